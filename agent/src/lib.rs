@@ -1,0 +1,1 @@
+//! Gathers facts, fetches catalogs and applies them.

@@ -1,0 +1,168 @@
+//! What went wrong, as data until it is printed.
+
+use std::fmt;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use kukla_model::Value;
+
+use crate::source::Location;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// One pointer wide, so that a `Result` costs little where nothing fails.
+#[derive(Clone, Debug)]
+pub struct Error(Box<Diagnostic>);
+
+/// An error or a warning.
+#[derive(Clone, Debug, Default)]
+pub struct Diagnostic {
+    pub message: String,
+    pub location: Option<Location>,
+    /// Other places that matter, each with what it is: "first declared here".
+    pub related: Vec<(Location, String)>,
+    pub notes: Vec<String>,
+    pub help: Option<String>,
+    /// Set where this is no fault, but a jump that something further out should catch.
+    pub jump: Option<Jump>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Jump {
+    Break,
+    Next(Value),
+    Return(Value),
+    /// A template turned out to need real Ruby after it had taken effect, so the compile starts again.
+    Restart,
+}
+
+/// Returns an [`Error`] with a formatted message. The evaluator adds the place.
+#[macro_export]
+macro_rules! bail {
+    ($($message:tt)*) => { return Err($crate::Error::new(format!($($message)*))) };
+}
+
+impl Error {
+    #[cold]
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(Box::new(Diagnostic { message: message.into(), ..Diagnostic::default() }))
+    }
+
+    /// A jump, with the message to show if nothing catches it.
+    pub fn jump(jump: Jump, message: &str) -> Self {
+        let mut error = Self::new(message);
+        error.jump = Some(jump);
+        error
+    }
+
+    /// Sets the place, unless a more exact one is already known.
+    pub fn at(mut self, location: Location) -> Self {
+        self.location.get_or_insert(location);
+        self
+    }
+
+    pub fn related(mut self, location: Location, label: impl Into<String>) -> Self {
+        self.0.related.push((location, label.into()));
+        self
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    /// Adds "did you mean" if one of the candidates is close to `name`.
+    pub fn suggest(self, name: &str, candidates: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let limit = (name.len() / 3).max(1);
+        let scored = candidates.into_iter().map(|candidate| {
+            let candidate = candidate.as_ref();
+            (strsim::osa_distance(name, candidate), candidate.to_owned())
+        });
+        match scored.filter(|(distance, _)| (1..=limit).contains(distance)).min() {
+            Some((_, nearest)) => self.help(format!("did you mean `{nearest}`?")),
+            None => self,
+        }
+    }
+}
+
+impl std::ops::Deref for Error {
+    type Target = Diagnostic;
+
+    fn deref(&self) -> &Diagnostic {
+        &self.0
+    }
+}
+
+impl std::ops::DerefMut for Error {
+    fn deref_mut(&mut self) -> &mut Diagnostic {
+        &mut self.0
+    }
+}
+
+impl From<kukla_model::regex::RegexError> for Error {
+    fn from(error: kukla_model::regex::RegexError) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// One line with no source text, for logs and for agents, which must not be shown other nodes' code.
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        if let Some(Location { source, span }) = &self.location {
+            let (line, column) = (source.line(span.start), source.column(span.start));
+            write!(f, " (file: {}, line: {line}, column: {column})", source.path)?;
+        }
+        self.0.related.iter().try_for_each(|(location, label)| write!(f, "; {label}: {location}"))?;
+        self.notes.iter().chain(&self.0.help).try_for_each(|note| write!(f, "; {note}"))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Warning,
+    Error,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Colour {
+    Plain,
+    Ansi,
+}
+
+impl Diagnostic {
+    /// The message with its source lines, for a person.
+    pub fn render(&self, severity: Severity, colour: Colour) -> String {
+        let level = if severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+        let primary = self.location.iter().map(|location| snippet(location, AnnotationKind::Primary, None));
+        let related = self.related.iter().map(|(at, label)| snippet(at, AnnotationKind::Context, Some(label)));
+        let mut groups = vec![Group::with_title(level.primary_title(&self.message)).elements(primary)];
+        groups
+            .extend(related.map(|snippet| Group::with_title(Level::NOTE.secondary_title("see also")).element(snippet)));
+        if let Some(last) = groups.pop() {
+            let notes = self.notes.iter().map(|note| Level::NOTE.no_name().message(note));
+            groups.push(last.elements(notes).elements(self.help.iter().map(|help| Level::HELP.message(help))));
+        }
+        let renderer = if colour == Colour::Ansi { Renderer::styled() } else { Renderer::plain() };
+        renderer.render(&groups)
+    }
+}
+
+/// Marks only the first line of a span: a whole resource body would bury the message.
+fn snippet<'a>(
+    location: &'a Location,
+    kind: AnnotationKind,
+    label: Option<&'a String>,
+) -> Snippet<'a, annotate_snippets::Annotation<'a>> {
+    let Location { source, span } = location;
+    let line = source.line_span(location.line());
+    let start = source.text.floor_char_boundary(span.start as usize);
+    let end = source.text.floor_char_boundary(span.end.min(line.end) as usize).max(start);
+    Snippet::source(&source.text).path(source.path.as_str()).annotation(kind.span(start..end).label(label))
+}

@@ -1,0 +1,9 @@
+//! Compiles Puppet code to catalogs: syntax, then the loader, then the evaluator.
+
+pub mod error;
+pub mod inventory;
+pub mod node;
+pub mod source;
+pub mod syntax;
+
+pub use error::{Error, Result};

@@ -1,0 +1,31 @@
+//! What a compile knows about its node.
+
+use kukla_model::{Hash, Map, Str, Value};
+
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    pub name: Str,
+    /// A hash.
+    pub facts: Value,
+    pub trusted: Trusted,
+    /// The classes that a classifier gave the node, each with its parameters.
+    pub classes: Map<Str, Map<Str, Value>>,
+    /// The top-scope variables that a classifier gave the node.
+    pub parameters: Map<Str, Value>,
+}
+
+/// The source of `$trusted`.
+#[derive(Clone, Debug, Default)]
+pub struct Trusted {
+    pub authenticated: Authentication,
+    pub certname: Str,
+    /// By short name where the OID has one.
+    pub extensions: Hash,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Authentication {
+    #[default]
+    Local,
+    Remote,
+}

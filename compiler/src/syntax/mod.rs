@@ -1,0 +1,3 @@
+//! Text to an owned syntax tree with spans.
+
+pub mod ast;

@@ -1,0 +1,1 @@
+//! Serves catalogs, files and certificates over TLS.

@@ -1,0 +1,16 @@
+//! What crosses a wire or a disk: values, catalogs, facts, reports, schemas and settings.
+
+pub mod catalog;
+pub mod regex;
+pub mod value;
+
+pub use value::{Hash, Value};
+
+/// Text that is cheap to clone: short text is inline, long text is shared.
+pub type Str = ecow::EcoString;
+
+/// A map in insertion order. Its hasher is seeded per process, because agents choose some of the keys.
+pub type Map<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
+
+/// A set in insertion order.
+pub type Set<T> = indexmap::IndexSet<T, foldhash::fast::RandomState>;

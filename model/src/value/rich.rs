@@ -1,0 +1,53 @@
+//! Values beyond plain data.
+
+use std::any::Any;
+use std::fmt;
+use std::hash::Hasher;
+
+use super::Value;
+use crate::Str;
+
+/// A value whose insides only its maker knows. `Display` gives what interpolating it into a string gives.
+pub trait Rich: Any + fmt::Display + Send + Sync {
+    fn type_name(&self) -> &str;
+
+    /// The hash with a `__ptype` entry that stands for this value in rich JSON.
+    fn to_wire(&self) -> Value;
+
+    fn equals(&self, other: &dyn Rich) -> bool;
+
+    /// Must agree with `equals`.
+    fn hash_into(&self, state: &mut dyn Hasher) {
+        state.write(self.type_name().as_bytes());
+    }
+}
+
+/// A function call that the agent makes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Deferred {
+    pub name: Str,
+    pub arguments: Vec<Value>,
+}
+
+/// A rich value as it came off the wire: a hash with a `__ptype` entry, for a type that this crate does not know.
+pub struct Tagged(pub Value);
+
+impl Rich for Tagged {
+    fn type_name(&self) -> &str {
+        self.0.get("__ptype").and_then(Value::as_str).unwrap_or("Object")
+    }
+
+    fn to_wire(&self) -> Value {
+        self.0.clone()
+    }
+
+    fn equals(&self, other: &dyn Rich) -> bool {
+        self.0 == other.to_wire()
+    }
+}
+
+impl fmt::Display for Tagged {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0.get("__pvalue").and_then(Value::as_str).unwrap_or(self.type_name()))
+    }
+}
