@@ -3,6 +3,7 @@
 pub mod catalog;
 pub mod regex;
 pub mod value;
+pub mod yaml;
 
 pub use value::{Hash, Value};
 
