@@ -2,6 +2,7 @@
 
 pub mod catalog;
 pub mod regex;
+pub mod schema;
 pub mod value;
 pub mod yaml;
 
