@@ -1,8 +1,12 @@
 //! What crosses a wire or a disk: values, catalogs, facts, reports, schemas and settings.
 
 pub mod catalog;
+pub mod facts;
+pub mod host;
 pub mod regex;
 pub mod schema;
+pub mod settings;
+pub mod terminal;
 pub mod value;
 pub mod yaml;
 

@@ -1,0 +1,184 @@
+//! Every setting that kukla uses. The comments here are the reference in `docs/settings.md`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::defaults::{self, by_version, folder};
+use super::kinds::*;
+use super::{Declaration, SettingsError, Sources, settings};
+use crate::{Str, Value};
+
+settings! {
+    "General" {
+        /// The version of Puppet that kukla reports, and whose defaults it takes.
+        compatibility: Compatibility = "7";
+        /// The name in this machine's certificate.
+        certname: Str = "the full host name, in lower case" => defaults::certname;
+        /// The environment that a node asks for.
+        environment: Str = "production";
+        /// The least important messages that are shown.
+        log_level: LogLevel = "notice";
+        /// `json` writes each message as one JSON object with its time.
+        log_format: LogFormat = "text";
+        /// Whether a terminal gets colour.
+        color: Color = "ansi";
+    }
+    "Folders" {
+        /// The folder of `puppet.conf`.
+        confdir: PathBuf = "see Folders" => defaults::confdir;
+        /// The settings file.
+        config: PathBuf = "$confdir/$config_file_name";
+        /// The name of the settings file.
+        config_file_name: Str = "puppet.conf";
+        /// The folder of environments and shared modules.
+        codedir: PathBuf = "see Folders" => |s, _| folder(s, |folders| folders.code);
+        /// The folder of state and caches.
+        vardir: PathBuf = "see Folders" => |s, _| folder(s, |folders| folders.var);
+        /// The folder of this machine's key and certificates.
+        ssldir: PathBuf = "see Folders" => |s, _| folder(s, |folders| folders.ssl);
+        /// The folder of the certificate authority.
+        cadir: PathBuf = "see Folders" => defaults::cadir;
+        /// The folder of process id files.
+        rundir: PathBuf = "see Folders" => |s, _| folder(s, |folders| folders.run);
+        /// The folder of logs. kukla logs to standard error; other settings may refer to this one.
+        logdir: PathBuf = "see Folders" => |s, _| folder(s, |folders| folders.log);
+        /// The folder of files that every user may read.
+        publicdir: PathBuf = "see Folders" => |s, _| folder(s, |folders| folders.public);
+        /// The folder of the agent's state.
+        statedir: PathBuf = "$vardir/state";
+    }
+    "Code" {
+        /// The folders that hold directory environments.
+        environmentpath: Vec<PathBuf> = "$codedir/environments";
+        /// The modules that every directory environment has after its own.
+        basemodulepath: Vec<PathBuf> = "see Folders" => |s, _| folder(s, |folders| folders.modules);
+        /// The modules that come with Puppet's packages. They are searched last.
+        vendormoduledir: Option<PathBuf> = "see Folders" => |s, _| folder(s, |folders| folders.vendor);
+        /// The main manifest of a directory environment that names none.
+        default_manifest: Str = "./manifests";
+        /// Whether `environment.conf` is forbidden to name a manifest.
+        disable_per_environment_manifest: bool = "false";
+        /// The folder of a classic site's manifests.
+        manifestdir: PathBuf = "$confdir/manifests";
+        /// A classic site's main manifest: a file, or a folder of them.
+        manifest: PathBuf = "$manifestdir/site.pp";
+        /// A classic site's module folders.
+        modulepath: Vec<PathBuf> = "$confdir/modules:/usr/share/puppet/modules";
+        /// A command that prints the version of each catalog.
+        config_version: Option<Str> = "";
+        /// `unlimited` keeps loaded code until the cache is flushed. Otherwise an edit is served by the next request.
+        environment_timeout: Limit = "0";
+        /// What doubtful code causes.
+        strict: Strict = "`warning`; `error` with `compatibility = 8`" => |s, _| by_version(s, "warning", "error");
+        /// Whether an unknown variable is an error.
+        strict_variables: bool = "`false`; `true` with `compatibility = 8`" => |s, _| by_version(s, "false", "true");
+        /// The global Hiera configuration.
+        hiera_config: Option<PathBuf> = "`$codedir/hiera.yaml` if it exists, else `$confdir/hiera.yaml`"
+            => defaults::hiera_config;
+        /// `none` stops class parameters from being looked up in Hiera.
+        data_binding_terminus: DataBinding = "hiera";
+        /// `exec` classifies nodes with `external_nodes`.
+        node_terminus: NodeTerminus = "plain";
+        /// The command of the external node classifier.
+        external_nodes: Str = "none";
+        /// Whether resources can be exported and collected.
+        storeconfigs: bool = "false";
+        /// Names for a site's own certificate extensions.
+        trusted_oid_mapping_file: PathBuf = "$confdir/custom_trusted_oid_mapping.yaml";
+    }
+    "Certificates" {
+        /// The folder of certificates.
+        certdir: PathBuf = "$ssldir/certs";
+        /// The folder of private keys.
+        privatekeydir: PathBuf = "$ssldir/private_keys";
+        /// The folder of this machine's certificate request.
+        requestdir: PathBuf = "$ssldir/certificate_requests";
+        /// This machine's certificate.
+        hostcert: PathBuf = "$certdir/$certname.pem";
+        /// This machine's private key.
+        hostprivkey: PathBuf = "$privatekeydir/$certname.pem";
+        /// This machine's certificate request.
+        hostcsr: PathBuf = "$requestdir/$certname.pem";
+        /// This machine's copy of the CA's certificates.
+        localcacert: PathBuf = "$certdir/ca.pem";
+        /// This machine's copy of the revocation lists.
+        hostcrl: PathBuf = "$ssldir/crl.pem";
+        /// Other names for this machine's certificate.
+        dns_alt_names: Vec<Str> = "";
+        /// The kind of a new private key.
+        key_type: KeyType = "rsa";
+        /// The bits of a new RSA key.
+        keylength: u32 = "4096";
+        /// The curve of a new EC key.
+        named_curve: Str = "prime256v1";
+    }
+    "Master" {
+        /// The address that the master listens on.
+        bindaddress: Str = "0.0.0.0";
+        /// The master's port.
+        serverport: u16 = "$masterport";
+        /// The older name of `serverport`.
+        masterport: u16 = "8140";
+        /// Whether this master signs certificates.
+        ca: bool = "true";
+        /// The name in a new CA's certificate.
+        ca_name: Str = "Puppet CA: $certname";
+        /// How long a new certificate is valid.
+        ca_ttl: Duration = "5y";
+        /// Which requests are signed at once: all, none, or those that an allowlist or a policy script accepts.
+        autosign: Autosign = "$confdir/autosign.conf";
+        /// Whether a new request may replace a node's certificate.
+        allow_duplicate_certs: bool = "false";
+        /// The file that declares more mounts.
+        fileserverconfig: PathBuf = "$confdir/fileserver.conf";
+        /// The folder of the master's filebucket.
+        bucketdir: PathBuf = "$vardir/bucket";
+        /// What is done with each report.
+        reports: Vec<Str> = "store";
+        /// The folder of stored reports.
+        reportdir: PathBuf = "$vardir/reports";
+        /// Where the `http` report processor posts.
+        reporturl: Str = "http://localhost:3000/reports/upload";
+    }
+    "Applying" {
+        /// Whether changes are only reported.
+        noop: bool = "false";
+        /// Only resources with one of these tags are applied.
+        tags: Vec<Str> = "";
+        /// Resources with one of these tags are skipped.
+        skip_tags: Vec<Str> = "";
+        /// Whether a file's changes are shown.
+        show_diff: bool = "false";
+        /// Whether resources are applied outside their schedules.
+        ignoreschedules: bool = "false";
+        /// Whether a run ends with its counts and times.
+        summarize: bool = "false";
+        /// Whether `Deferred` values are resolved before the first change, and not each when its resource is due.
+        preprocess_deferred: bool = "`true`; `false` with `compatibility = 8`" => |s, _| by_version(s, "true", "false");
+        /// The checksum of files and filebuckets.
+        digest_algorithm: Str = "sha256";
+        /// The folder of the local filebucket.
+        clientbucketdir: PathBuf = "$vardir/clientbucket";
+        /// When each resource was last checked, for schedules.
+        statefile: PathBuf = "$statedir/state.yaml";
+        /// The summary of the last run.
+        lastrunfile: PathBuf = "$publicdir/last_run_summary.yaml";
+        /// The report of the last run.
+        lastrunreport: PathBuf = "$statedir/last_run_report.yaml";
+        /// A command to run first. If it fails, the run fails.
+        prerun_command: Option<Str> = "";
+        /// A command to run last. If it fails, the run fails.
+        postrun_command: Option<Str> = "";
+    }
+    "Agent" {
+        /// The master's host name.
+        server: Str = "puppet";
+        /// The time from the start of one run to the start of the next.
+        runinterval: Duration = "30m";
+        /// The folder of Ruby code from the master's modules.
+        libdir: PathBuf = "$vardir/lib";
+        /// The folder of external facts from the master's modules.
+        pluginfactdest: PathBuf = "$vardir/facts.d";
+    }
+}

@@ -1,0 +1,124 @@
+//! The defaults that depend on the machine, the user or the version of Puppet.
+
+use std::path::Path;
+
+use super::sources::Sources;
+use super::{Compatibility, Kind, SettingsError};
+use crate::host::HostName;
+
+type Text = Result<String, SettingsError>;
+
+/// Where one way of installing Puppet keeps its files. `~` is the user's home.
+pub(super) struct Folders {
+    pub conf: &'static str,
+    pub code: &'static str,
+    pub var: &'static str,
+    pub ssl: &'static str,
+    pub ca: &'static str,
+    pub run: &'static str,
+    pub log: &'static str,
+    pub public: &'static str,
+    pub modules: &'static str,
+    pub vendor: &'static str,
+}
+
+const PUPPETLABS: Folders = Folders {
+    conf: "/etc/puppetlabs/puppet",
+    code: "/etc/puppetlabs/code",
+    var: "/opt/puppetlabs/puppet/cache",
+    ca: "/etc/puppetlabs/puppetserver/ca",
+    run: "/var/run/puppetlabs",
+    log: "/var/log/puppetlabs/puppet",
+    public: "/opt/puppetlabs/puppet/public",
+    modules: "$codedir/modules:/opt/puppetlabs/puppet/modules",
+    vendor: "/opt/puppetlabs/puppet/vendor_modules",
+    ..CONTAINED
+};
+
+const DEBIAN: Folders = Folders {
+    conf: "/etc/puppet",
+    var: "/var/cache/puppet",
+    ssl: "/var/lib/puppet/ssl",
+    ca: "/etc/puppet/puppetserver/ca",
+    run: "/run/puppet",
+    log: "/var/log/puppet",
+    ..CONTAINED
+};
+
+const PUPPETLABS_USER: Folders = Folders {
+    conf: "~/.puppetlabs/etc/puppet",
+    code: "~/.puppetlabs/etc/code",
+    var: "~/.puppetlabs/opt/puppet/cache",
+    ca: "~/.puppetlabs/etc/puppetserver/ca",
+    run: "~/.puppetlabs/var/run",
+    log: "~/.puppetlabs/var/log",
+    public: "~/.puppetlabs/opt/puppet/public",
+    ..PUPPETLABS
+};
+
+const DEBIAN_USER: Folders = Folders {
+    conf: "~/.puppet/etc",
+    code: "~/.puppet/code",
+    var: "~/.puppet/cache",
+    run: "~/.puppet/var/run",
+    log: "~/.puppet/var/log",
+    ..CONTAINED
+};
+
+/// Any other `confdir` holds everything, so that a trial touches nothing else.
+const CONTAINED: Folders = Folders {
+    conf: "$confdir",
+    code: "$confdir/code",
+    var: "$confdir/var",
+    ssl: "$confdir/ssl",
+    ca: "$confdir/ca",
+    run: "$vardir/run",
+    log: "$vardir/log",
+    public: "$vardir/public",
+    modules: "$codedir/modules:/usr/share/puppet/modules",
+    vendor: "/usr/share/puppet/vendor_modules",
+};
+
+fn at_home(path: &str) -> String {
+    match path.strip_prefix('~') {
+        Some(rest) => format!("{}{rest}", std::env::home_dir().unwrap_or_default().display()),
+        None => path.into(),
+    }
+}
+
+pub(super) fn confdir(_: &Sources, _: usize) -> Text {
+    let exists = |folders: &Folders| Path::new(&at_home(folders.conf)).is_dir();
+    let folders = match nix::unistd::geteuid().is_root() {
+        true if exists(&PUPPETLABS) => PUPPETLABS,
+        true => DEBIAN,
+        false if exists(&DEBIAN_USER) && !exists(&PUPPETLABS_USER) => DEBIAN_USER,
+        false => PUPPETLABS_USER,
+    };
+    Ok(at_home(folders.conf))
+}
+
+pub(super) fn folder(sources: &Sources, pick: fn(&Folders) -> &'static str) -> Text {
+    let known = [&PUPPETLABS, &DEBIAN, &PUPPETLABS_USER, &DEBIAN_USER];
+    let folders = known.into_iter().find(|folders| sources.first_confdir == Path::new(&at_home(folders.conf)));
+    Ok(at_home(pick(folders.unwrap_or(&CONTAINED))))
+}
+
+/// Before Puppet 7 the CA lived inside `ssldir`, and upgraded sites still have it there.
+pub(super) fn cadir(sources: &Sources, depth: usize) -> Text {
+    let is_old = Path::new(&sources.text("ssldir", depth)?).join("ca").is_dir();
+    if is_old { Ok("$ssldir/ca".into()) } else { folder(sources, |folders| folders.ca) }
+}
+
+pub(super) fn certname(_: &Sources, _: usize) -> Text {
+    Ok(HostName::get().full().to_lowercase())
+}
+
+pub(super) fn by_version(sources: &Sources, seven: &str, eight: &str) -> Text {
+    let version = sources.given("compatibility").and_then(|given| Compatibility::parse(&given.text));
+    Ok(if version == Some(Compatibility::Eight) { eight } else { seven }.into())
+}
+
+pub(super) fn hiera_config(sources: &Sources, depth: usize) -> Text {
+    let is_with_code = Path::new(&sources.text("codedir", depth)?).join("hiera.yaml").exists();
+    Ok(if is_with_code { "$codedir/hiera.yaml" } else { "$confdir/hiera.yaml" }.into())
+}

@@ -1,0 +1,182 @@
+//! Settings, under Puppet's names, from flags, `puppet.conf` and defaults.
+//!
+//! A setting is one declaration in `declared.rs`, which gives its typed field, flag, key and reference entry.
+
+mod declared;
+mod defaults;
+mod file;
+mod foreign;
+mod kinds;
+mod sources;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+pub use declared::{DECLARATIONS, Settings};
+pub use foreign::{unsupported, unused};
+pub use kinds::*;
+use sources::Sources;
+
+use crate::{Str, Value};
+
+/// Which section of `puppet.conf` is read before `[main]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Server,
+    Agent,
+    User,
+}
+
+/// What is known about a setting apart from its value.
+pub struct Declaration {
+    pub name: &'static str,
+    pub group: &'static str,
+    pub description: &'static str,
+    /// What a value looks like, for the reference.
+    pub kind: &'static str,
+    /// The default before interpolation, or a sentence where `computed` decides it.
+    pub default: &'static str,
+    computed: Option<Computed>,
+}
+
+/// Takes the depth of interpolation so far.
+type Computed = fn(&Sources, usize) -> Result<String, SettingsError>;
+
+impl Declaration {
+    pub fn is_computed(&self) -> bool {
+        self.computed.is_some()
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct SettingsError(String);
+
+/// How a setting is written on the command line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flag {
+    /// `--name`, `--no-name` or `--name=true`.
+    Switch,
+    /// `--name value` or `--name=value`.
+    Valued,
+}
+
+impl Flag {
+    /// `None` if neither kukla nor Puppet has such a setting.
+    pub fn of(name: &str) -> Option<Self> {
+        let is_switch = match declaration(name) {
+            Some(declared) => declared.kind == bool::KIND,
+            None => matches!(foreign::default_of(name)?, "true" | "false"),
+        };
+        Some(if is_switch { Self::Switch } else { Self::Valued })
+    }
+}
+
+fn declaration(name: &str) -> Option<&'static Declaration> {
+    DECLARATIONS.iter().find(|declared| declared.name == name)
+}
+
+impl Role {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Server => "server",
+            Self::Agent => "agent",
+            Self::User => "user",
+        }
+    }
+}
+
+impl Settings {
+    /// Reads `puppet.conf`, if there is one. Of two flags with one name, the later wins.
+    pub fn load(
+        role: Role,
+        flags: impl IntoIterator<Item = (impl Into<Str>, impl Into<String>)>,
+    ) -> Result<Self, SettingsError> {
+        let flags = flags.into_iter().map(|(name, value)| (name.into(), value.into()));
+        Self::resolve(Arc::new(Sources::read(role, flags)?))
+    }
+
+    /// These settings as if one more flag had been given, so that whatever refers to `$name` follows it.
+    pub fn with(&self, name: &str, value: &str) -> Result<Self, SettingsError> {
+        Self::resolve(Arc::new(self.sources.with_flag(name, value)))
+    }
+
+    pub fn role(&self) -> Role {
+        self.sources.role
+    }
+
+    /// Whether a flag or `puppet.conf` gave the setting, as opposed to its default.
+    pub fn is_given(&self, name: &str) -> bool {
+        self.sources.given(name).is_some()
+    }
+
+    /// Whether a flag gave the setting.
+    pub fn is_flag(&self, name: &str) -> bool {
+        self.sources.given(name).is_some_and(|given| given.line.is_none())
+    }
+
+    /// Replaces each `$name` in text from another file, such as `environment.conf`.
+    pub fn interpolate(&self, text: &str) -> Result<String, SettingsError> {
+        self.sources.interpolate(text, 0)
+    }
+
+    /// What was odd in `puppet.conf` but did not stop it from loading.
+    pub fn warnings(&self) -> &[String] {
+        &self.sources.warnings
+    }
+
+    /// Every setting that code may read as `$settings::name`. Secrets are left out.
+    pub fn values(&self) -> Vec<(&'static str, Value)> {
+        let mut values = self.declared_values();
+        values.extend(unused().chain(unsupported()).filter_map(|(name, _)| {
+            let text = self.sources.text(name, 0).ok()?;
+            let typed = text.parse().map(Value::Bool).or_else(|_| text.parse().map(Value::Int));
+            (!foreign::SECRET.contains(&name)).then(|| (name, typed.unwrap_or_else(|_| text.into())))
+        }));
+        values
+    }
+
+    /// The version of Puppet that kukla reports.
+    pub fn puppet_version(&self) -> &'static str {
+        match self.compatibility {
+            Compatibility::Seven => "7.23.0",
+            Compatibility::Eight => "8.10.0",
+        }
+    }
+}
+
+/// Generates [`Settings`] and [`DECLARATIONS`] from `name: Type = "default";`, with `=> function` for a computed one.
+macro_rules! settings {
+    ($($group:literal {
+        $($(#[doc = $doc:literal])+ $name:ident: $kind:ty = $default:literal $(=> $computed:expr)?;)+
+    })+) => {
+        #[derive(Clone, Debug)]
+        pub struct Settings {
+            $($($(#[doc = $doc])+ pub $name: $kind,)+)+
+            pub(super) sources: Arc<Sources>,
+        }
+
+        pub static DECLARATIONS: &[Declaration] = &[$($(Declaration {
+            name: stringify!($name),
+            group: $group,
+            description: concat!($($doc),+),
+            kind: <$kind as Kind>::KIND,
+            default: $default,
+            computed: settings!(@optional $($computed)?),
+        },)+)+];
+
+        impl Settings {
+            pub(super) fn resolve(sources: Arc<Sources>) -> Result<Self, SettingsError> {
+                Ok(Self { $($($name: sources.typed(stringify!($name))?,)+)+ sources })
+            }
+
+            pub(super) fn declared_values(&self) -> Vec<(&'static str, Value)> {
+                vec![$($((stringify!($name), self.$name.to_value()),)+)+]
+            }
+        }
+    };
+    (@optional) => { None };
+    (@optional $computed:expr) => { Some($computed) };
+}
+use settings;

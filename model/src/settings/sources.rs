@@ -1,0 +1,145 @@
+//! Where a setting's text comes from: a flag, the role's section, `[main]`, or its default.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use super::file::{self, Entry, is_word_character};
+use super::{DECLARATIONS, Flag, Kind, Role, SettingsError, declaration, foreign};
+use crate::{Map, Str};
+
+/// How many settings deep a `$name` may lead, and how long the result may be.
+const MAX_DEPTH: usize = 16;
+const MAX_LENGTH: usize = 1 << 16;
+
+#[derive(Clone)]
+pub(super) struct Sources {
+    pub role: Role,
+    pub warnings: Vec<String>,
+    /// `confdir` before `puppet.conf` is read. It decides the other folders' defaults.
+    pub first_confdir: PathBuf,
+    file: PathBuf,
+    given: Map<Str, Given>,
+}
+
+#[derive(Clone)]
+pub(super) struct Given {
+    pub text: String,
+    /// `None` for a flag.
+    pub line: Option<usize>,
+}
+
+impl Sources {
+    pub fn read(role: Role, flags: impl Iterator<Item = (Str, String)>) -> Result<Self, SettingsError> {
+        let given = flags.map(|(name, text)| (name, Given { text, line: None })).collect();
+        let mut sources = Self { role, given, warnings: vec![], file: PathBuf::new(), first_confdir: PathBuf::new() };
+        if let Some(name) = sources.given.keys().find(|name| Flag::of(name).is_none()) {
+            return Err(SettingsError(unknown(name)));
+        }
+        sources.first_confdir = sources.typed("confdir")?;
+        sources.file = sources.typed("config")?;
+        match std::fs::read(&sources.file) {
+            Ok(bytes) => sources.add_file(&String::from_utf8_lossy(&bytes))?,
+            Err(error) if error.kind() == ErrorKind::NotFound && sources.given("config").is_none() => {}
+            Err(error) => return Err(SettingsError(format!("cannot read {}: {error}", sources.file.display()))),
+        }
+        sources.refuse_unsupported()?;
+        Ok(sources)
+    }
+
+    fn add_file(&mut self, text: &str) -> Result<(), SettingsError> {
+        let path = self.file.display();
+        let entries = file::parse(text).map_err(|(line, why)| SettingsError(format!("{path}:{line}: {why}")))?;
+        for Entry { name, line, .. } in entries.iter().filter(|entry| Flag::of(entry.name).is_none()) {
+            self.warnings.push(format!("{path}:{line}: {}", unknown(name)));
+        }
+        // As in Puppet, [master] counts only where [server] sets nothing.
+        let is_legacy = self.role == Role::Server && !entries.iter().any(|entry| entry.section == "server");
+        for section in [if is_legacy { "master" } else { self.role.name() }, "main"] {
+            for entry in entries.iter().filter(|entry| entry.section == section) {
+                let given = Given { text: entry.value.into(), line: Some(entry.line) };
+                self.given.entry(entry.name.into()).or_insert(given);
+            }
+        }
+        Ok(())
+    }
+
+    fn refuse_unsupported(&self) -> Result<(), SettingsError> {
+        for (name, harmless) in foreign::unsupported() {
+            if self.given(name).is_some_and(|given| !given.text.eq_ignore_ascii_case(harmless)) {
+                let allowed = if harmless.is_empty() { String::new() } else { format!(" unless it is `{harmless}`") };
+                return Err(self.error(name, &format!("would change results, and is not supported{allowed}")));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn with_flag(&self, name: &str, text: &str) -> Self {
+        let mut sources = self.clone();
+        sources.given.insert(name.into(), Given { text: text.into(), line: None });
+        sources
+    }
+
+    pub fn given(&self, name: &str) -> Option<&Given> {
+        self.given.get(name)
+    }
+
+    pub fn typed<T: Kind>(&self, name: &str) -> Result<T, SettingsError> {
+        let text = self.text(name, 0)?;
+        T::parse(&text).ok_or_else(|| self.error(name, &format!("must be {}, not `{text}`", T::KIND)))
+    }
+
+    /// A setting's value with every `$name` replaced.
+    pub fn text(&self, name: &str, depth: usize) -> Result<String, SettingsError> {
+        if depth > MAX_DEPTH {
+            return Err(self.error(name, "refers to itself"));
+        }
+        let text = match (self.given(name), declaration(name)) {
+            (Some(given), Some(declared)) if declared.kind == super::Secret::KIND => return Ok(given.text.clone()),
+            (Some(given), _) => &given.text,
+            (None, Some(declared)) => match declared.computed {
+                Some(compute) => &compute(self, depth + 1)?,
+                None => declared.default,
+            },
+            (None, None) if name == "run_mode" => self.role.name(),
+            (None, None) => foreign::default_of(name)
+                .ok_or_else(|| SettingsError(format!("a setting refers to `${name}`, but {}", unknown(name))))?,
+        };
+        let text = self.interpolate(text, depth + 1)?;
+        if text.len() > MAX_LENGTH { Err(self.error(name, "is longer than 64 KB")) } else { Ok(text) }
+    }
+
+    pub fn interpolate(&self, mut text: &str, depth: usize) -> Result<String, SettingsError> {
+        let mut result = String::new();
+        while let Some((before, after)) = text.split_once('$') {
+            result.push_str(before);
+            let braced = after.strip_prefix('{').and_then(|rest| rest.split_once('}'));
+            let end = after.find(|character| !is_word_character(character)).unwrap_or(after.len());
+            let (name, rest) = braced.unwrap_or_else(|| after.split_at(end));
+            result.push_str(&if name.is_empty() { "$".into() } else { self.text(name, depth)? });
+            text = rest;
+        }
+        Ok(result + text)
+    }
+
+    fn error(&self, name: &str, complaint: &str) -> SettingsError {
+        SettingsError(match self.given(name).and_then(|given| given.line) {
+            Some(line) => format!("{}:{line}: the setting `{name}` {complaint}", self.file.display()),
+            None => format!("the setting `{name}` {complaint}"),
+        })
+    }
+}
+
+/// Shows no value, because some are secrets.
+impl std::fmt::Debug for Sources {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_set().entries(self.given.keys()).finish()
+    }
+}
+
+fn unknown(name: &str) -> String {
+    let distances = DECLARATIONS.iter().map(|declared| (strsim::osa_distance(name, declared.name), declared.name));
+    match distances.min().filter(|&(distance, _)| distance <= 2) {
+        Some((_, nearest)) => format!("there is no setting `{name}`; did you mean `{nearest}`?"),
+        None => format!("there is no setting `{name}`"),
+    }
+}

@@ -1,0 +1,73 @@
+use std::path::Path;
+use std::time::Duration;
+
+use super::*;
+
+fn load(role: Role, conf: &str, flags: &[(&str, &str)]) -> Result<Settings, SettingsError> {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("puppet.conf");
+    std::fs::write(&file, conf).unwrap();
+    let place = [("confdir", "/srv/a site"), ("config", file.to_str().unwrap())];
+    Settings::load(role, place.iter().chain(flags).copied())
+}
+
+fn error(conf: &str) -> String {
+    load(Role::Agent, conf, &[]).unwrap_err().to_string()
+}
+
+#[test]
+fn a_flag_beats_the_section_which_beats_main() {
+    let conf = "\u{feff}server = top\r\n[agent]\r\n\tserver='own'\r\n[master]\nserver = old\n";
+    assert_eq!(load(Role::User, conf, &[]).unwrap().server, "top");
+    assert_eq!(load(Role::Agent, conf, &[]).unwrap().server, "own");
+    assert_eq!(load(Role::Server, conf, &[]).unwrap().server, "old");
+    assert_eq!(load(Role::Server, &format!("{conf}[server]\nca = true"), &[]).unwrap().server, "top");
+    assert_eq!(load(Role::Agent, conf, &[("server", "a"), ("server", "b")]).unwrap().server, "b");
+}
+
+#[test]
+fn settings_refer_to_each_other() {
+    let conf =
+        "ssldir = ${vardir}/tls { owner = service, mode = 0750 }\nmasterport = 81\nmodulepath = /e/$environment:/m";
+    let settings = load(Role::Agent, conf, &[("certname", "n")]).unwrap();
+    assert_eq!(settings.hostcert, Path::new("/srv/a site/var/tls/certs/n.pem"));
+    assert_eq!(settings.serverport, 81);
+    assert_eq!(settings.with("environment", "dev").unwrap().modulepath, [Path::new("/e/dev"), Path::new("/m")]);
+    assert!(settings.is_given("ssldir") && !settings.is_flag("ssldir") && !settings.is_given("vardir"));
+    assert!(settings.values().contains(&("yamldir", "/srv/a site/var/yaml".into())));
+}
+
+#[test]
+fn a_packaged_confdir_brings_its_other_folders() {
+    let settings = load(Role::Agent, "", &[("confdir", "/etc/puppetlabs/puppet/")]).unwrap();
+    assert_eq!(settings.codedir, Path::new("/etc/puppetlabs/code"));
+    assert_eq!(settings.ssldir, Path::new("/etc/puppetlabs/puppet/ssl"));
+    assert_eq!(load(Role::Agent, "", &[("confdir", "/etc/puppet")]).unwrap().ssldir, Path::new("/var/lib/puppet/ssl"));
+}
+
+#[test]
+fn compatibility_picks_the_defaults() {
+    let seven = load(Role::Server, "", &[]).unwrap();
+    let eight = load(Role::Server, "compatibility = 8\nstrict = off", &[]).unwrap();
+    assert_eq!((seven.strict, seven.strict_variables), (Strict::Warning, false));
+    assert_eq!((eight.strict, eight.strict_variables), (Strict::Off, true));
+    assert_eq!(seven.runinterval, Duration::from_secs(1800));
+}
+
+#[test]
+fn faults_name_their_line() {
+    assert!(error("\nruninterval = soon").contains(":2: the setting `runinterval` must be a time"));
+    assert!(error("runinterval = 99999999999999y").contains("must be a time"));
+    assert!(error("tasks = true").contains(":1: the setting `tasks` would change results"));
+    assert!(error("[production]").contains(":1: [production] is not a section"));
+    assert!(error("server puppet").contains(":1: expected `name = value`"));
+    assert!(error("ssldir = $cadir").contains("refers to itself"));
+    assert!(error("server = $nothing").contains("there is no setting `nothing`"));
+}
+
+#[test]
+fn only_an_unknown_setting_warns() {
+    let settings = load(Role::Agent, "tasks = false\nsyslogfacility = local0\nservr = x", &[]).unwrap();
+    let [warning] = settings.warnings() else { panic!("{:?}", settings.warnings()) };
+    assert!(warning.ends_with(":3: there is no setting `servr`; did you mean `server`?"));
+}

@@ -1,0 +1,28 @@
+//! A file per command. Each has a struct of options, whose comment is its help, with a method `run`.
+
+use std::process::ExitCode;
+
+use crate::cli::Flags;
+
+macro_rules! commands {
+    ($($file:ident::$options:ident,)+) => {
+        #[derive(clap::Subcommand)]
+        pub enum Command {
+            $($options($file::$options),)+
+        }
+
+        impl Command {
+            pub fn run(self, flags: Flags) -> anyhow::Result<ExitCode> {
+                match self {
+                    $(Self::$options(options) => options.run(flags),)+
+                }
+            }
+        }
+    };
+}
+
+mod config;
+
+commands! {
+    config::Config,
+}

@@ -1,0 +1,5 @@
+//! Tests of the `kukla` binary, as its users run it. They are one program because linking many is slow.
+#![cfg(test)]
+
+mod command_line;
+pub mod support;
