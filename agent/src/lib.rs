@@ -1,1 +1,4 @@
 //! Gathers facts, fetches catalogs and applies them.
+
+pub mod command;
+pub mod transaction;

@@ -4,6 +4,7 @@ pub mod catalog;
 pub mod facts;
 pub mod host;
 pub mod regex;
+pub mod report;
 pub mod schema;
 pub mod settings;
 pub mod terminal;

@@ -1,0 +1,157 @@
+//! Runs other programs: with no input, with a time limit that covers their children, and as another user.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
+use std::process::{Child, ExitStatus, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use nix::sys::memfd::{MFdFlags, memfd_create};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+
+/// How long a provider's tool may take. Installing a large package over a slow line is the worst case.
+const TOOL_TIMEOUT: Duration = Duration::from_secs(3600);
+/// How long a command has between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_secs(2);
+/// Only the end of a longer output is kept.
+const MAX_OUTPUT: u64 = 64 << 20;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Command {
+    /// The program, then its arguments.
+    pub words: Vec<String>,
+    /// Changes to the agent's own environment; `None` removes a variable.
+    pub environment: Vec<(String, Option<String>)>,
+    pub directory: Option<PathBuf>,
+    pub timeout: Option<Duration>,
+    pub input: Option<Vec<u8>>,
+    /// Put standard error among standard output.
+    pub merge_output: bool,
+}
+
+#[derive(Debug)]
+pub struct Output {
+    /// The exit code, or 128 plus the signal that ended the command.
+    pub code: i32,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+impl Command {
+    /// A tool whose output will be parsed, so it runs in the C locale.
+    pub fn new(words: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self::in_user_locale(words).env("LANG", "C").env("LC_ALL", "C")
+    }
+
+    pub fn in_user_locale(words: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self {
+            words: words.into_iter().map(|word| word.as_ref().to_owned()).collect(),
+            environment: ["HOME", "USER", "LOGNAME"].map(|name| (name.to_owned(), None)).into(),
+            directory: None,
+            timeout: Some(TOOL_TIMEOUT),
+            input: None,
+            merge_output: false,
+        }
+    }
+
+    /// A command line from a manifest.
+    pub fn shell(line: &str) -> Self {
+        Self { merge_output: true, ..Self::new(["/bin/sh", "-c", line]) }
+    }
+
+    pub fn args(mut self, words: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.words.extend(words.into_iter().map(|word| word.as_ref().to_owned()));
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.environment.push((name.to_owned(), Some(value.to_owned())));
+        self
+    }
+
+    /// What the command printed, if it succeeded.
+    pub fn run(&self) -> Result<String> {
+        let output = self.output()?;
+        if output.code != 0 {
+            bail!("`{}` returned {}: {}", self.words.join(" "), output.code, output.complaint());
+        }
+        Ok(output.text())
+    }
+
+    pub fn succeeds(&self) -> Result<bool> {
+        Ok(self.output()?.code == 0)
+    }
+
+    /// Output goes to files in memory, not to pipes, so that a daemon that keeps them open holds nothing up.
+    pub fn output(&self) -> Result<Output> {
+        let (program, arguments) = self.words.split_first().context("the command is empty")?;
+        let (stdout, stderr) = (memory_file()?, memory_file()?);
+        let mut command = std::process::Command::new(program);
+        command.args(arguments).process_group(0).stdin(self.stdin()?).stdout(stdout.try_clone()?);
+        command.stderr(if self.merge_output { &stdout } else { &stderr }.try_clone()?);
+        for (name, value) in &self.environment {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        if let Some(directory) = &self.directory {
+            command.current_dir(directory);
+        }
+        let child = command.spawn().with_context(|| format!("could not run `{program}`"))?;
+        let status = wait(child, self.timeout)?;
+        let code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default());
+        Ok(Output { code, stdout: contents(stdout)?, stderr: contents(stderr)? })
+    }
+
+    fn stdin(&self) -> Result<Stdio> {
+        let Some(input) = &self.input else { return Ok(Stdio::null()) };
+        let mut file = memory_file()?;
+        file.write_all(input)?;
+        file.rewind()?;
+        Ok(file.into())
+    }
+}
+
+impl Output {
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.stdout).into_owned()
+    }
+
+    /// Everything that the command printed.
+    pub fn complaint(&self) -> String {
+        String::from_utf8_lossy(&[&self.stdout[..], &self.stderr].concat()).trim().to_owned()
+    }
+}
+
+fn memory_file() -> Result<File> {
+    Ok(memfd_create("kukla", MFdFlags::MFD_CLOEXEC).context("could not make a file for a command's output")?.into())
+}
+
+fn contents(mut file: File) -> Result<Vec<u8>> {
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(MAX_OUTPUT)))?;
+    let mut bytes = Vec::new();
+    file.take(MAX_OUTPUT).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn wait(mut child: Child, timeout: Option<Duration>) -> Result<ExitStatus> {
+    let Some(timeout) = timeout else { return Ok(child.wait()?) };
+    let group = Pid::from_raw(child.id().cast_signed());
+    let (sender, ended) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || sender.send(child.wait()))?;
+    if let Ok(status) = ended.recv_timeout(timeout) {
+        return Ok(status?);
+    }
+    for signal in [Signal::SIGTERM, Signal::SIGKILL] {
+        // This fails only when the whole group has already ended.
+        if killpg(group, signal).is_ok() {
+            ended.recv_timeout(GRACE).ok();
+        }
+    }
+    bail!("the command exceeded its timeout of {} s", timeout.as_secs_f64())
+}
