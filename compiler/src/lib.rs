@@ -5,5 +5,7 @@ pub mod inventory;
 pub mod node;
 pub mod source;
 pub mod syntax;
+pub mod types;
+pub mod values;
 
 pub use error::{Error, Result};

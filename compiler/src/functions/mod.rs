@@ -1,0 +1,40 @@
+//! The built-in functions. Each is one [`Builtin`] in its topic's file, and one entry in [`CORE`].
+
+mod call;
+mod signature;
+
+use std::sync::LazyLock;
+
+use kukla_model::{Map, Value};
+
+pub use call::Call;
+pub use signature::{Signatures, usage};
+
+use crate::Result;
+
+pub struct Builtin {
+    pub name: &'static str,
+    pub signatures: Signatures,
+    /// One sentence for the reference.
+    pub summary: &'static str,
+    /// Puppet code, and a literal for the value of its last line. A test compiles both and compares them.
+    pub example: (&'static str, &'static str),
+    /// Runs only with arguments that fit one of the signatures.
+    pub run: fn(&mut Call) -> Result<Value>,
+}
+
+impl Builtin {
+    pub fn invoke(&self, call: &mut Call) -> Result<Value> {
+        self.signatures.check(self.name, call)?;
+        (self.run)(call)
+    }
+}
+
+/// The functions of Puppet itself.
+pub static CORE: &[&Builtin] = &[];
+
+pub fn core(name: &str) -> Option<&'static Builtin> {
+    static BY_NAME: LazyLock<Map<&str, &Builtin>> =
+        LazyLock::new(|| CORE.iter().map(|builtin| (builtin.name, *builtin)).collect());
+    BY_NAME.get(name).copied()
+}

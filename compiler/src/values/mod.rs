@@ -1,0 +1,44 @@
+//! The values that only the compiler looks inside (times, versions, URIs, objects, iterators), and values as text.
+
+/// Makes a value whose rich JSON is its text.
+macro_rules! rich_as_text {
+    ($kind:ty, $name:literal) => {
+        impl kukla_model::value::Rich for $kind {
+            fn type_name(&self) -> &str {
+                $name
+            }
+
+            fn to_wire(&self) -> kukla_model::Value {
+                kukla_model::Value::hash_of([("__ptype", $name.to_owned()), ("__pvalue", self.to_string())])
+            }
+
+            fn equals(&self, other: &dyn kukla_model::value::Rich) -> bool {
+                (other as &dyn std::any::Any).downcast_ref() == Some(self)
+            }
+        }
+
+        impl From<$kind> for kukla_model::Value {
+            fn from(value: $kind) -> Self {
+                Self::rich(value)
+            }
+        }
+    };
+}
+
+mod object;
+mod operators;
+mod sequence;
+mod text;
+mod time;
+mod uri;
+mod version;
+mod version_range;
+
+pub use object::Object;
+pub use operators::{arithmetic_rich, compare_rich, member, negate_rich, number, range_includes};
+pub use sequence::{Items, Sequence, is_iterable, iterate};
+pub use text::{double_quoted, literal, quoted, text, write_text};
+pub use time::{Timespan, Timestamp};
+pub use uri::Uri;
+pub use version::Version;
+pub use version_range::VersionRange;
