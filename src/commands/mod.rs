@@ -22,7 +22,9 @@ macro_rules! commands {
 }
 
 mod config;
+mod facts;
 
 commands! {
     config::Config,
+    facts::Facts,
 }

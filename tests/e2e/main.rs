@@ -2,4 +2,5 @@
 #![cfg(test)]
 
 mod command_line;
+mod facts;
 pub mod support;

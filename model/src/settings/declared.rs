@@ -171,6 +171,18 @@ settings! {
         /// A command to run last. If it fails, the run fails.
         postrun_command: Option<Str> = "";
     }
+    "Facts" {
+        /// Whether the flat facts, such as `osfamily`, are gathered.
+        include_legacy_facts: bool = "`true`; `false` with `compatibility = 8`" => |s, _| by_version(s, "true", "false");
+        /// Whether modules' Ruby facts are run. If they are and cannot be, the run stops.
+        ruby_facts: bool = "true";
+        /// The folders of Ruby facts, besides those of modules.
+        factpath: Vec<PathBuf> = "$vardir/lib/facter:$vardir/facts";
+        /// The folders of external facts, besides those of modules.
+        external_facts: Vec<PathBuf> = "Facter's `facts.d` folders" => defaults::external_facts;
+        /// Whether a cloud's metadata service is asked, on a machine whose firmware names that cloud.
+        cloud_metadata: bool = "true";
+    }
     "Agent" {
         /// The master's host name.
         server: Str = "puppet";

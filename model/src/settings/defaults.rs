@@ -122,3 +122,10 @@ pub(super) fn hiera_config(sources: &Sources, depth: usize) -> Text {
     let is_with_code = Path::new(&sources.text("codedir", depth)?).join("hiera.yaml").exists();
     Ok(if is_with_code { "$codedir/hiera.yaml" } else { "$confdir/hiera.yaml" }.into())
 }
+
+pub(super) fn external_facts(_: &Sources, _: usize) -> Text {
+    if nix::unistd::geteuid().is_root() {
+        return Ok("/etc/puppetlabs/facter/facts.d:/etc/facter/facts.d:/opt/puppetlabs/facter/facts.d".into());
+    }
+    Ok(["~/.facter/facts.d", "~/.puppetlabs/opt/facter/facts.d"].map(at_home).join(":"))
+}

@@ -1,0 +1,71 @@
+//! Facts about this machine, as Facter 4 gives them.
+//!
+//! Core facts are read from `/proc`, `/sys` and `/etc`. Modules' Ruby facts override those, external facts override
+//! both, and `FACTER_name` variables override all.
+
+mod cloud;
+mod external;
+mod hardware;
+mod legacy;
+mod machine;
+mod networking;
+mod os;
+mod software;
+mod stdlib;
+mod storage;
+mod system;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod virtualization;
+
+use anyhow::Result;
+use kukla_model::Value;
+use kukla_model::settings::Settings;
+use machine::Machine;
+use tree::Tree;
+
+use crate::plugins::Plugins;
+
+/// Every fact, as the hash that a catalog is compiled from.
+pub fn gather(settings: &Settings, plugins: &Plugins) -> Result<Value> {
+    let machine = Machine::this();
+    let mut facts = core(&machine);
+    if settings.cloud_metadata {
+        cloud::add(&mut facts, cloud::METADATA_SERVICE);
+    }
+    facts.set("puppetversion", settings.puppet_version());
+    facts.set("kukla_version", env!("CARGO_PKG_VERSION"));
+    let legacy = legacy::of(&facts, &machine);
+    if settings.include_legacy_facts {
+        facts.extend(legacy.clone());
+    }
+    let external = external::read(settings, plugins);
+    let ruby_files = stdlib::add(&mut facts, &machine, settings, plugins.fact_files());
+    if settings.ruby_facts && !ruby_files.is_empty() {
+        let mut known = legacy;
+        known.extend(facts.clone());
+        facts.extend(plugins.ruby_facts(&ruby_files, &known.into(), &external.clone().into())?.into());
+    }
+    facts.extend(external);
+    facts.set("clientcert", settings.certname.clone());
+    facts.set("clientversion", settings.puppet_version());
+    facts.set("clientnoop", settings.noop);
+    Ok(facts.sorted().into())
+}
+
+fn core(machine: &Machine) -> Tree {
+    let mut facts = Tree::default();
+    let topics =
+        [os::add, system::add, hardware::add, storage::add, networking::add, virtualization::add, software::add];
+    topics.into_iter().for_each(|add| add(&mut facts, machine));
+    facts
+}
+
+/// The fact or the part of one that a name such as `os.release.major` or `processors.models.0` stands for.
+pub fn find<'a>(facts: &'a Value, name: &str) -> Option<&'a Value> {
+    facts.get(name).or_else(|| {
+        name.split('.')
+            .try_fold(facts, |value, key| value.get(key).or_else(|| value.as_array()?.get(key.parse::<usize>().ok()?)))
+    })
+}
