@@ -1,1 +1,4 @@
 //! Serves catalogs, files and certificates over TLS.
+
+pub mod db;
+pub mod disk;

@@ -3,7 +3,9 @@
 pub mod catalog;
 pub mod facts;
 pub mod host;
+pub mod oids;
 pub mod regex;
+pub mod registration;
 pub mod report;
 pub mod schema;
 pub mod settings;

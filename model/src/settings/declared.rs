@@ -98,6 +98,8 @@ settings! {
         hostcert: PathBuf = "$certdir/$certname.pem";
         /// This machine's private key.
         hostprivkey: PathBuf = "$privatekeydir/$certname.pem";
+        /// This machine's public key.
+        hostpubkey: PathBuf = "$publickeydir/$certname.pem";
         /// This machine's certificate request.
         hostcsr: PathBuf = "$requestdir/$certname.pem";
         /// This machine's copy of the CA's certificates.
@@ -130,6 +132,25 @@ settings! {
         autosign: Autosign = "$confdir/autosign.conf";
         /// Whether a new request may replace a node's certificate.
         allow_duplicate_certs: bool = "false";
+        /// The most certificate requests that may wait to be signed.
+        max_certificate_requests: usize = "10000";
+        /// The folder of Puppet Server's `conf.d` and `services.d`. By default it is looked for in and beside `confdir`.
+        puppetserver_confdir: Option<PathBuf> = "";
+        /// A `postgres://` URL, for masters that share one CA and one store.
+        database_url: Option<Secret> = "";
+        /// The CA and the store, where there is no `database_url`.
+        database_file: PathBuf = "`kukla.sqlite3` in `vardir`, or in `/var/lib/kukla` for root's usual folders"
+            => defaults::database_file;
+        /// The most catalogs that are compiled at once. 0 means twice the number of cores.
+        compile_threads: usize = "0";
+        /// The most requests that may wait for a compile. Later ones are told to come back.
+        compile_queue: usize = "512";
+        /// The most open connections.
+        max_connections: usize = "4096";
+        /// The largest facts, report or filebucket file that a node may send, in megabytes, once decompressed.
+        max_request_size: usize = "64";
+        /// How long a client may take over a handshake or a request's headers, or pause in a transfer.
+        client_timeout: Duration = "30s";
         /// The file that declares more mounts.
         fileserverconfig: PathBuf = "$confdir/fileserver.conf";
         /// The folder of the master's filebucket.
@@ -140,6 +161,24 @@ settings! {
         reportdir: PathBuf = "$vardir/reports";
         /// Where the `http` report processor posts.
         reporturl: Str = "http://localhost:3000/reports/upload";
+    }
+    "Puppet Server's CA files" {
+        /// The CA's certificates.
+        cacert: PathBuf = "$cadir/ca_crt.pem";
+        /// The CA's private key.
+        cakey: PathBuf = "$cadir/ca_key.pem";
+        /// The CA's public key.
+        capub: PathBuf = "$cadir/ca_pub.pem";
+        /// The CA's revocation lists.
+        cacrl: PathBuf = "$cadir/ca_crl.pem";
+        /// The list of every certificate issued.
+        cert_inventory: PathBuf = "$cadir/inventory.txt";
+        /// The next serial number.
+        serial: PathBuf = "$cadir/serial";
+        /// The folder of signed certificates.
+        signeddir: PathBuf = "$cadir/signed";
+        /// The folder of waiting requests.
+        csrdir: PathBuf = "$cadir/requests";
     }
     "Applying" {
         /// Whether changes are only reported.

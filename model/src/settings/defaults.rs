@@ -109,6 +109,12 @@ pub(super) fn cadir(sources: &Sources, depth: usize) -> Text {
     if is_old { Ok("$ssldir/ca".into()) } else { folder(sources, |folders| folders.ca) }
 }
 
+/// The system's `vardir` is a cache, which people empty.
+pub(super) fn database_file(sources: &Sources, depth: usize) -> Text {
+    let is_cache = [DEBIAN.var, PUPPETLABS.var].contains(&sources.text("vardir", depth)?.as_str());
+    Ok(if is_cache { "/var/lib/kukla/kukla.sqlite3" } else { "$vardir/kukla.sqlite3" }.into())
+}
+
 pub(super) fn certname(_: &Sources, _: usize) -> Text {
     Ok(HostName::get().full().to_lowercase())
 }

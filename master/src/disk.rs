@@ -1,0 +1,46 @@
+//! Reads and writes the master's own files.
+
+use std::fs::{DirBuilder, Permissions};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use tempfile::NamedTempFile;
+
+pub const PRIVATE: u32 = 0o600;
+pub const PUBLIC: u32 = 0o644;
+
+/// The text of a file with no byte order mark, or `None` if there is no such file.
+pub fn read(path: &Path) -> Result<Option<String>> {
+    match std::fs::read_to_string(path) {
+        Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').to_owned())),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error).with_context(|| format!("could not read {}", path.display())),
+    }
+}
+
+pub fn require(path: &Path) -> Result<String> {
+    read(path)?.with_context(|| format!("{} does not exist", path.display()))
+}
+
+/// Replaces a file in one step, so that neither a reader nor a crash meets half of it.
+pub fn write(path: &Path, contents: impl AsRef<[u8]>, mode: u32) -> Result<()> {
+    let replace = || -> Result<()> {
+        let mut file = NamedTempFile::new_in(create_parent(path)?)?;
+        file.write_all(contents.as_ref())?;
+        file.as_file().set_permissions(Permissions::from_mode(mode))?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        Ok(())
+    };
+    replace().with_context(|| format!("could not write {}", path.display()))
+}
+
+/// Makes the folder that a file is to be in, and returns it.
+pub fn create_parent(path: &Path) -> Result<&Path> {
+    let parent = path.parent().with_context(|| format!("{} is not the path of a file", path.display()))?;
+    let created = DirBuilder::new().recursive(true).mode(0o750).create(parent);
+    created.with_context(|| format!("could not create {}", parent.display()))?;
+    Ok(parent)
+}
