@@ -20,4 +20,14 @@ pub trait Host {
     fn replace_variable(&mut self, name: &str, value: Value);
 
     fn call_function(&mut self, name: &str, arguments: Vec<Value>) -> Result<Value, HostError>;
+
+    /// Answers the rarer questions that the shim in a worker asks, about the catalog, types, settings and files.
+    fn answer(&mut self, question: &str, _arguments: &[Value]) -> Result<Value, HostError> {
+        Err(format!("Ruby code asked for `{question}`, which is not available here").into())
+    }
+
+    /// The name of the Ruby exception class that one of this host's errors is raised as.
+    fn exception_for(&self, _error: &HostError) -> &'static str {
+        "Puppet::PreformattedError"
+    }
 }

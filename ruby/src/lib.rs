@@ -2,5 +2,6 @@
 
 pub mod format;
 mod host;
+pub mod worker;
 
 pub use host::{Host, HostError};

@@ -69,6 +69,8 @@ settings! {
         config_version: Option<Str> = "";
         /// `unlimited` keeps loaded code until the cache is flushed. Otherwise an edit is served by the next request.
         environment_timeout: Limit = "0";
+        /// How long one call of a module's Ruby code may take. `0` means no limit.
+        ruby_timeout: Duration = "60s";
         /// What doubtful code causes.
         strict: Strict = "`warning`; `error` with `compatibility = 8`" => |s, _| by_version(s, "warning", "error");
         /// Whether an unknown variable is an error.

@@ -1,0 +1,101 @@
+# frozen_string_literal: true
+
+module Kukla
+  # Part of Puppet's API that the shim lacks. It is no StandardError, because a `rescue` that hid it would change
+  # the catalog without a word.
+  class Unsupported < ScriptError
+    def initialize(feature)
+      super("#{feature} is not part of the Puppet API that kukla gives to Ruby code")
+    end
+  end
+
+  # Makes a stand-in refuse the methods that it lacks.
+  module Partial
+    def method_missing(name, *)
+      raise Unsupported, is_a?(Module) ? "#{self}.#{name}" : "#{self.class}##{name}"
+    end
+
+    def respond_to_missing?(*)
+      false
+    end
+  end
+
+  # Marks an exception that stands for an error of the compiler's. If nothing rescues it, the original is reported.
+  module FromCompiler
+    attr_accessor :kukla_id
+  end
+
+  # The compiler is leaving for somewhere further out, as for `return()`.
+  class Jump < ScriptError; end
+
+  # Messages to and from kukla. Requests nest: while Ruby waits for an answer, more requests may come.
+  module Channel
+    class << self
+      def serve_forever
+        loop { serve(*Kukla.receive) }
+      end
+
+      # Asks the compiler something, and waits for the answer.
+      def ask(question, *arguments)
+        post('ask', question, arguments)
+        loop do
+          kind, *body = Kukla.receive
+          return body.first if kind == 'answer'
+          raise compiler_error(*body) if kind == 'error'
+
+          serve(kind, *body)
+        end
+      end
+
+      # Tells the compiler something that needs no answer.
+      def tell(news, *arguments)
+        post('tell', news, arguments)
+      end
+
+      private
+
+      def serve(request, session, *arguments)
+        Session.enter(session)
+        post('return', Frame.run { Requests.public_send(request, *arguments) })
+      rescue Exception => e # rubocop:disable Lint/RescueException -- even `exit` fails only the request
+        e.is_a?(FromCompiler) ? post('rethrow', e.kukla_id) : post('raise', describe(e), origin(e))
+      end
+
+      def post(*message)
+        SOCKET.write(Wire.frame(message))
+      end
+
+      def compiler_error(id, class_name, message)
+        Object.const_get(class_name).new(message).extend(FromCompiler).tap { |error| error.kukla_id = id }
+      end
+
+      # Ruby's own message for a missing method would print the receiver, which may hold a secret.
+      def describe(error)
+        return error.message.dup.force_encoding('UTF-8').scrub unless error.is_a?(NoMethodError) && error.name
+
+        "undefined method `#{error.name}` for #{error.receiver.class}"
+      rescue ArgumentError
+        error.message
+      end
+
+      def origin(error)
+        error.backtrace&.find { |line| !line.start_with?('<', '-e:') }&.sub(/:in .*/, '')
+      end
+    end
+  end
+
+  # What Ruby remembers during one compile.
+  module Session
+    class << self
+      def enter(id)
+        @stores = {} unless @id == id
+        @id = id
+      end
+
+      # A hash that lasts until the compile ends.
+      def [](name)
+        @stores[name] ||= {}
+      end
+    end
+  end
+end

@@ -1,0 +1,53 @@
+# frozen_string_literal: true
+
+module Kukla
+  # The variables that one request has read. Ruby can change them in place, and Puppet code must see the change, so
+  # each is written back before any call out and at the end of the request.
+  class Frame
+    Watched = Struct.new(:scope, :name, :value, :digest)
+
+    class << self
+      attr_reader :current
+
+      def run
+        outer = @current
+        @current = new
+        yield.tap { @current.write_back }
+      ensure
+        @current = outer
+      end
+    end
+
+    def initialize
+      @watched = {}
+    end
+
+    # Reading a variable twice gives one object, as in Puppet.
+    def read(scope, name)
+      @watched[[scope, name]]&.value || watch(scope, name, yield)
+    end
+
+    def watch(scope, name, value)
+      @watched[[scope, name]] = Watched.new(scope, name, value, value.hash) if value.respond_to?(:replace)
+      value
+    end
+
+    def write_back
+      @watched.each_value do |variable|
+        digest = variable.value.hash
+        variable.scope.ask('replace_variable', variable.name, variable.value) unless digest == variable.digest
+        variable.digest = digest
+      end
+    end
+
+    # Takes in what a nested template changed.
+    def refresh
+      @watched.each_value do |variable|
+        now = variable.scope.ask('variable', variable.name)&.first
+        next if now == variable.value || !now.instance_of?(variable.value.class)
+
+        variable.digest = variable.value.replace(now).hash
+      end
+    end
+  end
+end

@@ -1,0 +1,134 @@
+# frozen_string_literal: true
+
+module Puppet
+  module Parser
+    # The legacy function API. Each function becomes the method `function_NAME` of every scope.
+    module Functions
+      # Holds the methods.
+      module Defined; end
+
+      # Functions load when they are called, so there is nothing to do ahead of that.
+      module Autoloader
+        def self.loadall(*); end
+
+        def self.load(name, *)
+          Functions.function(name)
+        end
+        singleton_class.alias_method :loaded?, :load
+      end
+
+      # Converts values to and from what legacy functions know.
+      module Values
+        AS_TEXT = %w[SemVer SemVerRange Timespan Timestamp].freeze
+        BINARY = Pops::Types::PBinaryType::Binary
+
+        class << self
+          def arguments(values)
+            values.map { |value| value.nil? ? +'' : deeply(value) { |item| argument(item) } }
+          end
+
+          def result(value)
+            deeply(value) { |item| item unless item == :undef }
+          end
+
+          private
+
+          def deeply(value, &leaf)
+            case value
+            when Array then value.map { |item| deeply(item, &leaf) }
+            when Hash then value.to_h { |key, item| [deeply(key, &leaf), deeply(item, &leaf)] }
+            else yield value
+            end
+          end
+
+          def argument(value)
+            case value
+            when Regexp then value.inspect
+            when Pops::Types::PResourceType then Resource.new(value.type_name, value.title || '')
+            when Pops::Types::PClassType then Resource.new('Class', value.class_name)
+            else text?(value) ? value.to_s : value
+            end
+          end
+
+          def text?(value)
+            value.is_a?(Kukla::Handle) ? AS_TEXT.include?(value.kukla_type_name) : value.is_a?(BINARY)
+          end
+        end
+      end
+
+      @known = {}
+
+      class << self
+        def newfunction(name, options = {}, &body)
+          info = { name: "function_#{name}", arity: options[:arity] || -1, type: options[:type] || :statement }
+          Defined.define_method("real_function_#{name}", &body)
+          Defined.define_method(info[:name]) do |arguments|
+            Functions.kukla_check(name, info[:arity], arguments)
+            result = Values.result(__send__("real_function_#{name}", arguments))
+            result if info[:type] == :rvalue
+          end
+          @known[name.to_sym] = info
+        end
+
+        # The name of a function's method, or false if there is no such function.
+        def function(name, _environment = nil)
+          (kukla_find(name) || Kukla::Channel.ask('has_function', name.to_s)) && "function_#{name}"
+        end
+
+        def rvalue?(name, _environment = nil)
+          kukla_find(name)&.fetch(:type) == :rvalue
+        end
+
+        def arity(name, _environment = nil)
+          kukla_find(name)&.fetch(:arity) || -1
+        end
+
+        def autoloader
+          Autoloader
+        end
+
+        # Loads a module's legacy function, if there is one.
+        def kukla_find(name, path = nil)
+          @known.fetch(name.to_sym) do
+            path ||= Kukla::Loading.find("puppet/parser/functions/#{name}")
+            Kukla::Loading.evaluate(path) if path
+            raise ArgumentError, "#{path} does not define the function `#{name}`" if path && !@known[name.to_sym]
+
+            @known[name.to_sym] ||= nil
+          end
+        end
+
+        def kukla_check(name, arity, arguments)
+          raise ArgumentError, "function_#{name} takes its arguments in one array" unless arguments.is_a?(Array)
+          return if arity.negative? ? arguments.size >= -arity - 1 : arguments.size == arity
+
+          expected = arity.negative? ? "at least #{-arity - 1}" : arity
+          raise ArgumentError, "wrong number of arguments: expected #{expected}, got #{arguments.size}"
+        end
+      end
+    end
+
+    # The part of a scope that runs legacy functions.
+    class Scope
+      include Functions::Defined
+
+      def kukla_call_legacy(name, path, arguments)
+        Functions.kukla_find(name, path)
+        __send__("function_#{name}", Functions::Values.arguments(arguments))
+      end
+
+      # A module's legacy function runs here. Any other function is the compiler's.
+      def method_missing(method, *arguments, &block)
+        name = method[/\Afunction_(.+)/, 1] or return super
+        return __send__(method, *arguments) if Functions.kukla_find(name)
+
+        Functions.kukla_check(name, -1, arguments.first)
+        call_function(name, arguments.first, &block)
+      end
+
+      def respond_to_missing?(*)
+        false
+      end
+    end
+  end
+end

@@ -1,0 +1,99 @@
+# frozen_string_literal: true
+
+module Kukla
+  # Finds what modules `require`, keeps an installed Puppet out, and loads gems only if nothing else will do.
+  module Loading
+    LIBS = SETUP['libs']
+    # What is under these names comes from a module, or else is the shim's to give.
+    PUPPETS_OWN = %r{\A(?:puppet_x(?:\.rb)?\z|(?:puppet|facter)(?:/|\.rb\z|\z))}.freeze
+    @needs = Hash.new { |needs, file| needs[file] = [] }
+    @loading = []
+
+    class << self
+      # Yields to Ruby's own `require`.
+      def require_feature(feature, &plain)
+        path = module_file(feature)
+        return load_module_file(path, &plain) if path
+        return false if PUPPETS_OWN.match?(feature)
+
+        require_library(feature, &plain)
+      end
+
+      # The first module's file of that name.
+      def find(feature, libs = LIBS)
+        file = "#{feature.delete_suffix('.rb')}.rb"
+        libs.each { |lib| return File.expand_path(file, lib) if File.file?(File.expand_path(file, lib)) }
+        nil
+      end
+
+      # A file and all the modules' files that it required, directly or not.
+      def files_behind(path)
+        files = [path]
+        files.each { |file| files.concat(@needs[file] - files) }
+      end
+
+      # Runs a file that the compiler reads for us, and so will notice a change to.
+      def evaluate(path, source = Channel.ask('read', path))
+        TOPLEVEL_BINDING.dup.eval(source, path)
+      end
+
+      private
+
+      def module_file(feature)
+        return own_file(feature) if File.absolute_path?(feature)
+
+        find(feature, feature.start_with?('puppet', 'facter/') ? LIBS : LIBS & $LOAD_PATH)
+      end
+
+      def own_file(path)
+        find(path, ['/']) if @loading.any? || LIBS.any? { |lib| File.expand_path(path).start_with?(lib) }
+      end
+
+      def load_module_file(path)
+        @needs[@loading.last] |= [path]
+        Channel.ask('watch', path) unless @needs.key?(path)
+        @needs[path] ||= []
+        begin
+          @loading.push(path)
+          yield path
+        ensure
+          @loading.pop
+        end
+      end
+
+      def require_library(feature, &plain)
+        outside_modules { yield feature }
+      rescue LoadError => e
+        raise unless e.path == feature
+
+        path = find(feature)
+        return load_module_file(path, &plain) if path
+        raise unless outside_modules { yield 'rubygems' }
+
+        outside_modules { yield feature }
+      end
+
+      def outside_modules
+        outer = @loading
+        @loading = []
+        yield
+      ensure
+        @loading = outer
+      end
+    end
+
+    # Comes before Kernel, so it still applies after RubyGems has replaced Kernel's `require`.
+    module Hooks
+      private
+
+      def require(feature)
+        Loading.require_feature(File.path(feature)) { |found| super(found) }
+      end
+
+      def require_relative(feature)
+        require File.expand_path(feature, File.dirname(caller_locations(1, 1).first.path))
+      end
+    end
+    Object.include(Hooks)
+  end
+end

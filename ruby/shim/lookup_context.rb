@@ -1,0 +1,72 @@
+# frozen_string_literal: true
+
+module Puppet
+  module Pops
+    module Lookup
+      # What Hiera gives to a backend. Its cache stays in Ruby, because backends keep connections there.
+      class Context < Kukla::Handle
+        @files = {}
+        singleton_class.attr_reader :files
+
+        def not_found
+          throw :no_such_key
+        end
+
+        def interpolate(value)
+          Kukla::Channel.ask('interpolate', value)
+        end
+
+        def explain; end
+
+        def cache(key, value)
+          entries[key] = value
+        end
+
+        def cache_all(hash)
+          entries.merge!(hash)
+          nil
+        end
+
+        def cache_has_key(key)
+          entries.key?(key)
+        end
+
+        def cached_value(key)
+          entries[key]
+        end
+
+        def cached_entries(&block)
+          return entries.each unless block
+
+          entries.to_a.each(&block)
+          nil
+        end
+
+        # The data lasts as long as the worker, which a change to the file replaces.
+        def cached_file_data(path)
+          Context.files.fetch(path) do
+            text = Kukla::Channel.ask('read', path)
+            Context.files[path] = block_given? ? yield(text) : text
+          end
+        end
+
+        private
+
+        def entries
+          Kukla::Session[[:lookup, @wire['id']]]
+        end
+      end
+    end
+
+    # Where the running function was called from.
+    module PuppetStack
+      def self.stacktrace
+        [top_of_stack]
+      end
+
+      def self.top_of_stack
+        Kukla::Channel.ask('call_site')
+      end
+    end
+  end
+end

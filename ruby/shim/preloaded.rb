@@ -1,0 +1,82 @@
+# frozen_string_literal: true
+
+module Kukla
+  # Puppet loads much of Ruby's library, and modules rely on that. Here each piece is loaded at its first use.
+  module Preloaded
+    CONSTANTS = {
+      Base64: 'base64', Benchmark: 'benchmark', CGI: 'cgi', Date: 'date', DateTime: 'date', Digest: 'digest',
+      ERB: 'erb', Etc: 'etc', FileUtils: 'fileutils', Find: 'find', Forwardable: 'forwardable', Gem: 'rubygems',
+      IPAddr: 'ipaddr', IPSocket: 'socket', JSON: 'json', Net: 'net/http', OpenSSL: 'openssl', OpenStruct: 'ostruct',
+      Pathname: 'pathname', Psych: 'yaml', Resolv: 'resolv', SecureRandom: 'securerandom',
+      SemanticPuppet: 'semantic_puppet', Set: 'set', Shellwords: 'shellwords', Singleton: 'singleton',
+      Socket: 'socket', StringIO: 'stringio', StringScanner: 'strscan', TCPSocket: 'socket', Tempfile: 'tempfile',
+      Timeout: 'timeout', URI: 'uri', YAML: 'yaml', Zlib: 'zlib'
+    }.freeze
+
+    STAND_INS = %i[Facter PSON].freeze
+
+    METHODS = {
+      Object => { to_json: 'json', to_yaml: 'yaml', JSON: 'json', URI: 'uri', Pathname: 'pathname' },
+      Enumerable => { to_set: 'set' },
+      Time => { iso8601: 'time', xmlschema: 'time', rfc2822: 'time', httpdate: 'time', to_date: 'date' },
+      Time.singleton_class => { parse: 'time', strptime: 'time', iso8601: 'time' },
+      Dir.singleton_class => { mktmpdir: 'tmpdir', tmpdir: 'tmpdir' }
+    }.freeze
+
+    METHODS.each do |owner, methods|
+      stubs = Module.new
+      methods.each do |name, library|
+        stubs.define_method(name) do |*arguments, **options, &block|
+          stubs.remove_method(name)
+          require library
+          __send__(name, *arguments, **options, &block)
+        end
+      end
+      (owner == Enumerable ? [Array, Hash, Range, Enumerator] : [owner]).each { |target| target.include(stubs) }
+    end
+
+    def const_missing(constant)
+      return Object.const_get(constant) if Preloaded.provide(constant)
+      return super unless /\A(?:Puppet|Facter)(?:::|\z)/.match?(to_s)
+
+      Preloaded.missing_from_puppet(self, constant)
+    end
+
+    def self.provide(constant)
+      Kukla.part(constant.to_s.downcase) if STAND_INS.include?(constant)
+      require CONSTANTS[constant] if CONSTANTS.key?(constant)
+      (STAND_INS.include?(constant) || CONSTANTS.key?(constant)) && Object.const_defined?(constant)
+    end
+
+    def self.missing_from_puppet(owner, constant)
+      Kukla.part('resource_types', 'type_reader') if owner == Puppet
+      return owner.const_get(constant) if owner.const_defined?(constant, false)
+
+      raise Unsupported, "#{owner}::#{constant}" unless Session[:types][:loading]
+
+      owner.const_set(constant, Puppet::Type.kukla_placeholder(owner))
+    end
+
+    Module.prepend(self)
+  end
+end
+
+# Puppet's marks for text to translate.
+module Kernel
+  private
+
+  def _(text)
+    text
+  end
+
+  def n_(one, many, count)
+    count == 1 ? one : many
+  end
+end
+
+# Puppet's older name for `to_json`.
+class Object
+  def to_pson(*)
+    to_json
+  end
+end

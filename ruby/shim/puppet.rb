@@ -1,0 +1,159 @@
+# frozen_string_literal: true
+
+# The top of Puppet's namespace: errors, logging, settings and the context.
+module Puppet
+  extend Kukla::Partial
+
+  PUPPETVERSION = Kukla::SETUP['puppet_version']
+
+  # The base of Puppet's errors.
+  class Error < RuntimeError
+    attr_accessor :original
+
+    def initialize(message = nil, original = nil)
+      super(message)
+      @original = original
+    end
+  end
+
+  # An error in a site's code.
+  class ParseError < Error
+    attr_accessor :file, :line, :pos
+
+    def initialize(message = nil, *details)
+      super(message, details.grep(Exception).first)
+      @file, @line, @pos = details.grep_v(Exception)
+    end
+  end
+
+  class ParseErrorWithIssue < ParseError; end
+  class PreformattedError < ParseErrorWithIssue; end
+  class DevError < Error; end
+  class ResourceError < Error; end
+  class ExecutionFailure < Error; end
+
+  module DataBinding
+    class LookupError < Error; end
+  end
+
+  # The methods that write to the log.
+  module Logging
+    %w[debug info notice warning err alert emerg crit].each do |level|
+      define_method(level) do |*words, &block|
+        return if level == 'debug' && !Kukla::SETUP['debug']
+
+        Kukla::Channel.tell('log', level, block ? block.call.to_s : words.join(' '))
+        nil
+      end
+    end
+
+    def warn_once(kind, key, message, *)
+      seen = Kukla::Session[:warnings]
+      warning(message) unless seen.key?([kind, key])
+      seen[[kind, key]] = nil
+    end
+
+    def deprecation_warning(message, key = nil)
+      warn_once('deprecations', key || message, message) unless Puppet[:disable_warnings].include?('deprecations')
+    end
+
+    def log_exception(exception, message = nil, *)
+      err(message.is_a?(String) ? message : exception.message)
+    end
+  end
+  extend Logging
+
+  # The master's settings, to read.
+  class Settings
+    include Kukla::Partial
+    SYMBOLS = %w[strict].freeze
+
+    def [](name)
+      value = known.fetch(name.to_s) { raise Kukla::Unsupported, "The setting `#{name}`" }
+      SYMBOLS.include?(name.to_s) ? value.to_sym : value.dup
+    end
+    alias value []
+
+    def include?(name)
+      known.key?(name.to_s)
+    end
+
+    private
+
+    def known
+      @known ||= { 'disable_warnings' => [] }.merge(Kukla::Channel.ask('settings'))
+    end
+  end
+
+  # Answers `Puppet.features.NAME?`.
+  class Features
+    def initialize
+      @tests = { posix?: -> { true }, root?: -> { Process.uid.zero? } }
+    end
+
+    def add(name, libs: [], &test)
+      @tests[:"#{name}?"] = -> { (test.nil? || test.call) && Array(libs).each { |lib| require lib } }
+    end
+
+    def method_missing(name, *)
+      return super unless name.end_with?('?')
+
+      @tests[name] ? true & @tests[name].call : declared_by_module?(name)
+    rescue LoadError
+      false
+    end
+
+    def respond_to_missing?(name, *)
+      name.end_with?('?')
+    end
+
+    private
+
+    def declared_by_module?(name)
+      feature = name.to_s.chomp('?')
+      require "puppet/feature/#{feature}"
+      add(feature, libs: feature) unless @tests.key?(name)
+      public_send(name)
+    end
+  end
+
+  class << self
+    def version
+      PUPPETVERSION
+    end
+
+    def settings
+      @settings ||= Settings.new
+    end
+
+    def [](name)
+      settings[name]
+    end
+
+    def features
+      @features ||= Features.new
+    end
+
+    def runtime
+      { facter: Facter }
+    end
+
+    def lookup(key)
+      case key
+      when :current_environment then Node::Environment::CURRENT
+      when :global_scope then Parser::Scope::TOP
+      when :trusted_information then Struct.new(*trusted.keys.map(&:to_sym)).new(*trusted.values)
+      else raise Kukla::Unsupported, "Puppet.lookup(#{key.inspect})"
+      end
+    end
+
+    private
+
+    def trusted
+      Parser::Scope::TOP['trusted']
+    end
+  end
+end
+
+# Where modules keep their helpers.
+module PuppetX; end

@@ -1,0 +1,47 @@
+# frozen_string_literal: true
+
+module Kukla
+  # What kukla can ask of a worker.
+  module Requests
+    class << self
+      def describe_function(name, path, source)
+        Functions.load(name, path, source).kukla_description
+      end
+
+      # `choice` is the dispatch that the compiler has already matched to the arguments, if it could.
+      def call_function(name, path, choice, arguments, block_arity)
+        block = Functions.puppet_block(*block_arity) if block_arity
+        catch(:no_such_key) { return [Functions.instance(name, path).kukla_call(choice, arguments, &block)] }
+        nil
+      end
+
+      def call_legacy_function(name, path, arguments)
+        [Puppet::Parser::Scope::CALLER.kukla_call_legacy(name, path, arguments)]
+      end
+
+      def call_block(block, arguments)
+        block.call(*arguments)
+      end
+
+      def render(source, path, variables)
+        Kukla.part('template')
+        Puppet::Parser::TemplateWrapper.new(Puppet::Parser::Scope::CALLER).kukla_render(source, path, variables)
+      end
+
+      def describe_type(name, path)
+        Kukla.part('resource_types', 'type_reader')
+        Puppet::Type.kukla_load(name, path).kukla_description.merge('files' => Loading.files_behind(path))
+      end
+
+      def parse_title(name, path, title)
+        Kukla.part('resource_types', 'type_reader')
+        Puppet::Type.kukla_load(name, path).kukla_parse_title(title)
+      end
+
+      def process_report(name, path, report)
+        Kukla.part('reports')
+        Puppet::Reports.kukla_process(name, path, report)
+      end
+    end
+  end
+end

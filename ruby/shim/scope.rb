@@ -1,0 +1,155 @@
+# frozen_string_literal: true
+
+module Puppet
+  module Parser
+    # A scope of the running compile: that of the call, or the top one. Legacy functions are its methods.
+    class Scope
+      include Kukla::Partial
+      include Logging
+
+      # What a scope belongs to.
+      Source = Struct.new(:type, :name, :module_name)
+      TEMPLATE_FUNCTIONS = %w[template inline_template].freeze
+
+      def lookupvar(name, _options = nil)
+        raise ParseError, "a variable's name must be a String, not #{name.class}" unless name.is_a?(String)
+
+        Kukla::Frame.current.read(self, name) { ask('require_variable', name) }
+      end
+      alias [] lookupvar
+
+      def exist?(name)
+        !ask('variable', name.to_s).nil?
+      end
+
+      def include?(name)
+        !ask('variable', name.to_s)&.first.nil?
+      end
+
+      def setvar(name, value, _options = nil)
+        ask('set_variable', name, value)
+        Kukla::Frame.current.watch(self, name, value)
+      end
+      alias []= setvar
+
+      def to_hash(*)
+        ask('variables')
+      end
+
+      def call_function(name, arguments, &block)
+        frame = Kukla::Frame.current
+        frame.write_back
+        # A block may run a lambda, which must see the variables of the call.
+        return CALLER.ask('call_with_block', name.to_s, arguments, block, block.arity) if block
+
+        ask('call_function', name.to_s, arguments).tap { frame.refresh if TEMPLATE_FUNCTIONS.include?(name.to_s) }
+      end
+
+      def resource
+        Resource.kukla_from(ask('own_resource'))
+      end
+
+      def source
+        type, *names = ask('source')
+        Source.new(type.to_sym, *names)
+      end
+
+      def tags
+        resource.tags
+      end
+
+      def compiler
+        Compiler::CURRENT
+      end
+
+      def catalog
+        compiler.catalog
+      end
+
+      def environment
+        compiler.environment
+      end
+
+      def findresource(*reference)
+        catalog.resource(*reference)
+      end
+
+      def find_global_scope
+        TOP
+      end
+
+      def facts
+        TOP['facts']
+      end
+
+      def host
+        compiler.node.name
+      end
+
+      def fail(*arguments)
+        raise(*arguments) if arguments.first.is_a?(Class) || arguments.first.is_a?(Exception)
+
+        raise Puppet::Error, arguments.join(' ')
+      end
+
+      # Asks the compiler a question about this scope.
+      def ask(*question)
+        equal?(TOP) ? Kukla::Channel.ask('at_top', *question) : Kukla::Channel.ask(*question)
+      end
+
+      def to_s
+        "Scope(#{resource})"
+      end
+      alias inspect to_s
+
+      def kukla_dump
+        Kukla::Rich.keep(self, 'Scope')
+      end
+
+      CALLER = new
+      TOP = new
+    end
+
+    # The running compile.
+    class Compiler
+      include Kukla::Partial
+
+      def node
+        Node.new
+      end
+
+      def catalog
+        Resource::Catalog.new
+      end
+
+      def environment
+        Node::Environment::CURRENT
+      end
+
+      def topscope
+        Scope::TOP
+      end
+
+      def findresource(*reference)
+        catalog.resource(*reference)
+      end
+
+      def resources
+        catalog.resources
+      end
+
+      CURRENT = new
+    end
+
+    # Files in modules.
+    module Files
+      def self.find_template(name, _environment = nil)
+        Kukla::Channel.ask('find_template', name)
+      end
+
+      def self.find_file(name, _environment = nil)
+        Kukla::Channel.ask('find_file', name)
+      end
+    end
+  end
+end

@@ -1,0 +1,57 @@
+# frozen_string_literal: true
+
+module Kukla
+  # Writes values for kukla to read: a letter for the kind, then a number or a size, then any contents.
+  module Wire
+    MAX_DEPTH = 256
+    ATOMS = { nil => 'n', true => 't', false => 'f', undef: 'n', default: 'd' }.compare_by_identity.freeze
+
+    class << self
+      def frame(message)
+        body = ''.b
+        write(body, message, 0)
+        [body.bytesize, body].pack('L<a*')
+      end
+
+      private
+
+      def write(out, value, depth)
+        raise ArgumentError, "a value is nested more than #{MAX_DEPTH} deep, or holds itself" if depth > MAX_DEPTH
+
+        case value
+        when String then write_bytes(out, 's', value.encoding == Encoding::BINARY ? value : value.encode('UTF-8'))
+        when Array then write_items(out, 'a', value, depth)
+        when Hash then write_items(out, 'h', value.flatten, depth)
+        else write_scalar(out, value, depth)
+        end
+      end
+
+      def write_scalar(out, value, depth)
+        return out << ATOMS[value] if ATOMS.key?(value)
+
+        case value
+        when Integer then write_integer(out, value)
+        when Float then ['r', value].pack('aE', buffer: out)
+        when Symbol then write_bytes(out, 'y', value.to_s)
+        else write_items(out, 'o', Rich.dump(value), depth)
+        end
+      end
+
+      def write_integer(out, value)
+        raise RangeError, "#{value} is outside the range of Puppet's integers" if value.bit_length > 63
+
+        ['i', value].pack('aq<', buffer: out)
+      end
+
+      def write_bytes(out, kind, bytes)
+        [kind, bytes.bytesize, bytes].pack('aL<a*', buffer: out)
+        out.force_encoding(Encoding::BINARY)
+      end
+
+      def write_items(out, kind, items, depth)
+        [kind, items.size].pack('aL<', buffer: out)
+        items.each { |item| write(out, item, depth + 1) }
+      end
+    end
+  end
+end

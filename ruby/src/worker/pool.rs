@@ -1,0 +1,68 @@
+//! The idle workers of one environment.
+
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use kukla_model::schema::METAPARAMETERS;
+use kukla_model::{Str, Value};
+
+use super::process::Process;
+use super::{Session, WorkerError, encode, shim};
+
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    pub environment: Str,
+    /// The `lib` folders of the environment and its modules, in the order that `require` searches them.
+    pub libs: Vec<Str>,
+    pub puppet_version: Str,
+    /// Whether templates may name a variable without its `@`.
+    pub classic: bool,
+    /// How long one request may take. Zero means no limit.
+    pub time_limit: Duration,
+}
+
+/// Holds at most as many workers as there have been compiles at one time. They end when it is dropped.
+pub struct Pool {
+    pub(super) config: Config,
+    idle: Mutex<Vec<Process>>,
+    sessions: AtomicI64,
+}
+
+impl Pool {
+    pub fn new(config: Config) -> Self {
+        Self { config, idle: Mutex::default(), sessions: AtomicI64::new(0) }
+    }
+
+    /// Takes an idle worker, or starts one.
+    pub fn session(self: &Arc<Self>) -> Result<Session, WorkerError> {
+        let idle = std::iter::from_fn(|| self.idle().pop()).find_map(|mut idle| idle.is_running().then_some(idle));
+        let process = idle.map_or_else(|| self.start(), Ok)?;
+        Ok(Session::new(Arc::clone(self), process, self.sessions.fetch_add(1, Ordering::Relaxed)))
+    }
+
+    pub(super) fn give_back(&self, process: Process) {
+        self.idle().push(process);
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Process>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn start(&self) -> Result<Process, WorkerError> {
+        let Config { environment, libs, puppet_version, classic, time_limit } = self.config.clone();
+        let setup = Value::hash_of([
+            ("parts", Value::hash_of(shim::sources())),
+            ("eager", Value::array(shim::EAGER.iter().map(|(name, _)| *name))),
+            ("environment", environment.into()),
+            ("libs", Value::array(libs)),
+            ("puppet_version", puppet_version.into()),
+            ("classic", classic.into()),
+            ("metaparameters", Value::array(METAPARAMETERS)),
+            ("debug", tracing::enabled!(tracing::Level::DEBUG).into()),
+        ]);
+        let mut process = Process::start(time_limit)?;
+        process.send(&encode::message(&[setup], &mut Vec::new())?)?;
+        Ok(process)
+    }
+}

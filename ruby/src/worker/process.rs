@@ -1,0 +1,95 @@
+//! One `ruby` process, and the socket to it.
+
+use std::io::{self, BufRead, BufReader, ErrorKind, PipeReader, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::process::{Child, Command};
+use std::time::Duration;
+
+use super::{MAX_MESSAGE, WorkerError, shim};
+
+/// Where the packages of Puppet and OpenVox put their Ruby.
+const PACKAGED_RUBY: &str = "/opt/puppetlabs/puppet/bin/ruby";
+
+/// Longer lines of a worker's output are logged in pieces.
+const MAX_LINE: u64 = 8192;
+
+pub struct Process {
+    child: Child,
+    socket: BufReader<UnixStream>,
+    time_limit: Duration,
+}
+
+impl Process {
+    pub fn start(time_limit: Duration) -> Result<Self, WorkerError> {
+        let ruby = which::which("ruby").or_else(|_| which::which(PACKAGED_RUBY)).map_err(|_| WorkerError::NoRuby)?;
+        Self::spawn(ruby, time_limit).map_err(WorkerError::Start)
+    }
+
+    /// Messages have a socket to themselves, so nothing that Ruby code prints can be taken for one.
+    fn spawn(ruby: PathBuf, time_limit: Duration) -> io::Result<Self> {
+        let (ours, theirs) = UnixStream::pair()?;
+        let timeout = Some(time_limit).filter(|limit| !limit.is_zero());
+        ours.set_read_timeout(timeout)?;
+        ours.set_write_timeout(timeout)?;
+        let (output, printer) = io::pipe()?;
+        std::thread::Builder::new().name("ruby output".into()).spawn(move || log_lines(output))?;
+        let child = Command::new(ruby)
+            .args(["--disable-gems", "--encoding=UTF-8", "-e", shim::BOOT])
+            .stdin(OwnedFd::from(theirs))
+            .stdout(printer.try_clone()?)
+            .stderr(printer)
+            .spawn()?;
+        Ok(Self { child, socket: BufReader::new(ours), time_limit })
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(None))
+    }
+
+    pub fn send(&mut self, message: &[u8]) -> Result<(), WorkerError> {
+        self.socket.get_mut().write_all(message).map_err(|error| self.failure(&error))
+    }
+
+    pub fn receive(&mut self) -> Result<Vec<u8>, WorkerError> {
+        let mut length = [0; 4];
+        self.socket.read_exact(&mut length).map_err(|error| self.failure(&error))?;
+        let length = u32::from_le_bytes(length) as usize;
+        if length > MAX_MESSAGE {
+            return Err(WorkerError::TooLarge);
+        }
+        let mut message = vec![0; length];
+        self.socket.read_exact(&mut message).map_err(|error| self.failure(&error))?;
+        Ok(message)
+    }
+
+    fn failure(&mut self, error: &io::Error) -> WorkerError {
+        match error.kind() {
+            ErrorKind::WouldBlock | ErrorKind::TimedOut => WorkerError::TimedOut(self.time_limit),
+            _ => WorkerError::Crashed(self.stop().map_or_else(|error| error.to_string(), |status| status.to_string())),
+        }
+    }
+
+    fn stop(&mut self) -> io::Result<std::process::ExitStatus> {
+        self.child.kill()?;
+        self.child.wait()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if let Err(error) = self.stop() {
+            tracing::warn!("a Ruby worker could not be stopped: {error}");
+        }
+    }
+}
+
+fn log_lines(output: PipeReader) {
+    let mut output = BufReader::new(output);
+    let mut line = Vec::new();
+    while output.by_ref().take(MAX_LINE).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
+        tracing::warn!("Ruby printed: {}", String::from_utf8_lossy(&line).trim_end());
+        line.clear();
+    }
+}
