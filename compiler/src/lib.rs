@@ -2,6 +2,7 @@
 
 pub mod error;
 pub mod inventory;
+pub mod loader;
 pub mod node;
 pub mod source;
 pub mod syntax;

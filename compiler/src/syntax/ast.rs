@@ -18,6 +18,8 @@ pub struct Program {
     pub nodes: Vec<Arc<Node>>,
     pub functions: Vec<Arc<Function>>,
     pub type_aliases: Vec<Arc<TypeAlias>>,
+    /// Faults that the `strict` setting makes errors, warnings or nothing.
+    pub doubts: Vec<crate::Error>,
 }
 
 /// A parsed EPP template.

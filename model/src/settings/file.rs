@@ -1,7 +1,7 @@
 //! The syntax of `puppet.conf`.
 
 /// One `name = value` line.
-pub(super) struct Entry<'a> {
+pub struct Entry<'a> {
     pub section: &'a str,
     pub name: &'a str,
     pub value: &'a str,
@@ -11,7 +11,7 @@ pub(super) struct Entry<'a> {
 const SECTIONS: [&str; 5] = ["main", "server", "master", "agent", "user"];
 
 /// The entries in order, or a line number and what is wrong there. A line may hold a secret, so none is quoted.
-pub(super) fn parse(text: &str) -> Result<Vec<Entry<'_>>, (usize, String)> {
+pub fn parse(text: &str) -> Result<Vec<Entry<'_>>, (usize, String)> {
     let mut section = "main";
     let mut entries = Vec::new();
     for (line, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim)) {

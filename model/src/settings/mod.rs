@@ -14,6 +14,7 @@ mod tests;
 use std::sync::Arc;
 
 pub use declared::{DECLARATIONS, Settings};
+pub use file::parse as parse_conf;
 pub use foreign::{unsupported, unused};
 pub use kinds::*;
 use sources::Sources;

@@ -1,0 +1,150 @@
+//! An environment's view of the file system: each question is asked once, and watched from then on.
+
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use kukla_model::Str;
+
+use super::cache::Cache;
+use super::watch::{Interest, Watcher};
+use crate::source::{Source, Span};
+use crate::{Error, Result};
+
+const MAX_FILE_BYTES: u64 = 256 << 20;
+
+pub(super) struct Disk {
+    pub cache: Cache,
+    watcher: Option<Mutex<Watcher>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Presence {
+    Absent,
+    File,
+    Folder,
+}
+
+pub(super) struct Child {
+    pub name: Str,
+    /// Of the target, for a link.
+    pub presence: Presence,
+    pub is_link: bool,
+}
+
+struct Text(Result<Option<Arc<Source>>>);
+struct Bytes(Option<Arc<Vec<u8>>>);
+
+impl Disk {
+    pub fn new(watcher: Option<Watcher>) -> Self {
+        Self { cache: Cache::default(), watcher: watcher.map(Mutex::new) }
+    }
+
+    pub fn has_changed(&self) -> bool {
+        self.watcher.as_ref().is_some_and(|watcher| watcher.lock().is_ok_and(|mut watcher| watcher.has_changed()))
+    }
+
+    pub fn read(&self, path: &Path) -> Result<Option<Arc<Source>>> {
+        let load = || Ok(Text(read_file(path)?.map(|bytes| decode(path, bytes)).transpose()));
+        self.remember(path, Interest::Contents, load)?.0.clone()
+    }
+
+    pub fn read_bytes(&self, path: &Path) -> Result<Option<Arc<Vec<u8>>>> {
+        Ok(self.remember(path, Interest::Contents, || Ok(Bytes(read_file(path)?.map(Arc::new))))?.0.clone())
+    }
+
+    pub fn presence(&self, path: &Path) -> Presence {
+        self.remember(path, Interest::Existence, || Ok(presence(path))).map_or(Presence::Absent, |found| *found)
+    }
+
+    /// What a folder holds, by name; nothing if there is no such folder.
+    pub fn children(&self, folder: &Path) -> Result<Arc<Vec<Child>>> {
+        self.remember(folder, Interest::Contents, || {
+            let children = unless_absent(folder, list(folder))?.unwrap_or_default();
+            for link in children.iter().filter(|child| child.is_link) {
+                self.observe(&folder.join(&*link.name), Interest::Existence);
+            }
+            Ok(children)
+        })
+    }
+
+    fn remember<T: Send + Sync + 'static>(
+        &self,
+        path: &Path,
+        interest: Interest,
+        ask: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        self.cache.get(&path.to_string_lossy(), || {
+            self.observe(path, interest);
+            ask()
+        })
+    }
+
+    fn observe(&self, path: &Path, interest: Interest) {
+        // The kernel refuses a longer path, so nothing can ever appear there.
+        if let Some(watcher) = &self.watcher
+            && path.as_os_str().len() < nix::libc::PATH_MAX as usize
+        {
+            let path = std::path::absolute(path).unwrap_or_else(|_| PathBuf::from(path));
+            watcher.lock().unwrap_or_else(PoisonError::into_inner).observe(&path, interest);
+        }
+    }
+}
+
+/// Reads a file that belongs to no environment.
+pub fn read_source(path: &Path) -> Result<Arc<Source>> {
+    decode(path, read_file(path)?.ok_or_else(|| Error::new(format!("there is no file {}", path.display())))?)
+}
+
+/// A file's bytes as text, without a byte order mark.
+pub fn decode(path: &Path, mut bytes: Vec<u8>) -> Result<Arc<Source>> {
+    const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+    if bytes.starts_with(BYTE_ORDER_MARK) {
+        bytes.drain(..BYTE_ORDER_MARK.len());
+    }
+    let path = path.to_string_lossy();
+    String::from_utf8(bytes).map(|text| Source::new(&*path, text)).map_err(|error| {
+        let offset = error.utf8_error().valid_up_to();
+        let place = Span::new(offset, offset + char::REPLACEMENT_CHARACTER.len_utf8());
+        let source = Source::new(&*path, String::from_utf8_lossy(error.as_bytes()));
+        Error::new("this file is not UTF-8 text").at(source.at(place)).help("save it with the UTF-8 encoding")
+    })
+}
+
+fn read_file(path: &Path) -> Result<Option<Vec<u8>>> {
+    let read = std::fs::File::open(path).and_then(|file| {
+        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(MAX_FILE_BYTES) as usize + 1);
+        if file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
+            return Err(io::Error::other(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
+        }
+        Ok(bytes)
+    });
+    unless_absent(path, read)
+}
+
+fn unless_absent<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>> {
+    result.map(Some).or_else(|error| match error.kind() {
+        ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::InvalidFilename => Ok(None),
+        _ => Err(Error::new(format!("cannot read {}: {error}", path.display()))),
+    })
+}
+
+fn presence(path: &Path) -> Presence {
+    path.metadata().map_or(Presence::Absent, |file| if file.is_dir() { Presence::Folder } else { Presence::File })
+}
+
+fn list(folder: &Path) -> io::Result<Vec<Child>> {
+    let mut children = Vec::new();
+    for entry in folder.read_dir()? {
+        let entry = entry?;
+        let kind = entry.file_type()?;
+        let presence = match kind {
+            _ if kind.is_symlink() => presence(&entry.path()),
+            _ if kind.is_dir() => Presence::Folder,
+            _ => Presence::File,
+        };
+        children.push(Child { name: entry.file_name().to_string_lossy().into(), presence, is_link: kind.is_symlink() });
+    }
+    children.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(children)
+}

@@ -1,0 +1,151 @@
+//! One environment's code and data, shared by all compiles.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use kukla_model::settings::Settings;
+use kukla_model::{Map, Str, Value};
+
+use super::definitions::Main;
+use super::disk::{Disk, Presence};
+use super::layout::{Entry, Layout, Module, join_paths};
+use crate::Result;
+use crate::source::Source;
+
+pub struct Environment {
+    settings: Arc<Settings>,
+    pub(super) disk: Disk,
+    pub(super) layout: Layout,
+    modules: Vec<Module>,
+    module_index: Map<Str, usize>,
+    main: OnceLock<Result<Main>>,
+    pub(super) opened: Instant,
+}
+
+impl Environment {
+    /// Opens the environment that the `environment` setting names.
+    pub(super) fn open(settings: Arc<Settings>, disk: Disk, entry: Option<Entry>) -> Result<Self> {
+        let mut layout = Layout::find(&disk, &settings)?;
+        layout.entry = entry.unwrap_or(layout.entry);
+        let modules = layout.modules(&disk)?;
+        let module_index = modules.iter().enumerate().map(|(index, module)| (module.name.clone(), index)).collect();
+        Ok(Self { settings, disk, layout, modules, module_index, main: OnceLock::new(), opened: Instant::now() })
+    }
+
+    pub(super) fn is_current(&self) -> bool {
+        let is_held = self.layout.timeout.allows(self.opened.elapsed());
+        !self.disk.cache.is_full() && (is_held || !self.disk.has_changed())
+    }
+
+    pub fn name(&self) -> &str {
+        &self.settings.environment
+    }
+
+    pub fn settings(&self) -> &Arc<Settings> {
+        &self.settings
+    }
+
+    /// `$settings::*`, with what `environment.conf` overrides.
+    pub fn setting_values(&self) -> Map<Str, Value> {
+        let mut values: Map<Str, Value> = self.settings.values().into_iter().map(|(k, v)| (k.into(), v)).collect();
+        values.insert("modulepath".into(), join_paths(self.modulepath()).into());
+        values.insert("config_version".into(), self.config_version().unwrap_or_default().into());
+        if let Entry::Path(manifest) = &self.layout.entry {
+            values.insert("manifest".into(), manifest.display().to_string().into());
+        }
+        values
+    }
+
+    pub fn is_classic(&self) -> bool {
+        self.layout.is_classic
+    }
+
+    /// The environment's folder, or `confdir` in a classic site.
+    pub fn root(&self) -> &Path {
+        &self.layout.root
+    }
+
+    pub fn entry(&self) -> &Entry {
+        &self.layout.entry
+    }
+
+    pub fn modulepath(&self) -> &[PathBuf] {
+        &self.layout.modulepath
+    }
+
+    /// The command that prints the catalog's version.
+    pub fn config_version(&self) -> Option<&str> {
+        self.layout.config_version.as_deref()
+    }
+
+    /// In the order of the module path.
+    pub fn modules(&self) -> &[Module] {
+        &self.modules
+    }
+
+    pub fn module(&self, name: &str) -> Option<&Module> {
+        self.modules.get(*self.module_index.get(name)?)
+    }
+
+    /// The name of the module that holds a file.
+    pub fn module_of(&self, path: impl AsRef<Path>) -> Option<Str> {
+        let path = path.as_ref().to_str()?;
+        self.modulepath().iter().find_map(|folder| {
+            let inside = path.strip_prefix(folder.to_str()?.trim_end_matches('/'))?.strip_prefix('/')?;
+            Some(self.module(inside.split_once('/')?.0)?.name.clone())
+        })
+    }
+
+    /// The site's own manifests, with all that they import.
+    pub fn main(&self) -> Result<&Main> {
+        self.main.get_or_init(|| Main::load(self)).as_ref().map_err(Clone::clone)
+    }
+
+    /// A text file without its byte order mark, or `None` if there is no such file.
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<Option<Arc<Source>>> {
+        self.disk.read(path.as_ref())
+    }
+
+    pub fn read_bytes(&self, path: impl AsRef<Path>) -> Result<Option<Arc<Vec<u8>>>> {
+        self.disk.read_bytes(path.as_ref())
+    }
+
+    pub fn exists(&self, path: impl AsRef<Path>) -> bool {
+        self.disk.presence(path.as_ref()) != Presence::Absent
+    }
+
+    pub fn is_file(&self, path: impl AsRef<Path>) -> bool {
+        self.disk.presence(path.as_ref()) == Presence::File
+    }
+
+    /// The files and folders that match a pattern, which is absolute or relative to `base`, in Ruby's order.
+    pub fn glob(&self, base: impl AsRef<Path>, pattern: &str) -> Result<Arc<Vec<PathBuf>>> {
+        let base = base.as_ref();
+        self.cached(&format!("{}\0{pattern}", base.display()), || self.disk.glob(base, pattern))
+    }
+
+    /// The file that `module/name` or an absolute path stands for, if it exists.
+    pub fn find_file(&self, name: &str) -> Option<PathBuf> {
+        self.find_in_module(name, "files")
+    }
+
+    /// The template that `module/name` or an absolute path stands for, if it exists.
+    pub fn find_template(&self, name: &str) -> Option<PathBuf> {
+        self.find_in_module(name, "templates")
+    }
+
+    fn find_in_module(&self, name: &str, folder: &str) -> Option<PathBuf> {
+        let path = match name.split_once('/')? {
+            ("", _) => PathBuf::from(name),
+            (module, file) => self.module(module)?.path.join(folder).join(file.trim_start_matches('/')),
+        };
+        self.exists(&path).then_some(path)
+    }
+
+    /// The value of type `T` under `key`, made on first use and kept as long as the environment. Errors are not
+    /// kept. Threads that race may each run `make`, but all get the same value.
+    pub fn cached<T: Send + Sync + 'static>(&self, key: &str, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        self.disk.cache.get(key, make)
+    }
+}

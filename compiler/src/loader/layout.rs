@@ -1,0 +1,159 @@
+//! Where an environment's manifests and modules are, in a classic site or in directory environments.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use kukla_model::settings::{Kind, Limit, Settings, parse_conf};
+use kukla_model::{Map, Str};
+
+use super::disk::{Disk, Presence};
+use super::glob::{is_pattern, normalize};
+use crate::source::Source;
+use crate::{Error, Result, bail};
+
+/// Where a compile starts.
+#[derive(Clone, Debug)]
+pub enum Entry {
+    /// A manifest, or a folder of them.
+    Path(PathBuf),
+    Code(Arc<Source>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub name: Str,
+    pub path: PathBuf,
+}
+
+pub(super) struct Layout {
+    pub is_classic: bool,
+    pub root: PathBuf,
+    pub entry: Entry,
+    pub modulepath: Vec<PathBuf>,
+    pub config_version: Option<String>,
+    pub timeout: Limit,
+}
+
+impl Layout {
+    pub fn find(disk: &Disk, settings: &Settings) -> Result<Self> {
+        let name = settings.environment.as_str();
+        let Some(folders) = environment_folders(disk, settings)? else { return Ok(Self::classic(settings)) };
+        let root = match (folders.get(name), settings.environmentpath.first()) {
+            (Some(root), _) => root.clone(),
+            // Puppet has this one even where its folder is missing.
+            (None, Some(folder)) if name == "production" => folder.join(name),
+            _ => {
+                let error = Error::new(format!("environment `{name}` was not found"));
+                let looked = format!("looked in {}", join_paths(&settings.environmentpath));
+                return Err(error.note(looked).suggest(name, folders.keys()));
+            }
+        };
+        let mut layout = Self::directory(settings, root);
+        layout.read_conf(disk, settings)?;
+        if settings.is_flag("modulepath") {
+            layout.modulepath = settings.modulepath.clone();
+        }
+        if settings.is_flag("manifest") {
+            layout.entry = Entry::Path(settings.manifest.clone());
+        }
+        Ok(layout)
+    }
+
+    fn classic(settings: &Settings) -> Self {
+        Self {
+            is_classic: true,
+            root: settings.confdir.clone(),
+            entry: Entry::Path(settings.manifest.clone()),
+            modulepath: settings.modulepath.clone(),
+            config_version: None,
+            timeout: settings.environment_timeout,
+        }
+    }
+
+    fn directory(settings: &Settings, root: PathBuf) -> Self {
+        Self {
+            is_classic: false,
+            entry: Entry::Path(normalize(&root.join(&*settings.default_manifest))),
+            modulepath: [root.join("modules")].into_iter().chain(settings.basemodulepath.clone()).collect(),
+            root,
+            ..Self::classic(settings)
+        }
+    }
+
+    fn read_conf(&mut self, disk: &Disk, settings: &Settings) -> Result<()> {
+        let Some(source) = disk.read(&self.root.join("environment.conf"))? else { return Ok(()) };
+        let place = |line: usize| source.at(source.line_span(line as u32));
+        let entries = parse_conf(&source.text).map_err(|(line, message)| Error::new(message).at(place(line)))?;
+        for entry in entries.iter().filter(|entry| entry.section == "main") {
+            self.set(disk, settings, entry.name, entry.value).map_err(|error| error.at(place(entry.line)))?;
+        }
+        Ok(())
+    }
+
+    fn set(&mut self, disk: &Disk, settings: &Settings, name: &str, value: &str) -> Result<()> {
+        let value = || settings.interpolate(value).map_err(|error| Error::new(error.to_string()));
+        match name {
+            "modulepath" => self.modulepath = self.folders(disk, &value()?)?,
+            "manifest" if settings.disable_per_environment_manifest => {}
+            "manifest" => self.entry = Entry::Path(normalize(&self.root.join(value()?))),
+            "config_version" => {
+                let command = Some(value()?).filter(|command| !command.is_empty());
+                self.config_version = command.map(|command| self.root.join(command).display().to_string());
+            }
+            "environment_timeout" => match Limit::parse(&value()?) {
+                Some(timeout) => self.timeout = timeout,
+                None => bail!("`environment_timeout` must be a duration or `unlimited`"),
+            },
+            "static_catalogs" | "rich_data" | "environment_data_provider" => {}
+            _ => tracing::warn!("{}/environment.conf: `{name}` is not a setting of this file", self.root.display()),
+        }
+        Ok(())
+    }
+
+    fn folders(&self, disk: &Disk, list: &str) -> Result<Vec<PathBuf>> {
+        let mut folders = Vec::new();
+        for item in list.split(':').filter(|item| !item.is_empty()) {
+            let matches = if is_pattern(item) { disk.glob(&self.root, item)? } else { vec![self.root.join(item)] };
+            folders.extend(matches.iter().map(|folder| normalize(folder)));
+        }
+        Ok(folders)
+    }
+
+    /// In the order of the module path. The first module of a name hides the others.
+    pub fn modules(&self, disk: &Disk) -> Result<Vec<Module>> {
+        let folders = subfolders(disk, &self.modulepath, is_module_name)?;
+        Ok(folders.into_iter().map(|(name, path)| Module { name, path }).collect())
+    }
+}
+
+/// Each directory environment, or `None` for a classic site.
+pub(super) fn environment_folders(disk: &Disk, settings: &Settings) -> Result<Option<Map<Str, PathBuf>>> {
+    let folders = subfolders(disk, &settings.environmentpath, is_environment_name)?;
+    let is_chosen = settings.is_given("environmentpath") && !settings.environmentpath.is_empty();
+    Ok((is_chosen || !folders.is_empty()).then_some(folders))
+}
+
+fn subfolders(disk: &Disk, parents: &[PathBuf], is_valid: fn(&str) -> bool) -> Result<Map<Str, PathBuf>> {
+    let mut found = Map::default();
+    for parent in parents {
+        for child in disk.children(parent)?.iter() {
+            if child.presence == Presence::Folder && is_valid(&child.name) {
+                found.entry(child.name.clone()).or_insert_with(|| parent.join(&*child.name));
+            }
+        }
+    }
+    Ok(found)
+}
+
+pub(super) fn is_environment_name(name: &str) -> bool {
+    (1..=255).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+fn is_module_name(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_lowercase())
+        && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
+}
+
+pub(super) fn join_paths(paths: &[impl AsRef<Path>]) -> String {
+    itertools::join(paths.iter().map(|path| path.as_ref().display()), ":")
+}

@@ -1,0 +1,28 @@
+//! Finds a site's code, loads each file once, and notices when one changes.
+//!
+//! A [`Site`] hands out [`Environment`]s. An environment loads files as compiles ask for them and never forgets
+//! one; when any of them changes on disk, the site replaces the environment whole.
+
+mod autoload;
+mod cache;
+mod definitions;
+mod disk;
+mod environment;
+mod glob;
+mod imports;
+mod layout;
+mod misses;
+mod nodes;
+pub mod placement;
+mod plugins;
+mod site;
+mod watch;
+
+pub use definitions::Main;
+pub use disk::{decode, read_source};
+pub use environment::Environment;
+pub use layout::{Entry, Module};
+pub use misses::Kind;
+pub use nodes::NodeMatch;
+pub use plugins::{FunctionSource, RubyApi};
+pub use site::Site;

@@ -1,0 +1,108 @@
+//! All the environments of a site, each replaced when its files change.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use kukla_model::Str;
+use kukla_model::settings::Settings;
+
+use super::disk::Disk;
+use super::layout::{environment_folders, is_environment_name};
+use super::watch::Watcher;
+use super::{Entry, Environment};
+use crate::{Error, Result, bail};
+
+/// In a classic site any name is an environment, and agents choose the name.
+const MAX_LOADED_ENVIRONMENTS: usize = 512;
+/// How often work is tried while files keep changing under it.
+const MAX_ATTEMPTS: usize = 4;
+
+pub struct Site {
+    settings: Arc<Settings>,
+    follows_changes: bool,
+    entry: Option<Entry>,
+    loaded: papaya::HashMap<Str, Arc<Environment>>,
+    /// Held while an environment is opened, so that a burst of requests shares one.
+    opening: Mutex<()>,
+}
+
+impl Site {
+    /// A site that follows changes on disk, for a server.
+    pub fn new(settings: Arc<Settings>) -> Self {
+        Self { follows_changes: true, ..Self::once(settings) }
+    }
+
+    /// A site that reads each file once and watches nothing, for a command that ends soon.
+    pub fn once(settings: Arc<Settings>) -> Self {
+        Self { settings, follows_changes: false, entry: None, loaded: papaya::HashMap::new(), opening: Mutex::new(()) }
+    }
+
+    /// Compiles start here instead of at the environment's manifest.
+    pub fn starting_at(self, entry: Entry) -> Self {
+        Self { entry: Some(entry), ..self }
+    }
+
+    pub fn settings(&self) -> &Arc<Settings> {
+        &self.settings
+    }
+
+    /// The environment as it is on disk now.
+    pub fn environment(&self, name: &str) -> Result<Arc<Environment>> {
+        if let Some(environment) = self.current(name) {
+            return Ok(environment);
+        }
+        let _opening = self.opening.lock().unwrap_or_else(PoisonError::into_inner);
+        self.current(name).map_or_else(|| self.open(name), Ok)
+    }
+
+    /// Runs `work`, and runs it again if the environment changed meanwhile: files load on demand, so it might have
+    /// seen some from before a deployment and some from after.
+    pub fn with_environment<T>(&self, name: &str, mut work: impl FnMut(&Arc<Environment>) -> Result<T>) -> Result<T> {
+        for _ in 1..MAX_ATTEMPTS {
+            let environment = self.environment(name)?;
+            let outcome = work(&environment);
+            if environment.is_current() {
+                return outcome;
+            }
+        }
+        work(&self.environment(name)?)
+    }
+
+    /// Forgets one environment, or all.
+    pub fn flush(&self, name: Option<&str>) {
+        self.loaded.pin().retain(|loaded, _| name.is_some_and(|name| loaded != name));
+    }
+
+    pub fn environment_names(&self) -> Result<Vec<Str>> {
+        Ok(match environment_folders(&Disk::new(None), &self.settings)? {
+            Some(folders) => folders.into_keys().collect(),
+            None => vec![self.settings.environment.clone()],
+        })
+    }
+
+    fn current(&self, name: &str) -> Option<Arc<Environment>> {
+        let environment = self.loaded.pin().get(name).cloned();
+        environment.filter(|environment| environment.is_current())
+    }
+
+    fn open(&self, name: &str) -> Result<Arc<Environment>> {
+        if !is_environment_name(name) {
+            bail!("{name:?} is not an environment's name, which has only letters, digits and `_`");
+        }
+        self.flush(Some(name));
+        let settings = if self.settings.environment == name {
+            Arc::clone(&self.settings)
+        } else {
+            Arc::new(self.settings.with("environment", name).map_err(|error| Error::new(error.to_string()))?)
+        };
+        let disk = Disk::new(self.follows_changes.then(Watcher::new));
+        let environment = Arc::new(Environment::open(settings, disk, self.entry.clone())?);
+        let loaded = self.loaded.pin();
+        if loaded.len() >= MAX_LOADED_ENVIRONMENTS
+            && let Some((oldest, _)) = loaded.iter().min_by_key(|(_, environment)| environment.opened)
+        {
+            loaded.remove(oldest);
+        }
+        loaded.insert(name.into(), Arc::clone(&environment));
+        Ok(environment)
+    }
+}

@@ -1,0 +1,158 @@
+//! Tells whether anything that an environment looked at has changed since.
+//!
+//! A path is watched *before* it is read, so no change can fall between the two. Every folder and symbolic link on
+//! the way to it is watched too, for that one name, which catches files that do not exist yet and deployments that
+//! are swapped in by rename. Where the kernel cannot report changes, timestamps are compared instead.
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashSet};
+use inotify::{Event, EventMask, Inotify, WatchDescriptor, WatchMask};
+use nix::sys::statfs::{self, FsType};
+
+/// File systems that only this kernel writes to.
+const LOCAL_FILE_SYSTEMS: [FsType; 7] = [
+    statfs::EXT4_SUPER_MAGIC,
+    statfs::BTRFS_SUPER_MAGIC,
+    statfs::F2FS_SUPER_MAGIC,
+    statfs::OVERLAYFS_SUPER_MAGIC,
+    statfs::TMPFS_MAGIC,
+    XFS,
+    ZFS,
+];
+const XFS: FsType = FsType(0x5846_5342);
+const ZFS: FsType = FsType(0x2fc1_2fc1);
+
+const NAME_CHANGES: WatchMask = WatchMask::CREATE.union(WatchMask::DELETE).union(WatchMask::MOVE);
+
+/// What was learned about a path.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Interest {
+    Existence,
+    /// A file's bytes or a folder's names.
+    Contents,
+}
+
+#[derive(Default)]
+pub(super) struct Watcher {
+    events: Option<Inotify>,
+    watches: HashMap<WatchDescriptor, Watch>,
+    /// For each path, whether events cover the whole way to it.
+    routes: HashMap<PathBuf, bool>,
+    polled: Vec<(PathBuf, Interest, Option<Stamp>)>,
+    has_changed: bool,
+}
+
+#[derive(Default)]
+struct Watch {
+    names: HashSet<OsString>,
+    is_listed: bool,
+}
+
+#[derive(PartialEq, Eq)]
+struct Stamp {
+    identity: (u64, u64),
+    version: Option<(u64, i64, i64)>,
+}
+
+impl Watcher {
+    pub fn new() -> Self {
+        Self { events: Inotify::init().ok(), ..Self::default() }
+    }
+
+    pub fn observe(&mut self, path: &Path, interest: Interest) {
+        let is_covered = self.watch_route(path)
+            && (interest == Interest::Existence || self.watch(path, |watch| watch.is_listed = true));
+        if !is_covered {
+            self.polled.push((path.to_owned(), interest, stamp(path, interest)));
+        }
+    }
+
+    pub fn has_changed(&mut self) -> bool {
+        self.has_changed = self.has_changed
+            || self.drain_events()
+            || self.polled.iter().any(|(path, interest, before)| stamp(path, *interest) != *before);
+        self.has_changed
+    }
+
+    fn watch_route(&mut self, path: &Path) -> bool {
+        let known = path.ancestors().find_map(|step| self.routes.get(step).copied());
+        let unknown: Vec<&Path> = path.ancestors().take_while(|step| !self.routes.contains_key(*step)).collect();
+        let mut is_covered = known.unwrap_or(true);
+        for step in unknown.into_iter().rev() {
+            // Entered first, so that a loop of links ends.
+            self.routes.insert(step.to_owned(), false);
+            is_covered = is_covered && self.watch_step(step);
+            self.routes.insert(step.to_owned(), is_covered);
+        }
+        is_covered
+    }
+
+    fn watch_step(&mut self, path: &Path) -> bool {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return true };
+        self.watch(folder, |watch| watch.names.extend([name.to_owned()]))
+            && path.read_link().map_or(true, |target| self.watch_route(&folder.join(target)))
+    }
+
+    /// Whether changes to `path` will be reported. One that does not exist is covered by the watch on its folder.
+    fn watch(&mut self, path: &Path, narrow: impl FnOnce(&mut Watch)) -> bool {
+        let Some(events) = &self.events else { return false };
+        let writes = if path.is_dir() { WatchMask::empty() } else { WatchMask::MODIFY };
+        match events.watches().add(path, NAME_CHANGES | WatchMask::ATTRIB | writes) {
+            Ok(descriptor) => {
+                narrow(self.watches.entry(descriptor).or_default());
+                statfs::statfs(path).is_ok_and(|system| LOCAL_FILE_SYSTEMS.contains(&system.filesystem_type()))
+            }
+            Err(error) => matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory),
+        }
+    }
+
+    fn drain_events(&mut self) -> bool {
+        let Some(inotify) = &mut self.events else { return false };
+        let mut buffer = [0; 4096];
+        loop {
+            match inotify.read_events(&mut buffer) {
+                Ok(mut events) => {
+                    if events.any(|event| self.watches.get(&event.wd).is_none_or(|watch| watch.is_hit_by(&event))) {
+                        return true;
+                    }
+                }
+                Err(error) => return error.kind() != ErrorKind::WouldBlock,
+            }
+        }
+    }
+}
+
+impl Watch {
+    fn is_hit_by(&self, event: &Event<&std::ffi::OsStr>) -> bool {
+        let changes_listing = self.is_listed && !event.mask.contains(EventMask::ATTRIB);
+        changes_listing || event.name.is_none_or(|name| self.names.contains(name))
+    }
+}
+
+fn stamp(path: &Path, interest: Interest) -> Option<Stamp> {
+    let file = path.metadata().ok()?;
+    let version = (interest == Interest::Contents).then(|| (file.len(), file.ctime(), file.ctime_nsec()));
+    Some(Stamp { identity: (file.dev(), file.ino()), version })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn timestamps_stand_in_for_events() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("site.pp");
+        for (interest, text) in [(Interest::Existence, "created"), (Interest::Contents, "and then edited")] {
+            let mut watcher = Watcher::default();
+            watcher.observe(&path, interest);
+            assert!(!watcher.has_changed());
+            std::fs::write(&path, text).unwrap();
+            assert!(watcher.has_changed());
+        }
+    }
+}

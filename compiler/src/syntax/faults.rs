@@ -1,0 +1,165 @@
+//! Runs the grammar, and turns the first `no_...` rule that matched into an error.
+
+use std::sync::Arc;
+
+use pest::{Parser, Token};
+
+use super::grammar::Grammar;
+use super::{Pair, Pairs, Rule, hints};
+use crate::source::{Source, Span};
+use crate::{Error, Result};
+
+/// The grammar's `enter` rule enforces this.
+const MAX_NESTING: usize = 500;
+
+/// Where the grammar gave up. Offsets are into the source.
+pub(super) struct Fault<'a> {
+    pub source: &'a Arc<Source>,
+    pub rule: Rule,
+    pub offset: usize,
+    /// The constructs that were open, outermost first, each with its start.
+    pub open: Vec<(Rule, usize)>,
+    /// The last string before the fault that runs over a line break.
+    pub long_string: Option<Span>,
+}
+
+/// Matches `code`, which stands at the offset `base` of the source.
+pub(super) fn recognise<'a>(source: &Arc<Source>, rule: Rule, code: &'a str, base: usize) -> Result<Pair<'a>> {
+    let unreadable = |reason: &str| Error::new(format!("cannot parse: {reason}")).at(source.at(Span::new(base, base)));
+    let mut pairs = Grammar::parse(rule, code).map_err(|error| unreadable(&error.variant.message()))?;
+    if pairs.clone().tokens().any(|token| matches!(token, Token::End { rule, .. } if expectation(rule).is_some())) {
+        return Err(Fault::find(source, pairs, base).explain());
+    }
+    pairs.next().ok_or_else(|| unreadable("nothing matched"))
+}
+
+fn expectation(rule: Rule) -> Option<&'static str> {
+    Some(match rule {
+        Rule::no_block => "`{`",
+        Rule::no_brace => "`}`",
+        Rule::no_bracket => "`,` or `]`",
+        Rule::no_colon => "`:`",
+        Rule::no_equals => "`=`",
+        Rule::no_host => "a node's name, a regex or `default`",
+        Rule::no_name => "a name",
+        Rule::no_parameter => "a parameter such as `$name`",
+        Rule::no_paren => "`,` or `)`",
+        Rule::no_pattern => "a file pattern in quotes",
+        Rule::no_pipe => "`,` or `|`",
+        Rule::no_query_end => "the end of the query",
+        Rule::no_quote | Rule::unclosed_quote => "a closing quote",
+        Rule::no_rocket => "`=>`",
+        Rule::no_statement => "a statement",
+        Rule::no_tag_end => "`%>`",
+        Rule::no_title_colon => "`:` after the title",
+        Rule::no_type => "a type",
+        Rule::no_value => "a value",
+        Rule::too_deep => "less nesting",
+        _ => return None,
+    })
+}
+
+impl<'a> Fault<'a> {
+    fn find(source: &'a Arc<Source>, pairs: Pairs, base: usize) -> Self {
+        let mut fault = Self { source, rule: Rule::no_value, offset: base, open: Vec::new(), long_string: None };
+        for token in pairs.tokens() {
+            match token {
+                Token::Start { rule, pos } if expectation(rule).is_some() => {
+                    return Self { rule, offset: base + pos.pos(), ..fault };
+                }
+                Token::Start { rule, pos } => fault.open.push((rule, base + pos.pos())),
+                Token::End { pos, .. } => {
+                    if let Some((Rule::single_quoted | Rule::double_quoted, start)) = fault.open.pop()
+                        && source.text.get(start..base + pos.pos()).is_some_and(|text| text.contains('\n'))
+                    {
+                        fault.long_string = Some(Span::new(start, base + pos.pos()));
+                    }
+                }
+            }
+        }
+        fault
+    }
+
+    fn explain(&self) -> Error {
+        if self.rule == Rule::too_deep {
+            return self.error(format!("this is nested more than {MAX_NESTING} levels deep"), self.offset);
+        }
+        if self.rest().starts_with("/*") {
+            return self.error("this comment is never closed with `*/`".into(), self.offset);
+        }
+        let error = self.unclosed().unwrap_or_else(|| self.unexpected());
+        match self.runaway_string() {
+            Some(start) => {
+                let blamed = self.error("this string seems to lack its closing quote".into(), start);
+                error.location.iter().fold(blamed, |blamed, at| blamed.related(at.clone(), &error.message))
+            }
+            None => error,
+        }
+    }
+
+    /// At the end of the file, the fault is with whatever is still open.
+    fn unclosed(&self) -> Option<Error> {
+        if matches!(self.rule, Rule::no_quote | Rule::unclosed_quote) {
+            return Some(self.error("this string is never closed".into(), self.open.last()?.1));
+        }
+        let &(_, start) = self.open.iter().rfind(|(rule, _)| is_bracketed(*rule))?;
+        let message = format!("this `{}` is never closed", token(self.text_from(start)));
+        self.rest().is_empty().then(|| self.error(message, start))
+    }
+
+    fn unexpected(&self) -> Error {
+        let expected = match (self.rule, self.innermost()) {
+            (Rule::no_brace, Some(Rule::hash | Rule::resource_bodies | Rule::selector | Rule::collector)) => {
+                "`,` or `}`"
+            }
+            (Rule::no_brace, Some(Rule::block)) => "a statement or `}`",
+            (Rule::no_paren, Some(Rule::group)) => "`)`",
+            _ => expectation(self.rule).unwrap_or_default(),
+        };
+        let found = match token(self.rest()) {
+            "" => "the end of the file".to_owned(),
+            quote @ ("'" | "\"") => format!("a string ({quote})"),
+            other => format!("`{}`", other.escape_debug()),
+        };
+        let mut error = self.error(format!("expected {expected}, found {found}"), self.offset);
+        error.help = hints::for_fault(self);
+        error
+    }
+
+    /// A string that lost its closing quote ends at the next string's opening one, so text touches its end.
+    fn runaway_string(&self) -> Option<usize> {
+        let string = self.long_string?;
+        let after = self.text_from(string.end as usize).chars().next()?;
+        (!after.is_whitespace() && !",:;)]}".contains(after)).then_some(string.start as usize)
+    }
+
+    pub fn innermost(&self) -> Option<Rule> {
+        self.open.last().map(|(rule, _)| *rule)
+    }
+
+    pub fn rest(&self) -> &'a str {
+        self.text_from(self.offset)
+    }
+
+    pub fn text_from(&self, offset: usize) -> &'a str {
+        self.source.text.get(offset..).unwrap_or_default()
+    }
+
+    fn error(&self, message: String, offset: usize) -> Error {
+        Error::new(message).at(self.source.at(Span::new(offset, offset + token(self.text_from(offset)).len())))
+    }
+}
+
+fn is_bracketed(rule: Rule) -> bool {
+    use Rule::*;
+    matches!(rule, block | hash | array | group | index | arguments | options | resource_bodies | embedded)
+}
+
+/// The token that `text` starts with, near enough for a message.
+pub(super) fn token(text: &str) -> &str {
+    const SYMBOLS: [&str; 12] = ["${", "=>", "+>", "->", "~>", "==", "<%=", "<%", "-%>", "%>", "|>", "::"];
+    let is_in_word = |character: char| character.is_ascii_alphanumeric() || "_$".contains(character);
+    let word = text.find(|character| !is_in_word(character)).unwrap_or(text.len()).min(80);
+    let symbol = SYMBOLS.iter().find(|symbol| text.starts_with(**symbol)).map(|symbol| symbol.len());
+    &text[..text.ceil_char_boundary(symbol.unwrap_or(word.max(1)).min(text.len()))]
+}
