@@ -4,14 +4,15 @@ mod cli;
 mod commands;
 mod logging;
 mod output;
+mod subject;
+mod views;
 
 use std::process::ExitCode;
 
+use kukla_compiler::STACK_SIZE;
+
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-/// The compiler's depth limits assume this much stack. Only the pages that are touched cost memory.
-const STACK_SIZE: usize = 256 << 20;
 
 fn main() -> ExitCode {
     let outcome = std::thread::Builder::new().name("kukla".into()).stack_size(STACK_SIZE).spawn(cli::run);

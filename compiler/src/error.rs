@@ -24,6 +24,8 @@ pub struct Diagnostic {
     pub help: Option<String>,
     /// Set where this is no fault, but a jump that something further out should catch.
     pub jump: Option<Jump>,
+    /// Whether the notes already hold the chain of classes that led here.
+    pub has_ancestry: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -33,6 +35,13 @@ pub enum Jump {
     Return(Value),
     /// A template turned out to need real Ruby after it had taken effect, so the compile starts again.
     Restart,
+}
+
+impl Jump {
+    /// Whether it ends the body of a class, a defined type or a template.
+    pub(crate) fn ends_body(&self) -> bool {
+        matches!(self, Self::Next(_) | Self::Return(_))
+    }
 }
 
 /// Returns an [`Error`] with a formatted message. The evaluator adds the place.
@@ -58,6 +67,16 @@ impl Error {
     pub fn at(mut self, location: Location) -> Self {
         self.location.get_or_insert(location);
         self
+    }
+
+    pub fn maybe_at(self, location: Option<&Location>) -> Self {
+        location.into_iter().fold(self, |error, location| error.at(location.clone()))
+    }
+
+    /// Notes a step on the way to a fault that lies inside other code. Deep recursion shows only its last steps.
+    pub fn through(self, step: impl FnOnce() -> String) -> Self {
+        const MAX_STEPS: usize = 12;
+        if self.location.is_some() && self.notes.len() < MAX_STEPS { self.note(step()) } else { self }
     }
 
     pub fn related(mut self, location: Location, label: impl Into<String>) -> Self {

@@ -1,6 +1,10 @@
 //! Compiles Puppet code to catalogs: syntax, then the loader, then the evaluator.
 
+mod bridge;
 pub mod error;
+pub mod eval;
+pub mod functions;
+mod hiera;
 pub mod inventory;
 pub mod loader;
 pub mod node;
@@ -10,3 +14,4 @@ pub mod types;
 pub mod values;
 
 pub use error::{Error, Result};
+pub use eval::{Compiled, Options, STACK_SIZE, compile};

@@ -12,6 +12,16 @@ pub struct Node {
     pub classes: Map<Str, Map<Str, Value>>,
     /// The top-scope variables that a classifier gave the node.
     pub parameters: Map<Str, Value>,
+    /// `servername`, `serverip` and `serverip6`, where a master compiles. The compiler adds `serverversion`.
+    pub server_facts: Map<Str, Value>,
+}
+
+impl Node {
+    /// A node that showed no certificate, and is taken at its word.
+    pub fn local(name: &str, facts: Value) -> Self {
+        let trusted = Trusted { certname: name.into(), ..Trusted::default() };
+        Self { name: name.into(), facts, trusted, ..Self::default() }
+    }
 }
 
 /// The source of `$trusted`.

@@ -21,10 +21,12 @@ macro_rules! commands {
     };
 }
 
+mod compile;
 mod config;
 mod facts;
 
 commands! {
+    compile::Compile,
     config::Config,
     facts::Facts,
 }

@@ -3,4 +3,5 @@
 
 mod command_line;
 mod facts;
+mod language;
 pub mod support;

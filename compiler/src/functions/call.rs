@@ -50,7 +50,8 @@ impl Call<'_, '_> {
 
     fn typed<'a, T>(&'a self, index: usize, kind: &str, read: impl FnOnce(&'a Value) -> Option<T>) -> Result<T> {
         let value = self.value(index);
-        read(value).ok_or_else(|| Error::new(format!("argument {} must be {kind}, not {}", index + 1, value.type_name())))
+        read(value)
+            .ok_or_else(|| Error::new(format!("argument {} must be {kind}, not {}", index + 1, value.type_name())))
     }
 
     pub fn yield_to(&mut self, arguments: impl IntoIterator<Item = Value>) -> Result<Value> {

@@ -1,6 +1,11 @@
 //! The built-in functions. Each is one [`Builtin`] in its topic's file, and one entry in [`CORE`].
 
 mod call;
+mod declaring;
+mod epp;
+mod flow;
+mod iteration;
+mod logging;
 mod signature;
 
 use std::sync::LazyLock;
@@ -31,10 +36,50 @@ impl Builtin {
 }
 
 /// The functions of Puppet itself.
-pub static CORE: &[&Builtin] = &[];
+pub static CORE: &[&Builtin] = &[
+    &declaring::INCLUDE,
+    &declaring::REQUIRE,
+    &declaring::CONTAIN,
+    &declaring::REALIZE,
+    &declaring::CREATE_RESOURCES,
+    &declaring::TAG,
+    &declaring::TAGGED,
+    &declaring::DEFINED,
+    &declaring::PUPPETDB_QUERY,
+    &epp::EPP,
+    &epp::INLINE_EPP,
+    &flow::BREAK,
+    &flow::NEXT,
+    &flow::RETURN,
+    &flow::WITH,
+    &flow::THEN,
+    &flow::LEST,
+    &flow::CALL,
+    &flow::GETVAR,
+    &iteration::EACH,
+    &iteration::MAP,
+    &iteration::FILTER,
+    &iteration::ANY,
+    &iteration::ALL,
+    &iteration::REDUCE,
+    &logging::DEBUG,
+    &logging::INFO,
+    &logging::NOTICE,
+    &logging::WARNING,
+    &logging::ERR,
+    &logging::ALERT,
+    &logging::EMERG,
+    &logging::CRIT,
+    &logging::FAIL,
+];
 
 pub fn core(name: &str) -> Option<&'static Builtin> {
     static BY_NAME: LazyLock<Map<&str, &Builtin>> =
         LazyLock::new(|| CORE.iter().map(|builtin| (builtin.name, *builtin)).collect());
     BY_NAME.get(name).copied()
+}
+
+/// The native function that stands in for one of stdlib's.
+pub fn stdlib(_: &crate::loader::Environment, _: &str) -> Option<&'static Builtin> {
+    None
 }

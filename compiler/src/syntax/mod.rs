@@ -11,6 +11,7 @@ mod faults;
 mod heredoc;
 mod hints;
 mod mask;
+mod walk;
 
 use std::sync::Arc;
 

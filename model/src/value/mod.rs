@@ -4,6 +4,7 @@ mod convert;
 mod rich;
 mod wire;
 
+use std::any::Any;
 use std::hash::{Hash as StdHash, Hasher};
 use std::sync::Arc;
 
@@ -77,7 +78,8 @@ impl Value {
     }
 
     pub fn as_rich<T: Rich>(&self) -> Option<&T> {
-        if let Self::Rich(value) = self { (&**value as &dyn std::any::Any).downcast_ref() } else { None }
+        let Self::Rich(value) = self else { return None };
+        (&**value as &dyn Any).downcast_ref().or_else(|| (value.underlying()? as &dyn Any).downcast_ref())
     }
 
     /// The entry under a string key, if this is a hash that has one.
@@ -144,7 +146,7 @@ impl PartialEq for Value {
             (Self::Binary(a), Self::Binary(b)) => a == b,
             (Self::Sensitive(a), Self::Sensitive(b)) => a == b,
             (Self::Deferred(a), Self::Deferred(b)) => a == b,
-            (Self::Rich(a), Self::Rich(b)) => a.equals(&**b),
+            (Self::Rich(a), Self::Rich(b)) => a.equals(b.underlying().unwrap_or(&**b)),
             _ => false,
         }
     }

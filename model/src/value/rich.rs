@@ -20,6 +20,11 @@ pub trait Rich: Any + fmt::Display + Send + Sync {
     fn hash_into(&self, state: &mut dyn Hasher) {
         state.write(self.type_name().as_bytes());
     }
+
+    /// Another value that this one passes for, except in print.
+    fn underlying(&self) -> Option<&dyn Rich> {
+        None
+    }
 }
 
 /// A function call that the agent makes.

@@ -1,0 +1,147 @@
+//! `if`, `case` and selectors, and the matching that they share with `=~` and `in`.
+
+use kukla_model::regex::Regex;
+use kukla_model::{Str, Value};
+
+use super::Evaluator;
+use super::compare::equal;
+use crate::syntax::ast::{Case, Expr, ExprKind, If, Selector};
+use crate::types::Type;
+use crate::{Result, bail, values};
+
+impl Evaluator {
+    pub(super) fn eval_if(
+        &mut self,
+        branch: &If,
+        run: impl FnOnce(&mut Self, &[Expr]) -> Result<Value>,
+    ) -> Result<Value> {
+        self.keeping_match(|this| {
+            let chosen = if this.eval(&branch.condition)?.is_truthy() { &branch.then } else { &branch.otherwise };
+            run(this, chosen)
+        })
+    }
+
+    pub(super) fn eval_case(
+        &mut self,
+        case: &Case,
+        run: impl FnOnce(&mut Self, &[Expr]) -> Result<Value>,
+    ) -> Result<Value> {
+        self.keeping_match(|this| {
+            let subject = this.eval(&case.subject)?;
+            let options = case.options.iter().flat_map(|(tests, body)| tests.iter().map(move |test| (test, body)));
+            this.choose(&subject, options)?.map_or(Ok(Value::Undef), |body| run(this, body))
+        })
+    }
+
+    pub(super) fn eval_selector(&mut self, selector: &Selector) -> Result<Value> {
+        self.keeping_match(|this| {
+            let subject = this.eval(&selector.subject)?;
+            match this.choose(&subject, selector.options.iter().map(|(test, value)| (test, value)))? {
+                Some(value) => this.eval(value),
+                None => bail!("no option of this selector matches {subject:?}, and it has no `default`"),
+            }
+        })
+    }
+
+    /// The first option that matches, else the `default` one, wherever it stands.
+    fn choose<'a, T>(&mut self, subject: &Value, options: impl Iterator<Item = (&'a Expr, T)>) -> Result<Option<T>> {
+        let mut fallback = None;
+        for (test, outcome) in options {
+            let matched = match &test.kind {
+                ExprKind::Literal(Value::Default) => {
+                    fallback = Some(outcome);
+                    continue;
+                }
+                ExprKind::Literal(pattern) => self.matches(subject, pattern)?,
+                ExprKind::Splat(_) => {
+                    let patterns = self.eval(test)?;
+                    self.matches_any(subject, patterns.as_array().unwrap_or_default())?
+                }
+                _ => {
+                    let pattern = self.eval(test)?;
+                    self.matches(subject, &pattern)?
+                }
+            };
+            if matched {
+                return Ok(Some(outcome));
+            }
+        }
+        Ok(fallback)
+    }
+
+    fn matches_any<'a>(&mut self, subject: &Value, patterns: impl IntoIterator<Item = &'a Value>) -> Result<bool> {
+        any(patterns, |pattern| self.matches(subject, pattern))
+    }
+
+    /// Whether a value fits an option of a `case`.
+    fn matches(&mut self, subject: &Value, pattern: &Value) -> Result<bool> {
+        Ok(match (pattern, subject) {
+            (Value::Default, _) => true,
+            (Value::Regex(regex), Value::String(text)) => self.match_regex(regex, text)?,
+            (Value::Regex(_), _) => false,
+            (Value::Array(patterns), Value::Array(items)) => {
+                patterns.len() == items.len()
+                    && !any(patterns.iter().zip(items.iter()), |(pattern, item)| Ok(!self.matches(item, pattern)?))?
+            }
+            (Value::Hash(patterns), Value::Hash(entries)) => !any(patterns.iter(), |(key, pattern)| {
+                Ok(!self.matches(entries.get(key).unwrap_or(&Value::Undef), pattern)?)
+            })?,
+            (Value::Rich(_), _) => match pattern.as_rich::<Type>() {
+                Some(expected) => expected.is_instance(subject),
+                None => values::range_includes(pattern, subject).unwrap_or_else(|| equal(subject, pattern)),
+            },
+            _ => equal(subject, pattern),
+        })
+    }
+
+    /// `subject =~ pattern`
+    pub(super) fn match_operator(&mut self, subject: &Value, pattern: &Value) -> Result<bool> {
+        let regex = match pattern {
+            Value::Regex(regex) => regex.clone(),
+            Value::String(source) => Regex::cached(source)?,
+            _ if matches!(pattern.type_name(), "Type" | "SemVerRange") => return self.matches(subject, pattern),
+            _ => bail!("the right side of a match must be a regex, a string or a type, not {}", pattern.type_name()),
+        };
+        match subject {
+            Value::String(text) => self.match_regex(&regex, text),
+            _ => bail!("the left side of a match with a regex must be a String, not {}", subject.type_name()),
+        }
+    }
+
+    /// `needle in haystack`
+    pub(super) fn is_in(&mut self, needle: &Value, haystack: &Value) -> Result<bool> {
+        match haystack {
+            Value::String(text) => self.is_in_text(needle, text),
+            Value::Array(items) => self.is_among(needle, items.iter()),
+            Value::Hash(entries) => self.is_among(needle, entries.keys()),
+            Value::Binary(bytes) => Ok(match needle {
+                Value::Binary(part) => memchr::memmem::find(bytes, part).is_some(),
+                Value::String(part) => memchr::memmem::find(bytes, part.as_bytes()).is_some(),
+                Value::Int(byte) => u8::try_from(*byte).is_ok_and(|byte| bytes.contains(&byte)),
+                _ => false,
+            }),
+            _ if haystack.type_name() == "SemVerRange" => self.matches(needle, haystack),
+            _ => Ok(false),
+        }
+    }
+
+    fn is_in_text(&mut self, needle: &Value, text: &Str) -> Result<bool> {
+        match needle {
+            Value::String(part) => Ok(text.to_lowercase().contains(part.to_lowercase().as_str())),
+            Value::Regex(regex) => self.match_regex(regex, text),
+            _ => Ok(false),
+        }
+    }
+
+    fn is_among<'a>(&mut self, needle: &Value, mut items: impl Iterator<Item = &'a Value>) -> Result<bool> {
+        match needle.type_name() {
+            "Regexp" | "Type" => any(items, |item| self.matches(item, needle)),
+            "String" | "SemVer" => self.matches_any(needle, items),
+            _ => Ok(items.any(|item| equal(item, needle))),
+        }
+    }
+}
+
+fn any<T>(items: impl IntoIterator<Item = T>, test: impl FnMut(T) -> Result<bool>) -> Result<bool> {
+    items.into_iter().map(test).find(|outcome| !matches!(outcome, Ok(false))).unwrap_or(Ok(false))
+}

@@ -1,0 +1,145 @@
+//! Giving a class or a defined resource its parameters: those declared, then Hiera's, then the defaults.
+
+use kukla_model::{Str, Value, schema};
+
+use super::reference::as_attribute;
+use super::{Body, ResourceId};
+use crate::eval::{Category, Evaluator};
+use crate::syntax::ast::Parameter;
+use crate::{Error, Result};
+
+impl Evaluator {
+    /// Runs in the new scope.
+    pub(super) fn bind_parameters(&mut self, id: ResourceId, body: &Body) -> Result<()> {
+        let declared = body.parameters();
+        let resource = &mut self.catalog.resources[id];
+        resource.parameters.reserve(declared.len().saturating_sub(resource.parameters.len()));
+        self.scopes[self.scope].variables.reserve(declared.len() + 8);
+        self.bind_modules();
+        if let Body::Class(class) = body {
+            self.look_up_parameters(id, &class.name, declared)?;
+        }
+        self.bind_given(id, body);
+        self.current_mut().binding = Some(body.clone());
+        let outcome = self.bind_defaults(id, declared);
+        self.current_mut().binding = None;
+        outcome?;
+        self.check_parameters(id, body)
+    }
+
+    fn bind_modules(&mut self) {
+        let module_of = |scope| self.catalog.owners[self.scopes[scope].owner].module.clone();
+        let own = module_of(self.scope);
+        let caller = self.current().dynamic_parent.map(module_of);
+        let variables = &mut self.current_mut().variables;
+        variables.insert("module_name".into(), own.into());
+        variables.insert("caller_module_name".into(), caller.into());
+    }
+
+    fn look_up_parameters(&mut self, id: ResourceId, class: &str, declared: &[Parameter]) -> Result<()> {
+        let mut key = format!("{class}::");
+        for parameter in declared {
+            if self.catalog.resources[id].get(&parameter.name).is_some() {
+                continue;
+            }
+            key.truncate(class.len() + 2);
+            key.push_str(&parameter.name);
+            let found = self.timed(Category::Lookup, class, |this| crate::hiera::class_parameter(this, &key))?;
+            if let Some(value) = found.filter(|value| !value.is_undef() || parameter.default.is_none()) {
+                self.catalog.set_value(id, parameter.name.clone(), value)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Every attribute becomes a variable, metaparameters included.
+    fn bind_given(&mut self, id: ResourceId, body: &Body) {
+        let resource = &self.catalog.resources[id];
+        let mut title = Value::from(resource.title.clone());
+        let mut name = resource.get("name").unwrap_or(&title).clone();
+        if matches!(body, Body::Class(_)) {
+            [title, name] = [title, name].map(|value| crate::values::text(&value).to_ascii_lowercase().into());
+        }
+        let variables = &mut self.scopes[self.scope].variables;
+        variables.extend(resource.parameters.iter().map(|(name, given)| (name.clone(), given.value.clone())));
+        variables.extend([("title".into(), title), ("name".into(), name)]);
+    }
+
+    fn bind_defaults(&mut self, id: ResourceId, declared: &[Parameter]) -> Result<()> {
+        for parameter in declared {
+            if let Some(default) = &parameter.default
+                && self.catalog.resources[id].get(&parameter.name).is_none()
+            {
+                let value = as_attribute(self.keeping_match(|this| this.eval(default))?)?;
+                self.current_mut().variables.insert(parameter.name.clone(), value.clone());
+                self.catalog.set_value(id, parameter.name.clone(), value)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks that a class or a defined resource has the parameters that it needs, of the right types, and no others.
+    pub(super) fn check_parameters(&mut self, id: ResourceId, body: &Body) -> Result<()> {
+        let declared = body.parameters();
+        let mut known = 0;
+        for parameter in declared {
+            let Some(given) = self.catalog.resources[id].parameters.get(&parameter.name) else {
+                if parameter.default.is_none() {
+                    return Err(self.missing_parameter(id, body, parameter));
+                }
+                continue;
+            };
+            known += 1;
+            if let Some(expected) = parameter.type_expr.as_ref().filter(|_| !matches!(given.value, Value::Deferred(_)))
+                && let Some(fault) = self.type_fault(expected, &given.value.clone())?
+            {
+                let error =
+                    Error::new(format!("parameter `${}` of {} {fault}", parameter.name, self.catalog.name_of(id)));
+                let given = self.catalog.resources[id].parameters.get(&parameter.name);
+                let error = error.maybe_at(given.and_then(|given| given.location.as_ref()));
+                return Err(error.related(self.locate(parameter.span), "the parameter is declared here"));
+            }
+        }
+        if known == self.catalog.resources[id].parameters.len() {
+            return Ok(());
+        }
+        let names = || declared.iter().map(|parameter| parameter.name.as_str());
+        self.check_names(
+            id,
+            |name| name == "name" || schema::is_metaparameter(name) || names().any(|known| known == name),
+            names,
+        )
+    }
+
+    fn missing_parameter(&self, id: ResourceId, body: &Body, parameter: &Parameter) -> Error {
+        let error =
+            Error::new(format!("{} needs a value for its parameter `${}`", self.catalog.name_of(id), parameter.name));
+        let given = self.catalog.resources[id].parameters.keys();
+        let error = match given.into_iter().find(|name| strsim::osa_distance(name, &parameter.name) <= 2) {
+            Some(near) if body.parameters().iter().all(|known| known.name != *near) => {
+                error.help(format!("`{near}` is given, which is not one of its parameters"))
+            }
+            _ => match body {
+                Body::Class(class) => {
+                    error.help(format!("pass it, or set `{}::{}` in Hiera", class.name, parameter.name))
+                }
+                Body::Define(_) => error,
+            },
+        };
+        error.related(self.locate(parameter.span), "the parameter is declared here")
+    }
+
+    pub(super) fn check_names<'a, I: Iterator<Item = &'a str>>(
+        &self,
+        id: ResourceId,
+        is_valid: impl Fn(&Str) -> bool,
+        candidates: impl FnOnce() -> I,
+    ) -> Result<()> {
+        let resource = &self.catalog.resources[id];
+        let Some((name, parameter)) = resource.parameters.iter().find(|(name, _)| !is_valid(name)) else {
+            return Ok(());
+        };
+        let error = Error::new(format!("{} has no parameter `{name}`", self.catalog.name_of(id)));
+        Err(error.maybe_at(parameter.location.as_ref()).suggest(name, candidates()))
+    }
+}

@@ -1,0 +1,192 @@
+//! Resource declarations and their attributes.
+
+use std::sync::Arc;
+
+use kukla_model::{Hash, Set, Str, Value};
+
+use super::reference::as_attribute;
+use super::types::{CLASS, Definition, NODE};
+use super::{Body, Parameter, Parameters, Resource, TypeId};
+use crate::eval::Evaluator;
+use crate::source::{Location, Span};
+use crate::syntax::ast::{self, Attribute, Expr, ExprKind, Form};
+use crate::types::Type;
+use crate::{Error, Result, bail};
+
+impl Evaluator {
+    pub(in crate::eval) fn eval_resource(&mut self, declaration: &ast::Resource, span: Span) -> Result<Value> {
+        let type_id = self.declared_type(&declaration.type_expr)?;
+        let mut seen = Set::default();
+        let mut defaults = None;
+        let mut bodies = Vec::with_capacity(declaration.bodies.len());
+        for body in &declaration.bodies {
+            let titles = self.eval(&body.title)?;
+            let (titles, is_default) = split_titles(&titles).map_err(|error| error.at(self.locate(body.title.span)))?;
+            if declaration.bodies.len() > 1 || titles.len() > 1 {
+                let names = titles.iter().cloned().map(Some).chain(is_default.then_some(None));
+                if let Some(title) = names.into_iter().find(|title| !seen.insert(title.clone())) {
+                    bail!("the title '{}' is used twice in this declaration", title.as_deref().unwrap_or("default"));
+                }
+            }
+            let parameters = self.eval_attributes(type_id, &body.attributes)?;
+            if is_default {
+                defaults = Some(parameters.clone());
+            }
+            bodies.push((titles, parameters));
+        }
+        let mut references = Vec::new();
+        for (titles, mut parameters) in bodies {
+            if let Some(defaults) = &defaults {
+                parameters = defaults.clone().into_iter().chain(parameters).collect();
+            }
+            self.declare_all(type_id, declaration.form, titles, parameters, self.locate(span), &mut references)?;
+        }
+        Ok(references.into())
+    }
+
+    /// Declares a resource for each entry of a hash. The type may start with `@` or `@@`.
+    pub(crate) fn create_resources(&mut self, type_name: &str, instances: &Hash, defaults: &Hash) -> Result<Value> {
+        let bare_name = type_name.trim_start_matches('@');
+        let form = match type_name.len() - bare_name.len() {
+            0 => Form::Regular,
+            1 => Form::Virtual,
+            _ => Form::Exported,
+        };
+        let type_id = self.resource_type(bare_name)?;
+        let mut references = Vec::new();
+        for (title, attributes) in instances {
+            let Some(attributes) = attributes.as_hash() else {
+                bail!("the attributes of {title:?} must be a Hash, not {}", attributes.type_name());
+            };
+            let mut parameters = Parameters::default();
+            for (name, value) in defaults.iter().chain(attributes) {
+                parameters.insert(attribute_name(name)?, self.attribute(value.clone(), None)?);
+            }
+            let titles = title.flattened().map(crate::values::text).collect();
+            self.declare_all(type_id, form, titles, parameters, self.call_site(), &mut references)?;
+        }
+        Ok(references.into())
+    }
+
+    fn declare_all(
+        &mut self,
+        type_id: TypeId,
+        form: Form,
+        titles: Vec<Str>,
+        parameters: Parameters,
+        location: Location,
+        references: &mut Vec<Value>,
+    ) -> Result<()> {
+        if type_id == NODE {
+            return Err(self.unknown_resource_type("node"));
+        }
+        if type_id == CLASS && form != Form::Regular {
+            bail!("a class cannot be virtual or exported");
+        }
+        if form == Form::Exported && !self.environment.settings().storeconfigs {
+            self.warn_at(location.clone(), "this resource is not exported, because `storeconfigs` is off".into());
+        }
+        let count = titles.len();
+        for (title, parameters) in titles.into_iter().zip(std::iter::repeat_n(parameters, count)) {
+            let reference = if type_id == CLASS {
+                Type::Class(Some(self.declare_class(&title, parameters, &location)?))
+            } else {
+                let mut resource = self.new_resource(type_id, title.clone(), parameters);
+                resource.location = Some(location.clone());
+                resource.is_virtual = form != Form::Regular;
+                resource.is_exported = form == Form::Exported;
+                self.add_contained(resource)?;
+                Type::Resource { type_name: Some(self.catalog.types[type_id].name.clone()), title: Some(title) }
+            };
+            references.push(Value::rich(reference));
+        }
+        Ok(())
+    }
+
+    /// A resource of the running scope, with the defaults that are in force there.
+    pub(super) fn new_resource(&self, type_id: TypeId, title: Str, mut parameters: Parameters) -> Resource {
+        self.add_defaults(self.scope, type_id, &mut parameters);
+        let body = match &self.catalog.types[type_id].definition {
+            Definition::Defined(define) => Some(Body::Define(Arc::clone(define))),
+            _ => None,
+        };
+        Resource { parameters, body, ..Resource::new(type_id, title, self.scope, self.current().owner) }
+    }
+
+    /// The type that stands before the `{` of a declaration or of defaults.
+    pub(super) fn declared_type(&mut self, expr: &Expr) -> Result<TypeId> {
+        if let ExprKind::Word(name) = &expr.kind {
+            return self.resource_type(name);
+        }
+        let value = self.eval(expr)?;
+        let is_written_as_type = match &expr.kind {
+            ExprKind::Access(access) => matches!(access.target.kind, ExprKind::TypeName(..)),
+            other => matches!(other, ExprKind::TypeName(..)),
+        };
+        match value.as_rich::<Type>().filter(|_| is_written_as_type) {
+            Some(Type::Class(None)) => Ok(CLASS),
+            Some(Type::Resource { type_name: Some(name), title: None }) => self.resource_type(name),
+            _ => Err(Error::new(format!("{value:?} is not a resource type"))
+                .help("to take the type from a variable, write `Resource[$type]`")),
+        }
+    }
+
+    pub(super) fn eval_attributes(&mut self, type_id: TypeId, attributes: &[Attribute]) -> Result<Parameters> {
+        let mut parameters = Parameters::with_capacity_and_hasher(attributes.len(), Default::default());
+        for attribute in attributes {
+            self.eval_attribute(type_id, attribute, &mut parameters)
+                .map_err(|error| error.at(self.locate(attribute.span)))?;
+        }
+        Ok(parameters)
+    }
+
+    fn eval_attribute(&mut self, type_id: TypeId, attribute: &Attribute, parameters: &mut Parameters) -> Result<()> {
+        let is_file_mode = attribute.name.as_deref() == Some("mode") && self.catalog.types[type_id].name == "File";
+        let value = match is_file_mode.then(|| self.literal_mode(&attribute.value)).flatten() {
+            Some(mode) => mode,
+            None => self.eval(&attribute.value)?,
+        };
+        let mut add = |name: Str, value| {
+            let parameter = self.attribute(value, Some(self.locate(attribute.span)))?;
+            match parameters.insert_full(name, Parameter { appends: attribute.appends, ..parameter }) {
+                (position, Some(_)) => bail!("the attribute `{}` is set twice", parameters.keys()[position]),
+                (_, None) => Ok(()),
+            }
+        };
+        match (&attribute.name, value) {
+            (Some(name), value) => add(name.clone(), value),
+            (None, Value::Hash(entries)) => {
+                entries.iter().try_for_each(|(name, value)| add(attribute_name(name)?, value.clone()))
+            }
+            (None, other) => bail!("`* =>` takes a Hash, not {}", other.type_name()),
+        }
+    }
+
+    pub(super) fn attribute(&mut self, value: Value, location: Option<Location>) -> Result<Parameter> {
+        let owner = self.current().owner;
+        Ok(self.catalog.parameter(as_attribute(value)?, owner, location))
+    }
+}
+
+fn attribute_name(key: &Value) -> Result<Str> {
+    match key {
+        Value::String(name) => Ok(name.clone()),
+        other => bail!("an attribute's name must be a String, not {}", other.type_name()),
+    }
+}
+
+/// The titles of one body, and whether `default` is among them.
+fn split_titles(value: &Value) -> Result<(Vec<Str>, bool)> {
+    let mut titles = Vec::new();
+    let mut is_default = false;
+    for title in value.flattened() {
+        match title {
+            Value::String(title) if title.is_empty() => bail!("a title cannot be empty"),
+            Value::String(title) => titles.push(title.clone()),
+            Value::Default => is_default = true,
+            Value::Undef => bail!("the title is undef"),
+            other => bail!("a title must be a String, not {}", other.type_name()),
+        }
+    }
+    Ok((titles, is_default))
+}

@@ -1,0 +1,203 @@
+//! The catalog while it is being built.
+//!
+//! Classes run when they are declared. Defined resources and collectors wait, and then take turns until neither has
+//! anything left to do. Last come the arrows, the late overrides, the inheritance of tags, and the checks.
+
+mod amend;
+mod bind;
+mod classes;
+mod collect;
+mod declare;
+mod finish;
+mod inspect;
+mod lazy;
+mod nodes;
+mod output;
+mod reference;
+mod relationships;
+mod search;
+mod table;
+mod tags;
+mod types;
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use kukla_model::{Map, Set, Str, Value};
+
+pub use reference::Reference;
+pub use types::TypeId;
+
+use super::arena::{Arena, Id};
+use super::scope::ScopeId;
+use crate::source::Location;
+use crate::syntax::ast;
+
+pub type ResourceId = Id<Resource>;
+pub type OwnerId = Id<Owner>;
+pub type Parameters = Map<Str, Parameter>;
+
+const MAIN_STAGE: ResourceId = Id::nth(0);
+const SETTINGS_CLASS: ResourceId = Id::nth(1);
+const MAIN_CLASS: ResourceId = Id::nth(2);
+const MAIN_OWNER: OwnerId = Id::nth(0);
+
+const RELATIONSHIPS: [&str; 4] = ["before", "require", "notify", "subscribe"];
+
+#[derive(Default)]
+pub struct Builder {
+    pub resources: Arena<Resource>,
+    pub types: Arena<types::TypeTable>,
+    pub owners: Arena<Owner>,
+    pub node_scope: Option<ScopeId>,
+    /// By every spelling that has been used.
+    type_ids: HashMap<Str, TypeId>,
+    /// By name in lower case.
+    classes: HashMap<Str, classes::Declared>,
+    class_names: Set<Str>,
+    tags: tags::Names,
+    catalog_tags: Set<tags::Tag>,
+    /// Container, then content.
+    edges: Set<(ResourceId, ResourceId)>,
+    /// Classes and defined resources that may still have to run, in the order of their declaration.
+    waiting: Vec<ResourceId>,
+    /// Overrides of resources that were not declared yet, by reference.
+    early_overrides: Map<Str, Vec<amend::Override>>,
+    collectors: Arena<collect::Collector>,
+    arrows: Vec<relationships::Arrow>,
+    search_index: search::Index,
+    additions: relationships::Additions,
+    identities: u32,
+}
+
+pub struct Resource {
+    pub type_id: TypeId,
+    pub title: Str,
+    pub parameters: Parameters,
+    tags: tags::Tags,
+    location: Option<Location>,
+    /// Where it was declared.
+    scope: ScopeId,
+    owner: OwnerId,
+    is_virtual: bool,
+    is_exported: bool,
+    /// A class that no `class { }` declared. A catalog gives no place for it.
+    is_included: bool,
+    progress: Progress,
+    /// What it runs, if it is a class or a defined resource.
+    body: Option<Body>,
+    /// The node that exported it, if it came from another.
+    exporter: Option<Str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Progress {
+    Declared,
+    Evaluated,
+    /// Evaluated, and overridden afterwards, so its parameters must be checked again.
+    Amended,
+}
+
+#[derive(Clone)]
+pub struct Parameter {
+    pub value: Value,
+    owner: OwnerId,
+    location: Option<Location>,
+    /// `+>`
+    appends: bool,
+    /// Shared by the copies of one evaluated attribute. In Puppet they are one array, to which arrows add.
+    identity: u32,
+}
+
+/// The class, defined type or node whose code set something. It decides who may override that.
+pub struct Owner {
+    /// The namespace of its code.
+    pub name: Str,
+    pub module: Str,
+    parent: Option<OwnerId>,
+    /// Set once one of its collectors has overridden anything.
+    overrides_all: bool,
+}
+
+#[derive(Clone)]
+pub enum Body {
+    Class(Arc<ast::Class>),
+    Define(Arc<ast::Define>),
+}
+
+impl Body {
+    pub fn parameters(&self) -> &[ast::Parameter] {
+        match self {
+            Self::Class(class) => &class.parameters,
+            Self::Define(define) => &define.parameters,
+        }
+    }
+
+    fn code(&self) -> (&ast::Block, &Location) {
+        match self {
+            Self::Class(class) => (&class.body, &class.location),
+            Self::Define(define) => (&define.body, &define.location),
+        }
+    }
+}
+
+impl Resource {
+    fn new(type_id: TypeId, title: Str, scope: ScopeId, owner: OwnerId) -> Self {
+        Self {
+            type_id,
+            title,
+            parameters: Parameters::default(),
+            tags: tags::Tags::default(),
+            location: None,
+            scope,
+            owner,
+            is_virtual: false,
+            is_exported: false,
+            is_included: false,
+            progress: Progress::Declared,
+            body: None,
+            exporter: None,
+        }
+    }
+
+    /// A parameter's value, unless it is unset or `undef`.
+    fn get(&self, name: &str) -> Option<&Value> {
+        self.parameters.get(name).map(|parameter| &parameter.value).filter(|value| !value.is_undef())
+    }
+}
+
+impl Builder {
+    fn parameter(&mut self, value: Value, owner: OwnerId, location: Option<Location>) -> Parameter {
+        self.identities += 1;
+        Parameter { value, owner, location, appends: false, identity: self.identities }
+    }
+
+    fn set_parameter(&mut self, id: ResourceId, name: Str, parameter: Parameter) -> crate::Result<()> {
+        if name == "tag" {
+            self.tag(id, &parameter.value)?;
+        }
+        self.resources[id].parameters.insert(name, parameter);
+        Ok(())
+    }
+
+    /// Sets a parameter as if the resource's own declaration had.
+    fn set_value(&mut self, id: ResourceId, name: Str, value: Value) -> crate::Result<()> {
+        let parameter = self.parameter(value, self.resources[id].owner, None);
+        self.set_parameter(id, name, parameter)
+    }
+
+    fn add_owner(&mut self, name: Str, module: Option<Str>, parent: Option<OwnerId>) -> OwnerId {
+        self.owners.add(Owner { name, module: module.unwrap_or_default(), parent, overrides_all: false })
+    }
+
+    /// `File[/etc/motd]`
+    fn name_of(&self, id: ResourceId) -> Str {
+        let resource = &self.resources[id];
+        kukla_model::catalog::reference(&self.types[resource.type_id].name, &resource.title)
+    }
+
+    /// Blames a resource's declaration for an error that names no place yet.
+    fn blame(&self, id: ResourceId, error: crate::Error) -> crate::Error {
+        error.maybe_at(self.resources[id].location.as_ref())
+    }
+}

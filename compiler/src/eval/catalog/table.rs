@@ -1,0 +1,175 @@
+//! Adding resources to the catalog and finding them again, by title, alias or key attributes.
+
+use kukla_model::catalog::{capitalize_segments, split_reference};
+use kukla_model::value::Key;
+use kukla_model::{Str, Value};
+
+use super::types::{CLASS, Definition, STAGE};
+use super::{Builder, MAIN_CLASS, MAIN_STAGE, Parameters, Reference, Resource, ResourceId, TypeId};
+use crate::eval::{Evaluator, limits};
+use crate::types::Type;
+use crate::{Error, Result, bail};
+
+impl Builder {
+    /// Adds a resource with its automatic tags, and refuses a duplicate.
+    pub(super) fn insert(&mut self, mut resource: Resource) -> Result<ResourceId> {
+        if self.resources.len() == limits::MAX_RESOURCES {
+            bail!("the catalog has more than {} resources", limits::MAX_RESOURCES);
+        }
+        let type_id = resource.type_id;
+        let given_tags = resource.get("tag").cloned();
+        resource.tags = self.types[type_id].tags.clone();
+        if ![MAIN_STAGE, MAIN_CLASS].map(ResourceId::index).contains(&self.resources.len()) {
+            self.tags.add(&mut resource.tags, &resource.title);
+        }
+        let id = self.resources.add(resource);
+        self.types[type_id].members.push(id);
+        given_tags.map_or(Ok(()), |tags| self.tag(id, &tags))?;
+        self.index(id)?;
+        Ok(id)
+    }
+
+    fn index(&mut self, id: ResourceId) -> Result<()> {
+        let resource = &self.resources[id];
+        let table = &self.types[resource.type_id];
+        let title = Value::from(resource.title.clone());
+        let is_isomorphic = table.schema().is_none_or(|schema| schema.isomorphic);
+        let key = if is_isomorphic { self.key(resource.type_id, &resource.title, &resource.parameters)? } else { None };
+        let aliases: Vec<_> = resource.get("alias").into_iter().flat_map(Value::flattened).cloned().collect();
+        let type_id = resource.type_id;
+        for name in [title].into_iter().chain(aliases).chain(key).filter(|name| !name.is_undef()) {
+            let first = *self.types[type_id].index.entry(name.clone()).or_insert(id);
+            if first != id {
+                return Err(self.duplicate(id, first, &name));
+            }
+        }
+        Ok(())
+    }
+
+    fn duplicate(&self, id: ResourceId, first: ResourceId, name: &Value) -> Error {
+        let (this, other) = (self.name_of(id), self.name_of(first));
+        self.duplicate_of(
+            first,
+            if this == other {
+                format!("{this} is declared twice")
+            } else {
+                format!("{this} and {other} are the same resource: both are known as {name:?}")
+            },
+        )
+    }
+
+    pub(super) fn duplicate_of(&self, first: ResourceId, message: String) -> Error {
+        let mut error = Error::new(message);
+        if self.resources[first].type_id == CLASS {
+            error = error.help("`class { ... }` must come before any `include` of that class, and only once");
+        }
+        if let Some(node) = &self.resources[first].exporter {
+            error = error.note(format!("the first was exported by {node}"));
+        }
+        match &self.resources[first].location {
+            Some(location) => error.related(location.clone(), "first declared here"),
+            None => error,
+        }
+    }
+
+    /// What identifies a resource on its node, where that is not just its title.
+    fn key(&self, type_id: TypeId, title: &Str, parameters: &Parameters) -> Result<Option<Value>> {
+        let table = &self.types[type_id];
+        let from_title = self.title_parameters(type_id, title)?;
+        let find = |name: &str| {
+            let given = parameters.get(name).map(|parameter| &parameter.value).filter(|value| !value.is_undef());
+            given.or_else(|| from_title.iter().find(|(key, _)| key == name).map(|(_, value)| value)).cloned()
+        };
+        let name = || find(table.name_variable()).or_else(|| find("name")).unwrap_or_else(|| title.clone().into());
+        let key = match table.schema().map(|schema| &schema.key_attributes[..]) {
+            Some([]) => return Ok(None),
+            None | Some([_]) => name(),
+            Some(keys) => Value::array(keys.iter().map(|key| if key == "name" { name() } else { find(key).into() })),
+        };
+        Ok((key.as_str() != Some(title) && key.flattened().any(Value::is_truthy)).then_some(key))
+    }
+
+    /// The attributes that a title gives values to.
+    pub(super) fn title_parameters(&self, type_id: TypeId, title: &Str) -> Result<Vec<(Str, Value)>> {
+        match &self.types[type_id].definition {
+            Definition::Builtin(schema) => schema.parse_title(title).map_err(|error| Error::new(error.to_string())),
+            Definition::Custom(schema, environment) => crate::bridge::parse_title(environment, schema, title),
+            Definition::Container | Definition::Defined(_) => Ok(Vec::new()),
+        }
+    }
+
+    pub(super) fn find(&self, type_id: TypeId, title: &Str) -> Result<Option<ResourceId>> {
+        let index = &self.types[type_id].index;
+        if type_id == CLASS {
+            return Ok(index.get(&Key(&class_title(title))).copied());
+        }
+        match index.get(&Key(title)) {
+            Some(&id) => Ok(Some(id)),
+            None => Ok(self.key(type_id, title, &Parameters::default())?.and_then(|key| index.get(&key).copied())),
+        }
+    }
+}
+
+/// `apache::mod` is `Class[Apache::Mod]`.
+pub fn class_title(name: &str) -> Str {
+    if name.is_empty() { "main".into() } else { capitalize_segments(name.trim_start_matches("::")) }
+}
+
+impl Evaluator {
+    /// Adds a resource that is not a class to the catalog, inside the container of the scope that declared it.
+    pub(super) fn add_contained(&mut self, resource: Resource) -> Result<ResourceId> {
+        let (type_id, container) = (resource.type_id, self.scopes[resource.scope].resource);
+        let (has_stage, has_body) = (resource.get("stage").is_some_and(Value::is_truthy), resource.body.is_some());
+        let id = self.catalog.insert(resource)?;
+        if has_stage {
+            bail!("{} cannot have a `stage`: only classes can", self.catalog.name_of(id));
+        }
+        if type_id != STAGE {
+            self.catalog.edges.insert((container, id));
+        }
+        if has_body {
+            self.catalog.waiting.push(id);
+        }
+        Ok(id)
+    }
+
+    pub(super) fn find_resource(&mut self, reference: &Reference) -> Result<Option<ResourceId>> {
+        self.find_named(&reference.type_name, &reference.title)
+    }
+
+    fn find_named(&mut self, type_name: &str, title: &Str) -> Result<Option<ResourceId>> {
+        self.find_resource_type(type_name)?.map_or(Ok(None), |type_id| self.catalog.find(type_id, title))
+    }
+
+    /// Finds what a reference, or a text such as `File[/etc/motd]`, stands for.
+    pub(super) fn find_referenced(&mut self, value: &Value) -> Result<Option<ResourceId>> {
+        if let Some(reference) = value.as_rich::<Reference>() {
+            return self.find_resource(reference);
+        }
+        if let Some(reference) = value.as_rich::<Type>().and_then(Reference::to) {
+            return self.find_resource(&reference);
+        }
+        match value.as_str().and_then(split_reference) {
+            Some((type_name, title)) => self.find_named(type_name, &title.into()),
+            None => Err(Error::new(format!("{value:?} is not a reference to a resource"))
+                .help("write it with its type, as in `Package['name']`")),
+        }
+    }
+
+    /// The error for a reference to nothing, with the nearest resource of that type.
+    pub(super) fn not_declared(&self, reference: &Value, context: &str) -> Error {
+        let text =
+            reference.as_rich().and_then(Reference::to).map_or_else(|| crate::values::text(reference), |r| r.text());
+        let error = Error::new(format!("{text} is not in the catalog, but {context}"));
+        match split_reference(&text).and_then(|(name, title)| Some((*self.catalog.type_ids.get(name)?, title))) {
+            Some((type_id, name)) if type_id == CLASS => {
+                error.help(format!("a reference does not declare it: `include {}`", name.to_lowercase()))
+            }
+            Some((type_id, title)) => {
+                let members = self.catalog.types[type_id].members.iter();
+                error.suggest(title, members.map(|&id| &self.catalog.resources[id].title))
+            }
+            None => error,
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Tags. Every resource inherits a dozen or more, so within a compile each is a small number.
+
+use kukla_model::{Set, Str, Value};
+
+use super::{Builder, ResourceId};
+use crate::{Result, bail};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Tag(u32);
+
+#[derive(Clone, Default)]
+pub struct Tags(Vec<Tag>);
+
+#[derive(Default)]
+pub struct Names(Set<Str>);
+
+impl Tags {
+    pub fn contains(&self, tag: Tag) -> bool {
+        self.0.contains(&tag)
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Tag> {
+        self.0.iter().copied()
+    }
+
+    fn add(&mut self, tag: Tag) {
+        if !self.contains(tag) {
+            self.0.push(tag);
+        }
+    }
+
+    pub fn merge(&mut self, other: &Tags) {
+        let own = self.0.len();
+        self.0.reserve(other.0.len());
+        for tag in other.iter() {
+            if !self.0.iter().take(own).any(|&known| known == tag) {
+                self.0.push(tag);
+            }
+        }
+    }
+}
+
+impl Names {
+    pub fn find(&self, name: &str) -> Option<Tag> {
+        self.0.get_index_of(name).map(|index| Tag(index as u32))
+    }
+
+    pub fn name(&self, tag: Tag) -> Str {
+        self.0.get_index(tag.0 as usize).cloned().unwrap_or_default()
+    }
+
+    /// Adds a name and, if it is qualified, each of its segments. Returns whether the name can be a tag.
+    pub fn add(&mut self, tags: &mut Tags, name: &Str) -> bool {
+        if !is_valid(name) {
+            return false;
+        }
+        let name = lower_case(name);
+        tags.add(self.intern(&name));
+        if name.contains("::") {
+            name.trim_end_matches("::").split("::").for_each(|segment| tags.add(self.intern(segment)));
+        }
+        true
+    }
+
+    fn intern(&mut self, name: &str) -> Tag {
+        self.find(name).unwrap_or_else(|| Tag(self.0.insert_full(name.into()).0 as u32))
+    }
+}
+
+pub fn lower_case(name: &Str) -> Str {
+    if name.is_ascii() { name.to_ascii_lowercase() } else { name.to_lowercase() }
+}
+
+fn is_valid(name: &str) -> bool {
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    let name = name.strip_suffix('\n').unwrap_or(name);
+    name.starts_with(is_word) && name.chars().all(|c| is_word(c) || matches!(c, ':' | '.' | '-'))
+}
+
+impl Builder {
+    /// Tags a resource with a value, or with each item of an array.
+    pub(super) fn tag(&mut self, id: ResourceId, names: &Value) -> Result<()> {
+        for name in names.flattened().filter(|name| !name.is_undef()).map(crate::values::text) {
+            if !self.tags.add(&mut self.resources[id].tags, &name) {
+                bail!("'{name}' is not a valid tag: tags hold letters, digits, `_`, `:`, `.` and `-`");
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn inherit_tags(&mut self, heir: ResourceId, container: ResourceId) {
+        if heir != container {
+            let mut tags = std::mem::take(&mut self.resources[heir].tags);
+            tags.merge(&self.resources[container].tags);
+            self.resources[heir].tags = tags;
+        }
+    }
+
+    /// Lists a class or a node among the catalog's classes, and so among its tags.
+    pub(super) fn add_class_name(&mut self, name: Str) {
+        let mut tags = Tags::default();
+        self.tags.add(&mut tags, &name);
+        self.catalog_tags.extend(tags.iter());
+        self.class_names.insert(name);
+    }
+}

@@ -1,0 +1,82 @@
+//! Rendering EPP templates.
+
+use kukla_model::{Hash, Value};
+
+use super::expression::append_text;
+use super::{Category, Evaluator};
+use crate::error::Jump;
+use crate::syntax::ast::{Expr, Parameter, Template};
+use crate::{Error, Result, bail};
+
+/// The text so far of the innermost template.
+#[derive(Default)]
+pub struct Output {
+    text: String,
+    is_sensitive: bool,
+}
+
+impl Evaluator {
+    /// Renders a template file, which sees only the node's and the top scope's variables.
+    pub(crate) fn render_template(&mut self, template: &Template, arguments: &Hash) -> Result<Value> {
+        self.timed(Category::Template, &template.source.path, |this| {
+            this.within_bare_scope(this.current().global, |this| this.render_inline(template, arguments))
+        })
+    }
+
+    /// Renders a template in the calling scope. The result is `Sensitive` if any part of it was.
+    pub(crate) fn render_inline(&mut self, template: &Template, arguments: &Hash) -> Result<Value> {
+        self.count_iteration()?;
+        let outer = std::mem::take(&mut self.rendered);
+        let outcome = self.within_source(&template.source, |this| {
+            this.with_locals(|this| {
+                this.bind_by_name(template, arguments)?;
+                this.eval_block(&template.body).map(|_| None).or_else(|error| error.caught(Jump::ends_body).map(Some))
+            })
+        });
+        let Output { text, is_sensitive } = std::mem::replace(&mut self.rendered, outer);
+        Ok(outcome?.unwrap_or_else(|| if is_sensitive { Value::sensitive(text.into()) } else { text.into() }))
+    }
+
+    pub(super) fn render(&mut self, expr: &Expr) -> Result<Value> {
+        let value = self.eval(expr)?;
+        self.rendered.is_sensitive |= matches!(value, Value::Sensitive(_));
+        append_text(&mut self.rendered.text, value.unwrapped())?;
+        Ok(Value::Undef)
+    }
+
+    fn bind_by_name(&mut self, template: &Template, arguments: &Hash) -> Result<()> {
+        let named = arguments.iter().filter_map(|(name, value)| Some((name.as_str()?, value)));
+        let Some(parameters) = &template.parameters else {
+            self.current_mut().locals.variables.extend(named.map(|(name, value)| (name.into(), value.clone())));
+            return Ok(());
+        };
+        let subject = format!("template {}", template.source.path);
+        let given = |parameter: &Parameter| arguments.get(&kukla_model::value::Key(&parameter.name));
+        if parameters.iter().filter(|parameter| given(parameter).is_some()).count() < arguments.len() {
+            let known = || parameters.iter().map(|parameter| &parameter.name);
+            let unknown =
+                named.map(|(name, _)| name).find(|name| known().all(|known| known != name)).unwrap_or_default();
+            return Err(Error::new(format!("{subject} has no parameter `{unknown}`")).suggest(unknown, known()));
+        }
+        // Arguments come first, since a default may read an argument that is declared after it.
+        let is_given = |parameter: &&Parameter| given(parameter).is_some_and(|value| !value.is_undef());
+        let defaulted = parameters.iter().filter(|parameter| !is_given(parameter));
+        let mut unbound = defaulted.clone();
+        for parameter in parameters.iter().filter(is_given).chain(defaulted) {
+            let value = match (given(parameter), &parameter.default) {
+                (Some(value), _) if !value.is_undef() => value.clone(),
+                (_, Some(default)) => self.eval_local_default(default, unbound.clone())?,
+                (Some(_), None) => Value::Undef,
+                (None, None) => bail!("{subject} needs a value for its parameter `${}`", parameter.name),
+            };
+            if !is_given(&parameter) {
+                unbound.next();
+            }
+            if !matches!(value, Value::Deferred(_)) {
+                self.check_argument(&subject, parameter, &value)?;
+            }
+            self.current_mut().locals.variables.push((parameter.name.clone(), value));
+        }
+        Ok(())
+    }
+}

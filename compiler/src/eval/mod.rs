@@ -1,0 +1,101 @@
+//! Evaluates a site's code for one node.
+//!
+//! An [`Evaluator`] holds everything that one compile changes, in arenas addressed by small ids. The environment
+//! that it reads is immutable and shared. This module evaluates expressions; [`catalog`] turns declarations into
+//! a catalog.
+
+mod access;
+mod arena;
+mod arithmetic;
+mod assign;
+mod branch;
+mod call;
+mod catalog;
+mod classic;
+pub mod compare;
+mod epp;
+mod expression;
+mod lambda;
+mod limits;
+mod message;
+mod profile;
+mod run;
+mod scope;
+mod top_scope;
+mod type_names;
+mod variables;
+
+use std::sync::Arc;
+
+use kukla_model::Str;
+
+pub use catalog::Reference;
+pub(crate) use catalog::ResourceId;
+pub use lambda::Block;
+pub use limits::STACK_SIZE;
+pub use message::{Level, Message};
+pub use profile::{Category, Profile, Timing};
+pub use run::{Compiled, Options, compile, with_evaluator};
+
+use crate::inventory::Inventory;
+use crate::loader::Environment;
+use crate::node::Node;
+use crate::source::{Location, Source, Span};
+use arena::Arena;
+use scope::{Scope, ScopeId};
+
+pub struct Evaluator {
+    environment: Arc<Environment>,
+    node: Node,
+    inventory: Option<Arc<dyn Inventory>>,
+    scopes: Arena<Scope>,
+    scope: ScopeId,
+    /// The text that the spans of the running code point into.
+    source: Arc<Source>,
+    /// The innermost function call, which is where a function's own warnings and resources come from.
+    call_span: Span,
+    catalog: catalog::Builder,
+    aliases: type_names::Resolving,
+    spellings: classic::Spellings,
+    rendered: epp::Output,
+    budget: limits::Budget,
+    messages: message::Log,
+    profile: Option<Profile>,
+}
+
+impl Evaluator {
+    pub fn environment(&self) -> &Arc<Environment> {
+        &self.environment
+    }
+
+    pub fn node(&self) -> &Node {
+        &self.node
+    }
+
+    pub fn inventory(&self) -> Option<&dyn Inventory> {
+        self.inventory.as_deref()
+    }
+
+    /// The module of the running class or defined type.
+    pub fn module_name(&self) -> Option<&Str> {
+        Some(&self.catalog.owners[self.current().owner].module).filter(|name| !name.is_empty())
+    }
+
+    /// Where the running function was called.
+    pub fn call_site(&self) -> Location {
+        self.locate(self.call_span)
+    }
+
+    fn locate(&self, span: Span) -> Location {
+        self.source.at(span)
+    }
+
+    /// Runs code whose spans point into another source.
+    fn within_source<T>(&mut self, source: &Arc<Source>, run: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.source, Arc::clone(source));
+        let outer_span = std::mem::take(&mut self.call_span);
+        let result = run(self);
+        (self.source, self.call_span) = (outer, outer_span);
+        result
+    }
+}

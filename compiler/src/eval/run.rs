@@ -1,0 +1,128 @@
+//! One compile from start to end.
+
+use std::sync::Arc;
+
+use kukla_model::Value;
+use kukla_model::catalog::{Catalog, Resource};
+
+use super::scope::TOP;
+use super::{Evaluator, Message, Profile};
+use crate::error::Jump;
+use crate::inventory::Inventory;
+use crate::loader::Environment;
+use crate::node::Node;
+use crate::source::{Source, Span};
+use crate::{Error, Result};
+
+#[derive(Clone, Default)]
+pub struct Options<'a> {
+    /// Answers for other nodes. It is asked only where `storeconfigs` is on, and by `puppetdb_query`.
+    pub inventory: Option<Arc<dyn Inventory>>,
+    /// Gets the warnings and notices, also those of a compile that fails. By default they go to the log.
+    pub messages: Option<&'a dyn Fn(&Message)>,
+    pub profile: bool,
+}
+
+#[derive(Debug)]
+pub struct Compiled {
+    pub catalog: Catalog,
+    /// What the node exports, whether or not it also collects it.
+    pub exports: Vec<Resource>,
+    pub profile: Option<Profile>,
+}
+
+/// Compiles a node's catalog. The calling thread needs a stack of [`super::STACK_SIZE`].
+pub fn compile(environment: &Arc<Environment>, node: &Node, options: Options) -> Result<Compiled> {
+    with_evaluator(environment, node, &options, |evaluator| {
+        evaluator.evaluate_site()?;
+        evaluator.finish_catalog()?;
+        let (catalog, exports) = evaluator.take_catalog()?;
+        Ok(Compiled { catalog, exports, profile: evaluator.profile.take() })
+    })
+}
+
+/// Runs a job in the top scope of a compile in which no code has run yet. The job may be started again, if a
+/// template turns out to need Ruby.
+pub fn with_evaluator<T>(
+    environment: &Arc<Environment>,
+    node: &Node,
+    options: &Options,
+    mut job: impl FnMut(&mut Evaluator) -> Result<T>,
+) -> Result<T> {
+    loop {
+        let mut evaluator = Evaluator::new(environment, node, options);
+        let result = evaluator.start().and_then(|()| job(&mut evaluator));
+        // Each restart marks one more template, so this ends.
+        if !result.as_ref().is_err_and(|error| matches!(error.jump, Some(Jump::Restart))) {
+            evaluator.messages.messages.iter().for_each(options.messages.unwrap_or(&Message::trace));
+            return result;
+        }
+    }
+}
+
+impl Evaluator {
+    fn new(environment: &Arc<Environment>, node: &Node, options: &Options) -> Self {
+        Self {
+            environment: Arc::clone(environment),
+            node: node.clone(),
+            inventory: options.inventory.clone(),
+            scopes: Default::default(),
+            scope: TOP,
+            source: Source::new("", ""),
+            call_span: Span::default(),
+            catalog: Default::default(),
+            aliases: Default::default(),
+            spellings: Default::default(),
+            rendered: Default::default(),
+            budget: Default::default(),
+            messages: Default::default(),
+            profile: options.profile.then(Profile::default),
+        }
+    }
+
+    fn start(&mut self) -> Result<()> {
+        self.start_catalog()?;
+        self.fill_top_scope();
+        Ok(())
+    }
+
+    /// Runs the code of the main manifests that stands outside any definition.
+    pub fn evaluate_main(&mut self) -> Result<()> {
+        let environment = Arc::clone(&self.environment);
+        for program in environment.main()?.programs.iter() {
+            let outcome = self.within_source(&program.source, |this| this.eval_block(&program.body));
+            if outcome.map(|_| false).or_else(|error| error.caught(Jump::ends_body).map(|_| true))? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs all the code that the node gets: the main manifests, its node definition, and what they declare.
+    pub fn evaluate_site(&mut self) -> Result<()> {
+        self.evaluate_main()?;
+        let scope = self.evaluate_node()?;
+        self.within_scope(scope, Self::declare_classified)?;
+        self.evaluate_lazily()
+    }
+
+    /// Runs a job in the scope that the node's definition left, or in the top scope if there is none.
+    pub fn in_node_scope<T>(&mut self, job: impl FnOnce(&mut Self) -> T) -> T {
+        self.within_scope(self.catalog.node_scope.unwrap_or(TOP), job)
+    }
+
+    /// The time, or what the `config_version` command prints.
+    pub(super) fn catalog_version(&self) -> Result<Value> {
+        let Some(command) = self.environment.config_version() else {
+            return Ok(jiff::Timestamp::now().as_second().into());
+        };
+        let failed = |reason: String| Error::new(format!("the config_version command `{command}` failed: {reason}"));
+        let output =
+            std::process::Command::new("/bin/sh").args(["-c", command]).stdin(std::process::Stdio::null()).output();
+        let output = output.map_err(|error| failed(error.to_string()))?;
+        if !output.status.success() {
+            return Err(failed(format!("{}: {}", output.status, String::from_utf8_lossy(&output.stderr).trim())));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).trim().into())
+    }
+}

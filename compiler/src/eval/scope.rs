@@ -1,0 +1,132 @@
+//! Scopes: one for the top, and one for each node, class and instance of a defined type.
+//!
+//! A scope has two parents. Variables are found through the lexical one (the inherited class, else the node or the
+//! top scope). Resource defaults come down through the dynamic one, which declared it.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use kukla_model::regex::Regex;
+use kukla_model::{Map, Str, Value};
+
+use super::Evaluator;
+use super::arena::Id;
+use super::catalog::{Body, OwnerId, Parameters, ResourceId, TypeId};
+
+pub type ScopeId = Id<Scope>;
+
+pub const TOP: ScopeId = Id::nth(0);
+
+pub struct Scope {
+    pub variables: Map<Str, Value>,
+    pub locals: Locals,
+    pub lexical_parent: Option<ScopeId>,
+    pub dynamic_parent: Option<ScopeId>,
+    /// The nearest node or top scope on the way up, this one included.
+    pub global: ScopeId,
+    /// The class, node or defined resource that contains what is declared here.
+    pub resource: ResourceId,
+    pub owner: OwnerId,
+    pub defaults: HashMap<TypeId, Parameters>,
+    /// While defaults are evaluated: the definition whose unbound parameters must not be read.
+    pub binding: Option<Body>,
+}
+
+/// The variables of running lambdas, functions and templates, innermost last.
+#[derive(Default)]
+pub struct Locals {
+    pub variables: Vec<(Str, Value)>,
+    /// Where the innermost one's variables start, if one is running.
+    pub innermost: Option<usize>,
+    pub last_match: Option<Arc<Match>>,
+}
+
+/// A successful match. Its groups are worked out only if `$0`, `$1`, ... are read.
+pub struct Match {
+    pub regex: Regex,
+    pub text: Str,
+}
+
+impl Scope {
+    pub fn new(resource: ResourceId, owner: OwnerId) -> Self {
+        Self {
+            variables: Map::default(),
+            locals: Locals::default(),
+            lexical_parent: None,
+            dynamic_parent: None,
+            global: TOP,
+            resource,
+            owner,
+            defaults: HashMap::default(),
+            binding: None,
+        }
+    }
+
+    pub fn own(&self, name: &str) -> Option<&Value> {
+        let local = self.locals.variables.iter().rev().find(|(local, _)| local == name);
+        local.map(|(_, value)| value).or_else(|| self.variables.get(name))
+    }
+}
+
+impl Evaluator {
+    pub(super) fn current(&self) -> &Scope {
+        &self.scopes[self.scope]
+    }
+
+    pub(super) fn current_mut(&mut self) -> &mut Scope {
+        &mut self.scopes[self.scope]
+    }
+
+    pub(super) fn lexical_chain(&self, from: ScopeId) -> impl Iterator<Item = ScopeId> {
+        std::iter::successors(Some(from), |&scope| self.scopes[scope].lexical_parent)
+    }
+
+    pub(super) fn dynamic_chain(&self, from: ScopeId) -> impl Iterator<Item = &Scope> {
+        std::iter::successors(Some(&self.scopes[from]), |scope| scope.dynamic_parent.map(|id| &self.scopes[id]))
+    }
+
+    pub(super) fn within_scope<T>(&mut self, scope: ScopeId, run: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.scope, scope);
+        let result = run(self);
+        self.scope = outer;
+        result
+    }
+
+    /// Runs in a scope without seeing the variables of the lambdas that are running there.
+    pub(super) fn within_bare_scope<T>(&mut self, scope: ScopeId, run: impl FnOnce(&mut Self) -> T) -> T {
+        let hidden = std::mem::take(&mut self.scopes[scope].locals);
+        let result = self.within_scope(scope, run);
+        self.scopes[scope].locals = hidden;
+        result
+    }
+
+    /// Runs with a fresh set of local variables, which end with it.
+    pub(super) fn with_locals<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        let locals = &mut self.current_mut().locals;
+        let start = locals.variables.len();
+        let outer = locals.innermost.replace(start);
+        let result = self.keeping_match(run);
+        let locals = &mut self.current_mut().locals;
+        locals.variables.truncate(start);
+        locals.innermost = outer;
+        result
+    }
+
+    /// Afterwards `$0`, `$1`, ... are what they were before.
+    #[inline]
+    pub(super) fn keeping_match<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.current().locals.last_match.clone();
+        let result = run(self);
+        self.current_mut().locals.last_match = outer;
+        result
+    }
+
+    /// Tests a regex, and on success sets `$0`, `$1`, ...
+    pub(super) fn match_regex(&mut self, regex: &Regex, text: &Str) -> crate::Result<bool> {
+        let matched = regex.is_match(text)?;
+        if matched {
+            self.current_mut().locals.last_match = Some(Arc::new(Match { regex: regex.clone(), text: text.clone() }));
+        }
+        Ok(matched)
+    }
+}

@@ -1,0 +1,73 @@
+//! The variables that exist before any code runs. Facts are read where they are, never copied into the scope.
+
+use std::sync::Arc;
+
+use kukla_model::{Hash, Map, Str, Value};
+
+use super::Evaluator;
+use super::scope::TOP;
+use crate::Result;
+use crate::node::{Authentication, Trusted};
+
+impl Evaluator {
+    /// A top-scope variable that comes from the classifier, the facts or the server, in that order.
+    pub(super) fn implicit_variable(&self, name: &str) -> Option<&Value> {
+        let node = &self.node;
+        node.parameters.get(name).or_else(|| node.facts.get(name)).or_else(|| node.server_facts.get(name))
+    }
+
+    pub(super) fn implicit_variables(&self) -> Map<Str, Value> {
+        let node = &self.node;
+        let facts = node.facts.as_hash().into_iter().flatten();
+        let facts = facts.filter_map(|(name, value)| Some((name.as_str()?.into(), value.clone())));
+        let mut variables = node.parameters.clone();
+        for (name, value) in facts.chain(node.server_facts.clone()) {
+            variables.entry(name).or_insert(value);
+        }
+        variables
+    }
+
+    pub(super) fn fill_top_scope(&mut self) {
+        let environment = Value::from(self.environment.name());
+        let version = self.environment.settings().puppet_version();
+        self.node.server_facts.insert("serverversion".into(), version.into());
+        let server_facts =
+            self.node.server_facts.clone().into_iter().chain([("environment".into(), environment.clone())]);
+        let variables = [
+            ("environment", environment),
+            ("trusted", trusted_hash(&self.node.trusted)),
+            ("server_facts", Value::hash_of(server_facts)),
+            ("facts", if self.node.facts.is_undef() { Hash::default().into() } else { self.node.facts.clone() }),
+            ("module_name", "".into()),
+            ("title", "main".into()),
+            ("name", "main".into()),
+        ];
+        self.scopes[TOP].variables.extend(variables.map(|(name, value)| (name.into(), value)));
+    }
+
+    /// The variables of the class `settings`.
+    pub(super) fn settings_variables(&self) -> Result<Arc<Map<Str, Value>>> {
+        self.environment.cached("$settings", || {
+            let mut variables: Map<Str, Value> = self.environment.setting_values();
+            let all = Value::hash_of(variables.clone());
+            variables.insert("all_local".into(), all);
+            Ok(variables)
+        })
+    }
+}
+
+fn trusted_hash(trusted: &Trusted) -> Value {
+    let (hostname, domain) = match trusted.certname.split_once('.') {
+        Some((hostname, domain)) => (hostname, Some(domain)),
+        None => (trusted.certname.as_str(), None),
+    };
+    let authenticated = if trusted.authenticated == Authentication::Remote { "remote" } else { "local" };
+    Value::hash_of([
+        ("authenticated", Value::from(authenticated)),
+        ("certname", trusted.certname.clone().into()),
+        ("extensions", trusted.extensions.clone().into()),
+        ("hostname", hostname.into()),
+        ("domain", domain.into()),
+        ("external", Hash::default().into()),
+    ])
+}

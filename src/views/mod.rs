@@ -1,0 +1,13 @@
+//! Results as a person reads them.
+
+mod catalog;
+mod profile;
+
+pub use catalog::catalog;
+pub use profile::profile;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
