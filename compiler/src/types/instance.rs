@@ -50,7 +50,7 @@ impl Type {
             (Self::Scalar, _) => is_scalar(value),
             (Self::Data, _) => is_data(value),
             (Self::RichData | Self::Init(None, _), _) => is_rich_data(value),
-            (Self::Init(Some(target), _), _) => target.is_instance(value),
+            (Self::Init(..), _) => values::create(self, std::slice::from_ref(value)).is_ok(),
             (Self::Iterable(element), _) if *or_any(element) == Self::Any => values::is_iterable(value),
             (Self::Iterable(_), _) => self.is_assignable_from(&Self::infer_reduced(value)),
             (_, Value::Rich(_)) => self.is_rich_instance(value).unwrap_or(false),

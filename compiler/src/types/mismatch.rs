@@ -16,9 +16,21 @@ impl Type {
             let spelled_out = self.to_string();
             let expected = if spelled_out.len() > LONGEST_SHOWN { self.brief() } else { spelled_out };
             // A bare string given for a `Sensitive` is still a secret.
-            let actual = if self.wants_secret() { value.type_name().into() } else { describe(value) };
+            let actual = if self.wants_secret() { value.type_name().into() } else { Self::describe(value) };
             format!("expects {expected}, got {actual}")
         })
+    }
+
+    /// A value's kind, and the value itself if it is short and no secret.
+    pub fn describe(value: &Value) -> String {
+        let kind = value.type_name();
+        match value {
+            Value::String(text) if text.len() > LONGEST_SHOWN => format!("{kind} of length {}", text.chars().count()),
+            Value::Array(items) => format!("{kind} of size {}", items.len()),
+            Value::Hash(entries) => format!("{kind} of size {}", entries.len()),
+            Value::String(_) | Value::Int(_) | Value::Float(_) | Value::Bool(_) => format!("{kind} {}", literal(value)),
+            _ => Type::of(value).map_or_else(|| kind.into(), |ty| format!("Type[{}]", ty.brief())),
+        }
     }
 
     fn inner_mismatch(&self, value: &Value) -> Option<String> {
@@ -69,15 +81,4 @@ fn struct_mismatch(members: &[Member], entries: &Hash) -> Option<String> {
         Some(value) => within(&member.value, value, || format!("entry {}", quoted(&member.name))),
         None => member.required.then(|| format!("expects a value for the key {}", quoted(&member.name))),
     })
-}
-
-fn describe(value: &Value) -> String {
-    let kind = value.type_name();
-    match value {
-        Value::String(text) if text.len() > LONGEST_SHOWN => format!("{kind} of length {}", text.chars().count()),
-        Value::Array(items) => format!("{kind} of size {}", items.len()),
-        Value::Hash(entries) => format!("{kind} of size {}", entries.len()),
-        Value::String(_) | Value::Int(_) | Value::Float(_) | Value::Bool(_) => format!("{kind} {}", literal(value)),
-        _ => Type::of(value).map_or_else(|| kind.into(), |ty| format!("Type[{}]", ty.brief())),
-    }
 }

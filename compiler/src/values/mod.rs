@@ -25,8 +25,11 @@ macro_rules! rich_as_text {
     };
 }
 
+mod create;
+mod format;
 mod object;
 mod operators;
+mod random;
 mod sequence;
 mod text;
 mod time;
@@ -34,8 +37,11 @@ mod uri;
 mod version;
 mod version_range;
 
+pub use create::{create, whole};
+pub use format::format;
 pub use object::Object;
 pub use operators::{arithmetic_rich, compare_rich, member, negate_rich, number, range_includes};
+pub use random::Random;
 pub use sequence::{Items, Sequence, is_iterable, iterate};
 pub use text::{double_quoted, literal, quoted, text, write_text};
 pub use time::{Timespan, Timestamp};

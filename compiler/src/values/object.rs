@@ -54,6 +54,13 @@ impl Object {
         Self::new(&ERROR, arguments)
     }
 
+    /// An error of Puppet's own, whose details may hold more than data.
+    pub fn raised(message: &str, kind: &str, details: Value, issue_code: &str) -> Self {
+        let given =
+            [("msg", message.into()), ("kind", kind.into()), ("details", details), ("issue_code", issue_code.into())];
+        Self { definition: ERROR.clone(), given: Value::hash_of(given) }
+    }
+
     fn from_hash(definition: &Arc<ObjectType>, named: &Hash) -> Result<Self> {
         let is_known = |key: &Value| definition.parameters().any(|attribute| key.as_str() == Some(&attribute.name));
         if let Some(stray) = named.keys().find(|key| !is_known(key)) {
@@ -85,6 +92,14 @@ impl Object {
         let name = if name == "message" && self.is_error() { "msg" } else { name };
         let default = || self.definition.attributes.iter().find(|attribute| attribute.name == name)?.default.as_ref();
         self.given.get(name).or_else(default).cloned()
+    }
+
+    /// Every attribute's name and value.
+    pub fn attributes(&self) -> impl Iterator<Item = (Value, Value)> {
+        self.definition
+            .attributes
+            .iter()
+            .map(|Attribute { name, .. }| (name.clone().into(), self.attribute(name).into()))
     }
 
     fn is_error(&self) -> bool {

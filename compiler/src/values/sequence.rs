@@ -64,6 +64,15 @@ impl Items {
         matches!(self.source, Source::Hash(_))
     }
 
+    /// Each item with its index, or for a hash each value with its key.
+    pub fn keyed(self) -> impl Iterator<Item = (Value, Value)> {
+        let is_pairs = self.is_pairs();
+        self.enumerate().map(move |(index, item)| match item.as_array() {
+            Some([key, value]) if is_pairs => (key.clone(), value.clone()),
+            _ => (index.into(), item),
+        })
+    }
+
     pub fn reversed(self) -> Self {
         let last = self.next + self.stride * self.remaining.saturating_sub(1).cast_signed();
         Self { next: last, stride: -self.stride, ..self.without_keys() }

@@ -138,7 +138,11 @@ impl Timespan {
 }
 
 fn formats_or<'a>(given: &'a Value, usual: &[&'a str]) -> Vec<&'a str> {
-    if given.is_undef() { usual.to_vec() } else { given.flattened().filter_map(Value::as_str).collect() }
+    if matches!(given, Value::Undef | Value::Default) {
+        usual.to_vec()
+    } else {
+        given.flattened().filter_map(Value::as_str).collect()
+    }
 }
 
 fn unreadable(text: &str, formats: &[&str]) -> Error {

@@ -1,0 +1,114 @@
+//! Functions that search strings with regular expressions.
+
+use kukla_model::Value;
+use kukla_model::regex::Regex;
+use kukla_ruby::format::{self, Occurrences, Separator};
+
+use super::is_puppet_8;
+use crate::functions::{Builtin, Call, Signatures};
+use crate::types::Type;
+use crate::{Result, bail};
+
+pub(super) static MATCH: Builtin = Builtin {
+    name: "match",
+    signatures: Signatures::new(&["Variant[String, Array[String]] $text, Any $pattern"]),
+    summary: "Gives the first match of a pattern and its groups, or undef; for an array, that for each string.",
+    example: (r"'eth10'.match(/([a-z]+)(\d+)/)", "['eth10', 'eth', '10']"),
+    run: |call| each_text(call.value(0), &|text| first_match(text, call.value(1))),
+};
+
+fn first_match(text: &str, pattern: &Value) -> Result<Value> {
+    let alternatives: Vec<Value> = match (pattern, Type::of(pattern).map(Type::resolved)) {
+        (Value::Array(patterns), _) => patterns.to_vec(),
+        (_, Some(Type::Pattern(patterns))) => patterns.iter().cloned().map(Into::into).collect(),
+        (_, Some(Type::Variant(members))) => members.iter().cloned().map(Into::into).collect(),
+        (_, Some(Type::Regexp(None))) => bail!("`match` needs a Regexp type that has a pattern"),
+        _ => {
+            let groups = regex(pattern)?.captures_at(text, 0)?;
+            return Ok(groups.map(|groups| Value::array(groups.into_iter().map(|group| text.get(group?)))).into());
+        }
+    };
+    let mut results = alternatives.iter().map(|pattern| first_match(text, pattern));
+    results.find(|result| !matches!(result, Ok(Value::Undef))).unwrap_or(Ok(Value::Undef))
+}
+
+fn regex(pattern: &Value) -> Result<Regex> {
+    match (pattern, Type::of(pattern).map(Type::resolved)) {
+        (Value::Regex(regex), _) | (_, Some(Type::Regexp(Some(regex)))) => Ok(regex.clone()),
+        (Value::String(source), _) => Ok(Regex::cached(source)?),
+        (_, Some(Type::Regexp(None))) => Ok(Regex::cached("")?),
+        _ => bail!("expected a regular expression, got {}", pattern.type_name()),
+    }
+}
+
+/// Applies a function to a string or to each in an array. What comes from a secret is a secret.
+fn each_text(value: &Value, apply: &dyn Fn(&str) -> Result<Value>) -> Result<Value> {
+    match value {
+        Value::String(text) => apply(text),
+        Value::Sensitive(secret) => each_text(secret, apply).map(Value::sensitive),
+        Value::Array(items) => Ok(items.iter().map(|item| each_text(item, apply)).collect::<Result<Vec<_>>>()?.into()),
+        other => bail!("expected a String, got {}", other.type_name()),
+    }
+}
+
+fn check_secrets(call: &Call) -> Result<()> {
+    if !is_puppet_8(call) && call.value(0).flattened().any(|text| matches!(text, Value::Sensitive(_))) {
+        bail!("this function takes a Sensitive value only with `compatibility = 8`");
+    }
+    Ok(())
+}
+
+pub(super) static SPLIT: Builtin = Builtin {
+    name: "split",
+    signatures: Signatures::new(&[
+        "Variant[String, Sensitive[String]] $text, Variant[String, Regexp, Type[Regexp]] $pattern",
+    ]),
+    summary: "Splits a string at each match of a regular expression, dropping empty fields at the end.",
+    example: ("'a.b:c'.split('[.:]')", "['a', 'b', 'c']"),
+    run: |call| {
+        check_secrets(call)?;
+        let pattern = regex(call.value(1))?;
+        each_text(call.value(0), &|text| Ok(Value::array(format::split(text, Separator::Regex(&pattern), 0)?)))
+    },
+};
+
+pub(super) static REGSUBST: Builtin = Builtin {
+    name: "regsubst",
+    signatures: Signatures::new(&[
+        "Variant[String, Sensitive, Array[Variant[String, Sensitive]]] $text, Variant[String, Regexp, Type[Regexp]] $pattern, \
+         Variant[String, Hash[String, String]] $replacement, Optional[String] $flags?, Enum['N', 'E', 'S', 'U'] $encoding?",
+    ]),
+    summary: "Replaces the first match, or with the flag `G` all; a string pattern also takes the flags `E`, `I` and `M`.",
+    example: (r"regsubst('10.0.3.7', '^(\d+)\.(\d+).*', '\2.\1')", "'0.10'"),
+    run: |call| {
+        check_secrets(call)?;
+        let flags = call.value(3).as_str().unwrap_or_default();
+        let pattern = flagged(call.value(1), flags)?;
+        let which = if flags.contains('G') { Occurrences::All } else { Occurrences::First };
+        each_text(call.value(0), &|text| {
+            Ok(Value::from(match call.value(2) {
+                Value::String(replacement) => format::gsub(text, &pattern, replacement, which)?,
+                table => format::replace_with(text, &pattern, which, |out, groups| -> Result<()> {
+                    let matched = groups.into_iter().flatten().next().and_then(|whole| text.get(whole));
+                    out.extend(matched.and_then(|matched| table.get(matched)?.as_str()));
+                    Ok(())
+                })?,
+            }))
+        })
+    },
+};
+
+fn flagged(pattern: &Value, flags: &str) -> Result<Regex> {
+    match (pattern, Type::of(pattern)) {
+        (Value::String(source), _) if flags.contains(['E', 'I', 'M']) && flags.chars().all(|c| "GEIM".contains(c)) => {
+            let options = [('E', 'x'), ('I', 'i'), ('M', 'm')].into_iter().filter(|(flag, _)| flags.contains(*flag));
+            Ok(Regex::cached(&format!("(?{}){source}", options.map(|(_, option)| option).collect::<String>()))?)
+        }
+        _ if !flags.chars().all(|flag| flag == 'G') => {
+            bail!("`regsubst` takes the flag G, and for a pattern that is a string E, I and M, but got '{flags}'")
+        }
+        // Puppet looks for the pattern of a Regexp type as plain text.
+        (_, Some(Type::Regexp(Some(regex)))) => Ok(Regex::cached(&format::regexp_escape(regex.source()))?),
+        _ => regex(pattern),
+    }
+}

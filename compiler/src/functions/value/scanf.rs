@@ -1,0 +1,77 @@
+//! `scanf`. Each piece of the format becomes a regular expression that is tried at the start of what is left.
+
+use kukla_model::Value;
+use kukla_model::regex::Regex;
+use kukla_ruby::format;
+
+use crate::functions::{Builtin, Signatures};
+use crate::{Error, Result};
+
+pub(super) static SCANF: Builtin = Builtin {
+    name: "scanf",
+    signatures: Signatures::new(&["String $text, String $format |$values|?"]),
+    summary: "Reads values from a string by a format, as C's `scanf` does, as far as the string fits it.",
+    example: ("'8 GiB'.scanf('%i %s')", "[8, 'GiB']"),
+    run: |call| {
+        let values = scan(call.str(0)?, call.str(1)?)?;
+        call.through_block(values.into())
+    },
+};
+
+const PIECE: &str = r"(\s*)%(\*?)(\d*)(\[\[:\w+:\]\]|\[[^\]]*\]|[%diuXxofFeEgGscaA])|[^%\s]+";
+const FLOAT: &str = r"[-+]?(?:\d+(?![\d.])|\d*\.\d*(?:[eE][-+]?\d+)?)";
+
+fn scan(mut text: &str, format: &str) -> Result<Vec<Value>> {
+    let (pieces, mut values) = (Regex::cached(PIECE)?, Vec::new());
+    for groups in pieces.matches(format) {
+        let groups = groups?;
+        let group =
+            |index: usize| groups.get(index).cloned().flatten().and_then(|range| format.get(range)).unwrap_or("");
+        let (conversion, width) = (group(4), group(3).parse().ok());
+        if !conversion.starts_with('[') && (conversion != "c" || !group(1).is_empty()) {
+            text = text.trim_ascii_start();
+        }
+        let pattern = if conversion.is_empty() { format::regexp_escape(group(0)) } else { pattern(conversion, width) };
+        let Some(length) = match_length(&pattern, text, width)? else { break };
+        let (field, rest) = text.split_at(length);
+        if group(2).is_empty() && !matches!(conversion, "" | "%") {
+            values
+                .push(convert(conversion, field).ok_or_else(|| Error::new("`scanf` read a number that is too large"))?);
+        }
+        text = rest;
+    }
+    Ok(values)
+}
+
+fn pattern(conversion: &str, width: Option<usize>) -> String {
+    match conversion {
+        "i" if width.is_some() => r"[-+]?(?:0[0-7]+|0[Xx]\h+|[1-9]\d*)|\d".into(),
+        "i" => r"[-+]?(?:0[0-7]+|0[Xx]\h+|[1-9]\d*)".into(),
+        "d" | "u" => r"[-+]?\d+".into(),
+        "x" | "X" => r"[-+]?(?:0[Xx])?\h+".into(),
+        "o" => "[-+]?[0-7]+".into(),
+        "s" => r"\S+".into(),
+        "c" => if width.is_some() { ".+" } else { "." }.into(),
+        "%" => "%".into(),
+        set if set.starts_with('[') => format!("{set}+"),
+        _ if width.is_some() => format!(r"(?={FLOAT})\S+"),
+        _ => FLOAT.into(),
+    }
+}
+
+fn match_length(pattern: &str, text: &str, width: Option<usize>) -> Result<Option<usize>> {
+    let end = width.and_then(|width| text.char_indices().nth(width)).map_or(text.len(), |(end, _)| end);
+    let groups = Regex::cached(&format!(r"\A(?m:{pattern})"))?.captures_at(text.split_at(end).0, 0)?;
+    Ok(groups.and_then(|groups| Some(groups.into_iter().next()??.end)))
+}
+
+fn convert(conversion: &str, field: &str) -> Option<Value> {
+    match conversion {
+        "i" => format::parse_integer(field, None).map(Into::into),
+        "d" | "u" => format::to_i(field, 10).map(Into::into),
+        "x" | "X" => format::to_i(field, 16).map(Into::into),
+        "o" => format::to_i(field, 8).map(Into::into),
+        _ if conversion.starts_with(['s', 'c', '[']) => Some(field.into()),
+        _ => Some(format::to_f(field).into()),
+    }
+}

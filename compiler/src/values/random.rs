@@ -1,0 +1,36 @@
+//! Ruby's `Random`, bit for bit: sites depend on the minute that `fqdn_rand` picked for each node staying the same.
+
+use rand_mt::Mt;
+
+pub struct Random(Mt);
+
+impl Random {
+    pub fn new(seed: u128) -> Self {
+        let mut words: Vec<_> = (0..4).map(|index| (seed >> (32 * index)) as u32).collect();
+        while words.pop_if(|word| *word == 0).is_some() {}
+        // Ruby takes a leading 1 for a guard word.
+        if words.len() > 1 {
+            words.pop_if(|word| *word == 1);
+        }
+        Self(match words[..] {
+            [] => Mt::new(0),
+            [only] => Mt::new(only),
+            _ => Mt::new_with_key(words),
+        })
+    }
+
+    /// `rand(count)`: draws only the words that the limit needs, and starts again as soon as they exceed it.
+    pub fn below(&mut self, count: u64) -> u64 {
+        let limit = count.saturating_sub(1);
+        let Some(mask) = u64::MAX.checked_shr(limit.leading_zeros()) else { return 0 };
+        loop {
+            let mut shifts = [32, 0].into_iter().filter(|shift| mask >> shift != 0);
+            let drawn = shifts.try_fold(0, |value, shift| {
+                Some((value | u64::from(self.0.next_u32()) << shift) & mask).filter(|value| *value <= limit)
+            });
+            if let Some(value) = drawn {
+                return value;
+            }
+        }
+    }
+}
