@@ -11,6 +11,7 @@ pub mod node;
 pub mod source;
 pub mod syntax;
 pub mod types;
+pub mod validate;
 pub mod values;
 
 pub use error::{Error, Result};

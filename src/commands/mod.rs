@@ -24,9 +24,11 @@ macro_rules! commands {
 mod compile;
 mod config;
 mod facts;
+mod validate;
 
 commands! {
     compile::Compile,
     config::Config,
     facts::Facts,
+    validate::Validate,
 }

@@ -19,8 +19,8 @@ pub(super) struct Fault<'a> {
     pub offset: usize,
     /// The constructs that were open, outermost first, each with its start.
     pub open: Vec<(Rule, usize)>,
-    /// The last string before the fault that runs over a line break.
-    pub long_string: Option<Span>,
+    /// The start of the first string that seems to have lost its closing quote.
+    runaway_string: Option<usize>,
 }
 
 /// Matches `code`, which stands at the offset `base` of the source.
@@ -38,6 +38,7 @@ fn expectation(rule: Rule) -> Option<&'static str> {
         Rule::no_block => "`{`",
         Rule::no_brace => "`}`",
         Rule::no_bracket => "`,` or `]`",
+        Rule::no_capital => "a capital letter after `::` in a type's name",
         Rule::no_colon => "`:`",
         Rule::no_equals => "`=`",
         Rule::no_host => "a node's name, a regex or `default`",
@@ -61,7 +62,7 @@ fn expectation(rule: Rule) -> Option<&'static str> {
 
 impl<'a> Fault<'a> {
     fn find(source: &'a Arc<Source>, pairs: Pairs, base: usize) -> Self {
-        let mut fault = Self { source, rule: Rule::no_value, offset: base, open: Vec::new(), long_string: None };
+        let mut fault = Self { source, rule: Rule::no_value, offset: base, open: Vec::new(), runaway_string: None };
         for token in pairs.tokens() {
             match token {
                 Token::Start { rule, pos } if expectation(rule).is_some() => {
@@ -70,9 +71,9 @@ impl<'a> Fault<'a> {
                 Token::Start { rule, pos } => fault.open.push((rule, base + pos.pos())),
                 Token::End { pos, .. } => {
                     if let Some((Rule::single_quoted | Rule::double_quoted, start)) = fault.open.pop()
-                        && source.text.get(start..base + pos.pos()).is_some_and(|text| text.contains('\n'))
+                        && is_runaway(&source.text, start, base + pos.pos())
                     {
-                        fault.long_string = Some(Span::new(start, base + pos.pos()));
+                        fault.runaway_string.get_or_insert(start);
                     }
                 }
             }
@@ -88,7 +89,7 @@ impl<'a> Fault<'a> {
             return self.error("this comment is never closed with `*/`".into(), self.offset);
         }
         let error = self.unclosed().unwrap_or_else(|| self.unexpected());
-        match self.runaway_string() {
+        match self.runaway_string {
             Some(start) => {
                 let blamed = self.error("this string seems to lack its closing quote".into(), start);
                 error.location.iter().fold(blamed, |blamed, at| blamed.related(at.clone(), &error.message))
@@ -126,13 +127,6 @@ impl<'a> Fault<'a> {
         error
     }
 
-    /// A string that lost its closing quote ends at the next string's opening one, so text touches its end.
-    fn runaway_string(&self) -> Option<usize> {
-        let string = self.long_string?;
-        let after = self.text_from(string.end as usize).chars().next()?;
-        (!after.is_whitespace() && !",:;)]}".contains(after)).then_some(string.start as usize)
-    }
-
     pub fn innermost(&self) -> Option<Rule> {
         self.open.last().map(|(rule, _)| *rule)
     }
@@ -148,6 +142,13 @@ impl<'a> Fault<'a> {
     fn error(&self, message: String, offset: usize) -> Error {
         Error::new(message).at(self.source.at(Span::new(offset, offset + token(self.text_from(offset)).len())))
     }
+}
+
+/// A string that lost its closing quote runs on to the next string's opening one, so that text touches its end.
+fn is_runaway(text: &str, start: usize, end: usize) -> bool {
+    let after = text.get(end..).and_then(|rest| rest.chars().next());
+    after.is_some_and(|after| !after.is_whitespace() && !",:;)]}".contains(after))
+        && text.get(start..end).is_some_and(|string| string.contains('\n'))
 }
 
 fn is_bracketed(rule: Rule) -> bool {

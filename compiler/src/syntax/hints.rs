@@ -51,7 +51,7 @@ fn for_token(fault: &Fault) -> Option<String> {
         (Rule::no_statement, _) if previous.ends_with(';') => "`;` only separates statements; remove the last one",
         (Rule::no_statement, "}" | ")" | "]") => "there is nothing here for it to close",
         (_, "else" | "elsif") => "this must directly follow the `}` of an `if`",
-        (_, "::") => "each part of a name starts with a letter, and each part of a type's name with a capital",
+        (Rule::no_capital, _) => "a type is written like `Apache::Vhost`, and a name like `apache::vhost`",
         (Rule::no_brace | Rule::no_bracket | Rule::no_paren | Rule::no_pipe, _)
             if starts_item && is_in_list && !previous.ends_with([',', '(', '{', '[', '|']) =>
         {

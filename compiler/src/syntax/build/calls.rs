@@ -69,14 +69,19 @@ impl Builder<'_> {
 
     /// Neighbouring `key => value` items make one hash.
     fn items(&mut self, pair: Pair) -> Result<Vec<Expr>> {
+        let takes_keywords = pair.as_rule() == Rule::array;
         let mut parts = pair.into_inner();
         let mut items: Vec<Expr> = Vec::with_capacity(parts.len());
         let mut is_in_hash = false;
         while let Some(part) = parts.next() {
+            let is_keyword = part.as_rule() == Rule::word;
             let item = self.expression(part)?;
             let value = parts.take_if(Rule::rocket).map(|_| self.value(parts.required())).transpose()?;
             let continues_hash = std::mem::replace(&mut is_in_hash, value.is_some());
             match (value, items.last_mut()) {
+                (None, _) if is_keyword && !takes_keywords => {
+                    self.refuse(item.span, "this is a reserved word; as text, it needs quotes");
+                }
                 (None, _) => items.push(item),
                 (Some(value), Some(Expr { kind: ExprKind::Hash(entries), span })) if continues_hash => {
                     *span = span.to(value.span);
