@@ -1,6 +1,6 @@
 //! Compiles Puppet code to catalogs: syntax, then the loader, then the evaluator.
 
-mod bridge;
+pub mod bridge;
 pub mod error;
 pub mod eval;
 pub mod functions;

@@ -127,6 +127,10 @@ module Puppet
       File.exist?(file) ? JSON.parse(File.read(file)) : {}
     end
 
+    def forge_name
+      metadata['name']&.tr('-', '/')
+    end
+
     def version
       metadata['version']
     end
@@ -155,6 +159,10 @@ module Puppet
 
       def module(name)
         modules.find { |found| found.name == name.to_s }
+      end
+
+      def module_by_forge_name(name)
+        modules.find { |found| found.forge_name == name }
       end
 
       CURRENT = new

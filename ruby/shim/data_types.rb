@@ -125,6 +125,14 @@ module Puppet
         end
       end
 
+      # Types by name: `TypeFactory.deferred`.
+      module TypeFactory
+        extend Kukla::Partial
+
+        %w[any binary boolean data default deferred float integer numeric scalar sensitive string timespan timestamp
+           undef].each { |name| define_singleton_method(name) { TypeParser.parse(name.capitalize) } }
+      end
+
       # Types from values.
       class TypeCalculator
         include Stateless

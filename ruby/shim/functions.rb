@@ -85,6 +85,21 @@ module Kukla
       end
     end
 
+    # Finds functions for code that asks whether one exists.
+    module Loader
+      extend Partial
+
+      def self.load(kind, name)
+        raise Unsupported, "Loading a #{kind}" unless kind == :function
+
+        ->(scope, *all, &block) { scope.call_function(name, all, &block) } if Channel.ask('has_function', name.to_s)
+      end
+
+      def self.private_environment_loader
+        self
+      end
+    end
+
     # The `local_types` block.
     LocalTypes = Struct.new(:definitions) do
       def type(definition)
@@ -115,7 +130,7 @@ module Kukla
 
       # A function object keeps its state for one compile.
       def instance(name, path)
-        Session[:functions][path] ||= load(name, path).new(Puppet::Parser::Scope::TOP, nil)
+        Session[:functions][path] ||= load(name, path).new(Puppet::Parser::Scope::TOP, Loader)
       end
 
       # A Ruby block that runs the lambda of the call.

@@ -15,6 +15,11 @@ module Kukla
 
     STAND_INS = %i[Facter PSON].freeze
 
+    # The parts of the shim that define constants in Puppet's namespace only when they are first named.
+    TYPES = %w[resource_types type_reader].freeze
+    LAZY_PARTS = { Type: TYPES, Parameter: TYPES, Property: TYPES, Provider: TYPES, ResourceApi: TYPES,
+                   TemplateWrapper: 'template', Serialization: 'serialization', Reports: 'reports' }.freeze
+
     METHODS = {
       Object => { to_json: 'json', to_yaml: 'yaml', JSON: 'json', URI: 'uri', Pathname: 'pathname' },
       Enumerable => { to_set: 'set' },
@@ -49,7 +54,7 @@ module Kukla
     end
 
     def self.missing_from_puppet(owner, constant)
-      Kukla.part('resource_types', 'type_reader') if owner == Puppet
+      Kukla.part(*LAZY_PARTS[constant])
       return owner.const_get(constant) if owner.const_defined?(constant, false)
 
       raise Unsupported, "#{owner}::#{constant}" unless Session[:types][:loading]

@@ -135,7 +135,7 @@ module Puppet
     end
 
     def runtime
-      { facter: Facter }
+      Hash.new { |_, name| name == :facter ? Facter : raise(Kukla::Unsupported, "Puppet.runtime[:#{name}]") }
     end
 
     def lookup(key)

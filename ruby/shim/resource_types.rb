@@ -36,7 +36,7 @@ module Puppet
     METAPARAMETERS = Kukla::SETUP['metaparameters'].map(&:to_sym).freeze
     # Declarations that matter only to an agent.
     IGNORED = %i[apply_to_all apply_to_device apply_to_host autobefore autonotify autorequire autosubscribe desc doc=
-                 feature features provide providify validate].freeze
+                 feature features initvars self_refresh= validate].freeze
     @types = {}
 
     class << self
@@ -80,6 +80,12 @@ module Puppet
       def ensurable?
         %i[exists? create destroy].all? { |method| public_method_defined?(method) }
       end
+
+      def provide(*)
+        newparam(:provider)
+        kukla_placeholder(Provider)
+      end
+      alias providify provide
 
       def newmetaparam(name, *)
         raise Kukla::Unsupported, "Adding the metaparameter `#{name}`"

@@ -14,7 +14,7 @@ module Puppet
       def lookupvar(name, _options = nil)
         raise ParseError, "a variable's name must be a String, not #{name.class}" unless name.is_a?(String)
 
-        Kukla::Frame.current.read(self, name) { ask('require_variable', name) }
+        Kukla::Frame.current.read(self, name) { require_variable(name) }
       end
       alias [] lookupvar
 
@@ -52,10 +52,6 @@ module Puppet
       def source
         type, *names = ask('source')
         Source.new(type.to_sym, *names)
-      end
-
-      def tags
-        resource.tags
       end
 
       def compiler
@@ -108,6 +104,19 @@ module Puppet
 
       CALLER = new
       TOP = new
+
+      private
+
+      # With `strict_variables`, Ruby code may catch an unknown variable instead of failing.
+      def require_variable(name)
+        ask('require_variable', name)
+      rescue ParseError => e
+        begin
+          throw :undefined_variable
+        rescue UncaughtThrowError
+          raise e
+        end
+      end
     end
 
     # The running compile.
@@ -124,6 +133,10 @@ module Puppet
 
       def environment
         Node::Environment::CURRENT
+      end
+
+      def loaders
+        Kukla::Functions::Loader
       end
 
       def topscope

@@ -5,7 +5,9 @@ module Kukla
   module TypeReader
     # Stands for any part of Puppet's library that a type names while it loads, but uses only on an agent.
     module Placeholder
-      def method_missing(*)
+      def method_missing(name, *)
+        raise Unsupported, "#{self}.#{name}" unless Session[:types][:loading]
+
         self
       end
 

@@ -120,7 +120,6 @@ module Puppet
         def format(*arguments)
           Parser::Scope::TOP.call_function('strftime', [self, *arguments])
         end
-        alias strftime format
       end
 
       class Timespan < TimeData; end

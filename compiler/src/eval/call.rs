@@ -46,7 +46,7 @@ impl Evaluator {
             return Ok(member);
         }
         let outer = std::mem::replace(&mut self.call_span, call.name_span.to(span));
-        let result = self.call_with_block(&call.name, arguments, call.lambda.as_ref().map(Block));
+        let result = self.call_with_block(&call.name, arguments, call.lambda.as_ref().map(Block::Lambda));
         self.call_span = outer;
         result
     }

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use kukla_model::Value;
 
 use super::{Evaluator, variables};
+use crate::bridge::RubyBlock;
 use crate::error::Jump;
 use crate::syntax::ast::{Expr, ExprKind, Lambda, Operator, Parameter};
 use crate::types::Type;
@@ -12,19 +13,29 @@ use crate::{Error, Result, bail};
 
 /// The lambda that was passed to a function. It runs in the scope of that call.
 #[derive(Clone, Copy)]
-pub struct Block<'a>(pub(super) &'a Lambda);
+pub enum Block<'a> {
+    Lambda(&'a Lambda),
+    /// A Ruby function's own block, given to a function that it calls.
+    Ruby(&'a RubyBlock<'a>),
+}
 
 impl Block<'_> {
     /// How many arguments it takes.
     pub fn arity(&self) -> RangeInclusive<usize> {
-        let parameters = &self.0.parameters;
+        let parameters = match self {
+            Self::Lambda(lambda) => &lambda.parameters,
+            Self::Ruby(block) => return block.arity(),
+        };
         let required = parameters.iter().filter(|p| p.default.is_none() && !p.captures_rest).count();
         required..=if parameters.last().is_some_and(|p| p.captures_rest) { usize::MAX } else { parameters.len() }
     }
 
     /// Whether `break` is written in it, or it calls a function that is not Puppet's own and so might.
     pub fn may_break(&self) -> bool {
-        self.0.children().any(may_break)
+        match self {
+            Self::Lambda(lambda) => lambda.children().any(may_break),
+            Self::Ruby(_) => true,
+        }
     }
 }
 
@@ -38,7 +49,10 @@ fn may_break(expr: &Expr) -> bool {
 
 impl Evaluator {
     pub fn call_block(&mut self, block: &Block, arguments: impl IntoIterator<Item = Value>) -> Result<Value> {
-        self.run_lambda("the lambda", block.0, arguments.into_iter())
+        match block {
+            Block::Lambda(lambda) => self.run_lambda("the lambda", lambda, arguments.into_iter()),
+            Block::Ruby(block) => block.call(self, arguments.into_iter().collect()),
+        }
     }
 
     pub(super) fn run_lambda(

@@ -58,6 +58,7 @@ pub struct Evaluator {
     aliases: type_names::Resolving,
     spellings: classic::Spellings,
     rendered: epp::Output,
+    pub(crate) ruby: crate::bridge::State,
     budget: limits::Budget,
     messages: message::Log,
     profile: Option<Profile>,

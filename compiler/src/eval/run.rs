@@ -74,6 +74,7 @@ impl Evaluator {
             aliases: Default::default(),
             spellings: Default::default(),
             rendered: Default::default(),
+            ruby: Default::default(),
             budget: Default::default(),
             messages: Default::default(),
             profile: options.profile.then(Profile::default),

@@ -100,6 +100,11 @@ impl Evaluator {
         result
     }
 
+    /// Runs in the top scope, which is what a Ruby function closes over.
+    pub(crate) fn in_top_scope<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        self.within_bare_scope(TOP, run)
+    }
+
     /// Runs with a fresh set of local variables, which end with it.
     pub(super) fn with_locals<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
         let locals = &mut self.current_mut().locals;

@@ -19,6 +19,8 @@ type Slot = OnceLock<Type>;
 pub struct Resolving {
     depth: usize,
     unpublished: Map<Str, (Type, Arc<Slot>)>,
+    /// A Ruby function's `local_types`, while its signatures are read.
+    local: Option<Map<Str, Type>>,
 }
 
 impl Evaluator {
@@ -27,8 +29,8 @@ impl Evaluator {
             return Ok(known.clone());
         }
         let Some(found) = self.find_type(name)? else {
-            // Inside an alias an unknown name is no error: it is a type that nothing matches.
-            if self.aliases.depth > 0 {
+            // In an alias or a Ruby function's signature an unknown name is no error, but a type that nothing matches.
+            if self.aliases.depth > 0 || self.aliases.local.is_some() {
                 return Ok(Value::rich(Type::unresolved(name)));
             }
             return Err(self.unknown_type(name));
@@ -47,6 +49,11 @@ impl Evaluator {
             return Ok(Some(builtin));
         }
         let lower = Str::from(relative).to_ascii_lowercase();
+        if let Some(local) = self.aliases.local.as_ref().and_then(|local| local.get(&lower))
+            && self.aliases.depth == 0
+        {
+            return Ok(Some(local.clone()));
+        }
         if let Some(definition) = self.environment.type_alias(&lower)? {
             return self.resolve_alias(lower, &definition).map(Some);
         }
@@ -64,6 +71,22 @@ impl Evaluator {
             _ => Value::Undef,
         };
         found.as_rich().cloned().ok_or_else(|| Error::new(format!("'{text}' does not spell a type")))
+    }
+
+    /// Runs with more aliases, each given as its name and the text of its type.
+    pub(crate) fn with_local_types<'a, T>(
+        &mut self,
+        definitions: impl Iterator<Item = (&'a str, &'a str)>,
+        run: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let aliases: Vec<_> = definitions.map(|(name, text)| (name.trim(), Alias::new(name.trim()), text)).collect();
+        let named =
+            aliases.iter().map(|(name, alias, _)| (Str::from(*name).to_lowercase(), Type::Alias(alias.clone())));
+        let outer = self.aliases.local.replace(named.collect());
+        let resolved = aliases.iter().try_for_each(|(_, alias, text)| alias.resolve(self.parse_type(text)?));
+        let result = resolved.and_then(|()| run(self));
+        self.aliases.local = outer;
+        result
     }
 
     fn unknown_type(&self, name: &str) -> Error {

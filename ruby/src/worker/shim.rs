@@ -13,7 +13,8 @@ pub const EAGER: &[(&str, &str)] = parts! {
 };
 
 /// Loaded at first need.
-const LAZY: &[(&str, &str)] = parts! { "facter" "pson" "reports" "resource_types" "template" "type_reader" };
+const LAZY: &[(&str, &str)] =
+    parts! { "facter" "pson" "reports" "resource_types" "serialization" "template" "type_reader" };
 
 /// The name and text of every part. What is cached from a worker's answers depends on them.
 pub fn sources() -> impl Iterator<Item = (&'static str, &'static str)> {

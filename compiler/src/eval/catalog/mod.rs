@@ -8,6 +8,7 @@ mod bind;
 mod classes;
 mod collect;
 mod declare;
+mod details;
 mod finish;
 mod inspect;
 mod lazy;

@@ -1,0 +1,71 @@
+//! The schemas of modules' resource types.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use kukla_model::schema::{Schema, TitleError};
+use kukla_model::{Str, Value};
+use kukla_ruby::worker::WorkerError;
+use serde::{Deserialize, Serialize};
+
+use super::{decode, explain, libs, request_alone, type_cache};
+use crate::loader::Environment;
+use crate::{Error, Result};
+
+/// A type as `shim/type_reader.rb` describes it.
+#[derive(Serialize, Deserialize)]
+pub struct Description {
+    schema: Schema,
+    /// False for the Resource API, whose providers are not chosen by an attribute.
+    takes_providers: bool,
+    /// The modules' files that loading the type ran.
+    #[serde(default, skip_serializing)]
+    pub files: Vec<String>,
+}
+
+/// The schema of the type that a module defines under this name, which is in lower case.
+pub fn type_schema(environment: &Environment, name: &str) -> Result<Option<Arc<Schema>>> {
+    let Some(path) = environment.ruby_type(name) else { return Ok(None) };
+    let schema = environment.cached(name, || {
+        let Description { mut schema, takes_providers, .. } = type_cache::get(environment, &path, || {
+            let description = request(environment, "describe_type", name, &path, None)?;
+            decode(&description).map_err(|error| explain_for(error, name))
+        })?;
+        if takes_providers && has_provider(environment, name, &path) {
+            schema.parameters.insert("provider".into());
+        }
+        Ok(schema)
+    });
+    schema.map(Some)
+}
+
+/// The attribute values that a title implies, also where only Ruby can work them out.
+pub fn parse_title(environment: &Environment, schema: &Schema, title: &Str) -> Result<Vec<(Str, Value)>> {
+    let parsed = match (schema.parse_title(title), &schema.name) {
+        (Err(TitleError::NeedsRuby(_)), name) if let Some(path) = environment.ruby_type(name) => {
+            let values = request(environment, "parse_title", name, &path, Some(title))?;
+            let named = |(name, value): (&Value, &Value)| Some((name.as_str()?.into(), value.clone()));
+            let values = values.as_hash().map(|values| values.iter().filter_map(named).collect());
+            values.ok_or_else(|| TitleError::NoMatch { type_name: name.clone(), title: title.clone() })
+        }
+        (parsed, _) => parsed,
+    };
+    parsed.map_err(|error| Error::new(error.to_string()))
+}
+
+fn request(environment: &Environment, request: &str, name: &str, path: &Path, title: Option<&Str>) -> Result<Value> {
+    let named = [name.into(), path.to_string_lossy().as_ref().into()];
+    let arguments = named.into_iter().chain(title.cloned().map(Value::from));
+    request_alone(environment, request, arguments).map_err(|error| explain_for(error, name))
+}
+
+fn explain_for(error: WorkerError, name: &str) -> Error {
+    explain(error, &format!("resource type `{name}`"))
+}
+
+/// Any module may supply a provider, but the type's own nearly always does, so it is tried first.
+fn has_provider(environment: &Environment, name: &str, type_file: &Path) -> bool {
+    let has_one = |lib: &Path| environment.exists(lib.join("puppet/provider").join(name));
+    type_file.ancestors().nth(3).is_some_and(has_one)
+        || libs(environment).any(|(_, lib)| has_one(lib.as_str().as_ref()))
+}

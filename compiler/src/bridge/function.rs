@@ -1,0 +1,115 @@
+//! Calling a module's Ruby function.
+
+use std::sync::Arc;
+
+use kukla_model::{Str, Value};
+use kukla_ruby::worker::{self, WorkerError};
+
+use super::signature::{Description, Signatures};
+use super::{CompileHost, decode, explain, session};
+use crate::eval::{Block, Category, Evaluator};
+use crate::loader::{FunctionSource, RubyApi};
+use crate::{Error, Result, bail};
+
+/// What is known about a function of the modern API. It is learnt once for each environment.
+pub(super) struct Function {
+    pub signatures: Signatures,
+    /// Whether it overrides `call`, and so may change its arguments before they are matched.
+    dispatches_itself: bool,
+    is_pure: bool,
+}
+
+pub fn call_function(
+    evaluator: &mut Evaluator,
+    name: &str,
+    source: &FunctionSource,
+    arguments: Vec<Value>,
+    lambda: Option<Block>,
+) -> Result<Value> {
+    let FunctionSource::Ruby { path, api, .. } = source else { bail!("function `{name}` is not written in Ruby") };
+    evaluator.went_to_ruby(Category::Function, name, "it is written in Ruby");
+    let call = Call { name, path: &path.to_string_lossy(), lambda };
+    match api {
+        RubyApi::Modern => call.modern(evaluator, arguments),
+        RubyApi::Legacy if lambda.is_some() => bail!("function `{name}` does not take a lambda"),
+        RubyApi::Legacy => call.request(evaluator, "call_legacy_function", [arguments.into()]).and_then(result_of),
+    }
+}
+
+struct Call<'a> {
+    name: &'a str,
+    path: &'a str,
+    lambda: Option<Block<'a>>,
+}
+
+impl Call<'_> {
+    fn modern(&self, evaluator: &mut Evaluator, arguments: Vec<Value>) -> Result<Value> {
+        let function = self.function(evaluator)?;
+        if !(function.is_pure && self.lambda.is_none() && arguments.iter().all(is_exactly_comparable)) {
+            return self.dispatch(evaluator, &function, arguments);
+        }
+        let key = (Str::from(self.name), arguments);
+        if let Some(result) = evaluator.ruby.results.get(&key) {
+            return Ok(result.clone());
+        }
+        let result = self.dispatch(evaluator, &function, key.1.clone())?;
+        evaluator.ruby.results.insert(key, result.clone());
+        Ok(result)
+    }
+
+    fn dispatch(&self, evaluator: &mut Evaluator, function: &Function, arguments: Vec<Value>) -> Result<Value> {
+        let choose = || function.signatures.choose(&arguments, self.lambda);
+        let choice = (!function.dispatches_itself).then(choose).transpose()?;
+        let details = [choice.into(), arguments.into(), self.lambda.map(arity).into()];
+        let result = result_of(self.request(evaluator, "call_function", details)?)?;
+        choice.map_or(Ok(()), |choice| function.signatures.check_result(choice, &result))?;
+        Ok(result)
+    }
+
+    fn function(&self, evaluator: &mut Evaluator) -> Result<Arc<Function>> {
+        let environment = Arc::clone(evaluator.environment());
+        environment.cached(self.name, || {
+            let Some(source) = environment.read(self.path)? else { bail!("{} has gone", self.path) };
+            let description = self.request(evaluator, "describe_function", [source.text.as_str().into()])?;
+            let description: Description = decode(&description).map_err(|error| self.explain(error))?;
+            Ok(Function {
+                dispatches_itself: description.dispatches_itself,
+                signatures: Signatures::resolve(evaluator, self.name, description)?,
+                is_pure: worker::is_pure(&source.text),
+            })
+        })
+    }
+
+    fn request<const N: usize>(&self, evaluator: &mut Evaluator, request: &str, details: [Value; N]) -> Result<Value> {
+        let arguments = [self.name.into(), self.path.into()].into_iter().chain(details);
+        let result = session(evaluator).and_then(|session| {
+            session.request(request, arguments, &mut CompileHost { evaluator, lambda: self.lambda })
+        });
+        result.map_err(|error| self.explain(error))
+    }
+
+    fn explain(&self, error: WorkerError) -> Error {
+        explain(error, &format!("function `{}`", self.name))
+    }
+}
+
+/// A function that is running, and so is already known.
+pub(super) fn known(evaluator: &Evaluator, name: &str) -> Result<Arc<Function>> {
+    evaluator.environment().cached(name, || bail!("function `{name}` was dispatched without being called"))
+}
+
+/// A result comes in an array. None comes from a Hiera backend that has found nothing.
+fn result_of(reply: Value) -> Result<Value> {
+    reply.as_array().and_then(<[Value]>::first).cloned().ok_or_else(|| Error::new("no such key"))
+}
+
+/// The least and the most arguments that a lambda takes, where there is a most.
+fn arity(lambda: Block) -> Value {
+    let (least, most) = lambda.arity().into_inner();
+    Value::array([Some(least), (most < usize::MAX).then_some(most)])
+}
+
+/// Hashes are equal whatever their order, which Ruby can see, so they are no key for remembered results.
+fn is_exactly_comparable(value: &Value) -> bool {
+    value.flattened().all(|item| matches!(item, Value::Undef | Value::Bool(_) | Value::Int(_) | Value::String(_)))
+}
