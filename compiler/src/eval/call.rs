@@ -80,7 +80,7 @@ impl Evaluator {
                 return Err(if error.help.is_some() {
                     error
                 } else {
-                    error.suggest(name, functions::CORE.iter().map(|builtin| builtin.name))
+                    error.suggest(name, functions::all_core().map(|builtin| builtin.name))
                 });
             };
             let is_stdlib = matches!(&source, FunctionSource::Ruby { module: Some(module), .. } if module == "stdlib");

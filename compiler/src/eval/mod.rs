@@ -16,7 +16,7 @@ pub mod compare;
 mod epp;
 mod expression;
 mod lambda;
-mod limits;
+pub(crate) mod limits;
 mod message;
 mod profile;
 mod run;

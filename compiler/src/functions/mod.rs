@@ -1,4 +1,4 @@
-//! The built-in functions. Each is one [`Builtin`] in its topic's file, and one entry in [`CORE`].
+//! The built-in functions. Each is one [`Builtin`] in its topic's file, and one line in a list.
 
 mod call;
 mod declaring;
@@ -7,6 +7,7 @@ mod flow;
 mod iteration;
 mod logging;
 mod signature;
+mod value;
 
 use std::sync::LazyLock;
 
@@ -35,8 +36,8 @@ impl Builtin {
     }
 }
 
-/// The functions of Puppet itself.
-pub static CORE: &[&Builtin] = &[
+/// The functions of Puppet that work on the compile in progress.
+static CORE: &[&Builtin] = &[
     &declaring::INCLUDE,
     &declaring::REQUIRE,
     &declaring::CONTAIN,
@@ -73,9 +74,14 @@ pub static CORE: &[&Builtin] = &[
     &logging::FAIL,
 ];
 
+/// The functions of Puppet itself.
+pub fn all_core() -> impl Iterator<Item = &'static Builtin> {
+    CORE.iter().chain(value::ALL).copied()
+}
+
 pub fn core(name: &str) -> Option<&'static Builtin> {
     static BY_NAME: LazyLock<Map<&str, &Builtin>> =
-        LazyLock::new(|| CORE.iter().map(|builtin| (builtin.name, *builtin)).collect());
+        LazyLock::new(|| all_core().map(|builtin| (builtin.name, builtin)).collect());
     BY_NAME.get(name).copied()
 }
 

@@ -55,11 +55,11 @@ impl Type {
             }
             Self::Regexp(pattern) => vec![("pattern", pattern.as_ref().map(|pattern| pattern.source()).into())],
             Self::Collection(length) => vec![("size_type", size(length))],
-            Self::Array(element, length) => vec![("size_type", size(length)), ("element_type", inner(element))],
+            Self::Array(element, length) => vec![("element_type", inner(element)), ("size_type", size(length))],
             Self::Hash(entry, length) => {
                 let (key, value) = super::entry_types(entry);
                 let [key, value] = [key, value].map(|ty| inner(&ty.clone().unless_any()));
-                vec![("size_type", size(length)), ("key_type", key), ("value_type", value)]
+                vec![("key_type", key), ("value_type", value), ("size_type", size(length))]
             }
             Self::Tuple(tuple) => vec![("types", list(&tuple.types)), ("size_type", size(&tuple.size))],
             Self::Struct(members) => vec![("elements", Value::array(members.iter().map(element)))],

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use itertools::Itertools;
 use kukla_model::Value;
@@ -22,7 +23,7 @@ pub(super) static FILE: Builtin = Builtin {
     run: |call| {
         let bytes = contents(call)?;
         // Puppet keeps bytes that are not text, and sends them to the agent as a Binary.
-        Ok(std::str::from_utf8(&bytes).map(Value::from).unwrap_or_else(|_| Value::Binary(bytes.into())))
+        Ok(std::str::from_utf8(&bytes).map(Value::from).unwrap_or_else(|_| Value::Binary(bytes)))
     },
 };
 
@@ -31,7 +32,7 @@ pub(super) static BINARY_FILE: Builtin = Builtin {
     signatures: Signatures::new(&["String $name"]),
     summary: "Gives the bytes of a file, named as for `file`, as a Binary.",
     example: ("binary_file('/dev/null').length", "0"),
-    run: |call| Ok(Value::Binary(contents(call)?.into())),
+    run: |call| Ok(Value::Binary(contents(call)?)),
 };
 
 pub(super) static FIND_FILE: Builtin = Builtin {
@@ -39,7 +40,7 @@ pub(super) static FIND_FILE: Builtin = Builtin {
     signatures: Signatures::new(NAMES),
     summary: "Gives the path of the first file that exists, named as for `file`, or undef.",
     example: ("find_file('site/missing', '/dev/null')", "'/dev/null'"),
-    run: |call| Ok(first_path(call, Environment::find_file)?.as_deref().map(path_value).into()),
+    run: |call| Ok(first_path(call, Environment::find_file).as_deref().map(path_value).into()),
 };
 
 pub(super) static FIND_TEMPLATE: Builtin = Builtin {
@@ -47,7 +48,7 @@ pub(super) static FIND_TEMPLATE: Builtin = Builtin {
     signatures: Signatures::new(NAMES),
     summary: "Gives the path of the first template that exists, or undef.",
     example: ("find_template('site/missing.epp')", "undef"),
-    run: |call| Ok(first_path(call, Environment::find_template)?.as_deref().map(path_value).into()),
+    run: |call| Ok(first_path(call, Environment::find_template).as_deref().map(path_value).into()),
 };
 
 pub(super) static MODULE_DIRECTORY: Builtin = Builtin {
@@ -69,16 +70,16 @@ fn path_value(path: &Path) -> Value {
     path.to_string_lossy().as_ref().into()
 }
 
-fn first_path(call: &Call, find: fn(&Environment, &str) -> Option<PathBuf>) -> Result<Option<PathBuf>> {
-    Ok(names(call).find_map(|name| find(call.evaluator.environment(), name)))
+fn first_path(call: &Call, find: fn(&Environment, &str) -> Option<PathBuf>) -> Option<PathBuf> {
+    names(call).find_map(|name| find(call.evaluator.environment(), name))
 }
 
-fn contents(call: &Call) -> Result<Vec<u8>> {
-    let path = first_path(call, Environment::find_file)?;
-    let bytes = path.map(|path| call.evaluator.environment().read_bytes(&path)).transpose()?.flatten();
+fn contents(call: &Call) -> Result<Arc<Vec<u8>>> {
+    let path = first_path(call, Environment::find_file);
+    let bytes = path.map(|path| call.evaluator.environment().read_bytes(path)).transpose()?.flatten();
     let missing =
         || Error::new(format!("no file was found for {}", names(call).map(crate::values::quoted).join(" or ")));
-    Ok(bytes.ok_or_else(missing)?.to_vec())
+    bytes.ok_or_else(missing)
 }
 
 pub(super) static GENERATE: Builtin = Builtin {
