@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod command_line;
+mod compiler;
 mod facts;
 mod language;
 pub mod support;

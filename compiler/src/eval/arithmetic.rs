@@ -15,7 +15,7 @@ impl Evaluator {
     pub(super) fn calculate(&mut self, binary: &Binary, left: Value, right: Value) -> Result<Value> {
         match (binary.operator, left) {
             (Operator::Add, Value::Array(items)) => append(items, as_items(right)),
-            (Operator::ShiftLeft, Value::Array(items)) => append(items, vec![right]),
+            (Operator::ShiftLeft, Value::Array(items)) => append(items, vec![self.bounded(right)?]),
             (Operator::Subtract, Value::Array(items)) => Ok(without(&items, as_items(right))),
             (Operator::Add, Value::Hash(entries)) => merge(entries, &right),
             (Operator::Subtract, Value::Hash(entries)) => Ok(without_keys(&entries, &right)),

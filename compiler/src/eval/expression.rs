@@ -43,7 +43,7 @@ impl Evaluator {
             ExprKind::MatchGroup(group) => self.match_group(*group),
             ExprKind::Interpolation(parts) => self.interpolate(parts),
             ExprKind::CheckedText(syntax, text) => self.eval_checked_text(syntax, text),
-            ExprKind::Array(items) => self.eval_list(items).map(Value::from),
+            ExprKind::Array(items) => self.eval_list(items).and_then(|items| self.bounded(items.into())),
             ExprKind::Hash(entries) => self.eval_hash(entries),
             ExprKind::Not(operand) => Ok((!self.eval(operand)?.is_truthy()).into()),
             ExprKind::Negate(operand) => self.negate(operand),
@@ -88,7 +88,7 @@ impl Evaluator {
         for (key, value) in entries {
             hash.insert(self.eval(key)?, self.eval(value)?);
         }
-        Ok(hash.into())
+        self.bounded(hash.into())
     }
 
     fn interpolate(&mut self, parts: &[Expr]) -> Result<Value> {
@@ -134,9 +134,6 @@ impl Evaluator {
 
 /// Appends a value as interpolation shows it.
 pub fn append_text(text: &mut String, value: &Value) -> Result<()> {
-    if matches!(value, Value::Array(_) | Value::Hash(_)) {
-        limits::check_value(value)?;
-    }
     values::write_text(text, value);
     limits::check_string(text.len())
 }

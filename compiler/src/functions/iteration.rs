@@ -32,7 +32,7 @@ pub(super) static MAP: Builtin = Builtin {
             results.push(result);
             Continue(())
         }))?;
-        Ok(results.into())
+        call.evaluator.bounded(results.into())
     },
 };
 
@@ -87,7 +87,11 @@ pub(super) static REDUCE: Builtin = Builtin {
         let mut memo = if call.arguments.len() > 1 { call.take(1) } else { items.next().into() };
         // A second owner would stop the lambda from growing the value in place, so there is one only if needed.
         let may_break = call.block.is_some_and(|block| block.may_break());
-        for item in items {
+        for (round, item) in items.enumerate() {
+            // Often enough to stop a value that doubles, and seldom enough to stay linear.
+            if round < 64 || round.is_power_of_two() {
+                memo = call.evaluator.bounded(memo)?;
+            }
             let before = if may_break { memo.clone() } else { Value::Undef };
             memo = match call.yield_to([memo, item]) {
                 Err(error) if may_break && matches!(error.jump, Some(Jump::Break)) => return Ok(before),

@@ -10,7 +10,6 @@ use kukla_model::value::Rich;
 use kukla_model::{Str, Value};
 
 use super::table::class_title;
-use crate::eval::limits;
 use crate::types::Type;
 use crate::{Result, bail};
 
@@ -24,7 +23,7 @@ pub struct Reference {
 impl Reference {
     /// `None` for a type that is not of one resource or class.
     pub fn to(target: &Type) -> Option<Self> {
-        let (type_name, title) = match target {
+        let (type_name, title): (Str, Str) = match target {
             Type::Class(Some(name)) => ("Class".into(), class_title(name)),
             Type::Resource { type_name: Some(kind), title: Some(name) } if kind == "Class" => {
                 (kind.clone(), class_title(name))
@@ -32,7 +31,11 @@ impl Reference {
             Type::Resource { type_name: Some(kind), title } => (kind.clone(), title.clone().unwrap_or_default()),
             _ => return None,
         };
-        Some(Self { type_name, title, as_type: target.clone() })
+        let as_type = match target {
+            Type::Class(_) => Type::Resource { type_name: Some(type_name.clone()), title: Some(title.clone()) },
+            _ => target.clone(),
+        };
+        Some(Self { type_name, title, as_type })
     }
 
     pub fn text(&self) -> Str {
@@ -70,10 +73,6 @@ impl Rich for Reference {
 
 /// A value as an attribute holds it.
 pub fn as_attribute(value: Value) -> Result<Value> {
-    if !matches!(value, Value::Array(_) | Value::Hash(_) | Value::Rich(_) | Value::Sensitive(_) | Value::Deferred(_)) {
-        return Ok(value);
-    }
-    limits::check_value(&value)?;
     let converted = replace_rich(&value, &mut |rich| {
         if rich.type_name() == "Iterator" {
             bail!("an Iterator cannot be an attribute's value; turn it into an array with `Array(...)`");
