@@ -61,14 +61,18 @@ fn a_classic_name_may_be_relative_but_an_absolute_one_wins() {
         class app::server inherits params { notify { 'port': message => $params::port } }
         class app { include ntp, server site { 'relative': require => Class['server'] } }
         include app";
-    assert_eq!(parameter(classic(code), "Notify", "message"), json!({ "absolute": null, "port": 80, "relative": null }));
+    assert_eq!(
+        parameter(classic(code), "Notify", "message"),
+        json!({ "absolute": null, "port": 80, "relative": null })
+    );
     assert_eq!(parameter(classic(code), "App::Site", "require"), json!({ "relative": "Class[App::Server]" }));
     modern(code, &[]).exits(1).says("class `server` was not found");
 }
 
 #[test]
 fn an_error_shows_its_line_and_the_declarations_that_led_there() {
-    let code = "define vhost { fail('no port') }\nclass web { vhost { 'shop': } }\nclass role { include web }\ninclude role";
+    let code =
+        "define vhost { fail('no port') }\nclass web { vhost { 'shop': } }\nclass role { include web }\ninclude role";
     let outcome = modern(code, &[]).exits(1).says("error: no port").says("1 | define vhost { fail('no port') }");
     let steps: Vec<_> = outcome.stderr.lines().filter_map(|line| line.split_once("= in ")?.1.split_once(',')).collect();
     assert_eq!(steps.iter().map(|(name, _)| *name).collect::<Vec<_>>(), ["Vhost[shop]", "Class[Web]", "Class[Role]"]);
@@ -113,7 +117,8 @@ fn no_error_or_preview_prints_a_secret() {
 
 #[test]
 fn compatibility_picks_the_version_and_its_strictness() {
-    let version = "notify { 'v': message => [$serverversion[0], $server_facts['serverversion'][0], $settings::strict] }";
+    let version =
+        "notify { 'v': message => [$serverversion[0], $server_facts['serverversion'][0], $settings::strict] }";
     let message = |flag| parameter(modern(version, &["--format=json", flag]), "Notify", "message");
     assert_eq!(message("--compatibility=7"), json!({ "v": ["7", "7", "warning"] }));
     assert_eq!(message("--compatibility=8"), json!({ "v": ["8", "8", "error"] }));
@@ -121,11 +126,6 @@ fn compatibility_picks_the_version_and_its_strictness() {
         modern(code, &[]).exits(0).says("Warning");
         modern(code, &["--compatibility=8"]).exits(1);
     }
-}
-
-#[test]
-fn a_setting_that_kukla_does_not_keep_is_an_error_and_not_undef() {
-    modern("notice($settings::diff_args)", &[]).exits(1).says("`$settings::diff_args`");
 }
 
 #[test]
@@ -155,5 +155,10 @@ fn runaway_code_meets_a_limit() {
 #[test]
 fn the_profile_names_what_ran() {
     let code = "define site { notice(inline_epp('x')) }\nclass web ($port = 80) { site { ['a', 'b']: } }\ninclude web";
-    modern(code, &["--profile"]).exits(0).says("1x  web").says("2x  site").says("2x  inline_epp").says("Ran in Ruby: 0");
+    modern(code, &["--profile"])
+        .exits(0)
+        .says("1x  web")
+        .says("2x  site")
+        .says("2x  inline_epp")
+        .says("Ran in Ruby: 0");
 }

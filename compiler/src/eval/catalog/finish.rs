@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
-use kukla_model::{Str, schema};
+use kukla_model::{Str, Value, schema};
 
 use super::{MAIN_CLASS, Progress, RELATIONSHIPS, ResourceId, SETTINGS_CLASS};
-use crate::Result;
 use crate::eval::Evaluator;
+use crate::{Error, Result};
 
 impl Evaluator {
     pub(in crate::eval) fn finish_catalog(&mut self) -> Result<()> {
@@ -82,6 +82,9 @@ impl Evaluator {
             for target in parameter.value.unwrapped().flattened().filter(|target| !target.is_undef()) {
                 let error = match self.find_referenced(target) {
                     Ok(Some(_)) => continue,
+                    _ if matches!(parameter.value, Value::Sensitive(_)) => {
+                        Error::new(format!("the Sensitive value of `{name}` refers to no resource"))
+                    }
                     Ok(None) => {
                         self.not_declared(target, &format!("`{name}` of {} refers to it", self.catalog.name_of(id)))
                     }
