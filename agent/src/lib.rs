@@ -1,6 +1,7 @@
 //! Gathers facts, fetches catalogs and applies them.
 
-pub mod command;
 pub mod facts;
 pub mod plugins;
 pub mod transaction;
+
+pub use kukla_model::command;

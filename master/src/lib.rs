@@ -1,4 +1,3 @@
 //! Serves catalogs, files and certificates over TLS.
 
 pub mod db;
-pub mod disk;

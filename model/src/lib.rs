@@ -1,6 +1,9 @@
 //! What crosses a wire or a disk: values, catalogs, facts, reports, schemas and settings.
 
 pub mod catalog;
+pub mod checksum;
+pub mod command;
+pub mod disk;
 pub mod facts;
 pub mod host;
 pub mod oids;

@@ -11,7 +11,7 @@ use rusqlite::CachedStatement;
 use rusqlite::types::ValueRef;
 
 use super::{Connection, Durability, Param, Row, Sql};
-use crate::disk;
+use kukla_model::disk;
 
 /// How long to wait for another process to finish writing.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);

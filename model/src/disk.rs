@@ -1,9 +1,9 @@
-//! Reads and writes the master's own files.
+//! Reads and writes kukla's own files.
 
 use std::fs::{DirBuilder, Permissions};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
@@ -43,4 +43,15 @@ pub fn create_parent(path: &Path) -> Result<&Path> {
     let created = DirBuilder::new().recursive(true).mode(0o750).create(parent);
     created.with_context(|| format!("could not create {}", parent.display()))?;
     Ok(parent)
+}
+
+/// The paths in a folder, sorted. A folder that does not exist has none.
+pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = match std::fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        other => other.with_context(|| format!("could not read {}", folder.display()))?,
+    };
+    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
 }

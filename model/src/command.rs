@@ -24,7 +24,7 @@ const MAX_OUTPUT: u64 = 64 << 20;
 pub struct Command {
     /// The program, then its arguments.
     pub words: Vec<String>,
-    /// Changes to the agent's own environment; `None` removes a variable.
+    /// Changes to our own environment; `None` removes a variable.
     pub environment: Vec<(String, Option<String>)>,
     pub directory: Option<PathBuf>,
     pub timeout: Option<Duration>,
