@@ -30,6 +30,8 @@ module Kukla
 
   # Messages to and from kukla. Requests nest: while Ruby waits for an answer, more requests may come.
   module Channel
+    REPLIES = %w[answer error].freeze
+
     class << self
       def serve_forever
         loop { serve(*Kukla.receive) }
@@ -38,13 +40,11 @@ module Kukla
       # Asks the compiler something, and waits for the answer.
       def ask(question, *arguments)
         post('ask', question, arguments)
-        loop do
-          kind, *body = Kukla.receive
-          return body.first if kind == 'answer'
-          raise compiler_error(*body) if kind == 'error'
-
-          serve(kind, *body)
+        until REPLIES.include?((message = Kukla.receive).first)
+          serve(*message)
         end
+        kind, *body = message
+        kind == 'answer' ? body.first : raise(compiler_error(*body))
       end
 
       # Tells the compiler something that needs no answer.

@@ -66,13 +66,16 @@ module Kukla
       end
 
       def invoke(function, scope, arguments, &block)
-        rest = arguments.dup
-        injected = { scope: [scope], cache: [Cache] }
-        woven = @slots.flat_map { |slot| injected[slot] || rest.shift(1) }
-        result = catch(:next) { function.__send__(method_name, *woven, *rest, &block) }
+        arguments = inject(scope, arguments.dup) unless @slots.all?(:argument)
+        result = catch(:next) { function.__send__(method_name, *arguments, &block) }
         raise ArgumentError, result if @mismatch
 
         result
+      end
+
+      def inject(scope, arguments)
+        injected = { scope: [scope], cache: [Cache] }
+        @slots.flat_map { |slot| injected[slot] || arguments.shift(1) } + arguments
       end
 
       include Partial

@@ -9,10 +9,14 @@ module Kukla
       end
 
       # `choice` is the dispatch that the compiler has already matched to the arguments, if it could.
+      # The reply is the result, then the arguments if the function changed them; or nil if Hiera's key was not found.
       def call_function(name, path, choice, arguments, block_arity)
         block = Functions.puppet_block(*block_arity) if block_arity
-        catch(:no_such_key) { return [Functions.instance(name, path).kukla_call(choice, arguments, &block)] }
-        nil
+        before = arguments.hash
+        catch(:no_such_key) do
+          result = Functions.instance(name, path).kukla_call(choice, arguments, &block)
+          arguments.hash == before ? [result] : [result, arguments]
+        end
       end
 
       def call_legacy_function(name, path, arguments)

@@ -33,6 +33,7 @@ module Puppet
       alias []= setvar
 
       def to_hash(*)
+        Kukla::Frame.current.write_back
         ask('variables')
       end
 

@@ -5,4 +5,5 @@ mod command_line;
 mod compiler;
 mod facts;
 mod language;
+mod ruby_workers;
 pub mod support;

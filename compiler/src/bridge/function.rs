@@ -45,7 +45,7 @@ struct Call<'a> {
 impl Call<'_> {
     fn modern(&self, evaluator: &mut Evaluator, arguments: Vec<Value>) -> Result<Value> {
         let function = self.function(evaluator)?;
-        if !(function.is_pure && self.lambda.is_none() && arguments.iter().all(is_exactly_comparable)) {
+        if !(function.is_pure && self.lambda.is_none() && arguments.iter().all(is_scalar)) {
             return self.dispatch(evaluator, &function, arguments);
         }
         let key = (Str::from(self.name), arguments);
@@ -60,8 +60,17 @@ impl Call<'_> {
     fn dispatch(&self, evaluator: &mut Evaluator, function: &Function, arguments: Vec<Value>) -> Result<Value> {
         let choose = || function.signatures.choose(&arguments, self.lambda);
         let choice = (!function.dispatches_itself).then(choose).transpose()?;
-        let details = [choice.into(), arguments.into(), self.lambda.map(arity).into()];
-        let result = result_of(self.request(evaluator, "call_function", details)?)?;
+        let arguments = Value::from(arguments);
+        let reply = self.request(
+            evaluator,
+            "call_function",
+            [choice.into(), arguments.clone(), self.lambda.map(arity).into()],
+        )?;
+        if let (Some([_, Value::Array(changed)]), Some(given)) = (reply.as_array(), arguments.as_array()) {
+            let changes = given.iter().zip(changed.iter()).filter(|(old, new)| old != new);
+            changes.for_each(|(old, new)| evaluator.replace_shared(old, new));
+        }
+        let result = result_of(reply)?;
         choice.map_or(Ok(()), |choice| function.signatures.check_result(choice, &result))?;
         Ok(result)
     }
@@ -109,7 +118,7 @@ fn arity(lambda: Block) -> Value {
     Value::array([Some(least), (most < usize::MAX).then_some(most)])
 }
 
-/// Hashes are equal whatever their order, which Ruby can see, so they are no key for remembered results.
-fn is_exactly_comparable(value: &Value) -> bool {
-    value.flattened().all(|item| matches!(item, Value::Undef | Value::Bool(_) | Value::Int(_) | Value::String(_)))
+/// Only calls with such arguments are remembered. Ruby may change an array in place, and sees the order of a hash.
+fn is_scalar(value: &Value) -> bool {
+    matches!(value, Value::Undef | Value::Bool(_) | Value::Int(_) | Value::String(_))
 }

@@ -58,6 +58,9 @@ pub fn answer(environment: &Environment, question: &str, arguments: &[Value]) ->
         ("find_file", [Value::String(name)]) => found(environment.find_file(name)),
         ("find_template", [Value::String(name)]) => found(environment.find_template(name)),
         ("builtin_type", [Value::String(name)]) => schema::builtin(name).map(attributes).into(),
+        ("compare_versions", [Value::String(left), Value::String(right)]) => {
+            (crate::functions::compare_versions(left, right) as i64).into()
+        }
         ("log", [Value::String(level), text]) => {
             let location = Source::new("", "").at(Span::default());
             Message { level: log_level(level), text: values::text(text).into(), location }.trace();

@@ -143,6 +143,22 @@ impl Evaluator {
         }
     }
 
+    /// Writes back an argument that a Ruby function changed in place, to the variables that hold that very value.
+    pub(crate) fn replace_shared(&mut self, old: &Value, new: &Value) {
+        let is_shared = |value: &Value| match (value, old) {
+            (Value::Array(a), Value::Array(b)) => std::sync::Arc::ptr_eq(a, b),
+            (Value::Hash(a), Value::Hash(b)) => std::sync::Arc::ptr_eq(a, b),
+            _ => false,
+        };
+        for id in self.scopes.ids() {
+            let scope = &mut self.scopes[id];
+            let locals = scope.locals.variables.iter_mut().map(|(_, value)| value);
+            let parameters = self.catalog.resources[scope.resource].parameters.values_mut();
+            let held = scope.variables.values_mut().chain(locals).chain(parameters.map(|known| &mut known.value));
+            held.filter(|value| is_shared(value)).for_each(|value| *value = new.clone());
+        }
+    }
+
     /// Every unqualified variable in sight that is not `undef`, outermost first.
     pub fn visible_variables(&self) -> Map<Str, Value> {
         let mut visible = self.implicit_variables();

@@ -15,6 +15,7 @@ use kukla_model::{Map, Value};
 
 pub use call::Call;
 pub use signature::{Signatures, usage};
+pub(crate) use value::compare_versions;
 
 use crate::Result;
 

@@ -15,7 +15,7 @@ impl Rich for Symbol {
     }
 
     fn to_wire(&self) -> Value {
-        Value::hash_of([("__ptype", "Symbol"), ("__pvalue", &self.0)])
+        self.0.clone().into()
     }
 
     fn equals(&self, other: &dyn Rich) -> bool {

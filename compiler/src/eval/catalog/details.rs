@@ -32,7 +32,7 @@ impl Evaluator {
             _ => "hostclass",
         };
         let name = self.catalog.owners[self.current().owner].name.clone();
-        Value::array([Some(kind.into()), Some(name), self.module_name().cloned()])
+        Value::array([kind.into(), name, self.module_name().cloned().unwrap_or_default()])
     }
 
     fn details(&self, id: ResourceId) -> Value {

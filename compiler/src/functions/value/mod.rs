@@ -12,6 +12,8 @@ mod text;
 mod traversal;
 mod typing;
 
+pub(crate) use ordering::versions as compare_versions;
+
 use kukla_model::Value;
 
 use super::{Builtin, Call};

@@ -156,7 +156,7 @@ fn without_zeros(version: &str) -> String {
     parts.next().map(|first| first.trim_end_matches(['.', '0'])).into_iter().chain(parts).join("-")
 }
 
-fn versions(a: &str, b: &str) -> Ordering {
+pub fn versions(a: &str, b: &str) -> Ordering {
     let is_count = |piece: &str| is_digits(piece) && !piece.starts_with('0');
     match pieces(a).zip(pieces(b)).find(|(a, b)| a != b) {
         None => a.cmp(b),

@@ -1,0 +1,241 @@
+//! Ruby workers: how they fail, how they are kept apart, and when they are not needed.
+
+use std::sync::Arc;
+
+use kukla_compiler::node::Node;
+use kukla_compiler::{Options, STACK_SIZE, bridge, compile, loader};
+use kukla_model::Value;
+use kukla_model::settings::{Role, Settings};
+
+use crate::support::{Run, Site, real_modules, require};
+
+const PRODUCTION: &str = "code/environments/production";
+
+/// A site whose manifest shows the result of `run`, a function that evaluates the Ruby code in the fact `code`.
+fn site() -> Site {
+    let site = Site::new(&[]);
+    for environment in ["production", "staging"] {
+        let root = format!("code/environments/{environment}");
+        site.write(&format!("{root}/manifests/site.pp"), "notify { 'm': message => run($facts['code']) }");
+        site.write(&format!("{root}/modules/app/lib/puppet_x/app.rb"), &format!("WHERE = '{environment}'"));
+        site.write(
+            &format!("{root}/modules/app/lib/puppet/functions/run.rb"),
+            "require 'puppet_x/app'\nPuppet::Functions.create_function(:run) { def run(code); eval(code); end }",
+        );
+    }
+    site
+}
+
+/// Compiles in one process, as a master does.
+struct Compiler(loader::Site);
+
+impl Compiler {
+    fn new(site: &Site, time_limit: &str) -> Self {
+        let flags = [("confdir", site.root().to_str().unwrap()), ("ruby_timeout", time_limit)];
+        let flags = flags.map(|(name, value)| (name.to_owned(), value.to_owned()));
+        Self(loader::Site::new(Arc::new(Settings::load(Role::Server, flags).unwrap())))
+    }
+
+    fn run_in(&self, environment: &str, code: &str) -> Result<Value, String> {
+        let node = Node::local("web1", Value::hash_of([("code", code)]));
+        let work = || self.0.with_environment(environment, |loaded| compile(loaded, &node, Options::default()));
+        let compiled = std::thread::scope(|scope| {
+            std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work).unwrap().join().unwrap()
+        });
+        let catalog = compiled.map_err(|error| error.to_string())?.catalog;
+        Ok(catalog.resources.last().unwrap().parameters["message"].clone())
+    }
+
+    #[track_caller]
+    fn run(&self, code: &str) -> Value {
+        self.run_in("production", code).unwrap()
+    }
+
+    #[track_caller]
+    fn fails(&self, code: &str, reason: &str) -> String {
+        let error = self.run_in("production", code).unwrap_err();
+        assert!(error.contains(reason) && error.contains("site.pp, line: 1"), "{error}");
+        error
+    }
+}
+
+#[test]
+fn a_worker_is_reused_but_a_function_object_is_not() {
+    if !require("ruby") {
+        return;
+    }
+    let site = site();
+    let compiler = Compiler::new(&site, "0");
+    let code = "[Process.pid, @calls = (@calls || 0) + 1]";
+    let first = compiler.run(code);
+    compiler.fails("raise 'no'", "function `run`: no");
+    compiler.fails("exit 3", "function `run`: exit");
+    assert_eq!(compiler.run(code), first);
+}
+
+#[test]
+fn a_crash_fails_one_compile() {
+    if !require("ruby") {
+        return;
+    }
+    let site = site();
+    let compiler = Compiler::new(&site, "0");
+    let nested = "begin; call_function('run', 'exit!(4)'); rescue Exception; 'hidden'; end";
+    for crash in ["exit!(3)", "Process.kill(:KILL, Process.pid); sleep", nested] {
+        compiler.fails(crash, "ended unexpectedly");
+        assert_eq!(compiler.run("1 + 1"), 2.into());
+    }
+}
+
+#[test]
+fn a_hang_fails_one_compile_and_ends_the_worker() {
+    if !require("ruby") {
+        return;
+    }
+    let site = site();
+    let compiler = Compiler::new(&site, "3s");
+    for hang in ["sleep", "loop { closure_scope['code'] }"] {
+        let process = format!("/proc/{:?}", compiler.run("Process.pid"));
+        compiler.fails(hang, "did not finish within 3s");
+        assert!(!std::path::Path::new(&process).exists());
+    }
+}
+
+#[test]
+fn printing_and_reading_standard_streams_disturb_nothing() {
+    if !require("ruby") {
+        return;
+    }
+    let site = site();
+    let noisy = "puts 'x' * 200_000; warn 'y'; system('echo z; cat'); $stdin.read";
+    assert_eq!(Compiler::new(&site, "0").run(noisy), "".into());
+}
+
+#[test]
+fn environments_are_kept_apart_and_edits_are_served() {
+    if !require("ruby") {
+        return;
+    }
+    let site = site();
+    let compiler = Compiler::new(&site, "0");
+    assert_eq!(compiler.run("$mark = 1; WHERE"), "production".into());
+    assert_eq!(compiler.run_in("staging", "[WHERE, $mark.inspect]").unwrap(), Value::array(["staging", "nil"]));
+    site.write(&format!("{PRODUCTION}/modules/app/lib/puppet_x/app.rb"), "WHERE = 'edited'");
+    assert_eq!(compiler.run("WHERE"), "edited".into());
+}
+
+#[test]
+fn neither_puppet_nor_gems_are_loaded() {
+    if !require("ruby") {
+        return;
+    }
+    let site = site();
+    let code = r"%w[puppet puppet/pops facter json].each { |name| require name }
+                 $LOADED_FEATURES.grep(%r{/(puppet|pops|facter|rubygems)\.rb})";
+    assert_eq!(Compiler::new(&site, "0").run(code), Vec::<Value>::new().into());
+}
+
+#[test]
+fn missing_api_and_bad_values_are_clear_errors() {
+    if !require("ruby") {
+        return;
+    }
+    let site = site();
+    let compiler = Compiler::new(&site, "0");
+    compiler.fails("Puppet::Indirector rescue 'hidden'", "Puppet::Indirector is not part of the Puppet API");
+    compiler.fails("closure_scope.catalog.add_edge rescue 'hidden'", "Catalog#add_edge is not part of");
+    compiler.fails("require 'no_such_gem'", "cannot load such file -- no_such_gem");
+    compiler.fails("[].tap { |list| list << list }", "holds itself");
+    compiler.fails("2**64", "outside the range");
+    compiler.fails("def again; again; end; again", "stack level too deep");
+    compiler.fails("call_function('run', closure_scope['code'])", "deep");
+    assert!(!compiler.fails("'hunter2'.absent", "undefined method `absent`").contains("hunter2"));
+}
+
+#[test]
+fn without_ruby_the_error_names_what_needs_it() {
+    if std::path::Path::new("/opt/puppetlabs/puppet/bin/ruby").exists() {
+        return;
+    }
+    let site = site();
+    site.write("facts.json", r#"{"code": "1"}"#);
+    let compile = || site.kukla(&["compile", "web1", "--facts=facts.json"]).env("PATH", "").run().exits(1);
+    compile().says("function `run` needs Ruby").says("site.pp:1");
+    site.write(&format!("{PRODUCTION}/manifests/site.pp"), "app_pool { 'a': }");
+    site.write(&format!("{PRODUCTION}/modules/app/lib/puppet/type/app_pool.rb"), "");
+    compile().says("resource type `app_pool` needs Ruby").says("site.pp:1");
+}
+
+#[test]
+fn a_type_is_read_again_only_when_a_file_behind_it_changes() {
+    if !require("ruby") {
+        return;
+    }
+    let site = site();
+    let helper = format!("{PRODUCTION}/modules/app/lib/puppet_x/app.rb");
+    site.write("facts.json", "{}");
+    site.write(&helper, "ATTRIBUTE = :size");
+    site.write(&format!("{PRODUCTION}/manifests/site.pp"), "app_disk { 'a': size => 1 } app_pool { 'a': size => 1 }");
+    for name in ["app_disk", "app_pool"] {
+        let code = format!(
+            "require 'puppet_x/app'\nFile.write('$ROOT/loads', '.', mode: 'a')
+             Puppet::Type.newtype(:{name}) {{ newparam(:name); newparam(ATTRIBUTE) }}"
+        );
+        site.write(&format!("{PRODUCTION}/modules/app/lib/puppet/type/{name}.rb"), &code);
+    }
+    let compile = || site.kukla(&["compile", "web1", "--facts=facts.json"]).run();
+    compile().exits(0);
+    compile().exits(0);
+    assert_eq!(site.read("loads"), "..");
+    // This type found the helper already loaded, and still depends on it.
+    site.write(&format!("{PRODUCTION}/manifests/site.pp"), "app_pool { 'a': size => 1 }");
+    site.write(&helper, "ATTRIBUTE = :length");
+    compile().exits(1).says("size");
+}
+
+#[test]
+fn a_report_reaches_a_modules_processor() {
+    if !require("ruby") {
+        return;
+    }
+    let site = site();
+    site.write(
+        &format!("{PRODUCTION}/modules/app/lib/puppet/reports/note.rb"),
+        "Puppet::Reports.register_report(:note) do
+           desc 'Writes a line.'
+           def process
+             File.write('$ROOT/note', [host, status, metrics['changes']['total'], logs.first.level.inspect].join(' '))
+           end
+         end",
+    );
+    let report = r#"{"host": "web1", "status": "changed", "logs": [{"level": "notice"}],
+                     "metrics": {"changes": {"values": [["total", "Total", 2]]}}}"#;
+    let report = serde_json::from_str(report).unwrap();
+    let environment = Compiler::new(&site, "0").0.environment("production").unwrap();
+    assert!(bridge::process_report(&environment, "note", &report).unwrap());
+    assert_eq!(site.read("note"), "web1 changed 2 :notice");
+    assert!(!bridge::process_report(&environment, "absent", &report).unwrap());
+}
+
+#[test]
+fn every_type_and_function_of_the_real_modules_loads() {
+    let Some(modules) = real_modules().filter(|_| require("ruby")) else { return };
+    let site = site();
+    site.write(&format!("{PRODUCTION}/environment.conf"), &format!("modulepath = modules:{}", modules.display()));
+    let names = |folder: &str| {
+        format!(
+            "Dir['{}/*/lib/puppet/{folder}/**/*.rb'].map {{ |at| at[%r{{/puppet/{folder}/(.*).rb}}, 1] }}",
+            modules.display()
+        )
+    };
+    let compiler = Compiler::new(&site, "0");
+    let count = |folder, load: &str| compiler.run(&format!("{}.count {{ |name| {load} }}", names(folder))).as_int();
+    assert!(count("type", "call_function('defined', name) or raise name") > Some(200));
+    // `redisget` needs a gem.
+    let load_legacy = "name == 'redisget' or Puppet::Parser::Functions.function(name) or raise name";
+    assert!(count("parser/functions", load_legacy) > Some(100));
+    // No function takes a hundred regexps with a block, so each is loaded and its signatures are read, but it never runs.
+    let load_modern = r"begin; call_function(name.gsub('/', '::'), *[/a/] * 100) {}; rescue Puppet::Error => e
+        e.message.match?(/usage: /) or raise; end";
+    assert!(count("functions", load_modern) > Some(70));
+}
