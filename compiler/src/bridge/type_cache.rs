@@ -3,12 +3,12 @@
 //! An entry is named by a digest of the type's file and of the shim that read it, and lists the digests of the other
 //! files that the type loaded. It holds no absolute path to a module, so environments share it.
 
-use std::io::Write;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
-use std::{fs, io};
 
 use aws_lc_rs::digest::{Context, SHA256};
+use kukla_model::disk;
 use serde::{Deserialize, Serialize};
 
 use super::custom_types::Description;
@@ -49,8 +49,9 @@ pub fn get(
     let description = describe()?;
     let helpers = description.files.iter().skip(1).map(|path| Helper::new(environment, path.as_ref())).collect();
     let entry = Entry { description, helpers };
-    if let Err(error) = store(&place, &entry) {
-        tracing::debug!("cannot write {}: {error}", place.display());
+    // Without a writable `vardir`, the type is only read again next time.
+    if let Ok(Err(error)) = serde_json::to_vec(&entry).map(|json| disk::write(&place, json, disk::PUBLIC)) {
+        tracing::debug!("{error:#}");
     }
     Ok(entry.description)
 }
@@ -61,16 +62,6 @@ fn place(environment: &Environment, file: &Path) -> Result<PathBuf> {
     let name = file.file_stem().unwrap_or_default();
     let digest = digest([SHIM_DIGEST.as_bytes(), settings.puppet_version().as_bytes(), &code]);
     Ok(settings.vardir.join(FOLDER).join(format!("{}-{digest}.json", name.display())))
-}
-
-/// Other processes may be reading, so the entry appears by a rename.
-fn store(place: &Path, entry: &Entry) -> io::Result<()> {
-    let folder = place.parent().unwrap_or(place);
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(&serde_json::to_vec(entry)?)?;
-    file.persist(place)?;
-    Ok(())
 }
 
 impl Helper {
