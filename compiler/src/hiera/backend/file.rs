@@ -1,0 +1,144 @@
+//! Data files, each parsed once per environment.
+//!
+//! An error names the file and line but shows none of its text, because data files hold secrets.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use kukla_model::yaml::{self, Document, Foreign};
+use kukla_model::{Map, Str, Value};
+
+use crate::eval::Evaluator;
+use crate::hiera::interpolate::is_literal;
+use crate::loader::Environment;
+use crate::source::{Location, Source, Span};
+use crate::{Error, Result, bail};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Yaml,
+    Json,
+    Hocon,
+}
+
+impl Format {
+    pub fn named(name: &str) -> Option<Self> {
+        match name {
+            "yaml" => Some(Self::Yaml),
+            "json" => Some(Self::Json),
+            "hocon" => Some(Self::Hocon),
+            _ => None,
+        }
+    }
+
+    /// Reads text that comes from no file.
+    pub fn parse(self, text: &str) -> Result<Value> {
+        match self {
+            Self::Yaml => yaml::load(text).map_err(|error| Error::new(format!("invalid YAML: {error}"))),
+            Self::Json => kukla_ruby::format::parse_json(text).map_err(|error| Error::new(format!("invalid JSON: {error}"))),
+            Self::Hocon => super::hocon::parse(text),
+        }
+    }
+}
+
+/// The keys of one location.
+#[derive(Default)]
+pub struct Data {
+    whole: Value,
+    pub entries: Map<Str, Entry>,
+    source: Option<Arc<Source>>,
+}
+
+pub struct Entry {
+    pub value: Value,
+    /// Nothing in it is interpolated.
+    pub is_literal: bool,
+    foreign: Option<Foreign>,
+    span: Option<Span>,
+}
+
+impl Data {
+    pub fn new(whole: Value, source: Option<Arc<Source>>, keys: &[(Str, Range<usize>)]) -> Self {
+        let entries = whole.as_hash().into_iter().flatten().filter_map(|(key, value)| {
+            let foreign = find_foreign(value).cloned();
+            Some((key.as_str()?.into(), Entry { value: value.clone(), is_literal: is_literal(value), foreign, span: None }))
+        });
+        let mut entries: Map<Str, Entry> = entries.collect();
+        for (key, range) in keys {
+            entries.get_mut(key).into_iter().for_each(|entry| entry.span = Some(Span::new(range.start, range.end)));
+        }
+        Self { whole, entries, source }
+    }
+
+    pub fn locate(&self, entry: &Entry) -> Option<Location> {
+        Some(self.source.as_ref()?.at(entry.span?))
+    }
+
+    /// Says which entry an error came from.
+    #[cold]
+    pub fn blame(&self, error: Error, key: &str, entry: &Entry) -> Error {
+        const MAX_NOTES: usize = 10;
+        let place = self.locate(entry).map(|at| at.to_string()).or_else(|| Some(self.source.as_ref()?.path.to_string()));
+        match place.filter(|_| error.notes.len() < MAX_NOTES) {
+            Some(place) => error.note(format!("in the value of `{key}` at {place}")),
+            None => error,
+        }
+    }
+}
+
+impl Entry {
+    pub fn check(&self) -> Result<()> {
+        let found = match self.foreign {
+            None => return Ok(()),
+            Some(Foreign::Symbol(_)) => "a Ruby symbol (a word that starts with a colon)",
+            Some(Foreign::BigInteger(_)) => "an integer that does not fit in 64 bits",
+        };
+        Err(Error::new(format!("Hiera data holds {found}")).help("quote it to make it a string"))
+    }
+}
+
+pub fn find_foreign(value: &Value) -> Option<&Foreign> {
+    match value {
+        Value::Array(items) => items.iter().find_map(find_foreign),
+        Value::Hash(entries) => entries.values().find_map(find_foreign),
+        _ => value.as_rich(),
+    }
+}
+
+/// All that a file holds, or None if it does not exist.
+pub fn data_file(environment: &Environment, path: &str, format: Format) -> Result<Option<Value>> {
+    Ok(cached(environment, path, format)?.map(|data| data.whole.clone()))
+}
+
+/// A file as a location of a hierarchy, where it must hold a hash or nothing.
+pub fn load(evaluator: &mut Evaluator, path: &str, format: Format) -> Result<Option<Arc<Data>>> {
+    let data = cached(evaluator.environment(), path, format)?;
+    match (data.as_ref().map(|data| &data.whole), format) {
+        (None | Some(Value::Hash(_)), _) | (Some(Value::Undef | Value::Bool(false)), Format::Yaml) => {}
+        (_, Format::Yaml) => evaluator.doubt_call(|| format!("{path} does not hold a hash"))?,
+        _ => bail!("{path} does not hold a hash"),
+    }
+    Ok(data)
+}
+
+fn cached(environment: &Environment, path: &str, format: Format) -> Result<Option<Arc<Data>>> {
+    let Some(source) = environment.read(Path::new(path))? else { return Ok(None) };
+    let parse = || {
+        let document = match format {
+            Format::Yaml => load_yaml(&source)?,
+            _ => {
+                let value = format.parse(&source.text).map_err(|error| error.note(format!("in {path}")))?;
+                Document { value, keys: Vec::new() }
+            }
+        };
+        Ok(Data::new(document.value, Some(Arc::clone(&source)), &document.keys))
+    };
+    environment.cached(&format!("{format:?} {path}"), parse).map(Some)
+}
+
+pub fn load_yaml(source: &Source) -> Result<Document> {
+    yaml::load_document(&source.text).map_err(|error| {
+        Error::new(format!("invalid YAML in {}:{}:{}: {}", source.path, error.line, error.column, error.message))
+    })
+}

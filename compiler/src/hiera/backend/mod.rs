@@ -1,0 +1,183 @@
+//! What reads a location: one of the built-in file formats, eyaml, or a function of the site's.
+
+mod context;
+mod eyaml;
+mod file;
+mod hocon;
+mod pkcs7;
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use kukla_model::{Str, Value};
+
+pub use context::{LookupContext, not_found};
+pub use eyaml::eyaml_lookup_key;
+pub use file::{Format, data_file, load_yaml};
+
+use super::hierarchy::{Address, Level, Location};
+use super::key::DottedKey;
+use super::layer::LayerId;
+use super::{Outcome, interpolate};
+use crate::eval::Evaluator;
+use crate::{Error, Jump, Result, bail};
+use context::Memory;
+use file::{Data, Entry};
+
+#[derive(Clone)]
+pub enum Backend {
+    File(Format),
+    Eyaml,
+    /// These three name a function, which is called as the key of the same name in `hiera.yaml` says.
+    DataHash(Str),
+    LookupKey(Str),
+    DataDig(Str),
+    /// Puppet 4's data function, which gives a hash and takes nothing.
+    Parameterless(Str),
+}
+
+/// What a location has given so far in this compile.
+#[derive(Default)]
+pub struct Loaded {
+    /// None for a file that does not exist.
+    data: OnceLock<Option<Arc<Data>>>,
+    context: OnceLock<LookupContext>,
+    answers: Memory,
+}
+
+impl Loaded {
+    pub fn keys(&self) -> impl Iterator<Item = &Str> {
+        self.data.get().into_iter().flatten().flat_map(|data| data.entries.keys())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub layer: LayerId<'a>,
+    pub level: &'a Level,
+    pub location: &'a Location,
+}
+
+impl<'a> Place<'a> {
+    /// The value of the key's root here, interpolated.
+    pub fn find(self, evaluator: &mut Evaluator, key: &DottedKey) -> Result<Outcome> {
+        let Some(data) = self.data(evaluator, key)? else { return Ok(Outcome::NoFile) };
+        let found = match &self.level.declared.backend {
+            Backend::LookupKey(function) => self.ask(evaluator, key, function, key.root.into())?,
+            Backend::DataDig(function) => {
+                self.ask(evaluator, key, function, key.to_array())?.map(|value| key.bury(value)).transpose()?
+            }
+            _ => {
+                let Some(entry) = data.entries.get(key.root) else { return Ok(Outcome::NoKey) };
+                let value = self.resolve(evaluator, key, entry).map_err(|error| data.blame(error, key.root, entry))?;
+                return Ok(Outcome::Found(value, data.locate(entry)));
+            }
+        };
+        Ok(found.map_or(Outcome::NoKey, |value| Outcome::Found(value, None)))
+    }
+
+    pub fn is_encrypted(self, key: &str) -> bool {
+        let entry = || self.location.loaded.data.get()?.as_ref()?.entries.get(DottedKey::parse(key).ok()?.root);
+        entry().is_some_and(|entry| eyaml::has_ciphertext(&entry.value))
+    }
+
+    fn resolve(self, evaluator: &mut Evaluator, key: &DottedKey, entry: &Entry) -> Result<Value> {
+        entry.check()?;
+        match self.level.declared.backend {
+            Backend::Eyaml => {
+                self.once(evaluator, key.text, key.root.into(), |evaluator| {
+                    eyaml::reveal(evaluator, &entry.value, &self.level.options).map(Some)
+                })
+                .map(Option::unwrap_or_default)
+            }
+            _ if entry.is_literal => Ok(entry.value.clone()),
+            _ => in_progress(evaluator, key.text, |evaluator| interpolate(evaluator, &entry.value)),
+        }
+    }
+
+    /// The location's hash, which is empty for a function that answers key by key. None if its file is missing.
+    #[inline]
+    fn data(self, evaluator: &mut Evaluator, key: &DottedKey) -> Result<Option<&'a Data>> {
+        let slot = &self.location.loaded.data;
+        if slot.get().is_none() {
+            let data = in_progress(evaluator, key.text, |evaluator| self.load(evaluator))?;
+            slot.get_or_init(|| data);
+        }
+        Ok(slot.get().and_then(Option::as_deref))
+    }
+
+    fn load(self, evaluator: &mut Evaluator) -> Result<Option<Arc<Data>>> {
+        let (function, arguments) = match (&self.level.declared.backend, &self.location.address) {
+            (Backend::File(format), Address::Path(path)) => return file::load(evaluator, path, *format),
+            (Backend::Eyaml, Address::Path(path)) => return file::load(evaluator, path, Format::Yaml),
+            (Backend::File(_) | Backend::Eyaml, _) => {
+                bail!("the Hiera level `{}` reads files, so it needs a path or a glob", self.level.declared.name)
+            }
+            (_, Address::Path(path)) if !evaluator.environment().exists(Path::new(path.as_str())) => return Ok(None),
+            (Backend::LookupKey(_) | Backend::DataDig(_), _) => return Ok(Some(Arc::default())),
+            (Backend::DataHash(function), _) => (function, vec![self.options(), self.context(evaluator)]),
+            (Backend::Parameterless(function), _) => (function, Vec::new()),
+        };
+        match self.call(evaluator, function, arguments)? {
+            None => Ok(Some(Arc::default())),
+            Some(hash @ Value::Hash(_)) => Ok(Some(Arc::new(Data::new(hash, None, &[])))),
+            Some(other) => bail!("the data function `{function}` must return a Hash, got {}", other.type_name()),
+        }
+    }
+
+    fn ask(self, evaluator: &mut Evaluator, key: &DottedKey, function: &str, question: Value) -> Result<Option<Value>> {
+        self.once(evaluator, key.text, question.clone(), |evaluator| {
+            let arguments = vec![question, self.options(), self.context(evaluator)];
+            self.call(evaluator, function, arguments)
+        })
+    }
+
+    /// An answer holds for the rest of the compile. A miss is asked again.
+    fn once(
+        self,
+        evaluator: &mut Evaluator,
+        key: &str,
+        question: Value,
+        answer: impl FnOnce(&mut Evaluator) -> Result<Option<Value>>,
+    ) -> Result<Option<Value>> {
+        let answers = &self.location.loaded.answers;
+        if let Some(known) = answers.lock().get(&question) {
+            return Ok(Some(known.clone()));
+        }
+        let found = in_progress(evaluator, key, answer)?;
+        answers.lock().extend(found.clone().map(|value| (question, value)));
+        Ok(found)
+    }
+
+    fn call(self, evaluator: &mut Evaluator, function: &str, arguments: Vec<Value>) -> Result<Option<Value>> {
+        let note = |error: Error| error.note(format!("in the Hiera level `{}`", self.level.declared.name));
+        match evaluator.call_function(function, arguments) {
+            Err(error) if matches!(error.jump, Some(Jump::NotFound)) => Ok(None),
+            result => result.map(Some).map_err(note),
+        }
+    }
+
+    fn options(self) -> Value {
+        let mut options = self.level.options.as_hash().cloned().unwrap_or_default();
+        options.extend(match &self.location.address {
+            Address::Nowhere => None,
+            Address::Path(path) => Some(("path".into(), path.clone().into())),
+            Address::Uri(uri) => Some(("uri".into(), uri.clone().into())),
+        });
+        options.into()
+    }
+
+    fn context(self, evaluator: &Evaluator) -> Value {
+        let module = if let LayerId::Module(name) = self.layer { Some(name.into()) } else { None };
+        let new = || LookupContext::new(evaluator.environment().name().into(), module);
+        Value::rich(self.location.loaded.context.get_or_init(new).clone())
+    }
+}
+
+/// Marks a key as being resolved, so that a lookup of it from within is refused.
+fn in_progress<T>(evaluator: &mut Evaluator, key: &str, run: impl FnOnce(&mut Evaluator) -> T) -> T {
+    evaluator.hiera.in_progress.push(key.into());
+    let result = run(evaluator);
+    evaluator.hiera.in_progress.pop();
+    result
+}

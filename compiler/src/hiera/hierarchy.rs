@@ -1,0 +1,159 @@
+//! A layer's levels as they are for one node. They are worked out again only when a variable that they used changes.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use kukla_model::{Str, Value};
+
+use super::backend::Loaded;
+use super::config::{self, Config, Places};
+use super::interpolate::{ConfigScope, Dependency, Interpolator, scope_variable};
+use super::layer::LayerId;
+use crate::eval::Evaluator;
+use crate::{Result, bail};
+
+pub struct Hierarchy {
+    pub levels: Vec<Level>,
+    pub default_levels: Vec<Level>,
+    dependencies: Vec<Dependency>,
+}
+
+pub struct Level {
+    pub declared: Arc<config::Level>,
+    pub datadir: PathBuf,
+    pub options: Value,
+    pub locations: Vec<Location>,
+}
+
+pub struct Location {
+    /// As `hiera.yaml` has it.
+    pub pattern: Str,
+    pub address: Address,
+    pub loaded: Loaded,
+}
+
+pub enum Address {
+    Nowhere,
+    Path(Str),
+    Uri(Str),
+}
+
+impl Address {
+    pub fn text(&self) -> Option<&Str> {
+        match self {
+            Self::Nowhere => None,
+            Self::Path(text) | Self::Uri(text) => Some(text),
+        }
+    }
+}
+
+/// The hierarchy for the variables that the running code sees.
+pub fn current(evaluator: &mut Evaluator, id: LayerId, config: &Config) -> Result<Arc<Hierarchy>> {
+    let known = evaluator.hiera.layers.get_mut(id).and_then(|layer| layer.hierarchy.clone());
+    let is_unchanged = |(name, value): &Dependency| scope_variable(evaluator, name).unwrap_or_default() == *value;
+    if let Some(hierarchy) = known.filter(|hierarchy| hierarchy.dependencies.iter().all(is_unchanged)) {
+        return Ok(hierarchy);
+    }
+    let hierarchy = Arc::new(resolve(evaluator, config)?);
+    if let Some(layer) = evaluator.hiera.layers.get_mut(id) {
+        layer.hierarchy = Some(Arc::clone(&hierarchy));
+    }
+    Ok(hierarchy)
+}
+
+fn resolve(evaluator: &mut Evaluator, config: &Config) -> Result<Hierarchy> {
+    let mut interpolator = Interpolator { evaluator, config: Some(ConfigScope::default()) };
+    let mut resolve_all = |levels: &[Arc<config::Level>]| -> Result<Vec<Level>> {
+        let levels = levels.iter().map(|level| {
+            resolve_level(&mut interpolator, level).map_err(|error| match config.locate(&level.name) {
+                Some(location) => error.related(location, "in this level of the hierarchy"),
+                None => error,
+            })
+        });
+        levels.collect()
+    };
+    let (levels, default_levels) = (resolve_all(&config.levels)?, resolve_all(&config.default_levels)?);
+    Ok(Hierarchy { levels, default_levels, dependencies: interpolator.config.unwrap_or_default().dependencies })
+}
+
+fn resolve_level(interpolator: &mut Interpolator, declared: &Arc<config::Level>) -> Result<Level> {
+    let datadir = join(&declared.root, &interpolator.string(&declared.datadir)?);
+    let options = interpolator.value(&declared.options)?;
+    let mut level = Level { declared: Arc::clone(declared), datadir, options, locations: Vec::new() };
+    level.locations = match &declared.places {
+        Places::Nowhere => vec![Location::new(&Str::new(), Address::Nowhere)],
+        Places::Paths(patterns) => level.paths(interpolator, patterns)?,
+        Places::Globs(patterns) => level.globs(interpolator, patterns)?,
+        Places::Uris(patterns) => {
+            let uris = patterns.iter().map(|uri| Ok(Location::new(uri, Address::Uri(interpolator.string(uri)?))));
+            uris.collect::<Result<_>>()?
+        }
+        Places::Mapped { collection, variable, path } => level.mapped(interpolator, collection, variable, path)?,
+    };
+    Ok(level)
+}
+
+impl Level {
+    pub fn paths(&self, interpolator: &mut Interpolator, patterns: &[Str]) -> Result<Vec<Location>> {
+        patterns.iter().map(|pattern| self.path(interpolator, pattern)).collect()
+    }
+
+    fn path(&self, interpolator: &mut Interpolator, pattern: &Str) -> Result<Location> {
+        let (mut path, extension) = (interpolator.string(pattern)?, self.declared.extension.as_str());
+        if !path.ends_with(extension) {
+            path.push_str(extension);
+        }
+        Ok(Location::file(pattern, &join(&self.datadir, &path)))
+    }
+
+    fn globs(&self, interpolator: &mut Interpolator, patterns: &[Str]) -> Result<Vec<Location>> {
+        let mut locations = Vec::new();
+        for pattern in patterns {
+            let glob = join(&self.datadir, &interpolator.string(pattern)?);
+            let files = interpolator.evaluator.environment().glob(&glob.to_string_lossy())?;
+            locations.extend(files.iter().map(|file| Location::file(pattern, file)));
+        }
+        Ok(locations)
+    }
+
+    fn mapped(&self, interpolator: &mut Interpolator, collection: &str, name: &Str, path: &Str) -> Result<Vec<Location>> {
+        let items = match interpolator.variable(collection)? {
+            Value::Undef => Vec::new(),
+            Value::String(text) => Vec::from_iter((!text.is_empty()).then(|| text.into())),
+            Value::Array(items) => items.to_vec(),
+            Value::Hash(entries) => entries.iter().map(|(key, value)| Value::array([key.clone(), value.clone()])).collect(),
+            other => bail!("`mapped_paths` expects `${collection}` to be a collection, got {}", other.type_name()),
+        };
+        let locations = items.into_iter().map(|item| {
+            interpolator.config.get_or_insert_default().mapped = Some((name.clone(), item));
+            let location = self.path(interpolator, path);
+            interpolator.config.get_or_insert_default().mapped = None;
+            location
+        });
+        locations.collect()
+    }
+}
+
+impl Location {
+    fn new(pattern: &Str, address: Address) -> Self {
+        Self { pattern: pattern.clone(), address, loaded: Loaded::default() }
+    }
+
+    fn file(pattern: &Str, path: &Path) -> Self {
+        Self::new(pattern, Address::Path(path.to_string_lossy().as_ref().into()))
+    }
+}
+
+/// Ruby's `Pathname#+`, which resolves a leading `..` by name, and not through a symbolic link.
+fn join(base: &Path, relative: &str) -> PathBuf {
+    let (mut joined, mut rest) = (base.to_owned(), Path::new(relative).components());
+    loop {
+        match rest.clone().next() {
+            Some(Component::CurDir) => {}
+            Some(Component::ParentDir) if joined.file_name().is_some() => drop(joined.pop()),
+            None => return joined,
+            Some(_) => return joined.join(rest),
+        }
+        rest.next();
+    }
+}

@@ -1,0 +1,218 @@
+//! `%{...}` in data and in `hiera.yaml`. What a variable or a lookup gives is interpolated in its turn.
+//!
+//! No error here quotes the text around the braces, which may have been decrypted.
+
+use kukla_model::value::Key;
+use kukla_model::{Hash, Str, Value};
+
+use super::key::DottedKey;
+use super::{Mode, search};
+use crate::eval::Evaluator;
+use crate::{Result, bail};
+
+/// Collections within collections and lookups within lookups, counted together.
+const MAX_DEPTH: usize = 300;
+/// The text that one lookup may make. Each `%{...}` counts as 1 KiB, so that aliases which multiply end too.
+const MAX_BYTES: usize = 128 << 20;
+const BYTES_PER_EXPRESSION: usize = 1 << 10;
+
+#[derive(Default)]
+pub struct Budget {
+    depth: usize,
+    bytes: usize,
+}
+
+/// A variable that a hierarchy was made from, and the value that it had.
+pub type Dependency = (Str, Value);
+
+/// Interpolates a value from the data.
+pub fn interpolate(evaluator: &mut Evaluator, value: &Value) -> Result<Value> {
+    Interpolator { evaluator, config: None }.value(value)
+}
+
+/// Whether interpolation leaves this value as it is.
+pub fn is_literal(value: &Value) -> bool {
+    match value {
+        Value::String(text) => !text.contains("%{"),
+        Value::Array(items) => items.iter().all(is_literal),
+        Value::Hash(entries) => entries.iter().all(|(key, value)| is_literal(key) && is_literal(value)),
+        _ => true,
+    }
+}
+
+pub struct Interpolator<'a> {
+    pub evaluator: &'a mut Evaluator,
+    /// Set in `hiera.yaml`, where only variables may be used.
+    pub config: Option<ConfigScope>,
+}
+
+#[derive(Default)]
+pub struct ConfigScope {
+    pub dependencies: Vec<Dependency>,
+    /// The variable of a `mapped_paths`.
+    pub mapped: Option<(Str, Value)>,
+}
+
+impl Interpolator<'_> {
+    pub fn value(&mut self, value: &Value) -> Result<Value> {
+        match value {
+            Value::String(text) if text.contains("%{") => self.deeper(|this| this.text(text)),
+            Value::Array(items) => {
+                self.deeper(|this| Ok(items.iter().map(|item| this.value(item)).collect::<Result<Vec<_>>>()?.into()))
+            }
+            Value::Hash(entries) => self.deeper(|this| {
+                let entries = entries.iter().map(|(key, value)| Ok((this.value(key)?, this.value(value)?)));
+                Ok(entries.collect::<Result<Hash>>()?.into())
+            }),
+            _ => Ok(value.clone()),
+        }
+    }
+
+    pub fn string(&mut self, text: &Str) -> Result<Str> {
+        Ok(self.value(&text.clone().into())?.as_str().unwrap_or_default().into())
+    }
+
+    fn deeper(&mut self, run: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Value> {
+        let budget = &mut self.evaluator.hiera.budget;
+        match budget.depth {
+            0 => budget.bytes = 0,
+            MAX_DEPTH => bail!("Hiera data and its interpolations are nested more than {MAX_DEPTH} deep"),
+            _ => {}
+        }
+        budget.depth += 1;
+        let result = run(self);
+        self.evaluator.hiera.budget.depth -= 1;
+        result
+    }
+
+    fn spend(&mut self, bytes: usize) -> Result<()> {
+        let budget = &mut self.evaluator.hiera.budget;
+        budget.bytes += bytes;
+        if budget.bytes > MAX_BYTES {
+            bail!("interpolations in Hiera data expand to more than {} MiB", MAX_BYTES >> 20);
+        }
+        Ok(())
+    }
+
+    fn text(&mut self, subject: &str) -> Result<Value> {
+        let (mut output, mut rest) = (String::new(), subject);
+        while let Some((before, opened)) = rest.split_once("%{")
+            && let Some((inside, after)) = opened.split_once('}')
+        {
+            self.spend(BYTES_PER_EXPRESSION)?;
+            let (method, argument) = self.method_call(inside.trim())?;
+            if method == "alias" {
+                if subject.len() != inside.len() + "%{}".len() {
+                    bail!("`%{{alias('{argument}')}}` must be the whole string");
+                }
+                return self.lookup(argument);
+            }
+            let text = self.expression(method, argument)?;
+            self.spend(before.len() + text.len())?;
+            output.extend([before, &text]);
+            rest = after;
+        }
+        self.spend(rest.len())?;
+        Ok((output + rest).into())
+    }
+
+    /// Splits `method('argument')`. Anything else is the name of a variable.
+    fn method_call<'t>(&self, expression: &'t str) -> Result<(&'t str, &'t str)> {
+        let call = expression.strip_suffix(')').and_then(|call| call.split_once('(')).and_then(|(method, quoted)| {
+            let unquote = |quote| quoted.strip_prefix(quote)?.strip_suffix(quote).filter(|text| !text.contains(quote));
+            let argument = ['"', '\''].into_iter().find_map(unquote).filter(|argument| !argument.is_empty())?;
+            let is_word = !method.is_empty() && method.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            is_word.then_some((method, argument))
+        });
+        if let (Some((method, _)), Some(_)) = (call, &self.config) {
+            bail!("`%{{{method}(...)}}` is not allowed in hiera.yaml, which can use only variables");
+        }
+        Ok(call.unwrap_or(("", expression)))
+    }
+
+    fn expression(&mut self, method: &str, argument: &str) -> Result<Str> {
+        let (value, prefix) = match (method, argument) {
+            ("", "" | "::" | "\"\"" | "''" | "\"::\"" | "'::'") => return Ok(Str::new()),
+            ("" | "scope", name) => (self.variable(name)?, "scope:"),
+            ("lookup" | "hiera", key) => (self.lookup(key)?, ""),
+            ("literal", text) => (text.into(), ""),
+            _ => bail!("unknown interpolation method `{method}`; there are alias, hiera, literal, lookup and scope"),
+        };
+        let value = if is_literal(&value) { value } else { self.again(&value, &format!("{prefix}{argument}"))? };
+        Ok(match value {
+            Value::String(text) => text,
+            other => kukla_ruby::format::to_s(&other).into(),
+        })
+    }
+
+    fn again(&mut self, value: &Value, name: &str) -> Result<Value> {
+        search::refuse_recursion(self.evaluator, name)?;
+        self.evaluator.hiera.in_progress.push(name.into());
+        let result = self.value(value);
+        self.evaluator.hiera.in_progress.pop();
+        result
+    }
+
+    /// A key that is not found is the empty string.
+    fn lookup(&mut self, key: &str) -> Result<Value> {
+        let mode = Mode { in_version_3: false, ..self.evaluator.hiera.mode.clone() };
+        if let Some(value) = entry(mode.overrides.as_deref(), key) {
+            return Ok(value);
+        }
+        let fallback = entry(mode.defaults.as_deref(), key);
+        let found = super::switch_mode(self.evaluator, mode, |evaluator| super::lookup(evaluator, key, None))?;
+        Ok(found.or(fallback).unwrap_or_else(|| "".into()))
+    }
+
+    pub fn variable(&mut self, name: &str) -> Result<Value> {
+        let key = DottedKey::parse(name)?;
+        let root = self.root_variable(key.root)?;
+        Ok(key.dig(&root)?.cloned().unwrap_or_default())
+    }
+
+    fn root_variable(&mut self, name: &str) -> Result<Value> {
+        let mode = &self.evaluator.hiera.mode;
+        let Some(config) = &mut self.config else {
+            let found = entry(mode.overrides.as_deref(), name).or_else(|| scope_variable(self.evaluator, name));
+            return match found.or_else(|| entry(mode.defaults.as_deref(), name)) {
+                Some(value) => Ok(value),
+                None => self.evaluator.doubt_call(|| unknown_variable(name, "Hiera data")).map(|()| Value::Undef),
+            };
+        };
+        if let Some((_, value)) = config.mapped.as_ref().filter(|(mapped, _)| mapped == name) {
+            return Ok(value.clone());
+        }
+        let found = scope_variable(self.evaluator, name);
+        let is_fixed = found.is_some() && (name.starts_with("::") || matches!(name, "facts" | "trusted" | "server_facts"));
+        if !is_fixed && !config.dependencies.iter().any(|(known, _)| known == name) {
+            config.dependencies.push((name.into(), found.clone().unwrap_or_default()));
+        }
+        // Puppet 8 is strict by default, and exempts hierarchies so that they can still have optional levels.
+        if found.is_none() && !self.evaluator.environment().settings().is_puppet_8() {
+            self.evaluator.doubt_call(|| unknown_variable(name, "hiera.yaml"))?;
+        }
+        Ok(found.unwrap_or_default())
+    }
+}
+
+fn unknown_variable(name: &str, place: &str) -> String {
+    format!("unknown variable `${name}` in {place}")
+}
+
+fn entry(hash: Option<&Hash>, key: &str) -> Option<Value> {
+    hash?.get(&Key(key)).cloned()
+}
+
+/// A variable of the running code, or one of those that Hiera 3 adds.
+pub fn scope_variable(evaluator: &Evaluator, name: &str) -> Option<Value> {
+    let is_version_3 = evaluator.hiera.mode.in_version_3;
+    let found = match name {
+        "calling_class" if is_version_3 => Some(evaluator.current_class().into()),
+        "calling_class_path" if is_version_3 => {
+            Some(evaluator.current_class().map(|class| class.replace("::", "/")).into())
+        }
+        "calling_module" if is_version_3 => return scope_variable(evaluator, "module_name"),
+        _ => evaluator.variable(name).or_else(|| evaluator.variable_exists(name).then_some(Value::Undef)),
+    };
+    found.map(|value| if is_version_3 && value.as_str() == Some("") { Value::Undef } else { value })
+}

@@ -1,0 +1,97 @@
+//! Hiera: finds the value of a key in the site's data.
+//!
+//! A key is sought in three layers: global, the environment, and the module that the key names. Each layer's
+//! `hiera.yaml` ([`config`]) lists levels, which a node's variables turn into locations ([`hierarchy`]), which a
+//! [`backend`] reads. What they hold is [`interpolate`]d and [`merge`]d, as the data's own [`options`] say.
+//!
+//! Every class parameter is looked up and most are not found, so a miss is what must be cheap. Files are parsed once
+//! per environment and a hierarchy is resolved once per compile. After that a miss is one probe of a hash per file.
+
+mod backend;
+mod config;
+mod hierarchy;
+mod interpolate;
+mod key;
+mod layer;
+mod merge;
+mod options;
+mod search;
+mod trace;
+
+use std::sync::Arc;
+
+use kukla_model::{Hash, Str, Value};
+
+pub use backend::{Format, LookupContext, data_file, eyaml_lookup_key, not_found};
+pub use interpolate::interpolate;
+pub use layer::LayerName;
+pub use merge::Merge;
+pub use trace::{Outcome, Step, Trace};
+
+use crate::Result;
+use crate::eval::{Category, Evaluator};
+
+/// What one compile knows about its data.
+#[derive(Default)]
+pub struct State {
+    layers: layer::Layers,
+    options: options::Cache,
+    mode: Mode,
+    /// The keys and variables being resolved, outermost first.
+    in_progress: Vec<Str>,
+    budget: interpolate::Budget,
+    tracer: Option<trace::Tracer>,
+}
+
+/// How the running lookup behaves. The lookups that it causes inherit this.
+#[derive(Clone, Default)]
+pub struct Mode {
+    /// Values that win over the data and over variables.
+    pub overrides: Option<Arc<Hash>>,
+    /// Values for the keys and variables that are not found.
+    pub defaults: Option<Arc<Hash>>,
+    /// Set by the `hiera*` functions: the levels to put on top of a version 3 hierarchy.
+    pub legacy_call: Option<Arc<[Str]>>,
+    /// A site with no version 5 data in its environment keeps Hiera 3's habit of knowing one layer.
+    global_only: bool,
+    /// While a version 3 layer is searched, `calling_class` and its kin are variables.
+    in_version_3: bool,
+}
+
+/// The value that the data gives the parameter `class::name`. A null is `Some(Value::Undef)`.
+pub fn class_parameter(evaluator: &mut Evaluator, key: &str) -> Result<Option<Value>> {
+    lookup(evaluator, key, None)
+}
+
+/// Looks one key up. Without a `merge`, the key's `lookup_options` choose it.
+pub fn lookup(evaluator: &mut Evaluator, key: &str, merge: Option<&Merge>) -> Result<Option<Value>> {
+    evaluator.timed(Category::Lookup, key, |evaluator| {
+        trace::traced(evaluator, key, |evaluator| search::lookup(evaluator, key, merge))
+    })
+}
+
+/// Runs lookups for a function call, with its overrides and defaults.
+pub fn with_mode<T>(
+    evaluator: &mut Evaluator,
+    mut mode: Mode,
+    run: impl FnOnce(&mut Evaluator) -> Result<T>,
+) -> Result<T> {
+    mode.global_only = mode.legacy_call.is_some() && !layer::environment_is_version_5(evaluator)?;
+    mode.global_only |= evaluator.hiera.mode.global_only;
+    mode.legacy_call = mode.legacy_call.or_else(|| evaluator.hiera.mode.legacy_call.clone());
+    switch_mode(evaluator, mode, run)
+}
+
+fn switch_mode<T>(evaluator: &mut Evaluator, mode: Mode, run: impl FnOnce(&mut Evaluator) -> T) -> T {
+    let outer = std::mem::replace(&mut evaluator.hiera.mode, mode);
+    let result = run(evaluator);
+    evaluator.hiera.mode = outer;
+    result
+}
+
+/// The keys of the data files that this compile has read, to suggest in place of one that was not found.
+pub fn known_keys(evaluator: &Evaluator) -> Vec<Str> {
+    let hierarchies = evaluator.hiera.layers.loaded().filter_map(|layer| layer.hierarchy.as_ref());
+    let locations = hierarchies.flat_map(|hierarchy| &hierarchy.levels).flat_map(|level| &level.locations);
+    locations.flat_map(|location| location.loaded.keys()).cloned().collect()
+}

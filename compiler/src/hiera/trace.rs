@@ -1,0 +1,153 @@
+//! A record of where lookups looked and what answered. When nobody asks for it, it costs a branch per step.
+
+use kukla_model::{Str, Value};
+
+use super::backend::{Backend, Place};
+use super::{LayerName, Merge, State};
+use crate::Result;
+use crate::eval::Evaluator;
+use crate::source::Location;
+
+/// One lookup. It holds no secret in the clear: what is decrypted or becomes `Sensitive` is `Sensitive` at every step.
+#[derive(Clone, Debug, Default)]
+pub struct Trace {
+    pub key: Str,
+    pub merge: Merge,
+    pub merge_is_from_options: bool,
+    pub steps: Vec<Step>,
+    pub value: Option<Value>,
+    /// The lookups of the step that is under way.
+    pending: Vec<Trace>,
+}
+
+/// One location that was tried.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub layer: LayerName,
+    pub level: Str,
+    /// The path as `hiera.yaml` has it, and what it became. A function may have neither.
+    pub pattern: Str,
+    pub address: Option<Str>,
+    pub outcome: Outcome,
+    /// The lookups that the value interpolates.
+    pub lookups: Vec<Trace>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    NoFile,
+    NoKey,
+    /// With the place of the key, if it is in a YAML file.
+    Found(Value, Option<Location>),
+}
+
+impl Outcome {
+    pub fn into_value(self) -> Option<Value> {
+        if let Self::Found(value, _) = self { Some(value) } else { None }
+    }
+}
+
+#[derive(Default)]
+pub struct Tracer {
+    open: Vec<Trace>,
+    finished: Vec<Trace>,
+}
+
+impl State {
+    pub fn start_tracing(&mut self) {
+        self.tracer.get_or_insert_default();
+    }
+
+    /// The lookups made since the last call, oldest first.
+    pub fn take_traces(&mut self) -> Vec<Trace> {
+        self.tracer.as_mut().map(|tracer| std::mem::take(&mut tracer.finished)).unwrap_or_default()
+    }
+
+    fn open_trace(&mut self) -> Option<&mut Trace> {
+        self.tracer.as_mut()?.open.last_mut()
+    }
+}
+
+impl Trace {
+    fn is_secret(&self) -> bool {
+        matches!(self.value, Some(Value::Sensitive(_)))
+    }
+
+    fn conceal(&mut self) {
+        self.value.iter_mut().for_each(conceal);
+        for step in &mut self.steps {
+            step.conceal();
+            step.lookups.iter_mut().for_each(Self::conceal);
+        }
+    }
+}
+
+impl Step {
+    fn is_secret(&self) -> bool {
+        matches!(self.outcome, Outcome::Found(Value::Sensitive(_), _))
+    }
+
+    fn conceal(&mut self) {
+        if let Outcome::Found(value, _) = &mut self.outcome {
+            conceal(value);
+        }
+    }
+}
+
+fn conceal(value: &mut Value) {
+    *value = Value::sensitive(value.unwrapped().clone());
+}
+
+#[inline]
+pub fn traced(
+    evaluator: &mut Evaluator,
+    key: &str,
+    run: impl FnOnce(&mut Evaluator) -> Result<Option<Value>>,
+) -> Result<Option<Value>> {
+    if let Some(tracer) = &mut evaluator.hiera.tracer {
+        tracer.open.push(Trace { key: key.into(), ..Trace::default() });
+    }
+    let result = run(evaluator);
+    if let Some(tracer) = &mut evaluator.hiera.tracer
+        && let Some(mut trace) = tracer.open.pop()
+    {
+        trace.value = result.as_ref().ok().cloned().flatten();
+        if trace.is_secret() || result.is_err() {
+            trace.conceal();
+        } else if trace.steps.iter().any(Step::is_secret) {
+            trace.value.iter_mut().for_each(conceal);
+        }
+        tracer.open.last_mut().map_or(&mut tracer.finished, |outer| &mut outer.pending).push(trace);
+    }
+    result
+}
+
+pub fn untraced<T>(evaluator: &mut Evaluator, run: impl FnOnce(&mut Evaluator) -> T) -> T {
+    let tracer = evaluator.hiera.tracer.take();
+    let result = run(evaluator);
+    evaluator.hiera.tracer = tracer;
+    result
+}
+
+pub fn note_merge(evaluator: &mut Evaluator, merge: &Merge, is_from_options: bool) {
+    if let Some(trace) = evaluator.hiera.open_trace() {
+        (trace.merge, trace.merge_is_from_options) = (merge.clone(), is_from_options);
+    }
+}
+
+pub fn note_step(evaluator: &mut Evaluator, place: Place, outcome: &Outcome) {
+    let Some(trace) = evaluator.hiera.open_trace() else { return };
+    let mut step = Step {
+        layer: place.layer.name(),
+        level: place.level.declared.name.clone(),
+        pattern: place.location.pattern.clone(),
+        address: place.location.address.text().cloned(),
+        outcome: outcome.clone(),
+        lookups: std::mem::take(&mut trace.pending),
+    };
+    let is_encrypted = matches!(place.level.declared.backend, Backend::Eyaml) && place.is_encrypted(&trace.key);
+    if is_encrypted || step.lookups.iter().any(Trace::is_secret) {
+        step.conceal();
+    }
+    trace.steps.push(step);
+}
