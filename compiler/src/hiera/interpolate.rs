@@ -2,7 +2,7 @@
 //!
 //! No error here quotes the text around the braces, which may have been decrypted.
 
-use kukla_model::value::Key;
+use kukla_model::settings::Compatibility;
 use kukla_model::{Hash, Str, Value};
 
 use super::key::DottedKey;
@@ -139,10 +139,7 @@ impl Interpolator<'_> {
             _ => bail!("unknown interpolation method `{method}`; there are alias, hiera, literal, lookup and scope"),
         };
         let value = if is_literal(&value) { value } else { self.again(&value, &format!("{prefix}{argument}"))? };
-        Ok(match value {
-            Value::String(text) => text,
-            other => kukla_ruby::format::to_s(&other).into(),
-        })
+        Ok(kukla_ruby::format::to_s(&value))
     }
 
     fn again(&mut self, value: &Value, name: &str) -> Result<Value> {
@@ -156,12 +153,7 @@ impl Interpolator<'_> {
     /// A key that is not found is the empty string.
     fn lookup(&mut self, key: &str) -> Result<Value> {
         let mode = Mode { in_version_3: false, ..self.evaluator.hiera.mode.clone() };
-        if let Some(value) = entry(mode.overrides.as_deref(), key) {
-            return Ok(value);
-        }
-        let fallback = entry(mode.defaults.as_deref(), key);
-        let found = super::switch_mode(self.evaluator, mode, |evaluator| super::lookup(evaluator, key, None))?;
-        Ok(found.or(fallback).unwrap_or_else(|| "".into()))
+        Ok(super::first_of(self.evaluator, &[key], None, mode)?.unwrap_or_else(|| "".into()))
     }
 
     pub fn variable(&mut self, name: &str) -> Result<Value> {
@@ -173,8 +165,8 @@ impl Interpolator<'_> {
     fn root_variable(&mut self, name: &str) -> Result<Value> {
         let mode = &self.evaluator.hiera.mode;
         let Some(config) = &mut self.config else {
-            let found = entry(mode.overrides.as_deref(), name).or_else(|| scope_variable(self.evaluator, name));
-            return match found.or_else(|| entry(mode.defaults.as_deref(), name)) {
+            let found = mode.override_of(name).or_else(|| scope_variable(self.evaluator, name));
+            return match found.or_else(|| mode.default_of(name)) {
                 Some(value) => Ok(value),
                 None => self.evaluator.doubt_call(|| unknown_variable(name, "Hiera data")).map(|()| Value::Undef),
             };
@@ -188,7 +180,7 @@ impl Interpolator<'_> {
             config.dependencies.push((name.into(), found.clone().unwrap_or_default()));
         }
         // Puppet 8 is strict by default, and exempts hierarchies so that they can still have optional levels.
-        if found.is_none() && !self.evaluator.environment().settings().is_puppet_8() {
+        if found.is_none() && self.evaluator.environment().settings().compatibility == Compatibility::Seven {
             self.evaluator.doubt_call(|| unknown_variable(name, "hiera.yaml"))?;
         }
         Ok(found.unwrap_or_default())
@@ -197,10 +189,6 @@ impl Interpolator<'_> {
 
 fn unknown_variable(name: &str, place: &str) -> String {
     format!("unknown variable `${name}` in {place}")
-}
-
-fn entry(hash: Option<&Hash>, key: &str) -> Option<Value> {
-    hash?.get(&Key(key)).cloned()
 }
 
 /// A variable of the running code, or one of those that Hiera 3 adds.

@@ -103,7 +103,10 @@ pub fn environment_is_version_5(evaluator: &mut Evaluator) -> Result<bool> {
 fn load(environment: &Environment, layer: &LayerName) -> Result<Option<Config>> {
     let settings = environment.settings();
     let (path, provider, function) = match layer {
-        LayerName::Global => (settings.hiera_config.clone(), Some("hiera".into()), Str::new()),
+        LayerName::Global => {
+            let Some(path) = settings.hiera_config.clone() else { return Ok(None) };
+            (path, Some("hiera".into()), Str::new())
+        }
         LayerName::Environment if environment.is_classic() => return Ok(None),
         LayerName::Environment => {
             (environment.root().join("hiera.yaml"), environment.data_provider(), "environment::data".into())

@@ -20,15 +20,16 @@ mod trace;
 
 use std::sync::Arc;
 
+use kukla_model::value::Key;
 use kukla_model::{Hash, Str, Value};
 
-pub use backend::{Format, LookupContext, data_file, eyaml_lookup_key, not_found};
+pub use backend::{Format, LookupContext, data_file, eyaml_lookup_key, find_foreign, not_found};
 pub use interpolate::interpolate;
 pub use layer::LayerName;
 pub use merge::Merge;
 pub use trace::{Outcome, Step, Trace};
 
-use crate::Result;
+use crate::{Error, Result};
 use crate::eval::{Category, Evaluator};
 
 /// What one compile knows about its data.
@@ -47,15 +48,33 @@ pub struct State {
 #[derive(Clone, Default)]
 pub struct Mode {
     /// Values that win over the data and over variables.
-    pub overrides: Option<Arc<Hash>>,
+    overrides: Option<Arc<Hash>>,
     /// Values for the keys and variables that are not found.
-    pub defaults: Option<Arc<Hash>>,
+    defaults: Option<Arc<Hash>>,
     /// Set by the `hiera*` functions: the levels to put on top of a version 3 hierarchy.
-    pub legacy_call: Option<Arc<[Str]>>,
+    legacy_call: Option<Arc<[Str]>>,
     /// A site with no version 5 data in its environment keeps Hiera 3's habit of knowing one layer.
     global_only: bool,
     /// While a version 3 layer is searched, `calling_class` and its kin are variables.
     in_version_3: bool,
+}
+
+impl Mode {
+    pub fn with_values(overrides: Option<Arc<Hash>>, defaults: Option<Arc<Hash>>) -> Self {
+        Self { overrides, defaults, ..Self::default() }
+    }
+
+    pub fn legacy(top_levels: Arc<[Str]>) -> Self {
+        Self { legacy_call: Some(top_levels), ..Self::default() }
+    }
+
+    fn override_of(&self, name: &str) -> Option<Value> {
+        self.overrides.as_ref()?.get(&Key(name)).cloned()
+    }
+
+    fn default_of(&self, name: &str) -> Option<Value> {
+        self.defaults.as_ref()?.get(&Key(name)).cloned()
+    }
 }
 
 /// The value that the data gives the parameter `class::name`. A null is `Some(Value::Undef)`.
@@ -64,22 +83,36 @@ pub fn class_parameter(evaluator: &mut Evaluator, key: &str) -> Result<Option<Va
 }
 
 /// Looks one key up. Without a `merge`, the key's `lookup_options` choose it.
-pub fn lookup(evaluator: &mut Evaluator, key: &str, merge: Option<&Merge>) -> Result<Option<Value>> {
-    evaluator.timed(Category::Lookup, key, |evaluator| {
-        trace::traced(evaluator, key, |evaluator| search::lookup(evaluator, key, merge))
-    })
+fn lookup(evaluator: &mut Evaluator, key: &str, merge: Option<&Merge>) -> Result<Option<Value>> {
+    trace::traced(evaluator, key, |evaluator| search::lookup(evaluator, key, merge))
 }
 
-/// Runs lookups for a function call, with its overrides and defaults.
-pub fn with_mode<T>(
-    evaluator: &mut Evaluator,
-    mut mode: Mode,
-    run: impl FnOnce(&mut Evaluator) -> Result<T>,
-) -> Result<T> {
+/// The value of the first key that has one, for a function call.
+pub fn first_of(evaluator: &mut Evaluator, keys: &[&str], merge: Option<&Merge>, mut mode: Mode) -> Result<Option<Value>> {
     mode.global_only = mode.legacy_call.is_some() && !layer::environment_is_version_5(evaluator)?;
     mode.global_only |= evaluator.hiera.mode.global_only;
     mode.legacy_call = mode.legacy_call.or_else(|| evaluator.hiera.mode.legacy_call.clone());
-    switch_mode(evaluator, mode, run)
+    switch_mode(evaluator, mode, |evaluator| {
+        for key in keys {
+            let found = match evaluator.hiera.mode.override_of(key) {
+                None => evaluator.timed(Category::Lookup, key, |evaluator| lookup(evaluator, key, merge))?,
+                overridden => overridden,
+            };
+            if found.is_some() {
+                return Ok(found);
+            }
+        }
+        Ok(keys.iter().find_map(|key| evaluator.hiera.mode.default_of(key)))
+    })
+}
+
+/// The error for keys that were not found, with the nearest one among the files read.
+#[cold]
+pub fn no_value(evaluator: &Evaluator, keys: &[&str]) -> Error {
+    let hierarchies = evaluator.hiera.layers.loaded().filter_map(|layer| layer.hierarchy.as_ref());
+    let locations = hierarchies.flat_map(|hierarchy| &hierarchy.levels).flat_map(|level| &level.locations);
+    Error::new(format!("Hiera has no value for `{}`", keys.join("` or `")))
+        .suggest(keys.first().copied().unwrap_or_default(), locations.flat_map(|location| location.loaded.keys()))
 }
 
 fn switch_mode<T>(evaluator: &mut Evaluator, mode: Mode, run: impl FnOnce(&mut Evaluator) -> T) -> T {
@@ -89,9 +122,3 @@ fn switch_mode<T>(evaluator: &mut Evaluator, mode: Mode, run: impl FnOnce(&mut E
     result
 }
 
-/// The keys of the data files that this compile has read, to suggest in place of one that was not found.
-pub fn known_keys(evaluator: &Evaluator) -> Vec<Str> {
-    let hierarchies = evaluator.hiera.layers.loaded().filter_map(|layer| layer.hierarchy.as_ref());
-    let locations = hierarchies.flat_map(|hierarchy| &hierarchy.levels).flat_map(|level| &level.locations);
-    locations.flat_map(|location| location.loaded.keys()).cloned().collect()
-}

@@ -28,7 +28,7 @@ pub struct Cache {
 struct Options {
     entries: Arc<Hash>,
     /// The entries whose keys start with `^`.
-    patterns: Vec<(Arc<Regex>, Value)>,
+    patterns: Vec<(Regex, Value)>,
 }
 
 /// The options of a key: a hash, or undef.
@@ -99,7 +99,7 @@ fn read(
             bail!("the `lookup_options` of module `{module}` name `{name}`, which does not start with `{module}::`");
         }
         if pattern.is_some() {
-            patterns.push((evaluator.environment().cached(name, || Ok(Regex::new(name)?))?, key.clone()));
+            patterns.push((Regex::clone(&*evaluator.environment().cached(name, || Ok(Regex::new(name)?))?), key.clone()));
         }
     }
     Ok(Options { entries, patterns })

@@ -2,6 +2,7 @@
 
 
 use kukla_model::Value;
+use kukla_model::settings::DataBinding;
 
 use super::config::Config;
 use super::hierarchy::{self, Level, Location};
@@ -54,7 +55,7 @@ fn in_layers(evaluator: &mut Evaluator, key: &DottedKey, merge: &Merge) -> Resul
     if evaluator.hiera.mode.global_only {
         return Search { layer: LayerId::Global, key, merge }.run(evaluator);
     }
-    let has_global = evaluator.environment().settings().data_binding_terminus != "none";
+    let has_global = evaluator.environment().settings().data_binding_terminus == DataBinding::Hiera;
     let global = (has_global || evaluator.hiera.mode.legacy_call.is_some()).then_some(LayerId::Global);
     let layers = [global, Some(LayerId::Environment), key.module().map(LayerId::Module)];
     merge.fold(layers.into_iter(), |layer| layer.map_or(Ok(None), |layer| Search { layer, key, merge }.run(evaluator)))

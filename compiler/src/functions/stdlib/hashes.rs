@@ -15,7 +15,7 @@ pub static ALL: &[&Builtin] = &[&MERGE, &DEEP_MERGE, &DELETE_UNDEF_VALUES, &DELE
 
 static MERGE: Builtin = Builtin {
     name: "merge",
-    signatures: Signatures::new(&["Variant[Hash[Scalar, Any], Undef, String[0, 0]] *$hashes", "Variant[Array, Hash] $items |$merged, $key, $value?|"]),
+    signatures: Signatures::new(&["Variant[Hash, Undef, String[0, 0]] *$hashes", "Variant[Array, Hash] $items |$merged, $key, $value?|"]),
     summary: "Merges hashes, the last one winning; or merges the hashes that a lambda gives for each item.",
     example: ("merge({ 'a' => 1, 'b' => 1 }, { 'b' => 2 })", "{ 'a' => 1, 'b' => 2 }"),
     run: |call| {

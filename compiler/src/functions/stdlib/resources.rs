@@ -66,7 +66,7 @@ fn ensure_package(evaluator: &mut Evaluator, name: &Value, defaults: &Value, own
 
 static DEFINED_WITH_PARAMS: Builtin = Builtin {
     name: "defined_with_params",
-    signatures: Signatures::new(&["Variant[Type[CatalogEntry], String[1]] $resource, Variant[Hash[String, Any], String[0, 0]] $attributes?"]),
+    signatures: Signatures::new(&["Variant[Type, String[1]] $resource, Variant[Hash[String, Any], String[0, 0]] $attributes?"]),
     summary: "Whether a resource is declared with these attributes.",
     example: ("notify { 'a': message => 1 }\ndefined_with_params(Notify['a'], { 'message' => 1 })", "true"),
     run: |call| {
@@ -78,7 +78,7 @@ static DEFINED_WITH_PARAMS: Builtin = Builtin {
 
 static GETPARAM: Builtin = Builtin {
     name: "getparam",
-    signatures: Signatures::new(&["Variant[Type[CatalogEntry], String[1]] $resource, String[1] $attribute"]),
+    signatures: Signatures::new(&["Variant[Type, String[1]] $resource, String[1] $attribute"]),
     summary: "An attribute of a declared resource, or empty text.",
     example: ("notify { 'a': message => 1 }\ngetparam(Notify['a'], 'message')", "1"),
     run: |call| {

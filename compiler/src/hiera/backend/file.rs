@@ -36,7 +36,7 @@ impl Format {
     pub fn parse(self, text: &str) -> Result<Value> {
         match self {
             Self::Yaml => yaml::load(text).map_err(|error| Error::new(format!("invalid YAML: {error}"))),
-            Self::Json => kukla_ruby::format::parse_json(text).map_err(|error| Error::new(format!("invalid JSON: {error}"))),
+            Self::Json => serde_json::from_str(text).map_err(|error| Error::new(format!("invalid JSON: {error}"))),
             Self::Hocon => super::hocon::parse(text),
         }
     }

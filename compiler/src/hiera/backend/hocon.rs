@@ -11,11 +11,6 @@ use kukla_model::{Hash, Value};
 use crate::{Error, Result, bail};
 
 pub fn parse(text: &str) -> Result<Value> {
-    // The parser would follow an include by itself, to a file that nobody watches.
-    let is_include = |line: &str| line.trim_start().strip_prefix("include").is_some_and(|rest| rest.contains('"'));
-    if text.split(['\n', '{', ',']).any(|field| is_include(field) && !field.contains(['=', ':'])) {
-        bail!("`include` in HOCON is not supported");
-    }
     let tree = HoconParser::new(StrRead::new(text)).parse();
     object(&tree.map_err(|error| Error::new(format!("invalid HOCON: {error}")))?, 0)
 }

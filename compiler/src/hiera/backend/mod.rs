@@ -13,7 +13,7 @@ use kukla_model::{Str, Value};
 
 pub use context::{LookupContext, not_found};
 pub use eyaml::eyaml_lookup_key;
-pub use file::{Format, data_file, load_yaml};
+pub use file::{Format, data_file, find_foreign, load_yaml};
 
 use super::hierarchy::{Address, Level, Location};
 use super::key::DottedKey;

@@ -3,8 +3,6 @@
 //! The gem merges a source (the higher level) into a destination. A value that only the source has is merged into a
 //! shallow copy of itself, which is why its arrays lose their duplicates and knockouts too.
 
-use std::cmp::Ordering;
-
 use kukla_model::regex::Regex;
 use kukla_model::{Hash, Set, Str, Value};
 
@@ -145,7 +143,7 @@ impl Knockout {
             bail!("`knockout_prefix` cannot be empty");
         }
         let is_pattern = prefix.contains(|c| r"\.+*?()|[]{}^$".contains(c));
-        let pattern = is_pattern.then(|| Regex::new(&format!("^{prefix}"))).transpose()?;
+        let pattern = is_pattern.then(|| Regex::cached(&format!("^{prefix}"))).transpose()?;
         Ok(Self { prefix: prefix.clone(), pattern })
     }
 
@@ -155,7 +153,7 @@ impl Knockout {
         let mut target = String::new();
         for line in text.split_inclusive('\n') {
             let length = match &self.pattern {
-                Some(pattern) => pattern.find_at(line, 0)?.map_or(0, |found| found.end),
+                Some(pattern) => pattern.captures_at(line, 0)?.and_then(|groups| groups.first().cloned()?).map_or(0, |found| found.end),
                 None => usize::from(line.starts_with(self.prefix.as_str())) * self.prefix.len(),
             };
             target.push_str(line.get(length..).unwrap_or_default());
@@ -205,14 +203,19 @@ impl Knockout {
     }
 }
 
+/// Sorts strings by their bytes, or numbers.
 fn sort(items: &mut [Value]) -> Result<()> {
-    if let Some([left, right]) = items.array_windows().find(|[left, right]| order(left, right).is_none()) {
-        bail!("`sort_merged_arrays` cannot compare {} with {}", left.type_name(), right.type_name());
+    let number = |value: &Value| match value {
+        Value::Int(number) => Some(*number as f64),
+        Value::Float(number) => Some(*number),
+        _ => None,
+    };
+    if items.iter().all(|item| item.as_str().is_some()) {
+        items.sort_by(|left, right| left.as_str().cmp(&right.as_str()));
+    } else if items.iter().all(|item| number(item).is_some()) {
+        items.sort_by(|left, right| number(left).unwrap_or_default().total_cmp(&number(right).unwrap_or_default()));
+    } else if items.len() > 1 {
+        bail!("`sort_merged_arrays` needs arrays of all strings or all numbers");
     }
-    items.sort_by(|left, right| order(left, right).unwrap_or(Ordering::Equal));
     Ok(())
-}
-
-fn order(left: &Value, right: &Value) -> Option<Ordering> {
-    kukla_ruby::compare(left, right)
 }
