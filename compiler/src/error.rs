@@ -35,6 +35,10 @@ pub enum Jump {
     Return(Value),
     /// A template turned out to need real Ruby after it had taken effect, so the compile starts again.
     Restart,
+    /// A Hiera backend has no value for the key.
+    NotFound,
+    /// A native stand-in leaves this call to stdlib's Ruby code.
+    Decline,
 }
 
 impl Jump {

@@ -4,7 +4,7 @@ pub mod bridge;
 pub mod error;
 pub mod eval;
 pub mod functions;
-mod hiera;
+pub mod hiera;
 pub mod inventory;
 pub mod loader;
 pub mod node;

@@ -25,10 +25,12 @@ mod compile;
 mod config;
 mod facts;
 mod validate;
+mod lookup;
 
 commands! {
     compile::Compile,
     config::Config,
     facts::Facts,
     validate::Validate,
+    lookup::Lookup,
 }

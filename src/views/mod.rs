@@ -1,6 +1,7 @@
 //! Results as a person reads them.
 
 mod catalog;
+pub mod lookup;
 mod profile;
 
 pub use catalog::catalog;

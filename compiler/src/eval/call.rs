@@ -6,7 +6,8 @@ use kukla_model::Value;
 
 use super::{Block, Category, Evaluator};
 use crate::error::Jump;
-use crate::functions::{self, Builtin, Call};
+use crate::functions::{self, Builtin, Call, StandIn};
+use crate::hiera::LookupContext;
 use crate::loader::{FunctionSource, Kind};
 use crate::source::Span;
 use crate::syntax::ast::{self, ExprKind};
@@ -15,6 +16,7 @@ use crate::{Error, Result};
 /// What a name that is not a core function stands for in one environment.
 enum Callee {
     Native(&'static Builtin),
+    StandIn(StandIn, FunctionSource),
     Module(FunctionSource),
 }
 
@@ -31,7 +33,7 @@ impl Evaluator {
         let reads_no_variables = call.lambda.is_none() && grows_in_place(&call.name);
         if let Some(slot) =
             call.arguments.first().filter(|_| reads_no_variables).and_then(|first| self.own_local(first))
-            && matches!(*self.callee(&call.name)?, Callee::Native(_))
+            && matches!(*self.callee(&call.name)?, Callee::StandIn(..))
         {
             self.take_local(slot);
         }
@@ -40,6 +42,9 @@ impl Evaluator {
 
     fn call_from(&mut self, call: &ast::Call, span: Span, arguments: Vec<Value>) -> Result<Value> {
         let is_method = call.arguments.first().is_some_and(|receiver| receiver.span.start < call.name_span.start);
+        if is_method && let Some(context) = arguments.first().and_then(Value::as_rich::<LookupContext>) {
+            return context.call_method(self, &call.name, &arguments[1..], call.lambda.as_ref().map(Block));
+        }
         if let ([receiver], true) = (arguments.as_slice(), is_method && call.name != "new")
             && let Some(member) = crate::values::member(receiver, &call.name)
         {
@@ -62,6 +67,13 @@ impl Evaluator {
             }
             match &*evaluator.callee(name)? {
                 Callee::Native(builtin) => builtin.invoke(&mut Call { evaluator, arguments, block }),
+                Callee::StandIn(stand_in, ruby) => {
+                    let mut call = Call { evaluator, arguments, block };
+                    match stand_in.invoke(&mut call)? {
+                        Some(value) => Ok(value),
+                        None => crate::bridge::call_function(call.evaluator, name, ruby, call.arguments, call.block),
+                    }
+                }
                 Callee::Module(FunctionSource::Puppet(function)) => evaluator.call_puppet(function, arguments, block),
                 Callee::Module(ruby) => crate::bridge::call_function(evaluator, name, ruby, arguments, block),
             }
@@ -76,6 +88,9 @@ impl Evaluator {
         let environment = &self.environment;
         environment.cached(name, || {
             let Some(source) = environment.function(name)? else {
+                if name == functions::EXTLOOKUP.name && environment.is_classic() {
+                    return Ok(Callee::Native(&functions::EXTLOOKUP));
+                }
                 let error = environment.not_found(Kind::Function, name);
                 return Err(if error.help.is_some() {
                     error
@@ -83,9 +98,10 @@ impl Evaluator {
                     error.suggest(name, functions::all_core().map(|builtin| builtin.name))
                 });
             };
-            let is_stdlib = matches!(&source, FunctionSource::Ruby { module: Some(module), .. } if module == "stdlib");
-            let native = if is_stdlib { functions::stdlib(environment, name) } else { None };
-            Ok(native.map_or(Callee::Module(source), Callee::Native))
+            Ok(match StandIn::find(environment, name, &source) {
+                Some(stand_in) => Callee::StandIn(stand_in, source),
+                None => Callee::Module(source),
+            })
         })
     }
 

@@ -69,6 +69,11 @@ impl Evaluator {
         self.doubt_at(self.locate(span), text)
     }
 
+    /// The same, at the running function's call.
+    pub(crate) fn doubt_call(&mut self, text: impl FnOnce() -> String) -> Result<()> {
+        self.doubt(self.call_span, text)
+    }
+
     pub(super) fn doubt_at(&mut self, location: Location, text: impl FnOnce() -> String) -> Result<()> {
         match self.environment.settings().strict {
             Strict::Off => {}

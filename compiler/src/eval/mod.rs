@@ -31,6 +31,7 @@ use kukla_model::Str;
 
 pub use catalog::Reference;
 pub(crate) use catalog::ResourceId;
+pub(crate) use catalog::as_attribute;
 pub use lambda::Block;
 pub use limits::STACK_SIZE;
 pub use message::{Level, Message};
@@ -61,6 +62,7 @@ pub struct Evaluator {
     pub(crate) ruby: crate::bridge::State,
     budget: limits::Budget,
     messages: message::Log,
+    pub hiera: crate::hiera::State,
     profile: Option<Profile>,
 }
 

@@ -76,6 +76,7 @@ impl Evaluator {
             rendered: Default::default(),
             ruby: Default::default(),
             budget: Default::default(),
+            hiera: Default::default(),
             messages: Default::default(),
             profile: options.profile.then(Profile::default),
         }

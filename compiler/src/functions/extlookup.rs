@@ -1,6 +1,5 @@
 //! Puppet 3's `extlookup`, which reads CSV files. Only classic sites have it.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use kukla_model::{Map, Str, Value};
@@ -30,7 +29,9 @@ fn extlookup(call: &mut Call) -> Result<Value> {
         match table.as_ref().and_then(|table| table.get(key)).map(Vec::as_slice) {
             None | Some([]) => {}
             Some([cell]) => return expand(evaluator, cell).map(Value::from),
-            Some(cells) => return cells.iter().map(|cell| expand(evaluator, cell)).collect::<Result<Vec<_>>>().map(Value::array),
+            Some(cells) => {
+                return cells.iter().map(|cell| expand(evaluator, cell)).collect::<Result<Vec<_>>>().map(Value::array);
+            }
         }
     }
     match call.arguments.get(1) {
@@ -54,10 +55,12 @@ fn expand(evaluator: &Evaluator, text: &str) -> Result<String> {
 }
 
 fn table(evaluator: &Evaluator, path: &str) -> Result<Option<Arc<Table>>> {
-    let Some(source) = evaluator.environment().read(Path::new(path))? else { return Ok(None) };
+    let Some(source) = evaluator.environment().read(path)? else { return Ok(None) };
     let parse = || {
         let mut table = Table::default();
-        for row in csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(source.text.as_bytes()).records() {
+        for row in
+            csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(source.text.as_bytes()).records()
+        {
             let row = row.map_err(|error| Error::new(format!("invalid CSV in {path}: {error}")))?;
             let mut cells = row.iter().map(Str::from);
             table.entry(cells.next().unwrap_or_default()).or_insert_with(|| cells.collect());

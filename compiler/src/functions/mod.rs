@@ -3,19 +3,24 @@
 mod call;
 mod declaring;
 mod epp;
+mod extlookup;
 mod flow;
 mod iteration;
 mod logging;
+mod lookup;
 mod signature;
 mod value;
+mod stdlib;
 
 use std::sync::LazyLock;
 
 use kukla_model::{Map, Value};
 
 pub use call::Call;
+pub use extlookup::EXTLOOKUP;
 pub use signature::{Signatures, usage};
 pub(crate) use value::compare_versions;
+pub use stdlib::{StandIn, stdlib};
 
 use crate::Result;
 
@@ -73,6 +78,15 @@ static CORE: &[&Builtin] = &[
     &logging::EMERG,
     &logging::CRIT,
     &logging::FAIL,
+    &lookup::LOOKUP,
+    &lookup::HIERA,
+    &lookup::HIERA_ARRAY,
+    &lookup::HIERA_HASH,
+    &lookup::HIERA_INCLUDE,
+    &lookup::YAML_DATA,
+    &lookup::JSON_DATA,
+    &lookup::HOCON_DATA,
+    &lookup::EYAML_LOOKUP_KEY,
 ];
 
 /// The functions of Puppet itself.
@@ -84,9 +98,4 @@ pub fn core(name: &str) -> Option<&'static Builtin> {
     static BY_NAME: LazyLock<Map<&str, &Builtin>> =
         LazyLock::new(|| all_core().map(|builtin| (builtin.name, builtin)).collect());
     BY_NAME.get(name).copied()
-}
-
-/// The native function that stands in for one of stdlib's.
-pub fn stdlib(_: &crate::loader::Environment, _: &str) -> Option<&'static Builtin> {
-    None
 }

@@ -32,18 +32,23 @@ impl Signatures {
         Self { texts, parsed: OnceLock::new() }
     }
 
+    fn parsed(&self, evaluator: &mut Evaluator) -> Result<&[Signature]> {
+        if let Some(signatures) = self.parsed.get() {
+            return Ok(signatures);
+        }
+        let parsed = self.texts.iter().map(|text| Signature::parse(text, evaluator)).try_collect()?;
+        Ok(self.parsed.get_or_init(|| parsed))
+    }
+
+    pub(super) fn accept(&self, call: &mut Call) -> Result<bool> {
+        Ok(self.parsed(call.evaluator)?.iter().any(|signature| signature.fits(call)))
+    }
+
     pub(super) fn check(&self, function: &str, call: &mut Call) -> Result<()> {
-        let signatures = match self.parsed.get() {
-            Some(signatures) => signatures,
-            None => {
-                let parsed = self.texts.iter().map(|text| Signature::parse(text, call.evaluator)).try_collect()?;
-                self.parsed.get_or_init(|| parsed)
-            }
-        };
-        if signatures.iter().any(|signature| signature.fits(call)) {
+        if self.accept(call)? {
             return Ok(());
         }
-        let error = Error::new(match signatures.as_slice() {
+        let error = Error::new(match self.parsed(call.evaluator)? {
             [only] => format!("`{function}` {}", only.fault(call)),
             _ => format!(
                 "`{function}` cannot be called with ({}){}",

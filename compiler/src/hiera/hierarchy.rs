@@ -109,19 +109,28 @@ impl Level {
     fn globs(&self, interpolator: &mut Interpolator, patterns: &[Str]) -> Result<Vec<Location>> {
         let mut locations = Vec::new();
         for pattern in patterns {
-            let glob = join(&self.datadir, &interpolator.string(pattern)?);
-            let files = interpolator.evaluator.environment().glob(&glob.to_string_lossy())?;
-            locations.extend(files.iter().map(|file| Location::file(pattern, file)));
+            let (glob, environment) = (interpolator.string(pattern)?, interpolator.evaluator.environment());
+            let matches = environment.glob(&self.datadir, &glob)?;
+            let files = matches.iter().filter(|path| environment.is_file(path));
+            locations.extend(files.map(|file| Location::file(pattern, file)));
         }
         Ok(locations)
     }
 
-    fn mapped(&self, interpolator: &mut Interpolator, collection: &str, name: &Str, path: &Str) -> Result<Vec<Location>> {
+    fn mapped(
+        &self,
+        interpolator: &mut Interpolator,
+        collection: &str,
+        name: &Str,
+        path: &Str,
+    ) -> Result<Vec<Location>> {
         let items = match interpolator.variable(collection)? {
             Value::Undef => Vec::new(),
             Value::String(text) => Vec::from_iter((!text.is_empty()).then(|| text.into())),
             Value::Array(items) => items.to_vec(),
-            Value::Hash(entries) => entries.iter().map(|(key, value)| Value::array([key.clone(), value.clone()])).collect(),
+            Value::Hash(entries) => {
+                entries.iter().map(|(key, value)| Value::array([key.clone(), value.clone()])).collect()
+            }
             other => bail!("`mapped_paths` expects `${collection}` to be a collection, got {}", other.type_name()),
         };
         let locations = items.into_iter().map(|item| {

@@ -175,7 +175,8 @@ impl Interpolator<'_> {
             return Ok(value.clone());
         }
         let found = scope_variable(self.evaluator, name);
-        let is_fixed = found.is_some() && (name.starts_with("::") || matches!(name, "facts" | "trusted" | "server_facts"));
+        let is_fixed =
+            found.is_some() && (name.starts_with("::") || matches!(name, "facts" | "trusted" | "server_facts"));
         if !is_fixed && !config.dependencies.iter().any(|(known, _)| known == name) {
             config.dependencies.push((name.into(), found.clone().unwrap_or_default()));
         }

@@ -1,7 +1,5 @@
 //! Keys with dots, which dig into a value: `users.amy.groups.0`, `sysctl."net.ipv4.ip_forward"`.
 
-
-
 use kukla_model::Value;
 
 use crate::{Error, Result, bail};

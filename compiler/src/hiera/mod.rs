@@ -23,14 +23,14 @@ use std::sync::Arc;
 use kukla_model::value::Key;
 use kukla_model::{Hash, Str, Value};
 
-pub use backend::{Format, LookupContext, data_file, eyaml_lookup_key, find_foreign, not_found};
+pub use backend::{Format, LookupContext, data_file, eyaml_lookup_key, fault, not_found};
 pub use interpolate::interpolate;
 pub use layer::LayerName;
 pub use merge::Merge;
-pub use trace::{Outcome, Step, Trace};
+pub use trace::{Outcome, Step, Trace, explain};
 
-use crate::{Error, Result};
 use crate::eval::{Category, Evaluator};
+use crate::{Error, Result};
 
 /// What one compile knows about its data.
 #[derive(Default)]
@@ -88,7 +88,12 @@ fn lookup(evaluator: &mut Evaluator, key: &str, merge: Option<&Merge>) -> Result
 }
 
 /// The value of the first key that has one, for a function call.
-pub fn first_of(evaluator: &mut Evaluator, keys: &[&str], merge: Option<&Merge>, mut mode: Mode) -> Result<Option<Value>> {
+pub fn first_of(
+    evaluator: &mut Evaluator,
+    keys: &[&str],
+    merge: Option<&Merge>,
+    mut mode: Mode,
+) -> Result<Option<Value>> {
     mode.global_only = mode.legacy_call.is_some() && !layer::environment_is_version_5(evaluator)?;
     mode.global_only |= evaluator.hiera.mode.global_only;
     mode.legacy_call = mode.legacy_call.or_else(|| evaluator.hiera.mode.legacy_call.clone());
@@ -121,4 +126,3 @@ fn switch_mode<T>(evaluator: &mut Evaluator, mode: Mode, run: impl FnOnce(&mut E
     evaluator.hiera.mode = outer;
     result
 }
-

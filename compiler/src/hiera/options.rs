@@ -94,12 +94,14 @@ fn read(
     for key in entries.keys() {
         let Some(name) = key.as_str() else { bail!("a key of `lookup_options` must be a String, got {key:?}") };
         let pattern = name.strip_prefix('^');
-        let is_inside = |module| pattern.unwrap_or(name).strip_prefix(module).is_some_and(|rest| rest.starts_with("::"));
+        let is_inside =
+            |module| pattern.unwrap_or(name).strip_prefix(module).is_some_and(|rest| rest.starts_with("::"));
         if let Some(module) = module.filter(|module| !is_inside(*module)) {
             bail!("the `lookup_options` of module `{module}` name `{name}`, which does not start with `{module}::`");
         }
         if pattern.is_some() {
-            patterns.push((Regex::clone(&*evaluator.environment().cached(name, || Ok(Regex::new(name)?))?), key.clone()));
+            patterns
+                .push((Regex::clone(&*evaluator.environment().cached(name, || Ok(Regex::new(name)?))?), key.clone()));
         }
     }
     Ok(Options { entries, patterns })

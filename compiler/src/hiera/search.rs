@@ -1,6 +1,5 @@
 //! The walk of one lookup through layers, levels and locations.
 
-
 use kukla_model::Value;
 use kukla_model::settings::DataBinding;
 
@@ -130,7 +129,9 @@ impl Search<'_> {
     /// Searches a version 3 backend, from the levels that the last argument of `hiera` adds.
     fn in_backend(self, evaluator: &mut Evaluator, level: &Level) -> Result<Option<Value>> {
         let extra = match evaluator.hiera.mode.legacy_call.clone() {
-            Some(paths) => level.paths(&mut Interpolator { evaluator, config: Some(ConfigScope::default()) }, &paths)?,
+            Some(paths) => {
+                level.paths(&mut Interpolator { evaluator, config: Some(ConfigScope::default()) }, &paths)?
+            }
             None => Vec::new(),
         };
         let location = |index: usize| extra.get(index).or_else(|| level.locations.get(index - extra.len()));

@@ -98,6 +98,15 @@ fn conceal(value: &mut Value) {
     *value = Value::sensitive(value.unwrapped().clone());
 }
 
+/// Looks a key up, and tells how.
+pub fn explain(evaluator: &mut Evaluator, key: &str, merge: Option<&Merge>) -> Result<Trace> {
+    let outer = evaluator.hiera.tracer.replace(Tracer::default());
+    let outcome = super::lookup(evaluator, key, merge);
+    let trace = evaluator.hiera.take_traces().pop().unwrap_or_default();
+    evaluator.hiera.tracer = outer;
+    outcome.map(|_| trace)
+}
+
 #[inline]
 pub fn traced(
     evaluator: &mut Evaluator,

@@ -70,6 +70,11 @@ impl Environment {
         &self.layout.entry
     }
 
+    /// `environment_data_provider` of environment.conf.
+    pub fn data_provider(&self) -> Option<Str> {
+        self.layout.data_provider.clone()
+    }
+
     pub fn modulepath(&self) -> &[PathBuf] {
         &self.layout.modulepath
     }

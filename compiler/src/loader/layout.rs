@@ -31,6 +31,7 @@ pub(super) struct Layout {
     pub entry: Entry,
     pub modulepath: Vec<PathBuf>,
     pub config_version: Option<String>,
+    pub data_provider: Option<Str>,
     pub timeout: Limit,
 }
 
@@ -66,6 +67,7 @@ impl Layout {
             entry: Entry::Path(settings.manifest.clone()),
             modulepath: settings.modulepath.clone(),
             config_version: None,
+            data_provider: None,
             timeout: settings.environment_timeout,
         }
     }
@@ -104,7 +106,8 @@ impl Layout {
                 Some(timeout) => self.timeout = timeout,
                 None => bail!("`environment_timeout` must be a duration or `unlimited`"),
             },
-            "static_catalogs" | "rich_data" | "environment_data_provider" => {}
+            "environment_data_provider" => self.data_provider = Some(value()?.into()),
+            "static_catalogs" | "rich_data" => {}
             _ => tracing::warn!("{}/environment.conf: `{name}` is not a setting of this file", self.root.display()),
         }
         Ok(())

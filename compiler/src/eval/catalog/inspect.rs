@@ -78,9 +78,17 @@ impl Evaluator {
     }
 
     /// The attributes so far of what a reference, or a text such as `File[/a]`, stands for, if it is declared.
-    pub fn declared_attributes(&mut self, reference: &Value) -> Result<Option<impl Iterator<Item = (&Str, &Value)>>> {
+    pub fn declared_attributes(
+        &mut self,
+        reference: &Value,
+    ) -> Result<Option<impl Iterator<Item = (&Str, &Value)> + use<'_>>> {
         let parameters = self.find_referenced(reference)?.map(|id| &self.catalog.resources[id].parameters);
         Ok(parameters.map(|parameters| parameters.iter().map(|(name, parameter)| (name, &parameter.value))))
+    }
+
+    /// Whether a reference stands for the class, node or defined resource whose code is running.
+    pub fn is_running(&mut self, reference: &Value) -> Result<bool> {
+        Ok(self.find_referenced(reference)? == Some(self.current().resource))
     }
 
     /// The class, node or defined resource whose code is running, such as `Class[Ntp]`.

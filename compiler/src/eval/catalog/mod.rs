@@ -26,7 +26,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use kukla_model::{Map, Set, Str, Value};
 
-pub use reference::Reference;
+pub use reference::{Reference, as_attribute};
 pub use types::TypeId;
 
 use super::arena::{Arena, Id};

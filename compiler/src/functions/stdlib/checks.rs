@@ -10,11 +10,32 @@ use super::arrays::items;
 use super::facts::network;
 use super::numbers::number;
 use super::{decline, regex};
+use crate::functions::{Builtin, Call, Signatures};
 use crate::types::Type;
 use crate::{Result, bail};
-use crate::functions::{Builtin, Call, Signatures};
 
-pub static ALL: &[&Builtin] = &[&IS_ARRAY, &IS_BOOL, &IS_HASH, &IS_STRING, &IS_FLOAT, &IS_INTEGER, &IS_NUMERIC, &IS_ABSOLUTE_PATH, &IS_A, &VALIDATE_ARRAY, &VALIDATE_BOOL, &VALIDATE_HASH, &VALIDATE_STRING, &VALIDATE_ABSOLUTE_PATH, &VALIDATE_IP_ADDRESS, &VALIDATE_RE, &VALIDATE_INTEGER, &VALIDATE_NUMERIC, &VALIDATE_LEGACY, &DEPRECATION];
+pub static ALL: &[&Builtin] = &[
+    &IS_ARRAY,
+    &IS_BOOL,
+    &IS_HASH,
+    &IS_STRING,
+    &IS_FLOAT,
+    &IS_INTEGER,
+    &IS_NUMERIC,
+    &IS_ABSOLUTE_PATH,
+    &IS_A,
+    &VALIDATE_ARRAY,
+    &VALIDATE_BOOL,
+    &VALIDATE_HASH,
+    &VALIDATE_STRING,
+    &VALIDATE_ABSOLUTE_PATH,
+    &VALIDATE_IP_ADDRESS,
+    &VALIDATE_RE,
+    &VALIDATE_INTEGER,
+    &VALIDATE_NUMERIC,
+    &VALIDATE_LEGACY,
+    &DEPRECATION,
+];
 
 static IS_ARRAY: Builtin = Builtin {
     name: "is_array",
@@ -46,10 +67,10 @@ static IS_STRING: Builtin = Builtin {
     summary: "Whether a value is a string that is not a number as Ruby writes one.",
     example: ("is_string('12')", "false"),
     run: |call| {
- let Some(text) = call.value(0).as_str() else { return Ok(false.into()) };
- let whole = format::to_i(text, 10).ok_or_else(decline)?;
- Ok((text != whole.to_string() && text != format::float_to_s(format::to_f(text))).into())
-},
+        let Some(text) = call.value(0).as_str() else { return Ok(false.into()) };
+        let whole = format::to_i(text, 10).ok_or_else(decline)?;
+        Ok((text != whole.to_string() && text != format::float_to_s(format::to_f(text))).into())
+    },
 };
 
 static IS_FLOAT: Builtin = Builtin {
@@ -57,10 +78,12 @@ static IS_FLOAT: Builtin = Builtin {
     signatures: Signatures::new(&["Any $value"]),
     summary: "Whether a value is a float, or one as Ruby writes it.",
     example: ("is_float('1.5')", "true"),
-    run: |call| Ok(match call.value(0) {
- Value::String(text) => (*text == format::float_to_s(format::to_f(text))).into(),
- other => matches!(other, Value::Float(_)).into(),
-}),
+    run: |call| {
+        Ok(match call.value(0) {
+            Value::String(text) => (*text == format::float_to_s(format::to_f(text))).into(),
+            other => matches!(other, Value::Float(_)).into(),
+        })
+    },
 };
 
 static IS_INTEGER: Builtin = Builtin {
@@ -77,9 +100,9 @@ static IS_NUMERIC: Builtin = Builtin {
     summary: "Whether a value is a number, or a decimal one as text.",
     example: ("is_numeric('-1.5')", "true"),
     run: |call| {
- let is_number = matches!(call.value(0), Value::Int(_) | Value::Float(_));
- Ok((is_number || is_text_like(call.value(0), r"^-?([1-9]\d*|0)(\.\d+)?([eE]-?\d+)?$")?).into())
-},
+        let is_number = matches!(call.value(0), Value::Int(_) | Value::Float(_));
+        Ok((is_number || is_text_like(call.value(0), r"^-?([1-9]\d*|0)(\.\d+)?([eE]-?\d+)?$")?).into())
+    },
 };
 
 static IS_ABSOLUTE_PATH: Builtin = Builtin {
@@ -152,11 +175,13 @@ static VALIDATE_RE: Builtin = Builtin {
     summary: "Fails unless a text matches one of some regexes.",
     example: ("validate_re('on', ['^on$', '^off$'])", "undef"),
     run: |call| {
- for pattern in items(call.value(1)).iter().filter_map(Value::as_str) {
-  if is_text_like(call.value(0), pattern)? { return Ok(Value::Undef); }
- }
- Err(decline())
-},
+        for pattern in items(call.value(1)).iter().filter_map(Value::as_str) {
+            if is_text_like(call.value(0), pattern)? {
+                return Ok(Value::Undef);
+            }
+        }
+        Err(decline())
+    },
 };
 
 static VALIDATE_INTEGER: Builtin = Builtin {
@@ -164,7 +189,11 @@ static VALIDATE_INTEGER: Builtin = Builtin {
     signatures: Signatures::new(&["Any $value, Optional[Integer] $most?, Integer $least?"]),
     summary: "Fails unless a value, or each item of it, is an integer within bounds.",
     example: ("validate_integer('12', 20, 10)", "undef"),
-    run: |call| accept_within(call, |value| value.as_int().or_else(|| format::parse_integer(value.as_str()?, None)).map(|n| n as f64)),
+    run: |call| {
+        accept_within(call, |value| {
+            value.as_int().or_else(|| format::parse_integer(value.as_str()?, None)).map(|n| n as f64)
+        })
+    },
 };
 
 static VALIDATE_NUMERIC: Builtin = Builtin {
@@ -181,14 +210,14 @@ static VALIDATE_LEGACY: Builtin = Builtin {
     summary: "Fails unless a value is of a type or passes an older `validate_*` function.",
     example: ("validate_legacy(String, 'validate_string', 'a')", "undef"),
     run: |call| {
- let wanted = match call.value(0).clone() {
-  Value::String(text) => call.evaluator.parse_type(&text).map_err(|_| decline())?,
-  other => Type::of(&other).ok_or_else(decline)?.clone(),
- };
- let function = call.str(1)?;
- let is_known = function.starts_with("validate_") && ALL.iter().any(|builtin| builtin.name == function);
- if is_known && wanted.is_instance(call.value(2)) { Ok(Value::Undef) } else { Err(decline()) }
-},
+        let wanted = match call.value(0).clone() {
+            Value::String(text) => call.evaluator.parse_type(&text).map_err(|_| decline())?,
+            other => Type::of(&other).ok_or_else(decline)?.clone(),
+        };
+        let function = call.str(1)?;
+        let is_known = function.starts_with("validate_") && ALL.iter().any(|builtin| builtin.name == function);
+        if is_known && wanted.is_instance(call.value(2)) { Ok(Value::Undef) } else { Err(decline()) }
+    },
 };
 
 static DEPRECATION: Builtin = Builtin {
@@ -197,31 +226,40 @@ static DEPRECATION: Builtin = Builtin {
     summary: "Warns of something deprecated, or fails, as the `strict` setting says.",
     example: ("deprecation('old', 'use the new one')", "undef"),
     run: |call| {
- match call.evaluator.environment().settings().strict {
-  Strict::Off => {}
-  Strict::Warning => call.evaluator.warn(call.str(1)?.to_owned()),
-  Strict::Error => bail!("deprecation. {}. {}", call.str(0)?, call.str(1)?),
- }
- Ok(Value::Undef)
-},
+        match call.evaluator.environment().settings().strict {
+            Strict::Off => {}
+            Strict::Warning => call.evaluator.warn(call.str(1)?.to_owned()),
+            Strict::Error => bail!("deprecation. {}. {}", call.str(0)?, call.str(1)?),
+        }
+        Ok(Value::Undef)
+    },
 };
 
 fn is_text_like(value: &Value, pattern: &str) -> Result<bool> {
- value.as_str().map_or(Ok(false), |text| Ok(regex(pattern)?.is_match(text)?))
+    value.as_str().map_or(Ok(false), |text| Ok(regex(pattern)?.is_match(text)?))
 }
 
 fn is_absolute(path: &Value) -> Result<bool> {
- const POSIX_OR_WINDOWS: &str = r"^(/|[A-Za-z]:[\\/]|[\\/]{2}[^\\/]+[\\/][^\\/])";
- Ok(path.as_str().is_some_and(|path| path.starts_with('/')) || is_text_like(path, POSIX_OR_WINDOWS)?)
+    const POSIX_OR_WINDOWS: &str = r"^(/|[A-Za-z]:[\\/]|[\\/]{2}[^\\/]+[\\/][^\\/])";
+    Ok(path.as_str().is_some_and(|path| path.starts_with('/')) || is_text_like(path, POSIX_OR_WINDOWS)?)
 }
 
-fn accept_all<'a>(values: impl IntoIterator<Item = &'a Value>, is_valid: impl Fn(&Value) -> Result<bool>) -> Result<Value> {
- for value in values { if !is_valid(value)? { return Err(decline()); } }
- Ok(Value::Undef)
+fn accept_all<'a>(
+    values: impl IntoIterator<Item = &'a Value>,
+    is_valid: impl Fn(&Value) -> Result<bool>,
+) -> Result<Value> {
+    for value in values {
+        if !is_valid(value)? {
+            return Err(decline());
+        }
+    }
+    Ok(Value::Undef)
 }
 
 fn accept_within(call: &Call, read: fn(&Value) -> Option<f64>) -> Result<Value> {
- let bounds = number(call.value(2)).unwrap_or(f64::MIN)..=number(call.value(1)).unwrap_or(f64::MAX);
- if bounds.is_empty() || matches!(call.rest(1), [Value::Undef]) { return Err(decline()); }
- accept_all(items(call.value(0)), |value| Ok(read(value).is_some_and(|number| bounds.contains(&number))))
+    let bounds = number(call.value(2)).unwrap_or(f64::MIN)..=number(call.value(1)).unwrap_or(f64::MAX);
+    if bounds.is_empty() || matches!(call.rest(1), [Value::Undef]) {
+        return Err(decline());
+    }
+    accept_all(items(call.value(0)), |value| Ok(read(value).is_some_and(|number| bounds.contains(&number))))
 }

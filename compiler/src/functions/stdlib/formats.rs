@@ -5,10 +5,20 @@ use kukla_ruby::format::{self, JsonLayout, YamlLayout};
 
 use super::decline;
 use crate::Result;
-use crate::hiera::{self, Format};
 use crate::functions::{Builtin, Call, Signatures};
+use crate::hiera::{self, Format};
 
-pub static ALL: &[&Builtin] = &[&TO_JSON, &TO_JSON_PRETTY, &TO_YAML, &PARSEJSON, &PARSEYAML, &PARSEHOCON, &LOADJSON, &LOADYAML, &LOAD_MODULE_METADATA];
+pub static ALL: &[&Builtin] = &[
+    &TO_JSON,
+    &TO_JSON_PRETTY,
+    &TO_YAML,
+    &PARSEJSON,
+    &PARSEYAML,
+    &PARSEHOCON,
+    &LOADJSON,
+    &LOADYAML,
+    &LOAD_MODULE_METADATA,
+];
 
 static TO_JSON: Builtin = Builtin {
     name: "to_json",
@@ -20,14 +30,17 @@ static TO_JSON: Builtin = Builtin {
 
 static TO_JSON_PRETTY: Builtin = Builtin {
     name: "to_json_pretty",
-    signatures: Signatures::new(&["Variant[Hash[ScalarData, Data], Array[Data]] $data, Optional[Boolean] $skip_undef?"]),
+    signatures: Signatures::new(&[
+        "Variant[Hash[ScalarData, Data], Array[Data]] $data, Optional[Boolean] $skip_undef?",
+    ]),
     summary: "Writes indented JSON, perhaps without the undef values of the outermost level.",
     example: ("to_json_pretty([1, undef], true)", r#""[\n  1\n]\n""#),
     run: |call| {
- super::require_version(call, (6, 0))?;
- let data = if call.value(1).is_truthy() { super::hashes::without_undef(call.value(0)) } else { call.value(0).clone() };
- format::to_json(&data, JsonLayout::PRETTY).map(|json| (json + "\n").into()).map_err(|_| decline())
-},
+        super::require_version(call, (6, 0))?;
+        let data =
+            if call.value(1).is_truthy() { super::hashes::without_undef(call.value(0)) } else { call.value(0).clone() };
+        format::to_json(&data, JsonLayout::PRETTY).map(|json| (json + "\n").into()).map_err(|_| decline())
+    },
 };
 
 static TO_YAML: Builtin = Builtin {
@@ -87,30 +100,38 @@ static LOAD_MODULE_METADATA: Builtin = Builtin {
 };
 
 fn parse(call: &Call, format: Format) -> Result<Value> {
- let text = call.str(0)?;
- require_plain(text, format)?;
- or_default(call, format.parse(text).map_err(|_| decline())?)
+    let text = call.str(0)?;
+    require_plain(text, format)?;
+    or_default(call, format.parse(text).map_err(|_| decline())?)
 }
 
 fn load(call: &mut Call, format: Format) -> Result<Value> {
- let (environment, path) = (call.evaluator.environment(), call.str(0)?);
- if !path.starts_with('/') { return Err(decline()); }
- let Some(source) = environment.read(path.as_ref()).map_err(|_| decline())? else {
-  super::require_current(call)?;
-  call.evaluator.warn(format!("Can't load '{path}' File does not exist!"));
-  return Ok(call.take(1));
- };
- require_plain(&source.text, format)?;
- or_default(call, hiera::data_file(environment, path, format).map_err(|_| decline())?.unwrap_or_default())
+    let (environment, path) = (call.evaluator.environment(), call.str(0)?);
+    if !path.starts_with('/') {
+        return Err(decline());
+    }
+    let Some(source) = environment.read(path).map_err(|_| decline())? else {
+        super::require_current(call)?;
+        call.evaluator.warn(format!("Can't load '{path}' File does not exist!"));
+        return Ok(call.take(1));
+    };
+    require_plain(&source.text, format)?;
+    or_default(call, hiera::data_file(environment, path, format).map_err(|_| decline())?.unwrap_or_default())
 }
 
 fn or_default(call: &Call, value: Value) -> Result<Value> {
- if hiera::find_foreign(&value).is_some() { return Err(decline()); }
- Ok(if value.is_truthy() { value } else { call.value(1).clone() })
+    if hiera::fault(&value).is_some() {
+        return Err(decline());
+    }
+    Ok(if value.is_truthy() { value } else { call.value(1).clone() })
 }
 
 /// Ruby keeps symbols as keys here, and whether it follows aliases depends on its version.
 fn require_plain(text: &str, format: Format) -> Result<()> {
- let words = || text.split([' ', '\t', '\n', '[', '{', ',']).filter(|word| word.len() > 1);
- if format == Format::Yaml && words().any(|word| word.starts_with([':', '&', '!'])) { Err(decline()) } else { Ok(()) }
+    let words = || text.split([' ', '\t', '\n', '[', '{', ',']).filter(|word| word.len() > 1);
+    if format == Format::Yaml && words().any(|word| word.starts_with([':', '&', '!'])) {
+        Err(decline())
+    } else {
+        Ok(())
+    }
 }

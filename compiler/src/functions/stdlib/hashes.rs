@@ -8,67 +8,87 @@ use kukla_ruby::format;
 
 use super::arrays::items;
 use super::{decline, equal, is_blank};
-use crate::{Error, Result};
 use crate::functions::{Builtin, Call, Signatures};
+use crate::{Error, Result};
 
-pub static ALL: &[&Builtin] = &[&MERGE, &DEEP_MERGE, &DELETE_UNDEF_VALUES, &DELETE_VALUES, &HAS_KEY, &HASH, &JOIN_KEYS_TO_VALUES, &DIG44, &PICK, &PICK_DEFAULT];
+pub static ALL: &[&Builtin] = &[
+    &MERGE,
+    &DEEP_MERGE,
+    &DELETE_UNDEF_VALUES,
+    &DELETE_VALUES,
+    &HAS_KEY,
+    &HASH,
+    &JOIN_KEYS_TO_VALUES,
+    &DIG44,
+    &PICK,
+    &PICK_DEFAULT,
+];
 
 static MERGE: Builtin = Builtin {
     name: "merge",
-    signatures: Signatures::new(&["Variant[Hash, Undef, String[0, 0]] *$hashes", "Variant[Array, Hash] $items |$merged, $key, $value?|"]),
+    signatures: Signatures::new(&[
+        "Variant[Hash, Undef, String[0, 0]] *$hashes",
+        "Variant[Array, Hash] $items |$merged, $key, $value?|",
+    ]),
     summary: "Merges hashes, the last one winning; or merges the hashes that a lambda gives for each item.",
     example: ("merge({ 'a' => 1, 'b' => 1 }, { 'b' => 2 })", "{ 'a' => 1, 'b' => 2 }"),
     run: |call| {
- if call.block.is_some() { return merge_results(call); }
- if call.arguments.len() < 2 { super::require_current(call)?; }
- let mut merged = if let Value::Hash(first) = call.take(0) { first } else { Arc::default() };
- call.rest(1).iter().for_each(|next| absorb(&mut merged, next));
- Ok(Value::Hash(merged))
-},
+        if call.block.is_some() {
+            return merge_results(call);
+        }
+        if call.arguments.len() < 2 {
+            super::require_current(call)?;
+        }
+        let mut merged = if let Value::Hash(first) = call.take(0) { first } else { Arc::default() };
+        call.rest(1).iter().for_each(|next| absorb(&mut merged, next));
+        Ok(Value::Hash(merged))
+    },
 };
 
 fn merge_results(call: &mut Call) -> Result<Value> {
- super::require_current(call)?;
- let (mut merged, is_hash) = (Arc::default(), call.value(0).as_hash().is_some());
- let takes_key = call.block_arity() > 2;
- for (index, item) in call.items(0)?.enumerate() {
-  let mut arguments = vec![Value::Hash(Arc::clone(&merged))];
-  match (takes_key, is_hash) {
-   (true, true) => arguments.extend_from_slice(items(&item)),
-   (true, false) => arguments.extend([index.into(), item]),
-   (false, _) => arguments.push(item),
-  }
-  let result = call.yield_to(arguments)?;
-  absorb(&mut merged, &result);
- }
- Ok(Value::Hash(merged))
+    super::require_current(call)?;
+    let (mut merged, is_hash) = (Arc::default(), call.value(0).as_hash().is_some());
+    let takes_key = call.block_arity() > 2;
+    for (index, item) in call.items(0)?.enumerate() {
+        let mut arguments = vec![Value::Hash(Arc::clone(&merged))];
+        match (takes_key, is_hash) {
+            (true, true) => arguments.extend_from_slice(items(&item)),
+            (true, false) => arguments.extend([index.into(), item]),
+            (false, _) => arguments.push(item),
+        }
+        let result = call.yield_to(arguments)?;
+        absorb(&mut merged, &result);
+    }
+    Ok(Value::Hash(merged))
 }
 
 fn absorb(merged: &mut Arc<Hash>, next: &Value) {
- if let Some(entries) = next.as_hash().filter(|entries| !entries.is_empty()) {
-  Arc::make_mut(merged).extend(entries.iter().map(|(key, value)| (key.clone(), value.clone())));
- }
+    if let Some(entries) = next.as_hash().filter(|entries| !entries.is_empty()) {
+        Arc::make_mut(merged).extend(entries.iter().map(|(key, value)| (key.clone(), value.clone())));
+    }
 }
 
 static DEEP_MERGE: Builtin = Builtin {
     name: "deep_merge",
-    signatures: Signatures::new(&["Variant[Hash, String[0, 0]] $first, Variant[Hash, String[0, 0]] $second, Variant[Hash, String[0, 0]] *$more"]),
+    signatures: Signatures::new(&[
+        "Variant[Hash, String[0, 0]] $first, Variant[Hash, String[0, 0]] $second, Variant[Hash, String[0, 0]] *$more",
+    ]),
     summary: "Merges hashes and the hashes inside them. Other values, arrays too, are replaced.",
     example: ("deep_merge({ 'a' => { 'x' => 1 } }, { 'a' => { 'y' => 2 } })", "{ 'a' => { 'x' => 1, 'y' => 2 } }"),
     run: |call| {
- let mut merged = Hash::default();
- call.rest(0).iter().filter_map(Value::as_hash).for_each(|next| absorb_deeply(&mut merged, next));
- Ok(merged.into())
-},
+        let mut merged = Hash::default();
+        call.rest(0).iter().filter_map(Value::as_hash).for_each(|next| absorb_deeply(&mut merged, next));
+        Ok(merged.into())
+    },
 };
 
 fn absorb_deeply(merged: &mut Hash, next: &Hash) {
- for (key, new) in next {
-  match (merged.entry(key.clone()).or_default(), new) {
-   (Value::Hash(old), Value::Hash(new)) => absorb_deeply(Arc::make_mut(old), new),
-   (slot, _) => *slot = new.clone(),
-  }
- }
+    for (key, new) in next {
+        match (merged.entry(key.clone()).or_default(), new) {
+            (Value::Hash(old), Value::Hash(new)) => absorb_deeply(Arc::make_mut(old), new),
+            (slot, _) => *slot = new.clone(),
+        }
+    }
 }
 
 static DELETE_UNDEF_VALUES: Builtin = Builtin {
@@ -101,9 +121,13 @@ static HASH: Builtin = Builtin {
     summary: "Makes a hash of keys and values that come in turn.",
     example: ("hash(['a', 1, ['b', 2]])", "{ 'a' => 1, 'b' => 2 }"),
     run: |call| {
- let flat: Vec<_> = call.value(0).flattened().cloned().collect();
- if flat.len().is_multiple_of(2) { Ok(Value::hash_of(flat.into_iter().tuples::<(_, _)>())) } else { Err(decline()) }
-},
+        let flat: Vec<_> = call.value(0).flattened().cloned().collect();
+        if flat.len().is_multiple_of(2) {
+            Ok(Value::hash_of(flat.into_iter().tuples::<(_, _)>()))
+        } else {
+            Err(decline())
+        }
+    },
 };
 
 static JOIN_KEYS_TO_VALUES: Builtin = Builtin {
@@ -112,11 +136,13 @@ static JOIN_KEYS_TO_VALUES: Builtin = Builtin {
     summary: "Joins each key to its value, or to each item of its array.",
     example: ("join_keys_to_values({ 'a' => [1, 2] }, '=')", "['a=1', 'a=2']"),
     run: |call| {
- let (entries, separator) = (call.hash(0)?, call.str(1)?);
- if entries.values().any(|value| value.as_str() == Some("undef")) { return Err(decline()); }
- let join = |key, value| format!("{}{separator}{}", format::to_s(key), format::to_s(value));
- Ok(Value::array(entries.iter().flat_map(|(key, value)| items(value).iter().map(move |item| join(key, item)))))
-},
+        let (entries, separator) = (call.hash(0)?, call.str(1)?);
+        if entries.values().any(|value| value.as_str() == Some("undef")) {
+            return Err(decline());
+        }
+        let join = |key, value| format!("{}{separator}{}", format::to_s(key), format::to_s(value));
+        Ok(Value::array(entries.iter().flat_map(|(key, value)| items(value).iter().map(move |item| join(key, item)))))
+    },
 };
 
 static DIG44: Builtin = Builtin {
@@ -125,16 +151,16 @@ static DIG44: Builtin = Builtin {
     summary: "The value at a path of keys and indexes, or a default.",
     example: ("dig44({ 'a' => [1, 2] }, ['a', '1'], 0)", "2"),
     run: |call| {
- let found = call.array(1)?.iter().try_fold(call.value(0), child);
- Ok(found.filter(|value| !value.is_undef()).unwrap_or(call.value(2)).clone())
-},
+        let found = call.array(1)?.iter().try_fold(call.value(0), child);
+        Ok(found.filter(|value| !value.is_undef()).unwrap_or(call.value(2)).clone())
+    },
 };
 
 /// One step into a collection. An array takes an index from either end, also as text.
 pub fn child<'a>(parent: &'a Value, key: &Value) -> Option<&'a Value> {
- let Some(all) = parent.as_array() else { return parent.as_hash()?.get(key) };
- let index = key.as_int().or_else(|| format::parse_integer(key.as_str()?, None))?;
- all.get(usize::try_from(if index < 0 { index + all.len() as i64 } else { index }).ok()?)
+    let Some(all) = parent.as_array() else { return parent.as_hash()?.get(key) };
+    let index = key.as_int().or_else(|| format::parse_integer(key.as_str()?, None))?;
+    all.get(usize::try_from(if index < 0 { index + all.len() as i64 } else { index }).ok()?)
 }
 
 static PICK: Builtin = Builtin {
@@ -143,9 +169,9 @@ static PICK: Builtin = Builtin {
     summary: "The first value that is neither undef nor empty text.",
     example: ("pick(undef, '', false)", "false"),
     run: |call| {
- let picked = call.rest(0).iter().find(|value| !is_blank(value)).cloned();
- picked.ok_or_else(|| Error::new("pick(): must receive at least one non empty value"))
-},
+        let picked = call.rest(0).iter().find(|value| !is_blank(value)).cloned();
+        picked.ok_or_else(|| Error::new("pick(): must receive at least one non empty value"))
+    },
 };
 
 static PICK_DEFAULT: Builtin = Builtin {
@@ -157,12 +183,14 @@ static PICK_DEFAULT: Builtin = Builtin {
 };
 
 pub fn retained(entries: &Hash, keep: impl Fn(&Value, &Value) -> bool) -> Value {
- Value::hash_of(entries.iter().filter(|(key, value)| keep(key, value)).map(|(key, value)| (key.clone(), value.clone())))
+    Value::hash_of(
+        entries.iter().filter(|(key, value)| keep(key, value)).map(|(key, value)| (key.clone(), value.clone())),
+    )
 }
 
 pub fn without_undef(collection: &Value) -> Value {
- match collection {
-  Value::Hash(entries) => retained(entries, |_, value| !value.is_undef()),
-  _ => Value::array(items(collection).iter().filter(|item| !item.is_undef()).cloned()),
- }
+    match collection {
+        Value::Hash(entries) => retained(entries, |_, value| !value.is_undef()),
+        _ => Value::array(items(collection).iter().filter(|item| !item.is_undef()).cloned()),
+    }
 }

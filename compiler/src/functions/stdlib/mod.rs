@@ -21,10 +21,11 @@ use kukla_model::regex::Regex;
 use kukla_model::settings::Strict;
 
 use super::{Builtin, Call};
+use crate::error::Jump;
 use crate::eval::{Reference, as_attribute};
 use crate::hiera::{self, Format};
-use crate::loader::{Api, Environment, FunctionSource};
-use crate::{Error, Jump, Result};
+use crate::loader::{Environment, FunctionSource, RubyApi};
+use crate::{Error, Result};
 
 /// Major and minor.
 type Version = (u32, u32);
@@ -37,14 +38,22 @@ const CURRENT: Version = (8, 5);
 
 pub fn stdlib() -> impl Iterator<Item = &'static Builtin> {
     let topics = [
-        arrays::ALL, checks::ALL, facts::ALL, formats::ALL, hashes::ALL, numbers::ALL, random::ALL, resources::ALL, text::ALL,
+        arrays::ALL,
+        checks::ALL,
+        facts::ALL,
+        formats::ALL,
+        hashes::ALL,
+        numbers::ALL,
+        random::ALL,
+        resources::ALL,
+        text::ALL,
     ];
     topics.into_iter().flatten().copied()
 }
 
 pub struct StandIn {
     builtin: &'static Builtin,
-    api: Api,
+    api: RubyApi,
 }
 
 impl StandIn {
@@ -56,13 +65,15 @@ impl StandIn {
             return None;
         }
         // Version 9 moved many functions into its namespace, and kept the old names as shims.
-        let builtin = stdlib().find(|builtin| builtin.name == name || name.strip_prefix("stdlib::") == Some(builtin.name))?;
+        let builtin =
+            stdlib().find(|builtin| builtin.name == name || name.strip_prefix("stdlib::") == Some(builtin.name))?;
         Some(Self { builtin, api: *api })
     }
 
     /// Gives None, and leaves the call as it was, if Ruby must answer.
     pub fn invoke(&self, call: &mut Call) -> Result<Option<Value>> {
-        let needs_conversion = self.api == Api::Legacy && call.arguments.iter().any(|value| value.is_undef() || !is_plain(value));
+        let needs_conversion =
+            self.api == RubyApi::Legacy && call.arguments.iter().any(|value| value.is_undef() || !is_plain(value));
         let mut original = None;
         if needs_conversion {
             let Some(converted) = legacy_arguments(&call.arguments)? else { return Ok(None) };
@@ -80,13 +91,13 @@ impl StandIn {
 }
 
 /// With `strict = error` a deprecated function fails, which is for its own code to say.
-fn fails_as_deprecated(environment: &Environment, name: &str, api: Api, version: Version) -> bool {
+fn fails_as_deprecated(environment: &Environment, name: &str, api: RubyApi, version: Version) -> bool {
     let may_be_deprecated = match version {
         (9, 0 | 1) => !name.contains("::"),
         (9.., _) => false,
         _ => name.starts_with("is_") || (name.starts_with("validate_") && name != "validate_legacy"),
     };
-    may_be_deprecated && api == Api::Modern && environment.settings().strict == Strict::Error
+    may_be_deprecated && api == RubyApi::Modern && environment.settings().strict == Strict::Error
 }
 
 /// What Puppet makes of the arguments of a legacy function: undef is `''`, and a resource type is a reference. None
@@ -152,7 +163,8 @@ fn equal(left: &Value, right: &Value) -> bool {
             left.len() == right.len() && left.iter().zip(right.iter()).all(|(left, right)| equal(left, right))
         }
         (Value::Hash(left), Value::Hash(right)) => {
-            left.len() == right.len() && left.iter().all(|(key, value)| right.get(key).is_some_and(|other| equal(value, other)))
+            left.len() == right.len()
+                && left.iter().all(|(key, value)| right.get(key).is_some_and(|other| equal(value, other)))
         }
         _ => left == right,
     }

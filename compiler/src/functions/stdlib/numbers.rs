@@ -4,10 +4,11 @@ use kukla_model::Value;
 use kukla_ruby::format;
 
 use super::decline;
-use crate::{Result, bail};
 use crate::functions::{Builtin, Signatures};
+use crate::{Result, bail};
 
-pub static ALL: &[&Builtin] = &[&STR2BOOL, &BOOL2NUM, &BOOL2STR, &NUM2BOOL, &ANY2BOOL, &CLAMP, &CONVERT_BASE, &TO_BYTES];
+pub static ALL: &[&Builtin] =
+    &[&STR2BOOL, &BOOL2NUM, &BOOL2STR, &NUM2BOOL, &ANY2BOOL, &CLAMP, &CONVERT_BASE, &TO_BYTES];
 
 static STR2BOOL: Builtin = Builtin {
     name: "str2bool",
@@ -31,9 +32,9 @@ static BOOL2STR: Builtin = Builtin {
     summary: "A text for a boolean.",
     example: ("bool2str(false, 'on', 'off')", "'off'"),
     run: |call| {
- let (index, standard) = if call.value(0).is_truthy() { (1, "true") } else { (2, "false") };
- Ok(call.value(index).as_str().unwrap_or(standard).into())
-},
+        let (index, standard) = if call.value(0).is_truthy() { (1, "true") } else { (2, "false") };
+        Ok(call.value(index).as_str().unwrap_or(standard).into())
+    },
 };
 
 static NUM2BOOL: Builtin = Builtin {
@@ -49,11 +50,13 @@ static ANY2BOOL: Builtin = Builtin {
     signatures: Signatures::new(&["Any $value"]),
     summary: "Reads a number as `num2bool` does and a word as `str2bool` does. Anything else is true.",
     example: ("any2bool('no')", "false"),
-    run: |call| Ok(match (call.value(0), number(call.value(0))) {
- (_, Some(number)) => (number >= 1.0).into(),
- (word @ Value::String(_), _) => word_as_bool(word)?.into(),
- (other, _) => other.is_truthy().into(),
-}),
+    run: |call| {
+        Ok(match (call.value(0), number(call.value(0))) {
+            (_, Some(number)) => (number >= 1.0).into(),
+            (word @ Value::String(_), _) => word_as_bool(word)?.into(),
+            (other, _) => other.is_truthy().into(),
+        })
+    },
 };
 
 static CLAMP: Builtin = Builtin {
@@ -62,10 +65,10 @@ static CLAMP: Builtin = Builtin {
     summary: "The middle one of three integers.",
     example: ("clamp(5, 1, '3')", "3"),
     run: |call| {
- let numbers = call.rest(0).iter().flat_map(Value::flattened).map(whole_number).collect::<Option<Vec<_>>>();
- let Some(&[a, b, c]) = numbers.as_deref() else { return Err(decline()) };
- Ok(a.clamp(b.min(c), b.max(c)).into())
-},
+        let numbers = call.rest(0).iter().flat_map(Value::flattened).map(whole_number).collect::<Option<Vec<_>>>();
+        let Some(&[a, b, c]) = numbers.as_deref() else { return Err(decline()) };
+        Ok(a.clamp(b.min(c), b.max(c)).into())
+    },
 };
 
 static CONVERT_BASE: Builtin = Builtin {
@@ -74,9 +77,9 @@ static CONVERT_BASE: Builtin = Builtin {
     summary: "Writes an integer in a base from 2 to 36.",
     example: ("convert_base(255, 16)", "'ff'"),
     run: |call| match (whole_number(call.value(0)), whole_number(call.value(1))) {
- (Some(number), Some(base @ 2..=36)) => Ok(format::int_to_s(number, base as u32).into()),
- _ => Err(decline()),
-},
+        (Some(number), Some(base @ 2..=36)) => Ok(format::int_to_s(number, base as u32).into()),
+        _ => Err(decline()),
+    },
 };
 
 static TO_BYTES: Builtin = Builtin {
@@ -85,41 +88,43 @@ static TO_BYTES: Builtin = Builtin {
     summary: "The bytes in a size with a binary unit from k to E.",
     example: ("to_bytes('1.5 kB')", "1536"),
     run: |call| {
- let Some(text) = call.value(0).as_str() else { return Ok(call.take(0)) };
- let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || ".e+-".contains(c));
- let power = match unit.trim_ascii_start().chars().next() {
-  None | Some('b' | 'B') => 0,
-  Some(letter) => "kMGTPE".find(letter).ok_or_else(decline)? as i32 + 1,
- };
- let bytes = format::to_f(text.strip_suffix(unit).unwrap_or(text)) * 1024_f64.powi(power);
- if bytes.abs() < i64::MAX as f64 { Ok((bytes as i64).into()) } else { Err(decline()) }
-},
+        let Some(text) = call.value(0).as_str() else { return Ok(call.take(0)) };
+        let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || ".e+-".contains(c));
+        let power = match unit.trim_ascii_start().chars().next() {
+            None | Some('b' | 'B') => 0,
+            Some(letter) => "kMGTPE".find(letter).ok_or_else(decline)? as i32 + 1,
+        };
+        let bytes = format::to_f(text.strip_suffix(unit).unwrap_or(text)) * 1024_f64.powi(power);
+        if bytes.abs() < i64::MAX as f64 { Ok((bytes as i64).into()) } else { Err(decline()) }
+    },
 };
 
 fn word_as_bool(value: &Value) -> Result<bool> {
- let Some(word) = value.as_str() else { return Ok(value.is_truthy()) };
- let is = |words: &[&str]| words.iter().any(|known| known.eq_ignore_ascii_case(word));
- if is(&["1", "t", "y", "true", "yes"]) {
-  Ok(true)
- } else if is(&["", "0", "f", "n", "false", "no"]) || matches!(word, "undef" | "undefined") {
-  Ok(false)
- } else if word.contains('\n') {
-  Err(decline())
- } else {
-  bail!("str2bool(): Unknown type of boolean given")
- }
+    let Some(word) = value.as_str() else { return Ok(value.is_truthy()) };
+    let is = |words: &[&str]| words.iter().any(|known| known.eq_ignore_ascii_case(word));
+    if is(&["1", "t", "y", "true", "yes"]) {
+        Ok(true)
+    } else if is(&["", "0", "f", "n", "false", "no"]) || matches!(word, "undef" | "undefined") {
+        Ok(false)
+    } else if word.contains('\n') {
+        Err(decline())
+    } else {
+        bail!("str2bool(): Unknown type of boolean given")
+    }
 }
 
 /// A number, or a text that Ruby's `Float()` reads.
 pub fn number(value: &Value) -> Option<f64> {
- match value {
-  Value::Int(number) => Some(*number as f64),
-  Value::Float(number) => Some(*number),
-  other => format::parse_float(other.as_str()?),
- }
+    match value {
+        Value::Int(number) => Some(*number as f64),
+        Value::Float(number) => Some(*number),
+        other => format::parse_float(other.as_str()?),
+    }
 }
 
 /// An integer, or a text of nothing but digits.
 pub fn whole_number(value: &Value) -> Option<i64> {
- value.as_int().or_else(|| value.as_str().filter(|text| text.bytes().all(|byte| byte.is_ascii_digit()))?.parse().ok())
+    value
+        .as_int()
+        .or_else(|| value.as_str().filter(|text| text.bytes().all(|byte| byte.is_ascii_digit()))?.parse().ok())
 }

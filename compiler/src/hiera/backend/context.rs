@@ -1,16 +1,16 @@
 //! `Puppet::LookupContext`, which a backend function gets as its last argument.
 
 use std::fmt;
-use std::path::Path;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use kukla_model::value::Rich;
 use kukla_model::{Hash, Str, Value};
 
+use crate::error::Jump;
 use crate::eval::{Block, Evaluator};
 use crate::hiera::interpolate;
-use crate::{Error, Jump, Result, bail};
+use crate::{Error, Result, bail};
 
 const TYPE_NAME: &str = "Puppet::LookupContext";
 
@@ -52,10 +52,10 @@ impl LookupContext {
         &self,
         evaluator: &mut Evaluator,
         name: &str,
-        arguments: Vec<Value>,
+        arguments: &[Value],
         block: Option<Block>,
     ) -> Result<Value> {
-        Ok(match (name, arguments.as_slice()) {
+        Ok(match (name, arguments) {
             ("not_found", []) => return Err(not_found()),
             ("interpolate", [value]) => interpolate(evaluator, value)?,
             ("environment_name", []) => self.environment.clone().into(),
@@ -81,7 +81,7 @@ impl LookupContext {
         let pairs = self.cache.lock().clone().into_iter().map(|(key, value)| vec![key, value]);
         let Some(block) = block else { return Ok(Value::array(pairs)) };
         for pair in pairs {
-            let arguments = if block.accepts(2) { pair } else { vec![pair.into()] };
+            let arguments = if block.arity().contains(&2) { pair } else { vec![pair.into()] };
             evaluator.call_block(&block, arguments)?;
         }
         Ok(Value::Undef)
@@ -92,7 +92,7 @@ impl LookupContext {
         if let Some(known) = self.files.lock().get(&key) {
             return Ok(known.clone());
         }
-        let Some(source) = evaluator.environment().read(Path::new(path.as_str()))? else { bail!("{path} does not exist") };
+        let Some(source) = evaluator.environment().read(path.as_str())? else { bail!("{path} does not exist") };
         let content = Value::from(source.text.as_str());
         let data = match block {
             Some(block) => evaluator.call_block(&block, vec![content])?,

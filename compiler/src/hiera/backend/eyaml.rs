@@ -1,6 +1,5 @@
 //! hiera-eyaml: YAML whose strings may hold `ENC[PKCS7,...]`.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -29,7 +28,9 @@ pub fn reveal(evaluator: &mut Evaluator, value: &Value, options: &Value) -> Resu
 
 pub fn has_ciphertext(value: &Value) -> bool {
     match value {
-        Value::String(text) => text.lines().any(|line| line.split_once("ENC[").is_some_and(|(_, rest)| rest.contains(']'))),
+        Value::String(text) => {
+            text.lines().any(|line| line.split_once("ENC[").is_some_and(|(_, rest)| rest.contains(']')))
+        }
         Value::Array(items) => items.iter().any(has_ciphertext),
         Value::Hash(entries) => entries.values().any(has_ciphertext),
         _ => false,
@@ -105,7 +106,7 @@ fn private_key(environment: &Environment, options: &Value) -> Result<(String, Ar
         None => {
             let path = option("pkcs7_private_key").unwrap_or("./keys/private_key.pkcs7.pem");
             let missing = || Error::new(format!("the eyaml private key {path} does not exist"));
-            (path.to_owned(), environment.read(Path::new(path))?.ok_or_else(missing)?)
+            (path.to_owned(), environment.read(path)?.ok_or_else(missing)?)
         }
     };
     let parse = || PrivateKey::from_pem(&pem.text).map_err(|error| error.note(format!("in {origin}")));

@@ -3,7 +3,6 @@
 //! An error names the file and line but shows none of its text, because data files hold secrets.
 
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use kukla_model::yaml::{self, Document, Foreign};
@@ -54,15 +53,19 @@ pub struct Entry {
     pub value: Value,
     /// Nothing in it is interpolated.
     pub is_literal: bool,
-    foreign: Option<Foreign>,
+    /// What it holds that Hiera refuses to give out.
+    fault: Option<&'static str>,
     span: Option<Span>,
 }
 
 impl Data {
     pub fn new(whole: Value, source: Option<Arc<Source>>, keys: &[(Str, Range<usize>)]) -> Self {
         let entries = whole.as_hash().into_iter().flatten().filter_map(|(key, value)| {
-            let foreign = find_foreign(value).cloned();
-            Some((key.as_str()?.into(), Entry { value: value.clone(), is_literal: is_literal(value), foreign, span: None }))
+            let fault = fault(value);
+            Some((
+                key.as_str()?.into(),
+                Entry { value: value.clone(), is_literal: is_literal(value), fault, span: None },
+            ))
         });
         let mut entries: Map<Str, Entry> = entries.collect();
         for (key, range) in keys {
@@ -79,7 +82,8 @@ impl Data {
     #[cold]
     pub fn blame(&self, error: Error, key: &str, entry: &Entry) -> Error {
         const MAX_NOTES: usize = 10;
-        let place = self.locate(entry).map(|at| at.to_string()).or_else(|| Some(self.source.as_ref()?.path.to_string()));
+        let place =
+            self.locate(entry).map(|at| at.to_string()).or_else(|| Some(self.source.as_ref()?.path.to_string()));
         match place.filter(|_| error.notes.len() < MAX_NOTES) {
             Some(place) => error.note(format!("in the value of `{key}` at {place}")),
             None => error,
@@ -89,20 +93,22 @@ impl Data {
 
 impl Entry {
     pub fn check(&self) -> Result<()> {
-        let found = match self.foreign {
-            None => return Ok(()),
-            Some(Foreign::Symbol(_)) => "a Ruby symbol (a word that starts with a colon)",
-            Some(Foreign::BigInteger(_)) => "an integer that does not fit in 64 bits",
-        };
-        Err(Error::new(format!("Hiera data holds {found}")).help("quote it to make it a string"))
+        let Some(fault) = self.fault else { return Ok(()) };
+        Err(Error::new(format!("Hiera data holds {fault}")).help("quote it to make it a string"))
     }
 }
 
-pub fn find_foreign(value: &Value) -> Option<&Foreign> {
-    match value {
-        Value::Array(items) => items.iter().find_map(find_foreign),
-        Value::Hash(entries) => entries.values().find_map(find_foreign),
-        _ => value.as_rich(),
+/// The first part of a value that YAML allows and Hiera does not.
+pub fn fault(value: &Value) -> Option<&'static str> {
+    match (value, value.as_rich()) {
+        (Value::Array(items), _) => items.iter().find_map(fault),
+        (Value::Hash(entries), _) => entries.iter().find_map(|(key, value)| match key {
+            Value::String(_) | Value::Int(_) | Value::Float(_) => fault(value),
+            _ => Some("a key that is neither a string nor a number (such as a bare `on`, `no` or `null`)"),
+        }),
+        (_, Some(Foreign::Symbol(_))) => Some("a Ruby symbol (a word that starts with a colon)"),
+        (_, Some(Foreign::BigInteger(_))) => Some("an integer that does not fit in 64 bits"),
+        _ => None,
     }
 }
 
@@ -123,7 +129,7 @@ pub fn load(evaluator: &mut Evaluator, path: &str, format: Format) -> Result<Opt
 }
 
 fn cached(environment: &Environment, path: &str, format: Format) -> Result<Option<Arc<Data>>> {
-    let Some(source) = environment.read(Path::new(path))? else { return Ok(None) };
+    let Some(source) = environment.read(path)? else { return Ok(None) };
     let parse = || {
         let document = match format {
             Format::Yaml => load_yaml(&source)?,

@@ -66,7 +66,9 @@ fn word(raw: &RawValue) -> Result<String> {
 
 /// A repeated key replaces its value, except that two objects merge, with the later one's keys first.
 fn over(later: &Value, earlier: &Value) -> Value {
-    let (Some(later_entries), Some(earlier_entries)) = (later.as_hash(), earlier.as_hash()) else { return later.clone() };
+    let (Some(later_entries), Some(earlier_entries)) = (later.as_hash(), earlier.as_hash()) else {
+        return later.clone();
+    };
     let mut merged = later_entries.clone();
     for (key, old) in earlier_entries {
         merged.entry(key.clone()).and_modify(|new| *new = over(new, old)).or_insert_with(|| old.clone());

@@ -6,21 +6,21 @@ mod file;
 mod hocon;
 mod pkcs7;
 
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use kukla_model::{Str, Value};
 
 pub use context::{LookupContext, not_found};
 pub use eyaml::eyaml_lookup_key;
-pub use file::{Format, data_file, find_foreign, load_yaml};
+pub use file::{Format, data_file, fault, load_yaml};
 
 use super::hierarchy::{Address, Level, Location};
 use super::key::DottedKey;
 use super::layer::LayerId;
 use super::{Outcome, interpolate};
+use crate::error::Jump;
 use crate::eval::Evaluator;
-use crate::{Error, Jump, Result, bail};
+use crate::{Error, Result, bail};
 use context::Memory;
 use file::{Data, Entry};
 
@@ -84,12 +84,11 @@ impl<'a> Place<'a> {
     fn resolve(self, evaluator: &mut Evaluator, key: &DottedKey, entry: &Entry) -> Result<Value> {
         entry.check()?;
         match self.level.declared.backend {
-            Backend::Eyaml => {
-                self.once(evaluator, key.text, key.root.into(), |evaluator| {
+            Backend::Eyaml => self
+                .once(evaluator, key.text, key.root.into(), |evaluator| {
                     eyaml::reveal(evaluator, &entry.value, &self.level.options).map(Some)
                 })
-                .map(Option::unwrap_or_default)
-            }
+                .map(Option::unwrap_or_default),
             _ if entry.is_literal => Ok(entry.value.clone()),
             _ => in_progress(evaluator, key.text, |evaluator| interpolate(evaluator, &entry.value)),
         }
@@ -113,7 +112,7 @@ impl<'a> Place<'a> {
             (Backend::File(_) | Backend::Eyaml, _) => {
                 bail!("the Hiera level `{}` reads files, so it needs a path or a glob", self.level.declared.name)
             }
-            (_, Address::Path(path)) if !evaluator.environment().exists(Path::new(path.as_str())) => return Ok(None),
+            (_, Address::Path(path)) if !evaluator.environment().exists(path.as_str()) => return Ok(None),
             (Backend::LookupKey(_) | Backend::DataDig(_), _) => return Ok(Some(Arc::default())),
             (Backend::DataHash(function), _) => (function, vec![self.options(), self.context(evaluator)]),
             (Backend::Parameterless(function), _) => (function, Vec::new()),

@@ -45,7 +45,8 @@ impl PrivateKey {
             let content_key = self.0.decrypt(recipient.enc_key.as_bytes(), &mut buffer).ok()?;
             decrypt_content(&content, UnboundCipherKey::new(algorithm, content_key).ok()?)
         });
-        opened.ok_or_else(|| Error::new("an eyaml value cannot be decrypted: it is damaged, or was made for another key"))
+        opened
+            .ok_or_else(|| Error::new("an eyaml value cannot be decrypted: it is damaged, or was made for another key"))
     }
 }
 

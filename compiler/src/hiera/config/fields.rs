@@ -44,7 +44,9 @@ impl<'a> Fields<'a> {
     pub fn one_of<'k>(self, keys: &[&'k str]) -> Result<Option<&'k str>> {
         let mut present = keys.iter().copied().filter(|key| self.get(key).is_some());
         match (present.next(), present.next()) {
-            (Some(first), Some(second)) => Err(self.error(second, format!("`{first}` and `{second}` exclude each other"))),
+            (Some(first), Some(second)) => {
+                Err(self.error(second, format!("`{first}` and `{second}` exclude each other")))
+            }
             (first, _) => Ok(first),
         }
     }
@@ -65,7 +67,8 @@ impl<'a> Fields<'a> {
     }
 
     pub fn list(self, key: &str) -> Result<Option<&'a [Value]>> {
-        let list = |value: &'a Value| value.as_array().ok_or_else(|| self.error(key, format!("`{key}` expects a list")));
+        let list =
+            |value: &'a Value| value.as_array().ok_or_else(|| self.error(key, format!("`{key}` expects a list")));
         self.get(key).map(list).transpose()
     }
 

@@ -12,8 +12,8 @@ use kukla_model::{Str, Value};
 
 use super::backend::{Backend, Format, load_yaml};
 use super::{LayerName, Merge};
-use crate::source::{Location, Source, Span};
 use crate::Result;
+use crate::source::{Location, Source, Span};
 use fields::Fields;
 
 #[derive(Default)]
@@ -46,7 +46,11 @@ pub enum Places {
     Paths(Vec<Str>),
     Globs(Vec<Str>),
     Uris(Vec<Str>),
-    Mapped { collection: Str, variable: Str, path: Str },
+    Mapped {
+        collection: Str,
+        variable: Str,
+        path: Str,
+    },
 }
 
 impl Config {
@@ -56,7 +60,9 @@ impl Config {
         let fields = Fields::new(&document, source)?;
         let config = match (document.get("version"), layer) {
             (Some(Value::Int(5)), _) => version_5::read(fields, root, layer),
-            (Some(Value::Int(4)), LayerName::Global) => Err(fields.error("version", "the global layer has no version 4")),
+            (Some(Value::Int(4)), LayerName::Global) => {
+                Err(fields.error("version", "the global layer has no version 4"))
+            }
             (Some(Value::Int(4)), _) => legacy::version_4(fields, root),
             (None | Some(Value::Undef | Value::Int(3)), _) => legacy::version_3(fields, codedir),
             _ => Err(fields.error("version", "`version` must be the integer 3, 4 or 5")),

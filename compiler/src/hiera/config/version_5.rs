@@ -90,12 +90,15 @@ fn backend(fields: Fields) -> Result<Option<Backend>> {
 
 fn places(fields: Fields) -> Result<Places> {
     let Some(key) = fields.one_of(&PLACE_KEYS)? else { return Ok(Places::Nowhere) };
-    let texts = if key.ends_with('s') { fields.texts(key)?.unwrap_or_default() } else { vec![fields.required_text(key)?] };
+    let texts =
+        if key.ends_with('s') { fields.texts(key)?.unwrap_or_default() } else { vec![fields.required_text(key)?] };
     match (key, texts.as_slice()) {
         ("mapped_paths", [collection, variable, path]) => {
             Ok(Places::Mapped { collection: collection.clone(), variable: variable.clone(), path: path.clone() })
         }
-        ("mapped_paths", _) => Err(fields.error(key, "`mapped_paths` expects a variable, a name for its items and a path")),
+        ("mapped_paths", _) => {
+            Err(fields.error(key, "`mapped_paths` expects a variable, a name for its items and a path"))
+        }
         (_, []) => Err(fields.error(key, format!("`{key}` cannot be empty"))),
         ("path" | "paths", _) => Ok(Places::Paths(texts)),
         ("glob" | "globs", _) => Ok(Places::Globs(texts)),

@@ -153,7 +153,10 @@ impl Knockout {
         let mut target = String::new();
         for line in text.split_inclusive('\n') {
             let length = match &self.pattern {
-                Some(pattern) => pattern.captures_at(line, 0)?.and_then(|groups| groups.first().cloned()?).map_or(0, |found| found.end),
+                Some(pattern) => pattern
+                    .captures_at(line, 0)?
+                    .and_then(|groups| groups.first().cloned()?)
+                    .map_or(0, |found| found.end),
                 None => usize::from(line.starts_with(self.prefix.as_str())) * self.prefix.len(),
             };
             target.push_str(line.get(length..).unwrap_or_default());

@@ -32,7 +32,9 @@ impl Merge {
             "first" | "default" => Self::First,
             "unique" => Self::Unique,
             "hash" => Self::Hash,
-            "deep" | "unconstrained_deep" | "reverse_deep" => return Ok(Self::Deep(Deep::parse(name, options)?.into())),
+            "deep" | "unconstrained_deep" | "reverse_deep" => {
+                return Ok(Self::Deep(Deep::parse(name, options)?.into()));
+            }
             _ => {
                 let error = Error::new(format!("unknown merge strategy `{name}`"));
                 return Err(error.help("the strategies are first, unique, hash and deep"));
