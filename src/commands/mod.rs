@@ -24,8 +24,8 @@ macro_rules! commands {
 mod compile;
 mod config;
 mod facts;
-mod validate;
 mod lookup;
+mod validate;
 
 commands! {
     compile::Compile,

@@ -43,7 +43,7 @@ impl Evaluator {
     fn call_from(&mut self, call: &ast::Call, span: Span, arguments: Vec<Value>) -> Result<Value> {
         let is_method = call.arguments.first().is_some_and(|receiver| receiver.span.start < call.name_span.start);
         if is_method && let Some(context) = arguments.first().and_then(Value::as_rich::<LookupContext>) {
-            return context.call_method(self, &call.name, &arguments[1..], call.lambda.as_ref().map(Block));
+            return context.call_method(self, &call.name, &arguments[1..], call.lambda.as_ref().map(Block::Lambda));
         }
         if let ([receiver], true) = (arguments.as_slice(), is_method && call.name != "new")
             && let Some(member) = crate::values::member(receiver, &call.name)

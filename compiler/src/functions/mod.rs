@@ -9,8 +9,8 @@ mod iteration;
 mod logging;
 mod lookup;
 mod signature;
-mod value;
 mod stdlib;
+mod value;
 
 use std::sync::LazyLock;
 
