@@ -109,7 +109,7 @@ pub(super) fn known(evaluator: &Evaluator, name: &str) -> Result<Arc<Function>> 
 
 /// A result comes in an array. None comes from a Hiera backend that has found nothing.
 fn result_of(reply: Value) -> Result<Value> {
-    reply.as_array().and_then(<[Value]>::first).cloned().ok_or_else(|| Error::new("no such key"))
+    reply.as_array().and_then(<[Value]>::first).cloned().ok_or_else(crate::hiera::not_found)
 }
 
 /// The least and the most arguments that a lambda takes, where there is a most.

@@ -83,6 +83,7 @@ impl CompileHost<'_> {
                 function::known(evaluator, name)?.signatures.check_result(*choice as usize, result)?;
                 Ok(Value::Undef)
             }
+            ("interpolate", [value]) => crate::hiera::interpolate(evaluator, value),
             ("has_function", [Value::String(name)]) => Ok(evaluator.function_exists(name)?.into()),
             ("call_site", []) => {
                 let site = evaluator.call_site();

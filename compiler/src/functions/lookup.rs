@@ -60,7 +60,7 @@ pub(super) static YAML_DATA: Builtin = Builtin {
     name: "yaml_data",
     signatures: Signatures::new(&["Struct[{path => String[1]}] $options, Puppet::LookupContext $context"]),
     summary: "The Hiera backend for YAML files, for a backend of your own to call.",
-    example: ("yaml_data({ 'path' => '/no/such/file' }, $context)", "{}"),
+    example: ("", ""),
     run: |call| read_file(call, Format::Yaml),
 };
 
@@ -68,7 +68,7 @@ pub(super) static JSON_DATA: Builtin = Builtin {
     name: "json_data",
     signatures: Signatures::new(&["Struct[{path => String[1]}] $options, Puppet::LookupContext $context"]),
     summary: "The Hiera backend for JSON files, for a backend of your own to call.",
-    example: ("json_data({ 'path' => '/no/such/file' }, $context)", "{}"),
+    example: ("", ""),
     run: |call| read_file(call, Format::Json),
 };
 
@@ -76,7 +76,7 @@ pub(super) static HOCON_DATA: Builtin = Builtin {
     name: "hocon_data",
     signatures: Signatures::new(&["Struct[{path => String[1]}] $options, Puppet::LookupContext $context"]),
     summary: "The Hiera backend for HOCON files, for a backend of your own to call.",
-    example: ("hocon_data({ 'path' => '/no/such/file' }, $context)", "{}"),
+    example: ("", ""),
     run: |call| read_file(call, Format::Hocon),
 };
 

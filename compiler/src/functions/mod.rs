@@ -30,6 +30,7 @@ pub struct Builtin {
     /// One sentence for the reference.
     pub summary: &'static str,
     /// Puppet code, and a literal for the value of its last line. A test compiles both and compares them.
+    /// Both are empty for Hiera's backends, which only Hiera can give their arguments.
     pub example: (&'static str, &'static str),
     /// Runs only with arguments that fit one of the signatures.
     pub run: fn(&mut Call) -> Result<Value>,

@@ -94,12 +94,19 @@ fn resolve_level(interpolator: &mut Interpolator, declared: &Arc<config::Level>)
 }
 
 impl Level {
-    pub fn paths(&self, interpolator: &mut Interpolator, patterns: &[Str]) -> Result<Vec<Location>> {
-        patterns.iter().map(|pattern| self.path(interpolator, pattern)).collect()
+    /// What the last argument of `hiera` adds to a version 3 backend, where a custom `extension` does not apply.
+    pub fn extra_paths(&self, evaluator: &mut Evaluator, patterns: &[Str]) -> Result<Vec<Location>> {
+        let mut interpolator = Interpolator { evaluator, config: Some(ConfigScope::default()) };
+        let path = |pattern| self.path(&mut interpolator, pattern, &format!(".{}", self.declared.name));
+        patterns.iter().map(path).collect()
     }
 
-    fn path(&self, interpolator: &mut Interpolator, pattern: &Str) -> Result<Location> {
-        let (mut path, extension) = (interpolator.string(pattern)?, self.declared.extension.as_str());
+    fn paths(&self, interpolator: &mut Interpolator, patterns: &[Str]) -> Result<Vec<Location>> {
+        patterns.iter().map(|pattern| self.path(interpolator, pattern, &self.declared.extension)).collect()
+    }
+
+    fn path(&self, interpolator: &mut Interpolator, pattern: &Str, extension: &str) -> Result<Location> {
+        let mut path = interpolator.string(pattern)?;
         if !path.ends_with(extension) {
             path.push_str(extension);
         }
@@ -135,7 +142,7 @@ impl Level {
         };
         let locations = items.into_iter().map(|item| {
             interpolator.config.get_or_insert_default().mapped = Some((name.clone(), item));
-            let location = self.path(interpolator, path);
+            let location = self.path(interpolator, path, "");
             interpolator.config.get_or_insert_default().mapped = None;
             location
         });

@@ -82,7 +82,11 @@ pub fn config(evaluator: &mut Evaluator, id: LayerId) -> Result<Option<Arc<Confi
         return Ok(layer.config.clone());
     }
     let (name, environment) = (id.name(), evaluator.environment());
-    let cached = environment.cached(&format!("hiera {name}"), || Ok(load(environment, &name)?.map(Arc::new)))?;
+    let cached = environment.cached(&format!("hiera {name}"), || Ok(load(environment, &name)?.map(Arc::new)));
+    let cached = cached.map_err(|error| match evaluator.call_site() {
+        site if error.location.is_some() && site.span.end > 0 => error.related(site, "read for this lookup"),
+        _ => error,
+    })?;
     let mut config = Option::clone(&cached);
     if name != LayerName::Global && config.take_if(|config| config.version == 3).is_some() {
         evaluator.doubt_call(|| format!("the hiera.yaml of the {name} layer is ignored: it has no `version: 5`"))?;

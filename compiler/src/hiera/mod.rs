@@ -25,6 +25,7 @@ use kukla_model::{Hash, Str, Value};
 
 pub use backend::{Format, LookupContext, data_file, eyaml_lookup_key, fault, not_found};
 pub use interpolate::interpolate;
+pub use key::DottedKey;
 pub use layer::LayerName;
 pub use merge::Merge;
 pub use trace::{Outcome, Step, Trace, explain};

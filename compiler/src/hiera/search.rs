@@ -5,7 +5,6 @@ use kukla_model::settings::DataBinding;
 
 use super::config::Config;
 use super::hierarchy::{self, Level, Location};
-use super::interpolate::{ConfigScope, Interpolator};
 use super::key::DottedKey;
 use super::layer::{self, LayerId};
 use super::options::{self, LOOKUP_OPTIONS};
@@ -128,12 +127,8 @@ impl Search<'_> {
 
     /// Searches a version 3 backend, from the levels that the last argument of `hiera` adds.
     fn in_backend(self, evaluator: &mut Evaluator, level: &Level) -> Result<Option<Value>> {
-        let extra = match evaluator.hiera.mode.legacy_call.clone() {
-            Some(paths) => {
-                level.paths(&mut Interpolator { evaluator, config: Some(ConfigScope::default()) }, &paths)?
-            }
-            None => Vec::new(),
-        };
+        let extra = evaluator.hiera.mode.legacy_call.clone();
+        let extra = level.extra_paths(evaluator, extra.as_deref().unwrap_or_default())?;
         let location = |index: usize| extra.get(index).or_else(|| level.locations.get(index - extra.len()));
         self.merge.fold(0..extra.len() + level.locations.len(), |index| {
             location(index).map_or(Ok(None), |location| self.at(evaluator, level, location))

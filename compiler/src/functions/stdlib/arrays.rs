@@ -115,7 +115,7 @@ static DELETE_AT: Builtin = Builtin {
 
 static DIFFERENCE: Builtin = Builtin {
     name: "difference",
-    signatures: Signatures::new(&["Array $first, Array $second"]),
+    signatures: Signatures::new(&["Array[Data] $first, Array[Data] $second"]),
     summary: "The items of the first array that are not in the second.",
     example: ("difference([1, 2, 1], [2])", "[1, 1]"),
     run: |call| {
@@ -126,7 +126,7 @@ static DIFFERENCE: Builtin = Builtin {
 
 static INTERSECTION: Builtin = Builtin {
     name: "intersection",
-    signatures: Signatures::new(&["Array $first, Array $second"]),
+    signatures: Signatures::new(&["Array[Data] $first, Array[Data] $second"]),
     summary: "The distinct items that are in both arrays.",
     example: ("intersection([1, 2, 2], [2, 3])", "[2]"),
     run: |call| Ok(Value::array(set(call, 0)?.intersection(&set(call, 1)?).copied().cloned())),
@@ -134,7 +134,7 @@ static INTERSECTION: Builtin = Builtin {
 
 static UNION: Builtin = Builtin {
     name: "union",
-    signatures: Signatures::new(&["Array $first, Array $second, Array *$more"]),
+    signatures: Signatures::new(&["Array[Data] $first, Array[Data] $second, Array[Data] *$more"]),
     summary: "The distinct items of several arrays.",
     example: ("union([1, 2], [2, 3])", "[1, 2, 3]"),
     run: |call| Ok(Value::array(call.rest(0).iter().flat_map(items).collect::<Set<_>>().into_iter().cloned())),
@@ -142,7 +142,7 @@ static UNION: Builtin = Builtin {
 
 static MEMBER: Builtin = Builtin {
     name: "member",
-    signatures: Signatures::new(&["Array $array, Variant[String, Integer, Array[Any, 1]] $wanted"]),
+    signatures: Signatures::new(&["Array $array, Variant[String, Integer, Array[Data, 1]] $wanted"]),
     summary: "Whether an array has an item, or all of several.",
     example: ("member(['a', 'b'], 'A')", "false"),
     run: |call| {
