@@ -7,3 +7,4 @@ mod facts;
 mod language;
 mod ruby_workers;
 pub mod support;
+mod validate;

@@ -16,6 +16,8 @@ mod nodes;
 pub mod placement;
 mod plugins;
 mod site;
+#[cfg(test)]
+mod tests;
 mod watch;
 
 pub use definitions::Main;

@@ -11,6 +11,8 @@ mod faults;
 mod heredoc;
 mod hints;
 mod mask;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use std::sync::Arc;

@@ -26,6 +26,7 @@ impl Builder<'_> {
             }
             _ => self.refuse(location.span, "this can be defined only at the top of a file or directly in a class"),
         }
+        self.lifted.push(location.span.start);
         let mut parts = pair.into_inner();
         match rule {
             Rule::class => self.class(parts, location),

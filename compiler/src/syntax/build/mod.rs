@@ -29,6 +29,8 @@ struct Builder<'a> {
     /// Collects the definitions.
     program: Program,
     faults: Vec<Error>,
+    /// Where each definition and import stood, in order.
+    lifted: Vec<u32>,
     /// The name of the class being read.
     namespace: Str,
     depth: usize,
@@ -75,13 +77,13 @@ impl<'a> Builder<'a> {
             type_aliases: Vec::new(),
             doubts: Vec::new(),
         };
-        let (faults, namespace) = (Vec::new(), Str::new());
         Self {
             source,
             masked,
             program,
-            faults,
-            namespace,
+            faults: Vec::new(),
+            lifted: Vec::new(),
+            namespace: Str::new(),
             depth: 0,
             base: 0,
             margin: "",

@@ -82,7 +82,8 @@ impl Builder<'_> {
 
     /// Refuses the first of these statements that only makes a value, since nothing takes it.
     pub(super) fn check_effects(&mut self, statements: &[Expr]) {
-        let Some(idle) = statements.iter().find(|statement| is_idle(statement) && !self.holds_import(statement)) else {
+        let Some(idle) = statements.iter().find(|statement| is_idle(statement) && !self.held_definition(statement))
+        else {
             return;
         };
         let mut error = self.error(pivot(idle), "this has no effect: its value is never used");
@@ -95,10 +96,9 @@ impl Builder<'_> {
         self.faults.push(error);
     }
 
-    fn holds_import(&self, statement: &Expr) -> bool {
-        let imports = &self.program.imports;
-        let next = imports.partition_point(|import| import.span.start < statement.span.start);
-        imports.get(next).is_some_and(|import| import.span.start < statement.span.end)
+    fn held_definition(&self, statement: &Expr) -> bool {
+        let next = self.lifted.partition_point(|start| *start < statement.span.start);
+        self.lifted.get(next).is_some_and(|start| *start < statement.span.end)
     }
 }
 
