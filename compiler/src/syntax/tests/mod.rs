@@ -26,7 +26,9 @@ fn errors_say_where_and_what() {
             let help = error.help.as_ref().map(|help| format!(" [{help}]")).unwrap_or_default();
             format!("> {}:{} {}{help}", place.line(), place.source.column(place.span.start), error.message)
         };
-        let found = faults(name, &code.join("\n")).iter().map(show).collect_vec();
+        let found = faults(name, &code.join("\n"));
+        let found =
+            found.iter().sorted_by_key(|error| error.location.as_ref().map(|at| at.span.start)).map(show).collect_vec();
         if found != expected {
             wrong.push(format!("=== {name}\n{}\n{}", code.join("\n"), found.join("\n")));
         }
