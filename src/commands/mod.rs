@@ -23,6 +23,7 @@ macro_rules! commands {
 
 mod compile;
 mod config;
+mod explain;
 mod facts;
 mod lookup;
 mod validate;
@@ -30,6 +31,7 @@ mod validate;
 commands! {
     compile::Compile,
     config::Config,
+    explain::Explain,
     facts::Facts,
     validate::Validate,
     lookup::Lookup,

@@ -1,6 +1,6 @@
 //! A catalog as Puppet-like text, with secrets hidden.
 
-use kukla_model::catalog::Catalog;
+use kukla_model::catalog::{Catalog, Resource};
 use kukla_model::value::REDACTED;
 
 pub fn catalog(catalog: &Catalog) -> String {
@@ -8,11 +8,15 @@ pub fn catalog(catalog: &Catalog) -> String {
     for resource in &catalog.resources {
         lines.push(format!("\n{}", resource.reference()));
         let width = resource.parameters.keys().map(|name| name.len()).max().unwrap_or(0);
-        for (name, value) in &resource.parameters {
-            let text =
-                if resource.sensitive_parameters.contains(name) { REDACTED.into() } else { format!("{value:?}") };
-            lines.push(format!("  {name:width$} => {text}"));
-        }
+        lines.extend(
+            resource.parameters.keys().map(|name| format!("  {name:width$} => {}", parameter_text(resource, name))),
+        );
     }
     lines.join("\n")
+}
+
+/// A parameter's value as Puppet code, unless it is a secret.
+pub fn parameter_text(resource: &Resource, name: &str) -> String {
+    let is_secret = resource.sensitive_parameters.iter().any(|secret| secret == name);
+    resource.parameters.get(name).filter(|_| !is_secret).map_or(REDACTED.into(), kukla_compiler::values::literal)
 }

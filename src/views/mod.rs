@@ -1,10 +1,12 @@
 //! Results as a person reads them.
 
 mod catalog;
+mod explanation;
 pub mod lookup;
 mod profile;
 
-pub use catalog::catalog;
+pub use catalog::{catalog, parameter_text};
+pub use explanation::Account;
 pub use profile::profile;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

@@ -3,6 +3,7 @@
 
 mod command_line;
 mod compiler;
+mod explain;
 mod facts;
 mod language;
 mod ruby_workers;

@@ -9,7 +9,8 @@ use crate::{Error, Result, bail};
 
 impl Evaluator {
     pub(super) fn eval_assign(&mut self, assign: &Assign) -> Result<Value> {
-        let mut value = self.eval(&assign.value)?;
+        let (mut value, inputs) = self.tracked(Some(&assign.value), |this| this.eval(&assign.value))?;
+        self.note_assignment(&assign.target, &inputs);
         if assign.appends {
             value = self.appended_to_outer(&assign.target, value)?;
         }

@@ -29,14 +29,14 @@ use std::sync::Arc;
 
 use kukla_model::Str;
 
-pub use catalog::Reference;
 pub(crate) use catalog::ResourceId;
 pub(crate) use catalog::as_attribute;
+pub use catalog::{Cause, Explanation, Origin, Reference};
 pub use lambda::Block;
 pub use limits::STACK_SIZE;
 pub use message::{Level, Message};
 pub use profile::{Category, Profile, Timing};
-pub use run::{Compiled, Options, compile, with_evaluator};
+pub use run::{Compiled, Options, compile, explain, with_evaluator};
 
 use crate::inventory::Inventory;
 use crate::loader::Environment;
@@ -64,6 +64,7 @@ pub struct Evaluator {
     messages: message::Log,
     pub hiera: crate::hiera::State,
     profile: Option<Profile>,
+    provenance: Option<Box<catalog::Provenance>>,
 }
 
 impl Evaluator {

@@ -6,7 +6,7 @@ use kukla_model::Value;
 use kukla_model::catalog::{Catalog, Resource};
 
 use super::scope::TOP;
-use super::{Evaluator, Message, Profile};
+use super::{Evaluator, Explanation, Message, Profile};
 use crate::error::Jump;
 use crate::inventory::Inventory;
 use crate::loader::Environment;
@@ -38,6 +38,16 @@ pub fn compile(environment: &Arc<Environment>, node: &Node, options: Options) ->
         evaluator.finish_catalog()?;
         let (catalog, exports) = evaluator.take_catalog()?;
         Ok(Compiled { catalog, exports, profile: evaluator.profile.take() })
+    })
+}
+
+/// Compiles, and tells why a resource such as `File[/etc/motd]` is there and where its values came from.
+pub fn explain(environment: &Arc<Environment>, node: &Node, reference: &str, options: Options) -> Result<Explanation> {
+    with_evaluator(environment, node, &options, |evaluator| {
+        evaluator.start_explaining();
+        evaluator.evaluate_site()?;
+        evaluator.finish_catalog()?;
+        evaluator.explanation(reference)
     })
 }
 
@@ -79,6 +89,7 @@ impl Evaluator {
             hiera: Default::default(),
             messages: Default::default(),
             profile: options.profile.then(Profile::default),
+            provenance: None,
         }
     }
 

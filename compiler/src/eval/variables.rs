@@ -123,15 +123,19 @@ impl Evaluator {
         Ok(())
     }
 
+    /// The scope that has a variable, and its name there. Facts are in no scope.
+    pub(super) fn variable_holder<'a>(&self, name: &'a str) -> Option<(ScopeId, &'a str)> {
+        let (start, variable) = match name.strip_prefix("::").unwrap_or(name).rsplit_once("::") {
+            Some((class, variable)) => (self.catalog.class_scope(class)?, variable),
+            None => name.strip_prefix("::").map_or((self.scope, name), |variable| (TOP, variable)),
+        };
+        Some((self.lexical_chain(start).find(|&scope| self.scopes[scope].own(variable).is_some())?, variable))
+    }
+
     /// Writes back a value that Ruby code changed in place. The change ends with this compile.
     pub fn replace_variable(&mut self, name: &str, value: Value) {
-        let (start, variable) = match name.strip_prefix("::").unwrap_or(name).rsplit_once("::") {
-            Some((class, variable)) => (self.catalog.class_scope(class), variable),
-            None => name.strip_prefix("::").map_or((Some(self.scope), name), |variable| (Some(TOP), variable)),
-        };
-        let Some(start) = start else { return };
-        let holder = self.lexical_chain(start).find(|&scope| self.scopes[scope].own(variable).is_some());
-        let scope = &mut self.scopes[holder.unwrap_or(TOP)];
+        let (holder, variable) = self.variable_holder(name).unwrap_or((TOP, name.trim_start_matches("::")));
+        let scope = &mut self.scopes[holder];
         if let Some((_, local)) = scope.locals.variables.iter_mut().rev().find(|(local, _)| local == variable) {
             *local = value;
         } else if let Some(old) = scope.variables.insert(variable.into(), value.clone()) {

@@ -19,8 +19,8 @@ use kukla_model::{Map, Value};
 pub use call::Call;
 pub use extlookup::EXTLOOKUP;
 pub use signature::{Signatures, usage};
-pub(crate) use value::compare_versions;
 pub use stdlib::{StandIn, stdlib};
+pub(crate) use value::compare_versions;
 
 use crate::Result;
 

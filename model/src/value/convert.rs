@@ -22,12 +22,25 @@ from! {
     u32 => Int,
     i64 => Int,
     f64 => Float,
-    &str => String,
-    String => String,
     Str => String,
     Vec<Value> => Array,
     Hash => Hash,
     Regex => Regex,
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        // `push_str` copies in bulk, where `Str::from` copies byte by byte.
+        let mut copy = Str::with_capacity(text.len());
+        copy.push_str(text);
+        Self::String(copy)
+    }
+}
+
+impl From<String> for Value {
+    fn from(text: String) -> Self {
+        text.as_str().into()
+    }
 }
 
 impl From<usize> for Value {

@@ -3,7 +3,7 @@
 use kukla_model::{Str, Value};
 
 use super::types::CLASS;
-use super::{Builder, OwnerId, Parameter, Parameters, Progress, Reference, ResourceId, TypeId};
+use super::{Builder, Origin, OwnerId, Parameter, Parameters, Progress, Reference, ResourceId, TypeId};
 use crate::eval::Evaluator;
 use crate::eval::compare::identical;
 use crate::eval::scope::ScopeId;
@@ -34,7 +34,7 @@ impl Evaluator {
             bail!("classes cannot have resource defaults");
         }
         let type_name = self.catalog.types[type_id].name.clone();
-        for (name, parameter) in self.eval_attributes(type_id, &defaults.attributes)? {
+        for (name, parameter) in self.eval_attributes(type_id, &defaults.attributes, Origin::ResourceDefault)? {
             let table = self.current_mut().defaults.entry(type_id).or_default();
             if let Some(first) = table.get(&name) {
                 let error = Error::new(format!("this scope already has a default for `{name}` of {type_name}"));
@@ -69,7 +69,7 @@ impl Evaluator {
         });
         let references = references.collect::<Result<Vec<_>>>()?;
         let type_id = references.first().map_or(Ok(CLASS), |first| self.resource_type(&first.type_name))?;
-        let parameters = self.eval_attributes(type_id, &amendment.attributes)?;
+        let parameters = self.eval_attributes(type_id, &amendment.attributes, Origin::Override)?;
         let change = Override { parameters, owner: self.current().owner, location: self.locate(span) };
         for reference in references {
             match self.find_resource(&reference)? {
@@ -120,7 +120,11 @@ impl Evaluator {
             }
             if new.appends {
                 let both = Value::array(old.value.flattened().chain(new.value.flattened()).cloned());
-                new = self.catalog.parameter(both, new.owner, new.location);
+                let parts = [old.clone(), new.clone()];
+                new = self.catalog.parameter(both, new.owner, new.origin, new.location);
+                self.note_parts(new.identity, |this| {
+                    parts.iter().map(|part| this.parameter_cause(name.clone(), part)).collect()
+                });
             }
         }
         let location = new.location.clone();

@@ -3,7 +3,7 @@
 use kukla_model::{Str, Value, schema};
 
 use super::reference::as_attribute;
-use super::{Body, ResourceId};
+use super::{Body, Origin, ResourceId};
 use crate::eval::{Category, Evaluator};
 use crate::syntax::ast::Parameter;
 use crate::{Error, Result};
@@ -44,9 +44,12 @@ impl Evaluator {
             }
             key.truncate(class.len() + 2);
             key.push_str(&parameter.name);
-            let found = self.timed(Category::Lookup, class, |this| crate::hiera::class_parameter(this, &key))?;
+            let look_up =
+                |this: &mut Self| this.timed(Category::Lookup, class, |this| crate::hiera::class_parameter(this, &key));
+            let (found, inputs) = self.tracked(None, look_up)?;
             if let Some(value) = found.filter(|value| !value.is_undef() || parameter.default.is_none()) {
-                self.catalog.set_value(id, parameter.name.clone(), value)?;
+                let identity = self.catalog.set_value(id, parameter.name.clone(), value, Origin::Lookup, None)?;
+                self.note_inputs(identity, inputs);
             }
         }
         Ok(())
@@ -70,9 +73,14 @@ impl Evaluator {
             if let Some(default) = &parameter.default
                 && self.catalog.resources[id].get(&parameter.name).is_none()
             {
-                let value = as_attribute(self.keeping_match(|this| this.eval(default))?)?;
+                let (value, inputs) =
+                    self.tracked(Some(default), |this| this.keeping_match(|this| this.eval(default)))?;
+                let value = as_attribute(value)?;
                 self.current_mut().variables.insert(parameter.name.clone(), value.clone());
-                self.catalog.set_value(id, parameter.name.clone(), value)?;
+                let location = self.provenance.as_ref().map(|_| self.locate(parameter.span));
+                let identity =
+                    self.catalog.set_value(id, parameter.name.clone(), value, Origin::ParameterDefault, location)?;
+                self.note_inputs(identity, inputs);
             }
         }
         Ok(())

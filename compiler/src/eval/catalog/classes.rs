@@ -7,7 +7,7 @@ use kukla_model::{Str, Value};
 use super::table::class_title;
 use super::types::{CLASS, STAGE};
 use super::{
-    Body, Builder, MAIN_STAGE, OwnerId, Parameters, Progress, Reference, Resource, ResourceId, SETTINGS_CLASS,
+    Body, Builder, MAIN_STAGE, Origin, OwnerId, Parameters, Progress, Reference, Resource, ResourceId, SETTINGS_CLASS,
 };
 use crate::eval::scope::ScopeId;
 use crate::eval::{Evaluator, classic};
@@ -65,7 +65,7 @@ impl Evaluator {
         let earlier = self.catalog.resources[container].get("require").into_iter().flat_map(Value::flattened);
         let added = classes.iter().filter_map(|&class| Reference::to(&self.class_type(class))).map(Value::rich);
         let all = Value::array(earlier.filter(|value| !value.is_undef()).cloned().chain(added));
-        self.catalog.set_value(container, "require".into(), all)
+        self.catalog.set_value(container, "require".into(), all, Origin::Require, Some(self.call_site())).map(drop)
     }
 
     pub(crate) fn class_type(&self, class: ResourceId) -> Type {
@@ -93,7 +93,9 @@ impl Evaluator {
             if values.is_empty() {
                 self.ensure_class(&class, &location, 0)?;
             } else {
-                let parameters = values.into_iter().map(|(name, value)| Ok((name, self.attribute(value, None)?)));
+                let parameters = values
+                    .into_iter()
+                    .map(|(name, value)| Ok((name, self.attribute(value, Origin::Classifier, None)?)));
                 let parameters = parameters.collect::<Result<_>>()?;
                 self.add_class(&class, Some(parameters), &location, 0)?;
             }
@@ -178,7 +180,13 @@ impl Evaluator {
             None => MAIN_STAGE,
         };
         if stage != MAIN_STAGE && self.catalog.resources[class].get("stage").is_none() {
-            self.catalog.set_value(class, "stage".into(), self.catalog.resources[stage].title.clone().into())?;
+            self.catalog.set_value(
+                class,
+                "stage".into(),
+                self.catalog.resources[stage].title.clone().into(),
+                Origin::Container,
+                None,
+            )?;
         }
         self.catalog.edges.insert((stage, class));
         Ok(())

@@ -9,7 +9,7 @@ use super::amend::Override;
 use super::reference::as_attribute;
 use super::relationships::Operand;
 use super::types::CLASS;
-use super::{Parameters, ResourceId, TypeId};
+use super::{Origin, Parameters, ResourceId, TypeId};
 use crate::eval::Evaluator;
 use crate::eval::arena::Id;
 use crate::eval::scope::ScopeId;
@@ -51,7 +51,7 @@ impl Evaluator {
             bail!("classes cannot be collected");
         }
         let location = self.locate(span);
-        let parameters = self.eval_attributes(type_id, &collector.attributes)?;
+        let parameters = self.eval_attributes(type_id, &collector.attributes, Origin::Collector)?;
         let change = Override { parameters, owner: self.current().owner, location: location.clone() };
         let filter = collector.query.as_ref().map(|query| self.eval_filter(query)).transpose()?;
         let wanted = match (collector.exported, self.environment.settings().storeconfigs) {
@@ -171,7 +171,7 @@ impl Evaluator {
             let mut parameters = Parameters::default();
             for (name, value) in export.parameters {
                 let value = if export.sensitive_parameters.contains(&name) { Value::sensitive(value) } else { value };
-                parameters.insert(name, self.attribute(value, None)?);
+                parameters.insert(name, self.attribute(value, Origin::Export, None)?);
             }
             let resource =
                 super::Resource { exporter: Some(node), ..self.new_resource(type_id, export.title, parameters) };
@@ -181,6 +181,14 @@ impl Evaluator {
         }
         self.catalog.search_index.clear();
         Ok(added)
+    }
+
+    pub(super) fn collectors_of(&self, resource: ResourceId) -> Vec<Location> {
+        let collectors = self.catalog.collectors.ids().map(|id| &self.catalog.collectors[id]);
+        collectors
+            .filter(|collector| collector.collected.contains(&resource))
+            .map(|found| found.location.clone())
+            .collect()
     }
 
     pub(super) fn check_realized(&self) -> Result<()> {

@@ -6,7 +6,7 @@ use kukla_model::{Hash, Set, Str, Value};
 
 use super::reference::as_attribute;
 use super::types::{CLASS, Definition, NODE};
-use super::{Body, Parameter, Parameters, Resource, TypeId};
+use super::{Body, Origin, Parameter, Parameters, Resource, TypeId};
 use crate::eval::Evaluator;
 use crate::source::{Location, Span};
 use crate::syntax::ast::{self, Attribute, Expr, ExprKind, Form};
@@ -28,7 +28,7 @@ impl Evaluator {
                     bail!("the title '{}' is used twice in this declaration", title.as_deref().unwrap_or("default"));
                 }
             }
-            let parameters = self.eval_attributes(type_id, &body.attributes)?;
+            let parameters = self.eval_attributes(type_id, &body.attributes, Origin::Declaration)?;
             if is_default {
                 defaults = Some(parameters.clone());
             }
@@ -60,7 +60,10 @@ impl Evaluator {
             };
             let mut parameters = Parameters::default();
             for (name, value) in defaults.iter().chain(attributes) {
-                parameters.insert(attribute_name(name)?, self.attribute(value.clone(), None)?);
+                parameters.insert(
+                    attribute_name(name)?,
+                    self.attribute(value.clone(), Origin::Declaration, Some(self.call_site()))?,
+                );
             }
             let titles = title.flattened().map(crate::values::text).collect();
             self.declare_all(type_id, form, titles, parameters, self.call_site(), &mut references)?;
@@ -131,23 +134,35 @@ impl Evaluator {
         }
     }
 
-    pub(super) fn eval_attributes(&mut self, type_id: TypeId, attributes: &[Attribute]) -> Result<Parameters> {
+    pub(super) fn eval_attributes(
+        &mut self,
+        type_id: TypeId,
+        attributes: &[Attribute],
+        origin: Origin,
+    ) -> Result<Parameters> {
         let mut parameters = Parameters::with_capacity_and_hasher(attributes.len(), Default::default());
         for attribute in attributes {
-            self.eval_attribute(type_id, attribute, &mut parameters)
+            self.eval_attribute(type_id, attribute, origin, &mut parameters)
                 .map_err(|error| error.at(self.locate(attribute.span)))?;
         }
         Ok(parameters)
     }
 
-    fn eval_attribute(&mut self, type_id: TypeId, attribute: &Attribute, parameters: &mut Parameters) -> Result<()> {
+    fn eval_attribute(
+        &mut self,
+        type_id: TypeId,
+        attribute: &Attribute,
+        origin: Origin,
+        parameters: &mut Parameters,
+    ) -> Result<()> {
         let is_file_mode = attribute.name.as_deref() == Some("mode") && self.catalog.types[type_id].name == "File";
-        let value = match is_file_mode.then(|| self.literal_mode(&attribute.value)).flatten() {
-            Some(mode) => mode,
-            None => self.eval(&attribute.value)?,
+        let (value, inputs) = match is_file_mode.then(|| self.literal_mode(&attribute.value)).flatten() {
+            Some(mode) => (mode, Vec::new()),
+            None => self.tracked(Some(&attribute.value), |this| this.eval(&attribute.value))?,
         };
         let mut add = |name: Str, value| {
-            let parameter = self.attribute(value, Some(self.locate(attribute.span)))?;
+            let parameter = self.attribute(value, origin, Some(self.locate(attribute.span)))?;
+            self.note_parts(parameter.identity, |_| inputs.clone());
             match parameters.insert_full(name, Parameter { appends: attribute.appends, ..parameter }) {
                 (position, Some(_)) => bail!("the attribute `{}` is set twice", parameters.keys()[position]),
                 (_, None) => Ok(()),
@@ -162,9 +177,9 @@ impl Evaluator {
         }
     }
 
-    pub(super) fn attribute(&mut self, value: Value, location: Option<Location>) -> Result<Parameter> {
+    pub(super) fn attribute(&mut self, value: Value, origin: Origin, location: Option<Location>) -> Result<Parameter> {
         let owner = self.current().owner;
-        Ok(self.catalog.parameter(as_attribute(value)?, owner, location))
+        Ok(self.catalog.parameter(as_attribute(value)?, owner, origin, location))
     }
 }
 

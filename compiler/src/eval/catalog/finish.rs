@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use kukla_model::{Str, Value, schema};
 
-use super::{MAIN_CLASS, Progress, RELATIONSHIPS, ResourceId, SETTINGS_CLASS};
+use super::{MAIN_CLASS, Origin, Progress, RELATIONSHIPS, ResourceId, SETTINGS_CLASS};
 use crate::eval::Evaluator;
 use crate::{Error, Result};
 
@@ -63,7 +63,7 @@ impl Evaluator {
             for &content in &contents {
                 for (name, value) in &values {
                     if self.catalog.resources[content].get(name).is_none() {
-                        self.catalog.set_value(content, (*name).into(), value.clone())?;
+                        self.catalog.set_value(content, (*name).into(), value.clone(), Origin::Container, None)?;
                     }
                 }
                 self.catalog.inherit_tags(content, container);

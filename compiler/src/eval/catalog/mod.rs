@@ -14,6 +14,7 @@ mod inspect;
 mod lazy;
 mod nodes;
 mod output;
+mod provenance;
 mod reference;
 mod relationships;
 mod search;
@@ -26,6 +27,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use kukla_model::{Map, Set, Str, Value};
 
+pub use provenance::{Cause, Explanation, Origin, Provenance};
 pub use reference::{Reference, as_attribute};
 pub use types::TypeId;
 
@@ -104,6 +106,7 @@ pub struct Parameter {
     pub value: Value,
     owner: OwnerId,
     location: Option<Location>,
+    origin: Origin,
     /// `+>`
     appends: bool,
     /// Shared by the copies of one evaluated attribute. In Puppet they are one array, to which arrows add.
@@ -168,9 +171,9 @@ impl Resource {
 }
 
 impl Builder {
-    fn parameter(&mut self, value: Value, owner: OwnerId, location: Option<Location>) -> Parameter {
+    fn parameter(&mut self, value: Value, owner: OwnerId, origin: Origin, location: Option<Location>) -> Parameter {
         self.identities += 1;
-        Parameter { value, owner, location, appends: false, identity: self.identities }
+        Parameter { value, owner, origin, location, appends: false, identity: self.identities }
     }
 
     fn set_parameter(&mut self, id: ResourceId, name: Str, parameter: Parameter) -> crate::Result<()> {
@@ -181,10 +184,17 @@ impl Builder {
         Ok(())
     }
 
-    /// Sets a parameter as if the resource's own declaration had.
-    fn set_value(&mut self, id: ResourceId, name: Str, value: Value) -> crate::Result<()> {
-        let parameter = self.parameter(value, self.resources[id].owner, None);
-        self.set_parameter(id, name, parameter)
+    /// Sets a parameter with the rank of the resource's own declaration, and returns its identity.
+    fn set_value(
+        &mut self,
+        id: ResourceId,
+        name: Str,
+        value: Value,
+        origin: Origin,
+        location: Option<Location>,
+    ) -> crate::Result<u32> {
+        let parameter = self.parameter(value, self.resources[id].owner, origin, location);
+        self.set_parameter(id, name, parameter).map(|()| self.identities)
     }
 
     fn add_owner(&mut self, name: Str, module: Option<Str>, parent: Option<OwnerId>) -> OwnerId {

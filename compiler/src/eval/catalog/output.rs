@@ -51,7 +51,7 @@ impl Evaluator {
         Ok((catalog, exports))
     }
 
-    fn take_resource(&mut self, id: ResourceId) -> Result<catalog::Resource> {
+    pub(super) fn take_resource(&mut self, id: ResourceId) -> Result<catalog::Resource> {
         let given = std::mem::take(&mut self.catalog.resources[id].parameters);
         let resource = &self.catalog.resources[id];
         let table = &self.catalog.types[resource.type_id];

@@ -4,7 +4,8 @@ use foldhash::HashMap;
 use kukla_model::{Set, Str, Value};
 
 use super::collect::{CollectorId, Handle};
-use super::{Reference, ResourceId};
+use super::provenance::cause;
+use super::{Origin, Reference, ResourceId};
 use crate::eval::{Evaluator, limits};
 use crate::source::Location;
 use crate::syntax::ast::Relationship;
@@ -71,6 +72,9 @@ impl Evaluator {
         limits::check_items(*added)?;
         for (source, _) in sources {
             let identity = self.array_attribute(source, arrow.attribute)?;
+            self.note_parts(identity, |_| {
+                vec![cause(Origin::Arrow, arrow.attribute.into(), Some(arrow.location.clone()), Vec::new())]
+            });
             let additions = self.catalog.additions.entry(identity).or_default();
             additions.extend(targets.iter().map(|(_, name)| Value::from(name.clone())));
         }
@@ -121,8 +125,10 @@ impl Evaluator {
         if let Some(parameter) = resource.parameters.get(name).filter(|given| given.value.as_array().is_some()) {
             return Ok(parameter.identity);
         }
-        self.catalog.set_value(id, name.into(), Value::array(resource.get(name).cloned()))?;
-        Ok(self.catalog.identities)
+        let (value, old) = (Value::array(resource.get(name).cloned()), resource.parameters.get(name).cloned());
+        let identity = self.catalog.set_value(id, name.into(), value, Origin::Arrow, None)?;
+        self.note_parts(identity, |this| old.iter().map(|old| this.parameter_cause(name.into(), old)).collect());
+        Ok(identity)
     }
 }
 
