@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use kukla_agent::plugins::Plugins;
+use kukla_compiler::classify::classify;
 use kukla_compiler::loader::{Environment, Site};
 use kukla_compiler::node::Node;
 use kukla_model::facts::Facts;
@@ -28,7 +29,11 @@ impl NodeOptions {
             Some(path) => Facts::read(path)?.values,
             None => kukla_agent::facts::gather(&settings, &Plugins::synced(&settings))?,
         };
-        let environment = Site::once(Arc::new(settings.clone())).environment(&settings.environment)?;
-        Ok(Subject { environment, node: Node::local(name, facts) })
+        let classification = classify(&settings, name)?;
+        // The classifier decides, as on the master, unless a person asks to see the node in another environment.
+        let chosen = classification.environment.as_ref().filter(|_| !settings.is_flag("environment"));
+        let environment =
+            Site::once(Arc::new(settings.clone())).environment(chosen.unwrap_or(&settings.environment))?;
+        Ok(Subject { environment, node: classification.apply(Node::local(name, facts)) })
     }
 }

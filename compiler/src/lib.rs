@@ -1,6 +1,7 @@
 //! Compiles Puppet code to catalogs: syntax, then the loader, then the evaluator.
 
 pub mod bridge;
+pub mod classify;
 pub mod error;
 pub mod eval;
 pub mod functions;

@@ -1,3 +1,80 @@
 //! Serves catalogs, files and certificates over TLS.
+//!
+//! `server` accepts connections, and `routes` authorises each request and turns it into a call. Everything below
+//! those two is synchronous, and runs off the I/O threads by way of `queue`.
 
+pub mod ca;
+mod catalog;
+pub mod config;
 pub mod db;
+mod files;
+mod identity;
+mod metrics;
+mod queue;
+mod refusal;
+mod routes;
+mod server;
+mod tls;
+pub mod x509;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use kukla_compiler::STACK_SIZE;
+use kukla_compiler::loader::Site;
+use kukla_model::{Map, Str, Value};
+
+pub use server::serve;
+
+use ca::Authority;
+use config::Config;
+use db::Database;
+use queue::Queue;
+
+/// Strangers can send certificate requests, so those get few threads, and never the ones that serve nodes.
+const ENROLMENT_THREADS: usize = 4;
+const ENROLMENT_QUEUE: usize = 1024;
+const ENROLMENT_STACK: usize = 2 << 20;
+
+/// All that requests share.
+pub struct Master {
+    config: Arc<Config>,
+    database: Arc<Database>,
+    /// `None` where the CA is off.
+    authority: Option<Arc<Authority>>,
+    foreign_revocations: Option<tls::RevocationFile>,
+    site: Site,
+    server_facts: Map<Str, Value>,
+    checksums: files::Checksums,
+    compiles: Queue,
+    enrolments: Queue,
+    metrics: metrics::Metrics,
+}
+
+impl Master {
+    /// Opens the database and the CA, making or taking over either as needed. No code is loaded until it is asked for.
+    pub fn open(config: Config, server_facts: Map<Str, Value>) -> Result<Self> {
+        let config = Arc::new(config);
+        let settings = &config.settings;
+        config.warnings.iter().chain(&files::warnings(settings)).for_each(|warning| tracing::warn!("{warning}"));
+        let database = Arc::new(Database::open(config.database.clone())?);
+        let authority = config.ca.is_enabled.then(|| Authority::open_or_create(&config, &database)).transpose()?;
+        // Twice the cores, because a compile may wait for the classifier, a Ruby worker or the database.
+        let threads = match settings.compile_threads {
+            0 => 2 * std::thread::available_parallelism().map_or(1, usize::from),
+            threads => threads,
+        };
+        Ok(Self {
+            authority: authority.map(Arc::new),
+            foreign_revocations: tls::RevocationFile::new(&config),
+            site: Site::new(settings.clone()),
+            server_facts,
+            checksums: files::Checksums::default(),
+            compiles: Queue::new("compile", threads, settings.compile_queue, STACK_SIZE)?,
+            enrolments: Queue::new("enrolment", ENROLMENT_THREADS, ENROLMENT_QUEUE, ENROLMENT_STACK)?,
+            metrics: metrics::Metrics::default(),
+            config,
+            database,
+        })
+    }
+}

@@ -21,15 +21,23 @@ macro_rules! commands {
     };
 }
 
+mod ca;
 mod compile;
 mod config;
 mod explain;
+mod demo;
 mod facts;
+mod init;
 mod lookup;
+mod master;
 mod validate;
 
 commands! {
     compile::Compile,
+    demo::Demo,
+    init::Init,
+    master::Master,
+    ca::Ca,
     config::Config,
     explain::Explain,
     facts::Facts,

@@ -54,6 +54,14 @@ pub fn gather(settings: &Settings, plugins: &Plugins) -> Result<Value> {
     Ok(facts.sorted().into())
 }
 
+/// What Puppet code knows about the machine that compiles it, in `$server_facts`.
+pub fn of_server() -> kukla_model::Map<kukla_model::Str, Value> {
+    let mut facts = Tree::default();
+    networking::add(&mut facts, &Machine::this());
+    let names = [("servername", "networking.fqdn"), ("serverip", "networking.ip"), ("serverip6", "networking.ip6")];
+    names.into_iter().filter_map(|(name, fact)| Some((name.into(), facts.get(fact)?.clone()))).collect()
+}
+
 fn core(machine: &Machine) -> Tree {
     let mut facts = Tree::default();
     let topics =

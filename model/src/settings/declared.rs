@@ -149,7 +149,7 @@ settings! {
         compile_queue: usize = "512";
         /// The most open connections.
         max_connections: usize = "4096";
-        /// The largest facts, report or filebucket file that a node may send, in megabytes, once decompressed.
+        /// The largest facts or report that a node may send, in megabytes, once decompressed.
         max_request_size: usize = "64";
         /// How long a client may take over a handshake or a request's headers, or pause in a transfer.
         client_timeout: Duration = "30s";

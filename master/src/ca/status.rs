@@ -1,0 +1,120 @@
+//! The state of each name, in the form of Puppet's `certificate_status`.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use aws_lc_rs::digest;
+use jiff::Timestamp;
+use kukla_model::Str;
+use serde::Serialize;
+
+use super::Authority;
+use crate::db::Row;
+use crate::params;
+use crate::x509::{AltName, Certificate, Request, Subject, fingerprint};
+
+const CERTIFICATES: &str = "SELECT pem, revoked FROM holders JOIN certificates USING (serial)
+    LEFT JOIN revocations USING (serial)";
+
+#[derive(Serialize)]
+pub struct Status {
+    pub name: Str,
+    pub state: State,
+    /// SHA-256.
+    pub fingerprint: String,
+    fingerprints: BTreeMap<&'static str, String>,
+    dns_alt_names: Vec<String>,
+    pub subject_alt_names: Vec<String>,
+    pub authorization_extensions: BTreeMap<String, Str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    serial_number: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    not_before: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_after: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Requested,
+    Signed,
+    Revoked,
+}
+
+impl State {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Requested => "requested",
+            Self::Signed => "signed",
+            Self::Revoked => "revoked",
+        }
+    }
+}
+
+impl Authority {
+    /// The requests that wait, by name.
+    pub fn waiting(&self) -> Result<Vec<Status>> {
+        let texts: Vec<String> =
+            self.database.read(|sql| sql.column("SELECT pem FROM certificate_requests ORDER BY name", &[]))?;
+        texts.iter().map(|pem| Ok(self.request_status(&Request::from_pem(pem)?))).collect()
+    }
+
+    /// The requests that wait, and then the certificates.
+    pub fn statuses(&self) -> Result<Vec<Status>> {
+        let rows = self.database.read(|sql| sql.rows(&format!("{CERTIFICATES} ORDER BY holders.name"), &[]))?;
+        self.waiting()?.into_iter().map(Ok).chain(rows.iter().map(|row| self.certificate_status(row))).collect()
+    }
+
+    pub fn status(&self, name: &str) -> Result<Option<Status>> {
+        match self.database.read(|sql| sql.row(&format!("{CERTIFICATES} WHERE holders.name = $1"), params![name]))? {
+            Some(row) => self.certificate_status(&row).map(Some),
+            None => Ok(self.request_of(name)?.map(|request| self.request_status(&request))),
+        }
+    }
+
+    fn request_status(&self, request: &Request) -> Status {
+        self.describe(&request.subject, &request.der, State::Requested)
+    }
+
+    fn certificate_status(&self, row: &Row) -> Result<Status> {
+        let certificate = Certificate::from_pem(row.text(0)?)?;
+        let state = if row.get::<Option<i64>>(1)?.is_some() { State::Revoked } else { State::Signed };
+        Ok(Status {
+            serial_number: certificate.serial.to_number(),
+            not_before: Some(Status::date(certificate.not_before)),
+            not_after: Some(Status::date(certificate.not_after)),
+            ..self.describe(&certificate.subject, &certificate.der, state)
+        })
+    }
+
+    fn describe(&self, subject: &Subject, der: &[u8], state: State) -> Status {
+        let sha256 = fingerprint(&digest::SHA256, der);
+        let names = subject.alt_names.iter();
+        let grants = subject.extensions.iter().filter(|extension| extension.grants_authority());
+        Status {
+            name: subject.name.clone(),
+            state,
+            fingerprints: BTreeMap::from([
+                ("SHA1", fingerprint(&digest::SHA1_FOR_LEGACY_USE_ONLY, der)),
+                ("SHA256", sha256.clone()),
+                ("SHA512", fingerprint(&digest::SHA512, der)),
+                ("default", sha256.clone()),
+            ]),
+            fingerprint: sha256,
+            dns_alt_names: names.clone().filter(|name| name.as_dns().is_some()).map(AltName::to_string).collect(),
+            subject_alt_names: names.map(AltName::to_string).collect(),
+            authorization_extensions: grants.map(|it| (self.config.oids.label(&it.oid).into(), it.text())).collect(),
+            serial_number: None,
+            not_before: None,
+            not_after: None,
+        }
+    }
+}
+
+impl Status {
+    /// A time as Puppet's CA writes it.
+    pub fn date(time: Timestamp) -> String {
+        time.strftime("%Y-%m-%dT%H:%M:%SUTC").to_string()
+    }
+}

@@ -1,0 +1,84 @@
+//! From a node and its facts to its catalog.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::Result;
+use kukla_compiler::classify::classify;
+use kukla_compiler::eval::Message;
+use kukla_compiler::loader::Environment;
+use kukla_compiler::node::{Authentication, Node, Trusted};
+use kukla_compiler::{Compiled, Options, compile};
+use kukla_model::catalog::{self, Catalog};
+use kukla_model::{Str, Value};
+
+use crate::x509::Subject;
+use crate::{Master, refusal};
+
+pub struct Order {
+    pub name: Str,
+    /// A hash.
+    pub facts: Value,
+    pub trusted: Trusted,
+    pub environment: Str,
+    pub if_reclassified: Reclassified,
+}
+
+/// What to do where the classifier names another environment than the order does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reclassified {
+    Follow,
+    /// Answer with an empty catalog that names it. The agent then syncs that environment's facts and asks again.
+    Redirect,
+    Stay,
+}
+
+pub enum Outcome {
+    Compiled(Compiled),
+    Redirected(Catalog),
+}
+
+impl Master {
+    /// Needs a thread of the compile queue.
+    pub(crate) fn fulfil(&self, order: Order, messages: Option<&dyn Fn(&Message)>) -> Result<Outcome> {
+        let Order { name, facts, trusted, mut environment, if_reclassified } = order;
+        let classification = classify(&self.config.settings, &name)?;
+        match (classification.environment.clone().filter(|other| *other != environment), if_reclassified) {
+            (Some(other), Reclassified::Redirect) => {
+                self.site.environment(&other)?;
+                let empty = Catalog { name, environment: other, catalog_format: catalog::FORMAT, ..Catalog::default() };
+                return Ok(Outcome::Redirected(empty));
+            }
+            (Some(other), Reclassified::Follow) => environment = other,
+            _ => {}
+        }
+        let server_facts = self.server_facts.clone();
+        let node = classification.apply(Node { name, facts, trusted, server_facts, ..Node::default() });
+        let options = Options { messages, ..Options::default() };
+        let start = Instant::now();
+        let compiled = self.site.with_environment(&environment, |loaded| compile(loaded, &node, options.clone()));
+        self.metrics.compile_failures.inc_by(compiled.is_err().into());
+        let compiled = compiled?;
+        let time = start.elapsed();
+        self.metrics.compile_seconds.observe(time.as_secs_f64());
+        let (resources, ms) = (compiled.catalog.resources.len(), time.as_micros() as f64 / 1000.0);
+        tracing::info!(node = %node.name, %environment, resources, ms, "compiled a catalog");
+        Ok(Outcome::Compiled(compiled))
+    }
+
+    /// `$trusted`, from the caller's certificate alone.
+    pub(crate) fn trusted(&self, caller: &Subject) -> Trusted {
+        let named = caller.extensions.iter().map(|it| (self.config.oids.name(&it.oid).into(), it.text().into()));
+        Trusted { authenticated: Authentication::Remote, certname: caller.name.clone(), extensions: named.collect() }
+    }
+
+    /// One that does not exist is a 404, on which an agent falls back to its default environment.
+    pub(crate) fn environment(&self, name: &str) -> Result<Arc<Environment>> {
+        self.site.environment(name).map_err(|error| match self.site.environment_names() {
+            Ok(names) if !names.iter().any(|known| known == name) => {
+                refusal!(NOT_FOUND, "Could not find environment '{name}'")
+            }
+            _ => error.into(),
+        })
+    }
+}

@@ -1,0 +1,207 @@
+//! What decides the master's behaviour: `puppet.conf`, and Puppet Server's own files where a site has them.
+
+mod grantee;
+mod hocon;
+mod listener;
+pub mod rules;
+mod section;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use kukla_model::disk;
+use kukla_model::host::HostName;
+use kukla_model::oids;
+use kukla_model::settings::{Kind, Settings};
+
+pub use listener::Listener;
+
+use crate::ca::Permissions;
+use crate::db::Location;
+use crate::x509::AltName;
+use hocon::Document;
+use rules::Rules;
+use section::Section;
+
+/// Ways of granting access that predate `auth.conf`. Ignoring one would change who may do what.
+const OLD_ACCESS_CONTROL: [&str; 4] = [
+    "certificate-authority.certificate-status.client-whitelist",
+    "certificate-authority.certificate-status.authorization-required",
+    "puppet-admin.client-whitelist",
+    "puppet-admin.authorization-required",
+];
+
+/// What Puppet Server acts on and kukla does not, with what happens instead.
+const NOT_HONOURED: [(&str, &str); 3] = [
+    ("versioned-code.code-id-command", "catalogs are not static, so agents fetch each file as it is at that moment"),
+    ("jruby-puppet.environment-vars", "Ruby functions see the master's own environment variables"),
+    ("webserver.cipher-suites", "only suites with forward secrecy and authenticated encryption are offered"),
+];
+
+pub struct Config {
+    pub settings: Arc<Settings>,
+    pub database: Location,
+    pub listener: Listener,
+    pub ca: CaConfig,
+    pub rules: Rules,
+    pub oids: oids::Names,
+    /// What the master should say at its start.
+    pub warnings: Vec<String>,
+}
+
+pub struct CaConfig {
+    pub is_enabled: bool,
+    /// What signing by hand grants without being told.
+    pub permissions: Permissions,
+    pub allows_renewal: bool,
+    pub renewal_ttl: Option<Duration>,
+}
+
+impl Config {
+    pub fn load(settings: Settings) -> Result<Self> {
+        let Some(folder) = server_folder(&settings) else { return Self::read(settings, &Document::default(), true) };
+        let (document, has_ca_service) = (read_folder(&folder.join("conf.d"))?, has_ca_service(&folder)?);
+        Self::read(settings, &document, has_ca_service).with_context(|| format!("in {}/conf.d", folder.display()))
+    }
+
+    /// The names by which nodes may know this master.
+    pub fn own_names(&self) -> Vec<AltName> {
+        let mut names = vec![AltName::Dns(self.settings.certname.clone())];
+        if self.settings.dns_alt_names.is_empty() {
+            let in_domain = HostName::get().domain.as_ref().map(|domain| format!("puppet.{}", domain.to_lowercase()));
+            names.extend(["puppet"].into_iter().chain(in_domain.as_deref()).map(AltName::parse));
+        }
+        names.extend(self.settings.dns_alt_names.iter().map(|name| AltName::parse(name)));
+        names.sort();
+        names.dedup();
+        names
+    }
+
+    fn read(settings: Settings, document: &Document, has_ca_service: bool) -> Result<Self> {
+        refuse_old_access_control(document)?;
+        let oids = oids::Names::load(&settings.trusted_oid_mapping_file)?;
+        let rules = match document.get("authorization")? {
+            serde_json::Value::Null => Rules::defaults(&oids)?,
+            section => Rules::read(Section(&section), &oids).context("auth.conf")?,
+        };
+        let database = match &settings.database_url {
+            Some(url) => Location::Server { url: url.reveal().into(), authorities: settings.localcacert.clone() },
+            None => Location::File(settings.database_file.clone()),
+        };
+        let ca = document.get("certificate-authority")?;
+        Ok(Self {
+            listener: Listener::read(Section(&document.get("webserver")?), &settings).context("webserver.conf")?,
+            ca: CaConfig::read(Section(&ca), settings.ca && has_ca_service).context("ca.conf")?,
+            warnings: warnings(document, &settings)?,
+            settings: Arc::new(with_server_folders(settings, document)?),
+            database,
+            rules,
+            oids,
+        })
+    }
+}
+
+impl CaConfig {
+    fn read(section: Section<'_>, is_enabled: bool) -> Result<Self> {
+        let ttl = section.text("auto-renewal-cert-ttl")?;
+        Ok(Self {
+            is_enabled,
+            permissions: Permissions {
+                alt_names: section.flag("allow-subject-alt-names")? == Some(true),
+                authorization_extensions: section.flag("allow-authorization-extensions")? == Some(true),
+            },
+            allows_renewal: section.flag("allow-auto-renewal")? != Some(false),
+            renewal_ttl: ttl
+                .map(|it| Duration::parse(it).context("`auto-renewal-cert-ttl` must be like 60d"))
+                .transpose()?,
+        })
+    }
+}
+
+/// Debian keeps Puppet Server's folder inside `confdir`, and Puppet's own packages keep it beside.
+fn server_folder(settings: &Settings) -> Option<PathBuf> {
+    let confdir = &settings.confdir;
+    let beside = confdir.ends_with("puppet").then(|| confdir.with_file_name("puppetserver"));
+    let mut usual = [Some(confdir.join("puppetserver")), beside, Some(confdir.clone())].into_iter().flatten();
+    let is_used = |folder: &PathBuf| ["conf.d", "services.d"].iter().any(|name| folder.join(name).exists());
+    settings.puppetserver_confdir.clone().or_else(|| usual.find(is_used))
+}
+
+/// Puppet Server merges every file of the folder, whatever its name.
+fn read_folder(folder: &Path) -> Result<Document> {
+    let mut document = Document::default();
+    for path in disk::list(folder)? {
+        match path.extension().and_then(|extension| extension.to_str()) {
+            Some("conf" | "json") => {
+                document.add(&disk::require(&path)?).with_context(|| path.display().to_string())?
+            }
+            Some("ini" | "properties" | "edn" | "yaml" | "yml") => {
+                bail!("{} must be rewritten as HOCON", path.display())
+            }
+            _ => {}
+        }
+    }
+    Ok(document)
+}
+
+fn has_ca_service(folder: &Path) -> Result<bool> {
+    let mut paths = disk::list(&folder.join("services.d"))?;
+    paths.push(folder.join("bootstrap.cfg"));
+    for path in paths.iter().filter(|path| path.extension().is_some_and(|extension| extension == "cfg")) {
+        let text = disk::read(path)?.unwrap_or_default();
+        if text.lines().any(|line| line.split(['#', ';']).next().is_some_and(|it| it.contains("authority-disabled"))) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn refuse_old_access_control(document: &Document) -> Result<()> {
+    for key in OLD_ACCESS_CONTROL {
+        if Section(&document.get(key)?).items().any(|value| value.0 != "true") {
+            bail!("`{key}` is not supported; say the same with a rule in auth.conf");
+        }
+    }
+    if document.get("jruby-puppet.use-legacy-auth-conf")? == "true" {
+        bail!("`use-legacy-auth-conf` is not supported; move its rules into conf.d/auth.conf");
+    }
+    Ok(())
+}
+
+fn warnings(document: &Document, settings: &Settings) -> Result<Vec<String>> {
+    let mut warnings = Vec::new();
+    for (key, instead) in NOT_HONOURED {
+        if !document.get(key)?.is_null() {
+            warnings.push(format!("Puppet Server's `{key}` has no effect: {instead}"));
+        }
+    }
+    let legacy = settings.confdir.join("auth.conf");
+    if legacy.exists() {
+        warnings.push(format!(
+            "{} has no effect, as in Puppet Server 7: rules belong in conf.d/auth.conf",
+            legacy.display()
+        ));
+    }
+    Ok(warnings)
+}
+
+/// Puppet Server has its own `codedir` and `vardir`. A copy of its files in some other `confdir` must not lead there.
+fn with_server_folders(mut settings: Settings, document: &Document) -> Result<Settings> {
+    let folder = |name: &str| -> Result<Option<String>> {
+        let [new, old] = ["server", "master"].map(|prefix| document.get(&format!("jruby-puppet.{prefix}-{name}-dir")));
+        Ok(new?.as_str().or(old?.as_str()).map(String::from))
+    };
+    if folder("conf")?.is_some_and(|confdir| settings.confdir == Path::new(&confdir)) {
+        if let Some(codedir) = folder("code")?.filter(|_| !settings.is_flag("codedir")) {
+            settings = settings.with("codedir", &codedir)?;
+        }
+        if let Some(vardir) = folder("var")?.filter(|_| !settings.is_flag("vardir")) {
+            settings = settings.with("vardir", &vardir)?;
+        }
+    }
+    Ok(settings)
+}

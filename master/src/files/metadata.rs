@@ -1,0 +1,104 @@
+//! Describes a file as Puppet's `file_metadata` does.
+
+use std::io;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::path::Path;
+
+use anyhow::Result;
+use kukla_model::checksum::Kind;
+use nix::unistd::{getegid, geteuid};
+use serde::Serialize;
+
+use super::{Checksums, Target};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Links {
+    Manage,
+    Follow,
+}
+
+/// How a node wants files described.
+pub struct Inspector<'a> {
+    pub checksums: &'a Checksums,
+    pub checksum: Kind,
+    pub links: Links,
+    /// False for `source_permissions => ignore`.
+    pub shows_permissions: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Metadata {
+    path: String,
+    relative_path: Option<String>,
+    links: Links,
+    owner: u32,
+    group: u32,
+    mode: u32,
+    checksum: Checksum,
+    #[serde(rename = "type")]
+    kind: &'static str,
+    destination: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+struct Checksum {
+    #[serde(rename = "type")]
+    kind: &'static str,
+    value: Option<String>,
+}
+
+impl Metadata {
+    pub(super) fn at(self, relative_path: String) -> Self {
+        Self { relative_path: Some(relative_path), ..self }
+    }
+}
+
+impl Inspector<'_> {
+    pub fn find(&self, target: &Target) -> Result<Metadata> {
+        let path = target.first()?;
+        target.confine_unfollowed(path)?;
+        self.describe(target, path, path)
+    }
+
+    /// Describes `path`, which is `base` or below it. The way to it must already be known to lie inside the mount.
+    pub(super) fn describe(&self, target: &Target, base: &Path, path: &Path) -> Result<Metadata> {
+        let read = |result: io::Result<_>| result.map_err(|error| target.unreadable(&error));
+        let mut status = read(path.symlink_metadata())?;
+        let mut content = Some(status.clone());
+        if status.is_symlink() {
+            let inside = target.confine(path).and_then(|real| read(real.metadata()));
+            if self.links == Links::Follow {
+                status = inside?;
+                content = Some(status.clone());
+            } else {
+                content = inside.ok().filter(std::fs::Metadata::is_file);
+            }
+        }
+        let (kind, checksum) = match status.file_type() {
+            it if it.is_dir() => ("directory", Kind::Ctime),
+            it if it.is_symlink() => ("link", self.checksum),
+            it if it.is_file() => ("file", self.checksum),
+            it if it.is_fifo() => ("fifo", Kind::None),
+            it if it.is_socket() => ("socket", Kind::None),
+            _ => return Err(target.unreadable(&io::Error::other("a device cannot be served"))),
+        };
+        let sum = content.map(|content| self.checksums.of(path, &content, checksum)).transpose();
+        let sum = sum.map_err(|error| target.unreadable(&error))?;
+        let (owner, group, mode) = match self.shows_permissions {
+            true => (status.uid(), status.gid(), status.mode() & 0o7777),
+            false => (geteuid().as_raw(), getegid().as_raw(), 0o644),
+        };
+        Ok(Metadata {
+            path: base.to_string_lossy().into(),
+            relative_path: None,
+            links: self.links,
+            owner,
+            group,
+            mode,
+            checksum: Checksum { kind: checksum.name(), value: sum.map(|sum| format!("{{{}}}{sum}", checksum.name())) },
+            kind,
+            destination: status.is_symlink().then(|| Some(path.read_link().ok()?.to_string_lossy().into())).flatten(),
+        })
+    }
+}

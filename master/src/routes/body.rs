@@ -1,0 +1,165 @@
+//! Reads bodies within limits of size and time, and writes JSON answers.
+
+use std::io::{Read, Write};
+use std::time::Duration;
+
+use anyhow::Result;
+use axum::body::{Body, HttpBody};
+use axum::extract::Request;
+use axum::http::{HeaderMap, HeaderValue, header};
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use flate2::Compression;
+use flate2::read::MultiGzDecoder;
+use flate2::write::GzEncoder;
+use http_body_util::BodyExt;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::time::{Instant, timeout_at};
+
+use crate::{Master, refusal, refuse};
+
+pub const JSON: &str = "application/json";
+/// The limit for all but facts, reports and backups.
+pub const SMALL: usize = 1 << 20;
+
+/// Each byte earns a client this much more time, so it must average a kilobyte a second.
+const TIME_PER_BYTE: Duration = Duration::from_millis(1);
+/// Smaller answers fit in one packet anyway.
+const WORTH_COMPRESSING: usize = 1024;
+
+/// A body as it arrives.
+pub struct Chunks {
+    body: Body,
+    limit: usize,
+    received: usize,
+    patience: Duration,
+    deadline: Instant,
+}
+
+impl Chunks {
+    pub fn new(master: &Master, body: Body, limit: usize) -> Self {
+        let patience = master.config.settings.client_timeout;
+        Self { body, limit, received: 0, patience, deadline: Instant::now() + patience }
+    }
+
+    pub async fn next(&mut self) -> Result<Option<Bytes>> {
+        check_size(usize::try_from(self.body.size_hint().lower())?.saturating_add(self.received), self.limit)?;
+        let frame = timeout_at(self.deadline, self.body.frame()).await;
+        let Some(frame) = frame.map_err(|_| refusal!(REQUEST_TIMEOUT, "the request came too slowly"))? else {
+            return Ok(None);
+        };
+        let frame = frame.map_err(|error| refusal!(BAD_REQUEST, "the request broke off: {error}"))?;
+        let chunk = frame.into_data().unwrap_or_default();
+        self.received = self.received.saturating_add(chunk.len());
+        check_size(self.received, self.limit)?;
+        let earned = TIME_PER_BYTE * u32::try_from(chunk.len())?;
+        self.deadline = (self.deadline + earned).min(Instant::now() + self.patience);
+        Ok(Some(chunk))
+    }
+}
+
+/// A whole body, perhaps still compressed. Decoding takes time, and is left to the thread that does the work.
+pub struct Upload {
+    bytes: Vec<u8>,
+    is_compressed: bool,
+    limit: usize,
+}
+
+impl Upload {
+    /// Facts or a report, up to `max_request_size`.
+    pub async fn large(master: &Master, request: Request) -> Result<Self> {
+        Self::read(master, request, master.config.settings.max_request_size.saturating_mul(1 << 20)).await
+    }
+
+    pub async fn read(master: &Master, request: Request, limit: usize) -> Result<Self> {
+        let is_compressed = match request.headers().get(header::CONTENT_ENCODING).map(HeaderValue::as_bytes) {
+            None | Some(b"identity") => false,
+            Some(b"gzip") => true,
+            Some(_) => refuse!(UNSUPPORTED_MEDIA_TYPE, "a request can be compressed only with gzip"),
+        };
+        let (mut chunks, mut bytes) = (Chunks::new(master, request.into_body(), limit), Vec::new());
+        while let Some(chunk) = chunks.next().await? {
+            bytes.extend_from_slice(&chunk);
+        }
+        Ok(Self { bytes, is_compressed, limit })
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        if !self.is_compressed {
+            return Ok(self.bytes);
+        }
+        let mut plain = Vec::new();
+        let read =
+            MultiGzDecoder::new(&self.bytes[..]).take((self.limit as u64).saturating_add(1)).read_to_end(&mut plain);
+        check_size(read.map_err(|error| refusal!(BAD_REQUEST, "the request is not gzip: {error}"))?, self.limit)?;
+        Ok(plain)
+    }
+
+    pub fn text(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes()?).into_owned())
+    }
+
+    pub fn json<T: DeserializeOwned>(self) -> Result<T> {
+        parse_json(&self.bytes()?)
+    }
+}
+
+/// The error gives only a place, because serde's own message quotes values.
+pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    serde_json::from_str(&String::from_utf8_lossy(bytes)).map_err(|error| {
+        let (line, column) = (error.line(), error.column());
+        match error.is_data() && !error.to_string().starts_with("missing field") {
+            true => refusal!(BAD_REQUEST, "the JSON has a value of the wrong kind at line {line} column {column}"),
+            false => refusal!(BAD_REQUEST, "the JSON cannot be read: {error}"),
+        }
+    })
+}
+
+/// Reads a refused request's body. Closing on it unread would reset the connection, and lose the reason.
+pub async fn discard(master: &Master, body: Body) {
+    let mut chunks = Chunks::new(master, body, SMALL);
+    while let Ok(Some(_)) = chunks.next().await {}
+}
+
+fn check_size(size: usize, limit: usize) -> Result<()> {
+    if size > limit {
+        refuse!(PAYLOAD_TOO_LARGE, "the request is larger than {} kB, the limit for its kind", limit >> 10);
+    }
+    Ok(())
+}
+
+/// The items of a header such as `Accept`, in order, without those of quality zero.
+pub fn accepted(headers: &HeaderMap, name: header::HeaderName) -> impl Iterator<Item = &str> {
+    let items = headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok()).flat_map(|it| it.split(','));
+    items.filter_map(|item| {
+        let mut parts = item.split(';').map(str::trim);
+        let is_zero = |part: &str| part.strip_prefix("q=").is_some_and(|quality| quality.parse() == Ok(0.0));
+        parts.next().filter(|_| !parts.any(is_zero))
+    })
+}
+
+/// How a client takes its JSON.
+#[derive(Clone, Copy)]
+pub enum Encoding {
+    Identity,
+    Gzip,
+}
+
+impl Encoding {
+    pub fn wanted(master: &Master, headers: &HeaderMap) -> Self {
+        let is_wanted = accepted(headers, header::ACCEPT_ENCODING).any(|it| it == "gzip");
+        if is_wanted && master.config.listener.compresses { Self::Gzip } else { Self::Identity }
+    }
+
+    pub fn answer(self, content_type: &'static str, value: &impl Serialize) -> Result<Response> {
+        let json = serde_json::to_vec(value)?;
+        let content_type = (header::CONTENT_TYPE, content_type);
+        if matches!(self, Self::Identity) || json.len() < WORTH_COMPRESSING {
+            return Ok(([content_type], json).into_response());
+        }
+        let mut encoder = GzEncoder::new(Vec::with_capacity(json.len() / 4), Compression::fast());
+        encoder.write_all(&json)?;
+        Ok(([content_type, (header::CONTENT_ENCODING, "gzip")], encoder.finish()?).into_response())
+    }
+}

@@ -1,0 +1,159 @@
+//! The catalog routes: v3 for agents, and v4 for services that ask on a node's behalf.
+
+use std::cell::RefCell;
+
+use anyhow::Result;
+use axum::extract::{Path, Request, State};
+use axum::http::{HeaderMap, header};
+use kukla_compiler::eval::{Level, Message};
+use kukla_compiler::node::{Authentication, Trusted};
+use kukla_model::catalog::Catalog;
+use kukla_model::facts::Facts;
+use kukla_model::{Hash, Str, Value};
+use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::body::{self, Encoding, JSON, Upload};
+use super::gate::Caller;
+use super::parameters::Parameters;
+use super::{Answer, Shared, nodes, plain};
+use crate::catalog::{Order, Outcome, Reclassified};
+use crate::{refusal, refuse};
+
+const RICH_JSON: &str = "application/vnd.puppet.rich+json";
+
+pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, request: Request) -> Answer {
+    let trusted = master.trusted(&caller.require()?.subject);
+    let (format, encoding) = (format(request.headers())?, Encoding::wanted(&master, request.headers()));
+    let uri = request.uri().clone();
+    let form = Upload::large(&master, request).await?;
+    master
+        .compiling(move |master| {
+            let form = form.bytes()?;
+            let parameters = Parameters::new(&uri, &form);
+            let facts = facts_in(&parameters, &name)?;
+            let checks = parameters.get("check_environment") == Some("true");
+            let order = Order {
+                facts: facts.map_or_else(|| Hash::default().into(), |facts| facts.values),
+                environment: parameters.environment()?.into(),
+                if_reclassified: if checks { Reclassified::Redirect } else { Reclassified::Follow },
+                name,
+                trusted,
+            };
+            let mut catalog = match master.fulfil(order, None)? {
+                Outcome::Compiled(compiled) => compiled.catalog,
+                Outcome::Redirected(empty) => empty,
+            };
+            if format == JSON {
+                plain::flatten(&mut catalog);
+            }
+            encoding.answer(format, &catalog)
+        })
+        .await
+}
+
+fn format(headers: &HeaderMap) -> Result<&'static str> {
+    let mut formats = body::accepted(headers, header::ACCEPT).filter_map(|format| match format {
+        RICH_JSON => Some(RICH_JSON),
+        JSON | "json" | "*/*" | "application/*" => Some(JSON),
+        _ => None,
+    });
+    let format = formats.next().or((!headers.contains_key(header::ACCEPT)).then_some(JSON));
+    format.ok_or_else(|| refusal!(NOT_ACCEPTABLE, "a catalog comes as {RICH_JSON} or {JSON}"))
+}
+
+/// Agents escape their facts once more than the form needs.
+fn facts_in(parameters: &Parameters<'_>, name: &str) -> Result<Option<Facts>> {
+    let Some(escaped) = parameters.get("facts") else { return Ok(None) };
+    if !matches!(parameters.get("facts_format"), Some(JSON | "pson")) {
+        refuse!(BAD_REQUEST, "`facts_format` must be {JSON}");
+    }
+    let json: Vec<u8> = percent_decode_str(&escaped.replace('+', " ")).collect();
+    nodes::own_facts(body::parse_json(&json)?, name).map(Some)
+}
+
+#[derive(Deserialize)]
+struct V4Request {
+    certname: Str,
+    environment: Option<Str>,
+    facts: Option<Values>,
+    trusted_facts: Option<Values>,
+    options: Option<V4Options>,
+}
+
+#[derive(Deserialize)]
+struct Values {
+    values: Hash,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct V4Options {
+    prefer_requested_environment: bool,
+    capture_logs: bool,
+}
+
+#[derive(Serialize)]
+struct V4Answer {
+    catalog: Catalog,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    logs: Option<Vec<serde_json::Value>>,
+}
+
+pub async fn v4(State(master): Shared, request: Request) -> Answer {
+    let encoding = Encoding::wanted(&master, request.headers());
+    let upload = Upload::large(&master, request).await?;
+    master
+        .compiling(move |master| {
+            let request: V4Request = upload.json()?;
+            let options = request.options.unwrap_or_default();
+            let Some(facts) = request.facts else { refuse!(BAD_REQUEST, "the request has no `facts`") };
+            let trusted = match (request.trusted_facts, &master.authority) {
+                (Some(given), _) => given_trusted(&request.certname, given.values.into()),
+                (None, Some(ca)) if let Some(held) = ca.certificate_of(&request.certname)? => {
+                    master.trusted(&held.subject)
+                }
+                _ => given_trusted(&request.certname, Value::Undef),
+            };
+            let order = Order {
+                facts: facts.values.into(),
+                environment: request.environment.unwrap_or_else(|| master.config.settings.environment.clone()),
+                if_reclassified: if options.prefer_requested_environment {
+                    Reclassified::Stay
+                } else {
+                    Reclassified::Follow
+                },
+                name: request.certname,
+                trusted,
+            };
+            let logs = RefCell::new(Vec::new());
+            let capture = |message: &Message| logs.borrow_mut().push(log_entry(message));
+            let catalog = match master.fulfil(order, options.capture_logs.then_some(&capture))? {
+                Outcome::Compiled(compiled) => compiled.catalog,
+                Outcome::Redirected(empty) => empty,
+            };
+            encoding.answer(JSON, &V4Answer { catalog, logs: options.capture_logs.then(|| logs.take()) })
+        })
+        .await
+}
+
+fn given_trusted(name: &str, values: Value) -> Trusted {
+    Trusted {
+        authenticated: Authentication::Remote,
+        certname: values.get("certname").and_then(Value::as_str).unwrap_or(name).into(),
+        extensions: values.get("extensions").and_then(Value::as_hash).cloned().unwrap_or_default(),
+    }
+}
+
+fn log_entry(message: &Message) -> serde_json::Value {
+    let level = match message.level {
+        Level::Debug => "debug",
+        Level::Info => "info",
+        Level::Notice => "notice",
+        Level::Warning => "warning",
+        Level::Error => "err",
+    };
+    let (file, line) = (&message.location.source.path, message.location.line());
+    json!({"level": level, "message": message.text, "source": "Puppet", "file": file, "line": line})
+}

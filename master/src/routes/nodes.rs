@@ -1,0 +1,61 @@
+//! What a node asks and tells about itself: its classification, facts and reports.
+
+use anyhow::Result;
+use axum::Json;
+use axum::extract::{Path, Request, State};
+use axum::http::Uri;
+use kukla_compiler::classify::classify;
+use kukla_model::Str;
+use kukla_model::facts::Facts;
+use kukla_model::report::Report;
+use serde_json::{Value, json};
+
+use super::body::Upload;
+use super::parameters::Parameters;
+use super::{Answer, Shared};
+use crate::refuse;
+
+pub async fn classification(State(master): Shared, Path(name): Path<Str>, uri: Uri) -> Answer<Json<Value>> {
+    master.compiling(move |master| {
+        let asked = master.environment(Parameters::new(&uri, &[]).environment()?)?;
+        let node = classify(&master.config.settings, &name)?;
+        let environment = node.environment.as_deref().unwrap_or(asked.name());
+        Ok(Json(json!({"name": name, "environment": environment, "classes": node.classes, "parameters": node.parameters})))
+    })
+    .await
+}
+
+pub async fn save_facts(State(master): Shared, Path(name): Path<Str>, request: Request) -> Answer<Json<Value>> {
+    let upload = Upload::large(&master, request).await?;
+    master
+        .blocking(move |_| {
+            let facts = own_facts(upload.json()?, &name)?;
+            tracing::debug!(node = %facts.name, "received facts");
+            Ok(Json(json!({})))
+        })
+        .await
+}
+
+pub async fn save_report(State(master): Shared, Path(name): Path<Str>, request: Request) -> Answer<Json<Value>> {
+    let upload = Upload::large(&master, request).await?;
+    master
+        .blocking(move |_| {
+            let report: Report = upload.json()?;
+            if report.host != name {
+                refuse!(BAD_REQUEST, "the report is of {}, not of {name}", report.host);
+            }
+            tracing::debug!(node = %name, status = ?report.status, "received a report");
+            Ok(Json(json!([])))
+        })
+        .await
+}
+
+/// The rules judge the name in the URL, so the facts must be for that name.
+pub fn own_facts(facts: Facts, name: &str) -> Result<Facts> {
+    if facts.name != name {
+        refuse!(BAD_REQUEST, "the facts are of {}, not of {name}", facts.name);
+    } else if facts.values.as_hash().is_none() {
+        refuse!(BAD_REQUEST, "the `values` of facts must be a hash");
+    }
+    Ok(facts)
+}

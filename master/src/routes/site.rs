@@ -1,0 +1,87 @@
+//! The routes about the master itself: environments, their cache, status and metrics.
+
+use axum::Json;
+use axum::extract::{Path, State};
+use axum::http::{StatusCode, Uri, header};
+use axum::response::IntoResponse;
+use kukla_compiler::loader::{Entry, Environment};
+use kukla_model::settings::Kind;
+use serde_json::{Map, Value, json};
+
+use super::parameters::Parameters;
+use super::{Answer, Shared};
+use crate::{Master, metrics, refusal};
+
+pub async fn environments(State(master): Shared) -> Answer<Json<Value>> {
+    master
+        .blocking(|master| {
+            let names = master.site.environment_names()?;
+            let loaded = names.iter().filter_map(|name| master.site.environment(name).ok());
+            let environments: Map<_, _> = loaded.map(|it| (it.name().to_owned(), describe(&it))).collect();
+            let paths = master.config.settings.environmentpath.iter().map(|path| format!("file://{}", path.display()));
+            Ok(Json(json!({"search_paths": paths.collect::<Vec<_>>(), "environments": environments})))
+        })
+        .await
+}
+
+fn describe(environment: &Environment) -> Value {
+    json!({"settings": {
+        "modulepath": environment.modulepath().iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
+        "manifest": if let Entry::Path(path) = environment.entry() { path.to_str() } else { None },
+        "environment_timeout": environment.settings().environment_timeout.to_value(),
+        "config_version": environment.config_version().unwrap_or_default(),
+    }})
+}
+
+pub async fn flush(State(master): Shared, uri: Uri) -> Answer<StatusCode> {
+    master
+        .blocking(move |master| {
+            master.site.flush(Parameters::new(&uri, &[]).get("environment"));
+            Ok(StatusCode::NO_CONTENT)
+        })
+        .await
+}
+
+/// A master that has lost its database can neither authorise nor enrol, and a load balancer should pass it by.
+pub async fn simple_status(State(master): Shared) -> Answer<&'static str> {
+    master
+        .blocking(|master| match master.database.read(|sql| sql.script("SELECT 1")) {
+            Ok(()) => Ok("running"),
+            Err(error) => {
+                tracing::error!("the database does not answer: {error:#}");
+                Err(refusal!(SERVICE_UNAVAILABLE, "the database does not answer"))
+            }
+        })
+        .await
+}
+
+pub async fn services(State(master): Shared) -> Answer<Json<Map<String, Value>>> {
+    simple_status(State(master.clone())).await?;
+    Ok(Json(service_names(&master).map(|name| (name.to_owned(), running(name))).collect()))
+}
+
+pub async fn service(State(master): Shared, Path(name): Path<String>) -> Answer<Json<Value>> {
+    let Json(mut all) = services(State(master)).await?;
+    Ok(Json(all.remove(&name).ok_or_else(|| refusal!(NOT_FOUND, "there is no service `{name}`"))?))
+}
+
+fn service_names(master: &Master) -> impl Iterator<Item = &'static str> {
+    ["server", "master", "status-service"].into_iter().chain(master.authority.as_ref().map(|_| "ca"))
+}
+
+fn running(name: &str) -> Value {
+    json!({
+        "service_name": name,
+        "service_version": env!("CARGO_PKG_VERSION"),
+        "service_status_version": 1,
+        "detail_level": "info",
+        "state": "running",
+        "status": {},
+        "active_alerts": [],
+    })
+}
+
+pub async fn metrics(State(master): Shared) -> Answer {
+    master.metrics.compile_queue.set(master.compiles.load().try_into()?);
+    Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], master.metrics.render()?).into_response())
+}

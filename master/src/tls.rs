@@ -1,0 +1,90 @@
+//! Whom the listener trusts, and whether a certificate that it once accepted is still good.
+
+use std::collections::HashSet;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+use kukla_model::disk;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
+use rustls::{RootCertStore, ServerConfig};
+
+use crate::ca::Authority;
+use crate::config::Config;
+use crate::identity;
+use crate::x509::{Certificate, RevocationList, Serial};
+
+/// Renews the master's certificates if they are due, and sets up TLS with them.
+///
+/// Revocation is left to each request, so that it also reaches open connections and can be explained to the node.
+pub fn configure(config: &Config, authority: Option<&Authority>) -> Result<Arc<ServerConfig>> {
+    let identity = identity::refresh(config, authority)?;
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let verifier = WebPkiClientVerifier::builder_with_provider(roots(config, authority)?.into(), provider.clone());
+    let verifier = if config.listener.needs_certificate { verifier } else { verifier.allow_unauthenticated() };
+    let chain = CertificateDer::pem_slice_iter(identity.chain.as_bytes()).collect::<Result<_, _>>()?;
+    let key = PrivateKeyDer::from_pem_slice(identity.private_key.as_bytes()).context("the master's key is not PEM")?;
+    let mut tls = ServerConfig::builder_with_provider(provider)
+        .with_protocol_versions(&config.listener.protocols)?
+        .with_client_cert_verifier(verifier.build()?)
+        .with_single_cert(chain, key)
+        .context("the master's certificate and key cannot be used together")?;
+    // An agent returns long after a session could be resumed.
+    tls.session_storage = Arc::new(NoServerSessionStorage {});
+    tls.send_tls13_tickets = 0;
+    Ok(Arc::new(tls))
+}
+
+/// A CA trusts what it signed, and not its root's other children, of whose revocations it knows nothing.
+fn roots(config: &Config, authority: Option<&Authority>) -> Result<RootCertStore> {
+    let mut trusted: Vec<_> = authority.map(Authority::certificate).into_iter().cloned().collect();
+    let usual = authority.is_none().then_some(&config.settings.localcacert);
+    if let Some(path) = config.listener.authorities.as_ref().or(usual) {
+        trusted.extend(Certificate::all_in(&disk::require(path)?).with_context(|| path.display().to_string())?);
+    }
+    let mut roots = RootCertStore::empty();
+    trusted.into_iter().try_for_each(|certificate| roots.add(certificate.der.into()))?;
+    Ok(roots)
+}
+
+/// The revocation lists of authorities that are not this master, in a file that someone else keeps current.
+pub struct RevocationFile {
+    path: PathBuf,
+    loaded: Mutex<Loaded>,
+}
+
+#[derive(Default)]
+struct Loaded {
+    /// The file's inode, size and time of change.
+    version: (u64, u64, i64, i64),
+    /// By issuer's name and serial.
+    revoked: HashSet<(Vec<u8>, Serial)>,
+}
+
+impl RevocationFile {
+    pub fn new(config: &Config) -> Option<Self> {
+        let usual = (!config.ca.is_enabled).then_some(&config.settings.hostcrl);
+        let path = config.listener.revocations.as_ref().or(usual)?.clone();
+        if !path.exists() {
+            tracing::warn!("{} does not exist, so this master knows of no revocation", path.display());
+        }
+        Some(Self { path, loaded: Mutex::default() })
+    }
+
+    /// Reads the file again if it has changed. If it has gone, what it last said stands.
+    pub fn lists(&self, certificate: &Certificate) -> Result<bool> {
+        let version = self.path.metadata().map(|file| (file.ino(), file.size(), file.ctime(), file.ctime_nsec()));
+        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(version) = version.ok().filter(|version| *version != loaded.version) {
+            let lists = RevocationList::all_in(&disk::require(&self.path)?);
+            let lists = lists.with_context(|| self.path.display().to_string())?;
+            let entries =
+                lists.iter().flat_map(|list| list.revoked.iter().map(|it| (list.issuer_name.clone(), it.0.clone())));
+            *loaded = Loaded { version, revoked: entries.collect() };
+        }
+        Ok(loaded.revoked.contains(&(certificate.issuer_name.clone(), certificate.serial.clone())))
+    }
+}
