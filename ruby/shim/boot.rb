@@ -27,4 +27,4 @@ module Kukla
 end
 
 Kukla.part(*Kukla::SETUP['eager'])
-Kukla::Channel.serve_forever
+Kukla::Channel.serve_until_idle

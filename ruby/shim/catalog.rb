@@ -6,6 +6,8 @@ module Puppet
     include Kukla::Partial
     attr_reader :type, :title
 
+    Param = Struct.new(:name, :value)
+
     # The catalog so far.
     class Catalog
       include Kukla::Partial
@@ -78,11 +80,23 @@ module Puppet
     end
 
     def [](attribute)
-      details['parameters'][attribute.to_s == 'name' ? details['namevar'] : attribute.to_s]
+      values[attribute.to_s == 'name' ? details['namevar'] : attribute.to_s]
+    end
+
+    def parameters
+      values.to_h { |name, value| [name.to_sym, Param.new(name.to_sym, value)] }
+    end
+
+    def keys
+      parameters.keys
+    end
+
+    def each(&block)
+      values.transform_keys(&:to_sym).each(&block)
     end
 
     def to_hash
-      { details['namevar'] => title }.merge(details['parameters']).transform_keys(&:to_sym)
+      { details['namevar'] => title }.merge(values).transform_keys(&:to_sym)
     end
 
     %w[tags file line exported virtual].each { |detail| define_method(detail) { details[detail] } }
@@ -102,6 +116,10 @@ module Puppet
     end
 
     private
+
+    def values
+      @values ||= Parser::Functions::Values.with_references(details['parameters'])
+    end
 
     def details
       @details ||= Kukla::Channel.ask('resource', type, title) || { 'parameters' => {}, 'tags' => [] }
@@ -131,9 +149,7 @@ module Puppet
       metadata['name']&.tr('-', '/')
     end
 
-    def version
-      metadata['version']
-    end
+    %w[author dependencies license source summary version].each { |field| define_method(field) { metadata[field] } }
   end
 
   # The node that is being compiled.

@@ -33,8 +33,8 @@ module Kukla
     REPLIES = %w[answer error].freeze
 
     class << self
-      def serve_forever
-        loop { serve(*Kukla.receive) }
+      def serve_until_idle
+        serve(*Kukla.receive) while IO.select([SOCKET], nil, nil, SETUP['idle_limit']) # rubocop:disable Lint/IncompatibleIoSelectWithFiberScheduler
       end
 
       # Asks the compiler something, and waits for the answer.
@@ -71,11 +71,12 @@ module Kukla
 
       # Ruby's own message for a missing method would print the receiver, which may hold a secret.
       def describe(error)
-        return error.message.dup.force_encoding('UTF-8').scrub unless error.is_a?(NoMethodError) && error.name
+        message = error.message.dup.force_encoding('UTF-8').scrub
+        return message unless error.is_a?(NameError) && message.match?(/\A(?:undefined|private|protected) .*method/)
 
         "undefined method `#{error.name}` for #{error.receiver.class}"
       rescue ArgumentError
-        error.message
+        message
       end
 
       def origin(error)

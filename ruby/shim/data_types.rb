@@ -52,10 +52,12 @@ module Puppet
 
       # A secret.
       PSensitiveType::Sensitive = Class.new do
-        attr_reader :unwrap
-
         def initialize(value)
-          @unwrap = value
+          @value = value
+        end
+
+        def unwrap
+          @value
         end
 
         def to_s

@@ -31,6 +31,10 @@ module Puppet
             deeply(value) { |item| item unless item == :undef }
           end
 
+          def with_references(value)
+            deeply(value) { |item| reference(item) }
+          end
+
           private
 
           def deeply(value, &leaf)
@@ -42,11 +46,16 @@ module Puppet
           end
 
           def argument(value)
+            return value.inspect if value.is_a?(Regexp)
+
+            text?(value) ? value.to_s : reference(value)
+          end
+
+          def reference(value)
             case value
-            when Regexp then value.inspect
             when Pops::Types::PResourceType then Resource.new(value.type_name, value.title || '')
             when Pops::Types::PClassType then Resource.new('Class', value.class_name)
-            else text?(value) ? value.to_s : value
+            else value
             end
           end
 
@@ -56,6 +65,12 @@ module Puppet
         end
       end
 
+      # The functions of Puppet's own that this API has heard of.
+      CORE = %w[alert assert_type binary_file break contain create_resources crit debug defined dig digest each emerg
+                epp err fail file filter find_file fqdn_rand generate hiera hiera_array hiera_hash hiera_include include
+                info inline_epp inline_template lest lookup map match md5 new next notice realize reduce regsubst
+                require return reverse_each scanf sha1 sha256 shellquote slice split sprintf step strftime tag tagged
+                template then type versioncmp warning with].freeze
       @known = {}
 
       class << self
@@ -72,7 +87,7 @@ module Puppet
 
         # The name of a function's method, or false if there is no such function.
         def function(name, _environment = nil)
-          (kukla_find(name) || Kukla::Channel.ask('has_function', name.to_s)) && "function_#{name}"
+          (CORE.include?(name.to_s) || !kukla_find(name).nil?) && "function_#{name}"
         end
 
         def rvalue?(name, _environment = nil)

@@ -3,6 +3,18 @@
 module Puppet
   module Pops
     module Lookup
+      # The one helper of Hiera's that backends use.
+      module HieraConfig
+        extend Kukla::Partial
+
+        def self.symkeys_to_string(data)
+          return data.map { |item| symkeys_to_string(item) } if data.is_a?(Array)
+          return data unless data.is_a?(Hash)
+
+          data.to_h { |key, item| [key.is_a?(Symbol) ? key.to_s : key, symkeys_to_string(item)] }
+        end
+      end
+
       # What Hiera gives to a backend. Its cache stays in Ruby, because backends keep connections there.
       class Context < Kukla::Handle
         @files = {}

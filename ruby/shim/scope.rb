@@ -6,6 +6,7 @@ module Puppet
     class Scope
       include Kukla::Partial
       include Logging
+      include Util
 
       # What a scope belongs to.
       Source = Struct.new(:type, :name, :module_name)
@@ -53,6 +54,16 @@ module Puppet
       def source
         type, *names = ask('source')
         Source.new(type.to_sym, *names)
+      end
+
+      %w[class node].each { |kind| define_method("is_#{kind}scope?") { resource.type == kind.capitalize } }
+
+      def find_hostclass(name)
+        Source.new(:hostclass, name.delete_prefix('::')) if ask('has_class', name)
+      end
+
+      def lookupdefaults(type)
+        ask('defaults', type).to_h { |name, value| [name.to_sym, Resource::Param.new(name.to_sym, value)] }
       end
 
       def compiler

@@ -5,7 +5,7 @@ use kukla_ruby::{Host, HostError, worker};
 
 use super::{RubyBlock, decode, function, outside};
 use crate::error::Jump;
-use crate::eval::{Block, Evaluator, Level};
+use crate::eval::{Block, Evaluator, Level, Reference};
 use crate::types::Type;
 use crate::{Error, Result, bail, values};
 
@@ -111,13 +111,7 @@ impl CompileHost<'_> {
                 Some(items) => bounded(items)?,
                 None => bail!("{} cannot be iterated over", value.type_name()),
             },
-            ("reference", [Value::String(kind), Value::String(name)]) if kind == "Class" => {
-                Value::rich(Type::Class(Some(name.to_ascii_lowercase())))
-            }
-            ("reference", [Value::String(kind), title]) => {
-                let title = title.as_str().filter(|title| !title.is_empty()).map(Str::from);
-                Value::rich(Type::Resource { type_name: Some(kind.clone()), title })
-            }
+            ("reference", [Value::String(kind), title]) => reference(kind, title.as_str()),
             _ => self.about_the_catalog(question, arguments)?,
         })
     }
@@ -132,6 +126,10 @@ impl CompileHost<'_> {
             ("resources", []) => Value::array(evaluator.resource_names().map(Value::array)),
             ("own_resource", []) => evaluator.container_details(),
             ("source", []) => evaluator.source_details(),
+            ("defaults", [Value::String(kind)]) => evaluator.visible_defaults(kind)?,
+            ("has_class", [Value::String(name)]) => {
+                evaluator.environment().class(&name.trim_start_matches("::").to_ascii_lowercase())?.is_some().into()
+            }
             ("classes", []) => Value::array(evaluator.class_names().cloned()),
             ("catalog_tags", []) => Value::array(evaluator.catalog_tags()),
             ("node_name", []) => evaluator.node().name.clone().into(),
@@ -153,6 +151,16 @@ fn bounded(items: impl Iterator<Item = Value>) -> Result<Value> {
 
 fn as_type(value: &Value) -> Result<&Type> {
     Type::of(value).ok_or_else(|| Error::new(format!("a type was expected, not {}", value.type_name())))
+}
+
+/// What a `Puppet::Resource` is in Puppet code.
+fn reference(kind: &Str, title: Option<&str>) -> Value {
+    let title = title.filter(|title| !title.is_empty()).map(Str::from);
+    let target = match title {
+        name if kind == "Class" => Type::Class(name.map(|name| name.to_ascii_lowercase())),
+        title => Type::Resource { type_name: Some(kind.clone()), title },
+    };
+    Reference::to(&target).map_or_else(|| Value::rich(target), Value::rich)
 }
 
 /// The `X` of the Ruby class `PXType`, then for a resource its type and its title.

@@ -2,13 +2,17 @@
 
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use kukla_model::schema::METAPARAMETERS;
 use kukla_model::{Str, Value};
 
 use super::process::Process;
 use super::{Session, WorkerError, encode, shim};
+
+/// A worker that hears nothing for this long ends itself, so that unused environments cost no memory. One that has
+/// been idle for half as long is not handed out, lest it end during the compile.
+const IDLE_LIMIT: Duration = Duration::from_secs(7200);
 
 #[derive(Clone, Debug, Default)]
 pub struct Config {
@@ -25,7 +29,7 @@ pub struct Config {
 /// Holds at most as many workers as there have been compiles at one time. They end when it is dropped.
 pub struct Pool {
     pub(super) config: Config,
-    idle: Mutex<Vec<Process>>,
+    idle: Mutex<Vec<(Process, Instant)>>,
     sessions: AtomicI64,
 }
 
@@ -36,16 +40,17 @@ impl Pool {
 
     /// Takes an idle worker, or starts one.
     pub fn session(self: &Arc<Self>) -> Result<Session, WorkerError> {
-        let idle = std::iter::from_fn(|| self.idle().pop()).find_map(|mut idle| idle.is_running().then_some(idle));
+        let idle = std::iter::from_fn(|| self.idle().pop())
+            .find_map(|(mut idle, since)| (since.elapsed() < IDLE_LIMIT / 2 && idle.is_running()).then_some(idle));
         let process = idle.map_or_else(|| self.start(), Ok)?;
         Ok(Session::new(Arc::clone(self), process, self.sessions.fetch_add(1, Ordering::Relaxed)))
     }
 
     pub(super) fn give_back(&self, process: Process) {
-        self.idle().push(process);
+        self.idle().push((process, Instant::now()));
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<Process>> {
+    fn idle(&self) -> MutexGuard<'_, Vec<(Process, Instant)>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -57,6 +62,7 @@ impl Pool {
             ("environment", environment.into()),
             ("libs", Value::array(libs)),
             ("puppet_version", puppet_version.into()),
+            ("idle_limit", IDLE_LIMIT.as_secs_f64().into()),
             ("classic", classic.into()),
             ("metaparameters", Value::array(METAPARAMETERS)),
             ("debug", tracing::enabled!(tracing::Level::DEBUG).into()),

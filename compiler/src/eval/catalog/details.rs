@@ -2,7 +2,7 @@
 
 use kukla_model::{Str, Value};
 
-use super::{Body, ResourceId};
+use super::{Body, Parameters, ResourceId};
 use crate::Result;
 use crate::eval::Evaluator;
 
@@ -33,6 +33,15 @@ impl Evaluator {
         };
         let name = self.catalog.owners[self.current().owner].name.clone();
         Value::array([kind.into(), name, self.module_name().cloned().unwrap_or_default()])
+    }
+
+    /// The resource defaults that apply to a type here.
+    pub(crate) fn visible_defaults(&mut self, type_name: &str) -> Result<Value> {
+        let mut found = Parameters::default();
+        if let Some(type_id) = self.find_resource_type(type_name)? {
+            self.add_defaults(self.scope, type_id, &mut found);
+        }
+        Ok(Value::hash_of(found.into_iter().map(|(name, parameter)| (name, parameter.value))))
     }
 
     fn details(&self, id: ResourceId) -> Value {
