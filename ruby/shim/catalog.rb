@@ -6,6 +6,7 @@ module Puppet
     include Kukla::Partial
     attr_reader :type, :title
 
+    BARE = { 'namevar' => 'name', 'parameters' => {}, 'tags' => [] }.freeze
     Param = Struct.new(:name, :value)
 
     # The catalog so far.
@@ -17,7 +18,7 @@ module Puppet
       end
 
       def resources
-        Kukla::Channel.ask('resources').map { |type, title| Resource.new(type, title) }
+        Kukla::Channel.ask('resources').map { |type, title| Resource.new(type, title, nil) }
       end
 
       def classes
@@ -55,7 +56,8 @@ module Puppet
       end
     end
 
-    def initialize(type, title = nil, details = nil)
+    # With nil for `details`, they are fetched when they are first read.
+    def initialize(type, title = nil, details = BARE)
       @type, @title = Resource.type_and_title(type, title)
       @details = details
     end
@@ -64,7 +66,10 @@ module Puppet
       "#{type}[#{title}]"
     end
     alias to_s ref
-    alias inspect ref
+
+    def inspect
+      "#{ref}#{to_hash.inspect}"
+    end
 
     def ==(other)
       other.is_a?(Resource) && other.ref == ref
@@ -122,7 +127,7 @@ module Puppet
     end
 
     def details
-      @details ||= Kukla::Channel.ask('resource', type, title) || { 'parameters' => {}, 'tags' => [] }
+      @details ||= Kukla::Channel.ask('resource', type, title)
     end
   end
 

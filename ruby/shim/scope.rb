@@ -2,7 +2,7 @@
 
 module Puppet
   module Parser
-    # A scope of the running compile: that of the call, or the top one. Legacy functions are its methods.
+    # A scope of the running compile: that of the call, the node's or the top one. Legacy functions are its methods.
     class Scope
       include Kukla::Partial
       include Logging
@@ -11,6 +11,10 @@ module Puppet
       # What a scope belongs to.
       Source = Struct.new(:type, :name, :module_name)
       TEMPLATE_FUNCTIONS = %w[template inline_template].freeze
+
+      def initialize(place = nil)
+        @place = place
+      end
 
       def lookupvar(name, _options = nil)
         raise ParseError, "a variable's name must be a String, not #{name.class}" unless name.is_a?(String)
@@ -83,7 +87,7 @@ module Puppet
       end
 
       def find_global_scope
-        TOP
+        equal?(TOP) ? TOP : GLOBAL
       end
 
       def facts
@@ -102,7 +106,7 @@ module Puppet
 
       # Asks the compiler a question about this scope.
       def ask(*question)
-        equal?(TOP) ? Kukla::Channel.ask('at_top', *question) : Kukla::Channel.ask(*question)
+        Kukla::Channel.ask(*@place, *question)
       end
 
       def to_s
@@ -115,7 +119,8 @@ module Puppet
       end
 
       CALLER = new
-      TOP = new
+      GLOBAL = new('at_global')
+      TOP = new('at_top')
 
       private
 

@@ -65,9 +65,12 @@ impl CompileHost<'_> {
     fn about_calls(&mut self, question: &str, arguments: &[Value]) -> Result<Value> {
         let (evaluator, lambda) = (&mut *self.evaluator, self.lambda);
         match (question, arguments) {
-            ("at_top", [Value::String(question), arguments @ ..]) => evaluator.in_top_scope(|evaluator| {
-                worker::answer(&mut CompileHost { evaluator, lambda }, question, arguments).map_err(from_host)
-            }),
+            ("at_top" | "at_global", [Value::String(inner), arguments @ ..]) => {
+                let answer = |evaluator: &mut Evaluator| {
+                    worker::answer(&mut CompileHost { evaluator, lambda }, inner, arguments).map_err(from_host)
+                };
+                if question == "at_top" { evaluator.in_top_scope(answer) } else { evaluator.in_global_scope(answer) }
+            }
             ("call_block", [Value::Array(arguments)]) => {
                 let Some(lambda) = lambda else { bail!("a lambda was called after its function had returned") };
                 evaluator.call_block(&lambda, arguments.iter().cloned())

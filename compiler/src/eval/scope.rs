@@ -105,6 +105,11 @@ impl Evaluator {
         self.within_bare_scope(TOP, run)
     }
 
+    /// Runs in the nearest node scope, or else the top one.
+    pub(crate) fn in_global_scope<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        self.within_bare_scope(self.current().global, run)
+    }
+
     /// Runs with a fresh set of local variables, which end with it.
     pub(super) fn with_locals<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
         let locals = &mut self.current_mut().locals;

@@ -186,6 +186,8 @@ impl Evaluator {
 fn attribute_name(key: &Value) -> Result<Str> {
     match key {
         Value::String(name) => Ok(name.clone()),
+        // Ruby functions often write attributes as symbols.
+        other if let Some(kukla_ruby::format::Symbol(name)) = other.as_rich() => Ok(name.clone()),
         other => bail!("an attribute's name must be a String, not {}", other.type_name()),
     }
 }

@@ -47,7 +47,8 @@ impl Evaluator {
     fn details(&self, id: ResourceId) -> Value {
         let resource = &self.catalog.resources[id];
         let table = &self.catalog.types[resource.type_id];
-        let parameters = resource.parameters.iter().map(|(name, parameter)| (name.clone(), parameter.value.clone()));
+        let parameters =
+            resource.parameters.keys().filter_map(|name| Some((name.clone(), resource.get(name)?.clone())));
         let location = resource.location.as_ref();
         Value::hash_of([
             ("type", table.name.clone().into()),

@@ -79,6 +79,9 @@ impl Formats {
         if let Some(super::Sequence(items)) = value.as_rich() {
             return self.convert(&items.clone().into_vec()?.into(), indentation);
         }
+        if let Some(reference) = value.as_rich::<crate::eval::Reference>() {
+            return Ok(reference.to_string());
+        }
         let actual = Type::infer(value);
         let fitting = self.0.iter().filter(|(ty, _)| ty.is_assignable_from(&actual));
         let narrowest = fitting.reduce(|best, next| if best.0.is_assignable_from(&next.0) { next } else { best });
