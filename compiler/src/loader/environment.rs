@@ -27,7 +27,9 @@ impl Environment {
     /// Opens the environment that the `environment` setting names.
     pub(super) fn open(settings: Arc<Settings>, disk: Disk, entry: Option<Entry>) -> Result<Self> {
         let mut layout = Layout::find(&disk, &settings)?;
-        layout.entry = entry.unwrap_or(layout.entry);
+        if let Some(entry) = entry {
+            layout.entry = entry.resolve(&disk)?;
+        }
         let modules = layout.modules(&disk)?;
         let module_index = modules.iter().enumerate().map(|(index, module)| (module.name.clone(), index)).collect();
         Ok(Self { settings, disk, layout, modules, module_index, main: OnceLock::new(), opened: Instant::now() })

@@ -35,6 +35,17 @@ pub(super) struct Layout {
     pub timeout: Limit,
 }
 
+impl Entry {
+    /// A site may lack its manifest, but one that was asked for by name must exist.
+    pub(super) fn resolve(self, disk: &Disk) -> Result<Self> {
+        let Self::Path(path) = self else { return Ok(self) };
+        match std::path::absolute(&path) {
+            Ok(absolute) if disk.presence(&absolute) != Presence::Absent => Ok(Self::Path(normalize(&absolute))),
+            _ => bail!("there is no manifest {}", path.display()),
+        }
+    }
+}
+
 impl Layout {
     pub fn find(disk: &Disk, settings: &Settings) -> Result<Self> {
         let name = settings.environment.as_str();

@@ -195,3 +195,10 @@ fn a_byte_order_mark_is_skipped_and_other_encodings_are_located() {
     let error = confdir.production().main().err().unwrap().to_string();
     assert!(error.contains("not UTF-8") && error.contains("site.pp, line: 2, column: 6"), "{error}");
 }
+
+#[test]
+fn a_manifest_that_is_asked_for_by_name_must_exist() {
+    let confdir = Confdir::new(&[]);
+    let site = confdir.site().starting_at(Entry::Path(confdir.path("absent.pp")));
+    assert!(site.environment("production").is_err_and(|error| error.message.contains("absent.pp")));
+}
