@@ -5,6 +5,7 @@ mod command_line;
 mod compiler;
 mod explain;
 mod facts;
+mod functions;
 mod language;
 mod ruby_workers;
 pub mod support;

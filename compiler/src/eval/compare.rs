@@ -18,6 +18,8 @@ pub fn equal(left: &Value, right: &Value) -> bool {
         }
         (Value::Rich(_), _) => match (Type::of(left), Type::of(right)) {
             (Some(a), Some(b)) => a.is_equivalent(b),
+            // Versions that differ in their builds are unequal, although neither comes first.
+            _ if right.as_rich::<values::Version>().is_some() => left == right,
             _ => left == right || values::compare_rich(left, right) == Some(Ordering::Equal),
         },
         _ => identical(left, right),

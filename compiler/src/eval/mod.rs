@@ -32,6 +32,7 @@ use kukla_model::Str;
 pub(crate) use catalog::ResourceId;
 pub(crate) use catalog::as_attribute;
 pub use catalog::{Cause, Explanation, Origin, Reference};
+pub(crate) use compare::identical;
 pub use lambda::Block;
 pub use limits::STACK_SIZE;
 pub use message::{Level, Message};

@@ -12,7 +12,7 @@ use crate::values::{literal, quoted};
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&match self.resolved() {
-            Self::Object(Some(object)) => object.definition(),
+            Self::Object(object) => object.as_ref().map_or("Object[{}]".into(), |object| object.definition()),
             _ => Printer { expanding: matches!(self, Self::Alias(_)).then(Vec::new) }.print(self),
         })
     }

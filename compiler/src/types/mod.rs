@@ -6,10 +6,13 @@ mod bounds;
 mod display;
 mod infer;
 mod instance;
+mod limits;
 mod mismatch;
 mod normalize;
 mod object;
 mod parameters;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 use std::sync::Arc;

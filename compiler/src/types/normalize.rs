@@ -66,6 +66,11 @@ fn union(members: Vec<Type>) -> Type {
     };
     let strings = take_several(&mut members, |ty| ty.exact_strings().map(<[Str]>::to_vec));
     members.extend(strings.map(|strings| Type::enumeration(strings.concat(), false)));
+    let caseless = take_several(&mut members, |ty| match ty {
+        Type::Enum { choices, ignore_case: true } => Some(choices.clone()),
+        _ => None,
+    });
+    members.extend(caseless.map(|all| Type::enumeration(all.concat().iter().map(Str::to_lowercase), true)));
     let patterns = take_several(&mut members, |ty| if let Type::Pattern(all) = ty { Some(all.to_vec()) } else { None });
     members.extend(patterns.map(|patterns| Type::pattern(patterns.into_iter().flatten())));
     let integers = take_several(&mut members, |ty| if let Type::Integer(range) = ty { Some(*range) } else { None });

@@ -39,7 +39,7 @@ impl ObjectType {
         };
         for (key, value) in entries {
             match (key.as_str(), value) {
-                (Some("parent"), _) => {}
+                (Some("parent"), _) | (Some("equality_include_type"), Value::Bool(true)) => {}
                 (Some("name"), Value::String(name)) => object.name = Some(name.clone()),
                 (Some("attributes"), Value::Hash(all)) => {
                     all.iter().try_for_each(|(name, details)| object.add(name, details))?;
@@ -108,6 +108,7 @@ impl Attribute {
             bail!("the attribute {} needs a type", literal(name));
         };
         let (default, is_constant) = match (details.get("kind").and_then(Value::as_str), details.get("value")) {
+            (None, None) if matches!(ty, Type::Optional(_)) => (Some(Value::Undef), false),
             (None, value) => (value.cloned(), false),
             (Some("constant"), Some(value)) => (Some(value.clone()), true),
             (Some("given_or_derived"), None) => (Some(Value::Undef), false),

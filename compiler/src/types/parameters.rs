@@ -24,6 +24,7 @@ impl Type {
             _ if flat.is_empty() => None,
             _ => self.with_flat(&flat)?,
         };
+        made.iter().try_for_each(Self::check_size)?;
         made.ok_or_else(|| {
             let given = itertools::join(parameters.iter().map(Value::type_name), ", ");
             Error::new(format!("the type {} takes {}, but was given {given}", self.name(), self.usage()))
@@ -57,7 +58,7 @@ impl Type {
                 .zip(Self::of(value))
                 .zip(size(rest)?)
                 .map(|((key, value), size)| Self::hash(key.clone(), value.clone(), size)),
-            (Self::Tuple(_), _) => tuple(parameters)?.filter(|tuple| !tuple.types.is_empty()).map(Self::Tuple),
+            (Self::Tuple(_), _) => tuple(parameters)?.map(Self::Tuple),
             (Self::Variant(_), _) => types(parameters).map(Self::variant),
             (Self::SemVer(_), _) => version_ranges(parameters)?,
             (Self::Uri(_), [Value::String(text)]) => Some(Self::Uri(Uri::parse(text)?.type_parameters())),

@@ -33,8 +33,8 @@ impl Rich for Type {
 }
 
 impl Type {
-    /// The parameters under the names that Puppet code reads them by, as in `$type.from`. Undef marks a default.
-    pub(crate) fn attributes(&self) -> Vec<(&'static str, Value)> {
+    /// The parameters under their names in the model. Undef marks a default.
+    fn attributes(&self) -> Vec<(&'static str, Value)> {
         let inner = |inner: &Inner| Value::from(inner.as_deref().cloned());
         let list = |types: &[Self]| Value::array(types.iter().cloned());
         match self {

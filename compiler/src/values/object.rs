@@ -112,7 +112,7 @@ pub(super) fn constructor(value: &Value) -> Option<(&str, Value)> {
     let Value::Deferred(call) = value else {
         return value.as_rich::<Object>().map(|object| (object.type_name(), object.given.clone()));
     };
-    let arguments = (!call.arguments.is_empty()).then(|| ("arguments", Value::from(call.arguments.clone())));
+    let arguments = call.argument_list().map(|list| ("arguments", Value::from(list.to_vec())));
     Some(("Deferred", Value::hash_of([("name", call.name.clone().into())].into_iter().chain(arguments))))
 }
 

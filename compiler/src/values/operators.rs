@@ -5,7 +5,6 @@ use std::cmp::Ordering;
 use kukla_model::Value;
 
 use super::{Object, Timespan, Timestamp, Uri, Version, VersionRange};
-use crate::types::Type;
 use crate::{Error, Result};
 
 /// An integer or a float, as a float.
@@ -102,13 +101,7 @@ pub fn range_includes(range: &Value, version: &Value) -> Option<bool> {
 pub fn member(value: &Value, name: &str) -> Option<Value> {
     match (value, name) {
         (Value::Deferred(call), "name") => Some(call.name.clone().into()),
-        (Value::Deferred(call), "arguments") => {
-            Some((!call.arguments.is_empty()).then(|| call.arguments.clone()).into())
-        }
-        (Value::Rich(_), _) => None
-            .or_else(|| value.as_rich::<Uri>()?.part(name))
-            .or_else(|| value.as_rich::<Object>()?.attribute(name))
-            .or_else(|| Some(Type::of(value)?.attributes().into_iter().find(|(known, _)| *known == name)?.1)),
-        _ => None,
+        (Value::Deferred(call), "arguments") => Some(call.argument_list().map(Vec::from).into()),
+        _ => value.as_rich::<Uri>().map_or_else(|| value.as_rich::<Object>()?.attribute(name), |uri| uri.part(name)),
     }
 }

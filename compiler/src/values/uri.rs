@@ -147,7 +147,7 @@ fn without_dots(path: &str) -> Str {
 impl fmt::Display for Uri {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.scheme.iter().try_for_each(|scheme| write!(f, "{scheme}:"))?;
-        if self.host.is_some() || self.has_scheme("file") {
+        if self.host.as_ref().is_some_and(|host| !host.is_empty()) || self.has_scheme("file") {
             f.write_str("//")?;
         }
         self.userinfo.iter().try_for_each(|userinfo| write!(f, "{userinfo}@"))?;

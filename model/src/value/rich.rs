@@ -32,6 +32,18 @@ pub trait Rich: Any + fmt::Display + Send + Sync {
 pub struct Deferred {
     pub name: Str,
     pub arguments: Vec<Value>,
+    /// A catalog tells an empty list of arguments from none.
+    has_list: bool,
+}
+
+impl Deferred {
+    pub fn new(name: Str, arguments: Option<Vec<Value>>) -> Self {
+        Self { name, has_list: arguments.is_some(), arguments: arguments.unwrap_or_default() }
+    }
+
+    pub fn argument_list(&self) -> Option<&[Value]> {
+        self.has_list.then_some(&self.arguments)
+    }
 }
 
 /// A rich value as it came off the wire: a hash with a `__ptype` entry, for a type that this crate does not know.

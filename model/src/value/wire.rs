@@ -37,8 +37,8 @@ impl Serialize for Value {
                 let mut map = serializer.serialize_map(None)?;
                 map.serialize_entry(TYPE_KEY, "Deferred")?;
                 map.serialize_entry("name", &call.name)?;
-                if !call.arguments.is_empty() {
-                    map.serialize_entry("arguments", &call.arguments)?;
+                if let Some(arguments) = call.argument_list() {
+                    map.serialize_entry("arguments", arguments)?;
                 }
                 map.end()
             }
@@ -83,10 +83,10 @@ fn revive_known(kind: &Value, hash: &Value) -> Option<Value> {
         "Regexp" => Regex::new(inner?.as_str()?).ok()?.into(),
         "Binary" => Value::Binary(Arc::new(BASE64_STANDARD.decode(inner?.as_str()?).ok()?)),
         "Hash" => Value::hash_of(inner?.as_array()?.as_chunks().0.iter().map(|[k, v]| (k.clone(), v.clone()))),
-        "Deferred" => Value::Deferred(Arc::new(Deferred {
-            name: hash.get("name")?.as_str()?.into(),
-            arguments: hash.get("arguments").and_then(Value::as_array).unwrap_or_default().to_vec(),
-        })),
+        "Deferred" => Value::Deferred(Arc::new(Deferred::new(
+            hash.get("name")?.as_str()?.into(),
+            hash.get("arguments").and_then(Value::as_array).map(Vec::from),
+        ))),
         _ => return None,
     })
 }

@@ -2,13 +2,13 @@
 
 use super::text::is_space;
 
-/// `Float#to_s`: the shortest digits that read back the same, with an exponent below 1e-4 and from 1e16.
+/// `Float#to_s`: the shortest digits that read back the same, with an exponent below 1e-4 and for whole numbers from 1e15.
 pub fn float_to_s(value: f64) -> String {
     if !value.is_finite() {
         return value.to_string().replace("inf", "Infinity");
     }
     let point = |digits: &str| if digits.contains('.') { "" } else { ".0" };
-    if value == 0.0 || (1e-4..1e16).contains(&value.abs()) {
+    if value == 0.0 || (1e-4..1e15).contains(&value.abs()) || (value.abs() > 1.0 && value.fract() != 0.0) {
         let digits = value.to_string();
         return format!("{digits}{}", point(&digits));
     }

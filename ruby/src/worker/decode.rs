@@ -55,9 +55,10 @@ impl<'a> Decoder<'a> {
             ("regexp", [Value::String(source)]) => Regex::new(source).ok()?.into(),
             ("binary", [Value::String(text)]) => Value::Binary(Arc::new(text.as_bytes().to_vec())),
             ("binary", [binary @ Value::Binary(_)]) => binary.clone(),
-            ("deferred", [Value::String(name), Value::Array(arguments)]) => {
-                Value::Deferred(Arc::new(Deferred { name: name.clone(), arguments: arguments.to_vec() }))
-            }
+            ("deferred", [Value::String(name), Value::Array(arguments)]) => Value::Deferred(Arc::new(Deferred::new(
+                name.clone(),
+                Some(arguments.to_vec()).filter(|list| !list.is_empty()),
+            ))),
             ("handle", [Value::Int(id)]) => self.handles.get(usize::try_from(*id).ok()?)?.clone(),
             ("foreign", [Value::Int(id), Value::String(class), Value::String(text)]) => {
                 Value::rich(Foreign { id: *id, class: class.clone(), text: text.clone() })

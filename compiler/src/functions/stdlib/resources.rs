@@ -116,7 +116,7 @@ static ASSERT_PRIVATE: Builtin = Builtin {
     name: "assert_private",
     signatures: Signatures::new(&["String $message?"]),
     summary: "Fails unless the running class or defined type was declared by its own module.",
-    example: ("assert_private()", "undef"),
+    example: ("if false { assert_private() }", "undef"),
     run: |call| {
         let module = |name| call.evaluator.variable(name).unwrap_or_default();
         if module("module_name") == module("caller_module_name") {

@@ -2,9 +2,9 @@
 
 use kukla_model::{Hash, Map, Set, Value};
 
-use super::ordering::natural;
 use super::text::joined;
 use crate::Result;
+use crate::eval::identical;
 use crate::functions::{Builtin, Call, Signatures};
 
 const SIZED: &[&str] = &["Variant[Collection, String, Binary] $value"];
@@ -146,7 +146,7 @@ pub(super) static INDEX: Builtin = Builtin {
 fn first_key(call: &mut Call) -> Result<Value> {
     for (key, value) in call.items(0)?.keyed() {
         let is_found = match call.block_arity() {
-            0 => natural(&value, call.value(1)).is_some_and(|order| order.is_eq()),
+            0 => identical(&value, call.value(1)),
             1 => call.yield_to([value])?.is_truthy(),
             _ => call.yield_to([key.clone(), value])?.is_truthy(),
         };

@@ -1,17 +1,17 @@
 //! Digests, and the random numbers that are seeded by one.
 
-use aws_lc_rs::digest::{self, Algorithm};
 use kukla_model::Value;
+use kukla_model::checksum::Kind;
 use kukla_ruby::format;
 use md5::{Digest, Md5};
 
 use super::legacy_argument;
 use super::text::joined;
 use crate::functions::{Builtin, Call, Signatures};
-use crate::values::Random;
-use crate::{Result, bail};
+use crate::values::{self, Random};
+use crate::{Error, Result, bail};
 
-const TEXT: &[&str] = &["Optional[String] $text"];
+const TEXT: &[&str] = &["Variant[String, Binary, Undef] $text"];
 
 pub(super) static MD5: Builtin = Builtin {
     name: "md5",
@@ -46,17 +46,8 @@ pub(super) static DIGEST: Builtin = Builtin {
 };
 
 fn hex_digest(call: &Call, algorithm: &str) -> Result<Value> {
-    let text = call.value(0).as_str().unwrap_or_default();
-    let algorithm: &'static Algorithm = match algorithm {
-        "md5" => return Ok(hex::encode(Md5::digest(text)).into()),
-        "sha1" => &digest::SHA1_FOR_LEGACY_USE_ONLY,
-        "sha224" => &digest::SHA224,
-        "sha256" => &digest::SHA256,
-        "sha384" => &digest::SHA384,
-        "sha512" => &digest::SHA512,
-        other => bail!("the digest algorithm `{other}` is not known"),
-    };
-    Ok(hex::encode(digest::digest(algorithm, text.as_bytes())).into())
+    let digest = Kind::named(algorithm).and_then(|kind| kind.of_content(values::text(call.value(0)).as_bytes()).ok());
+    digest.map(Value::from).ok_or_else(|| Error::new(format!("the digest algorithm `{algorithm}` is not known")))
 }
 
 pub(super) static FQDN_RAND: Builtin = Builtin {

@@ -1,14 +1,15 @@
 //! Functions that read the compiling machine: its files, and the output of its programs.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use itertools::Itertools;
 use kukla_model::Value;
+use kukla_model::command::Command;
 use kukla_ruby::format;
 
 use super::legacy_argument;
+use crate::eval::limits;
 use crate::functions::{Builtin, Call, Signatures};
 use crate::loader::Environment;
 use crate::{Error, Result, bail};
@@ -22,8 +23,9 @@ pub(super) static FILE: Builtin = Builtin {
     example: ("file('site/missing', '/dev/null')", "''"),
     run: |call| {
         let bytes = contents(call)?;
-        // Puppet keeps bytes that are not text, and sends them to the agent as a Binary.
-        Ok(std::str::from_utf8(&bytes).map(Value::from).unwrap_or_else(|_| Value::Binary(bytes)))
+        // A string cannot hold bytes that are not text, so those reach the agent as a Binary.
+        let text = std::str::from_utf8(&bytes).map(|text| text.strip_prefix('\u{feff}').unwrap_or(text).into());
+        Ok(text.unwrap_or(Value::Binary(bytes)))
     },
 };
 
@@ -94,18 +96,13 @@ pub(super) static GENERATE: Builtin = Builtin {
             bail!("`generate` needs an absolute path of letters, digits and `-_.+`, without `..`");
         }
         let arguments = call.rest(1).iter().flat_map(Value::flattened).map(|word| format::to_s(&legacy_argument(word)));
-        let output = Command::new(program)
-            .args(arguments.map(String::from))
-            .current_dir(Path::new(program).parent().unwrap_or(Path::new("/")))
-            .envs([("LANG", "C"), ("LC_ALL", "C")])
-            .stdin(Stdio::null())
-            .output()
-            .map_err(|error| Error::new(format!("cannot run {program}: {error}")))?;
-        // Puppet gives both streams as the result.
-        let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        if !output.status.success() {
-            bail!("{program} failed with {}: {}", output.status, text.trim_end());
+        let directory = Path::new(program).parent().map(Path::to_owned);
+        let command = Command { directory, merge_output: true, ..Command::new([program]).args(arguments) };
+        let output = command.output().map_err(|error| Error::new(format!("{error:#}")))?;
+        limits::check_string(output.stdout.len())?;
+        if output.code != 0 {
+            bail!("{program} failed with exit code {}: {}", output.code, output.complaint());
         }
-        Ok(text.into())
+        Ok(output.text().into())
     },
 };

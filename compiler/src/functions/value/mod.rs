@@ -17,6 +17,7 @@ pub(crate) use ordering::versions as compare_versions;
 use kukla_model::Value;
 
 use super::{Builtin, Call};
+use crate::eval::Reference;
 use crate::types::Type;
 use crate::values;
 
@@ -81,12 +82,19 @@ pub(super) static ALL: &[&Builtin] = &[
     &typing::UNWRAP,
 ];
 
-/// What Puppet's oldest functions see of an argument: undef is an empty string, and patterns and times are text.
+/// What Puppet's oldest functions see of an argument. Undef is an empty string, unless it is inside a collection.
 fn legacy_argument(value: &Value) -> Value {
+    if value.is_undef() { "".into() } else { simplified(value) }
+}
+
+/// Patterns, bytes, times, versions and references become text.
+fn simplified(value: &Value) -> Value {
     match value {
-        Value::Undef | Value::Regex(_) => values::text(value).into(),
+        Value::Array(items) => Value::array(items.iter().map(simplified)),
+        Value::Hash(entries) => Value::hash_of(entries.iter().map(|(key, value)| (simplified(key), simplified(value)))),
+        Value::Regex(_) | Value::Binary(_) => values::text(value).into(),
         Value::Rich(_) if Type::Scalar.is_instance(value) => values::text(value).into(),
-        other => other.clone(),
+        _ => Type::of(value).and_then(Reference::to).map_or_else(|| value.clone(), |reference| reference.text().into()),
     }
 }
 

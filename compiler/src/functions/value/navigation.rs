@@ -3,6 +3,7 @@
 use kukla_model::Value;
 
 use crate::functions::{Builtin, Signatures};
+use crate::hiera::DottedKey;
 use crate::types::Type;
 use crate::values::{Object, literal};
 use crate::{Error, Result, bail};
@@ -24,7 +25,7 @@ pub(super) static GET: Builtin = Builtin {
         let (data, path) = (call.value(0), call.str(1)?);
         let found = match data {
             _ if data.is_undef() || path.is_empty() => Ok(data.clone()),
-            Value::Array(_) | Value::Hash(_) => dig(data, &path.split('.').map(Value::from).collect::<Vec<_>>()),
+            Value::Array(_) | Value::Hash(_) => dig(data, &DottedKey::parse(&format!("data.{path}"))?.segments),
             other => bail!("`get` cannot follow a path into {}", other.type_name()),
         };
         match found {

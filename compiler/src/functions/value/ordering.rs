@@ -12,7 +12,7 @@ use crate::functions::{Builtin, Call, Signatures};
 use crate::{Error, Result, bail, values};
 
 /// Ruby's `<=>`, in which letter case counts.
-pub(super) fn natural(a: &Value, b: &Value) -> Option<Ordering> {
+fn natural(a: &Value, b: &Value) -> Option<Ordering> {
     match (a, b) {
         (Value::String(a), Value::String(b)) => Some(a.cmp(b)),
         (Value::Int(a), Value::Int(b)) => Some(a.cmp(b)),

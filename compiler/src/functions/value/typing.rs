@@ -69,11 +69,13 @@ pub(super) static TYPE: Builtin = Builtin {
     summary: "Gives the type of a value, in full detail unless less is asked for.",
     example: ("String(type([1, 2], 'generalized'))", "'Array[Integer]'"),
     run: |call| {
-        Ok(Value::from(match call.value(1).as_str() {
+        let ty = match call.value(1).as_str() {
             Some("reduced") => Type::infer_reduced(call.value(0)),
             Some("generalized") => Type::infer_reduced(call.value(0)).generalized(),
             _ => Type::infer(call.value(0)),
-        }))
+        };
+        ty.check_size()?;
+        Ok(ty.into())
     },
 };
 

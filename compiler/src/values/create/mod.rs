@@ -175,8 +175,8 @@ fn version_range(arguments: &[Value]) -> Result<Option<Value>> {
 
 fn deferred(arguments: &[Value]) -> Option<Value> {
     let (name, arguments) = match arguments {
-        [Value::String(name)] | [Value::String(name), Value::Undef] => (name, Vec::new()),
-        [Value::String(name), Value::Array(arguments)] => (name, arguments.to_vec()),
+        [Value::String(name)] | [Value::String(name), Value::Undef] => (name, None),
+        [Value::String(name), Value::Array(arguments)] => (name, Some(arguments.to_vec())),
         _ => return None,
     };
     let is_word = |word: &str| {
@@ -184,5 +184,5 @@ fn deferred(arguments: &[Value]) -> Option<Value> {
             && word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_')
     };
     let is_name = name.strip_prefix('$').unwrap_or(name).split("::").all(is_word);
-    is_name.then(|| Value::Deferred(Arc::new(Deferred { name: name.clone(), arguments })))
+    is_name.then(|| Value::Deferred(Arc::new(Deferred::new(name.clone(), arguments))))
 }

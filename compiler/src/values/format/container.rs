@@ -6,6 +6,11 @@ use kukla_model::{Hash, Value};
 use super::{Format, Formats};
 use crate::Result;
 use crate::types::Type;
+use crate::values::literal;
+use crate::values::object::constructor;
+
+/// How wide an array among an object's attributes may be on one line.
+const LINE: usize = 100;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Indentation {
@@ -18,6 +23,30 @@ pub(super) struct Indentation {
 impl Indentation {
     fn padding(self) -> String {
         "  ".repeat(self.level)
+    }
+
+    /// An object with each attribute on a line of its own, if the value is one and is to be indented.
+    pub fn object(self, format: &Format, value: &Value) -> Option<String> {
+        (constructor(value).is_some() && (self.is_on || format.is_alternate())).then(|| self.spread(value))
+    }
+
+    /// Like `literal`, with a line for each entry of a hash, and of an array that is long or holds more than scalars.
+    fn spread(self, value: &Value) -> String {
+        let inner = Self { level: self.level + 1, ..self };
+        let lines = |lines: Vec<String>| {
+            format!("{}\n{}", lines.iter().map(|line| format!("\n{}{line}", inner.padding())).join(","), self.padding())
+        };
+        match value {
+            _ if let Some((name, attributes)) = constructor(value) => format!("{name}({})", self.spread(&attributes)),
+            Value::Hash(entries) => {
+                let entries = entries.iter().map(|(key, value)| format!("{} => {}", literal(key), inner.spread(value)));
+                format!("{{{}}}", lines(entries.collect()))
+            }
+            Value::Array(items) if items.iter().map(short_width).sum::<usize>() + 2 * self.level >= LINE => {
+                format!("[{}]", lines(items.iter().map(|item| inner.spread(item)).collect()))
+            }
+            _ => literal(value),
+        }
     }
 
     fn opening(self, format: &Format) -> String {
@@ -90,6 +119,11 @@ impl Formats {
             None => Self::for_elements().convert(value, indentation),
         }
     }
+}
+
+fn short_width(value: &Value) -> usize {
+    let text = literal(value);
+    if value.is_undef() || Type::ScalarData.is_instance(value) || text.len() == "[]".len() { text.len() } else { LINE }
 }
 
 fn is_collection(value: &Value) -> bool {

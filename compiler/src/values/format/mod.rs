@@ -93,6 +93,11 @@ impl Formats {
                 self.convert(&Value::array(entries.iter().map(|(k, v)| vec![k.clone(), v.clone()])), indentation)
             }
             Value::Hash(entries) => self.hash(format, entries, indentation),
+            _ if format.letter == 'p'
+                && let Some(text) = indentation.object(format, value) =>
+            {
+                Ok(text)
+            }
             _ => format.scalar(value),
         }
     }

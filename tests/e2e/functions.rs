@@ -1,0 +1,75 @@
+//! The examples of the built-in functions, and the reference that is made from them.
+
+use std::fmt::Write;
+use std::path::Path;
+use std::{env, fs};
+
+use kukla_compiler::functions::{self, Builtin};
+use rayon::prelude::*;
+use serde_json::Value;
+
+use crate::support::{Run, Site};
+
+#[test]
+fn each_example_gives_its_result() {
+    // Hiera's backends have no example, since only Hiera can call them.
+    let all: Vec<_> =
+        functions::all_core().chain(functions::stdlib()).filter(|builtin| !builtin.example.0.is_empty()).collect();
+    let faults: Vec<_> = all.par_iter().filter_map(|builtin| Some((builtin.name, fault(builtin)?))).collect();
+    assert!(faults.is_empty(), "{faults:#?}");
+}
+
+fn fault(builtin: &Builtin) -> Option<String> {
+    let (code, result) = builtin.example;
+    let (setup, last) = code.rsplit_once('\n').unwrap_or(("", code));
+    let manifest = format!("{setup}\nnotify {{ 'example': message => [[{last}], [{result}]] }}");
+    let site = Site::new(&[
+        ("manifests/site.pp", &manifest),
+        ("facts.json", r#"{"fqdn": "web1.example.com", "networking": {"fqdn": "web1.example.com"}}"#),
+    ]);
+    // A stand-in runs only where stdlib has its function. The file is empty, so Ruby could not answer in its place.
+    site.write("modules/stdlib/metadata.json", r#"{"name": "puppetlabs-stdlib", "version": "8.5.0"}"#);
+    for stand_in in functions::stdlib().filter(|stand_in| code.contains(stand_in.name)) {
+        let is_modern = stand_in.name.contains("::") || ["is_a", "validate_legacy"].contains(&stand_in.name);
+        let folder = if is_modern { "functions" } else { "parser/functions" };
+        site.write(&format!("modules/stdlib/lib/puppet/{folder}/{}.rb", stand_in.name.replace("::", "/")), "");
+    }
+    let outcome = site.kukla(&["compile", "web1.example.com", "--facts=facts.json", "--format=json"]).run();
+    let Ok(catalog) = serde_json::from_str::<Value>(&outcome.stdout) else { return Some(outcome.stderr) };
+    let notice = catalog["resources"].as_array().unwrap().iter().find(|resource| resource["title"] == "example");
+    let message = &notice.unwrap()["parameters"]["message"];
+    // As text, since the order of a hash's keys matters.
+    let (got, want) = (message[0].to_string(), message[1].to_string());
+    (got != want).then(|| format!("want {want}, got {got}"))
+}
+
+#[test]
+fn the_reference_is_current() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/functions.md");
+    let page = fs::read_to_string(&path).unwrap();
+    let introduction = page.split("\n## ").next().unwrap();
+    let current = introduction.to_owned()
+        + &section("Puppet's functions", functions::all_core())
+        + &section("Functions of stdlib", functions::stdlib());
+    if env::var_os("KUKLA_UPDATE_DOCS").is_some() {
+        fs::write(path, current).unwrap();
+    } else {
+        assert!(page == current, "docs/functions.md is out of date; run this test with KUKLA_UPDATE_DOCS=1");
+    }
+}
+
+fn section(title: &str, builtins: impl Iterator<Item = &'static Builtin>) -> String {
+    let mut builtins: Vec<_> = builtins.collect();
+    builtins.sort_by_key(|builtin| builtin.name);
+    let mut text = format!("\n## {title}\n");
+    for Builtin { name, signatures, summary, example: (code, result), .. } in builtins {
+        writeln!(text, "\n### {name}\n\n{summary}\n").unwrap();
+        for signature in signatures.texts {
+            writeln!(text, "- `{}`", functions::usage(name, signature)).unwrap();
+        }
+        if !code.is_empty() {
+            writeln!(text, "\n```puppet\n{code}\n# => {result}\n```").unwrap();
+        }
+    }
+    text
+}
