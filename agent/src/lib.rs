@@ -1,7 +1,13 @@
 //! Gathers facts, fetches catalogs and applies them.
 
+mod accounts;
+pub mod checksum;
+pub mod command;
+pub mod disk;
 pub mod facts;
+pub mod files;
 pub mod plugins;
+pub mod providers;
 pub mod transaction;
 
 pub use kukla_model::command;

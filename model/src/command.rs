@@ -11,7 +11,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
+use nix::unistd::{Pid, User};
+use rustix::fs::{Gid, Uid};
+use rustix::thread;
 
 /// How long a provider's tool may take. Installing a large package over a slow line is the worst case.
 const TOOL_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -31,7 +33,20 @@ pub struct Command {
     pub input: Option<Vec<u8>>,
     /// Put standard error among standard output.
     pub merge_output: bool,
+    pub credentials: Credentials,
 }
+
+/// Whom a command runs as. What is `None` stays as it is for the agent.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Credentials {
+    pub user: Option<u32>,
+    pub group: Option<u32>,
+    pub other_groups: Option<Vec<u32>>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the command exceeded its timeout of {} s", .0.as_secs_f64())]
+pub struct TimedOut(Duration);
 
 #[derive(Debug)]
 pub struct Output {
@@ -55,6 +70,7 @@ impl Command {
             timeout: Some(TOOL_TIMEOUT),
             input: None,
             merge_output: false,
+            credentials: Credentials::default(),
         }
     }
 
@@ -102,7 +118,8 @@ impl Command {
         if let Some(directory) = &self.directory {
             command.current_dir(directory);
         }
-        let child = command.spawn().with_context(|| format!("could not run `{program}`"))?;
+        let child =
+            self.credentials.assumed(|| Ok(command.spawn()?)).with_context(|| format!("could not run `{program}`"))?;
         let status = wait(child, self.timeout)?;
         let code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default());
         Ok(Output { code, stdout: contents(stdout)?, stderr: contents(stderr)? })
@@ -114,6 +131,33 @@ impl Command {
         file.write_all(input)?;
         file.rewind()?;
         Ok(file.into())
+    }
+}
+
+impl Credentials {
+    pub fn of(user: &User) -> Result<Self> {
+        if user.uid == nix::unistd::geteuid() {
+            return Ok(Self { group: Some(user.gid.as_raw()), ..Self::default() });
+        }
+        let other_groups = Some(crate::accounts::group_ids(user)?);
+        Ok(Self { user: Some(user.uid.as_raw()), group: Some(user.gid.as_raw()), other_groups })
+    }
+
+    /// Does the work on a thread that has given up the agent's rights for good. Linux keeps credentials per thread,
+    /// and a process that the thread starts inherits them, supplementary groups included.
+    pub fn assumed<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        if *self == Self::default() {
+            return work();
+        }
+        let as_them = || {
+            if let Some(groups) = &self.other_groups {
+                thread::set_thread_groups(&groups.iter().map(|&id| Gid::from_raw(id)).collect::<Vec<_>>())?;
+            }
+            self.group.map(Gid::from_raw).map(|id| thread::set_thread_res_gid(id, id, id)).transpose()?;
+            self.user.map(Uid::from_raw).map(|id| thread::set_thread_res_uid(id, id, id)).transpose()?;
+            work()
+        };
+        std::thread::scope(|scope| scope.spawn(as_them).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 }
 
@@ -153,5 +197,5 @@ fn wait(mut child: Child, timeout: Option<Duration>) -> Result<ExitStatus> {
             ended.recv_timeout(GRACE).ok();
         }
     }
-    bail!("the command exceeded its timeout of {} s", timeout.as_secs_f64())
+    Err(TimedOut(timeout).into())
 }

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use kukla_model::catalog::{Catalog, Resource};
 use kukla_model::report::{Level, Log, ResourceStatus};
+use kukla_model::settings::{Role, Settings};
 use kukla_model::value::Deferred;
 use kukla_model::{Str, Value};
 
@@ -37,8 +38,34 @@ pub struct Options {
     /// Where schedules, audits and drift detection keep their memory. Without it nothing is remembered.
     pub statedir: Option<PathBuf>,
     pub clientbucketdir: PathBuf,
+    pub digest_algorithm: Option<Str>,
     /// Mark the changes that undo drift. An agent does; `apply`, whose manifest may differ each time, does not.
     pub detect_drift: bool,
+}
+
+impl Options {
+    /// The type of checksum for a file that names none.
+    pub fn digest(&self) -> &str {
+        self.digest_algorithm.as_deref().unwrap_or("sha256")
+    }
+}
+
+impl From<&Settings> for Options {
+    fn from(settings: &Settings) -> Self {
+        Self {
+            noop: settings.noop,
+            tags: settings.tags.clone(),
+            skip_tags: settings.skip_tags.clone(),
+            ignoreschedules: settings.ignoreschedules,
+            show_diff: settings.show_diff,
+            lazy_deferred: !settings.preprocess_deferred,
+            log_level: Level::named(settings.log_level.as_str()).unwrap_or(Level::Err),
+            statedir: Some(settings.statedir.clone()),
+            clientbucketdir: settings.clientbucketdir.clone(),
+            digest_algorithm: Some(settings.digest_algorithm.clone()),
+            detect_drift: settings.role() == Role::Agent,
+        }
+    }
 }
 
 /// Serves `puppet:` URLs, which arrive as the manifest wrote them, not percent-encoded.
@@ -50,6 +77,11 @@ pub trait FileServer {
 
     /// Stores a file in a master's filebucket. `server` and `port` are those of the `filebucket` resource.
     fn back_up(&self, server: Option<&str>, port: Option<u16>, sha256: &str, content: File) -> Result<()>;
+
+    /// The client for `http:` and `https:` sources. A download may take any time, so long as it keeps moving.
+    fn web_client(&self) -> Result<reqwest::blocking::Client> {
+        Ok(reqwest::blocking::Client::builder().no_gzip().timeout(std::time::Duration::from_secs(600)).build()?)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -63,6 +95,12 @@ pub struct Query<'a> {
     pub checksum_type: &'a str,
     /// `ignore`, `use` or `use_when_creating`.
     pub source_permissions: &'a str,
+}
+
+impl Default for Query<'_> {
+    fn default() -> Self {
+        Self { depth: Some(0), ignore: &[], follow_links: false, checksum_type: "sha256", source_permissions: "ignore" }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use kukla_model::catalog::{Catalog, Resource, reference, split_reference};
+use kukla_model::catalog::{Catalog, Kind, Resource, capitalize_segments, reference, split_reference};
 use kukla_model::{Map, Str};
 
 /// A resource's position in the [`Index`]. Declared resources come first, in manifest order.
@@ -14,17 +14,19 @@ pub struct Index<'a> {
     /// References by title, by alias and by name variable.
     names: Map<Str, Id>,
     by_type: Map<Str, Vec<Id>>,
+    containers: usize,
 }
 
 impl<'a> Index<'a> {
     pub fn new(catalog: &'a Catalog) -> Self {
-        Self { catalog, resources: Vec::new(), names: Map::default(), by_type: Map::default() }
+        Self { catalog, resources: Vec::new(), names: Map::default(), by_type: Map::default(), containers: 0 }
     }
 
     pub fn add(&mut self, resource: Cow<'a, Resource>) -> Id {
         let id = self.resources.len();
         self.names.insert(resource.reference(), id);
         self.by_type.entry(resource.type_name.clone()).or_default().push(id);
+        self.containers += usize::from(is_container(&resource));
         self.resources.push(resource);
         id
     }
@@ -38,12 +40,27 @@ impl<'a> Index<'a> {
         self.resources[id] = Cow::Owned(resource);
     }
 
-    pub fn find(&self, reference: &str) -> Option<Id> {
-        let exact = |reference: &str| self.names.get(reference).copied();
-        exact(reference).or_else(|| match split_reference(reference)? {
-            ("File", path) if path.ends_with('/') => exact(&format!("File[{}]", path.trim_end_matches('/'))),
-            _ => None,
+    pub fn has_name(&self, reference: &str) -> bool {
+        self.names.contains_key(reference)
+    }
+
+    /// Finds a resource by any spelling of a reference to it.
+    pub fn find(&self, text: &str) -> Option<Id> {
+        self.names.get(text).copied().or_else(|| {
+            let (type_name, title) = split_reference(text)?;
+            let type_name = capitalize_segments(type_name.trim_start_matches("::"));
+            let title = match type_name.as_str() {
+                "Class" => capitalize_segments(title.trim_start_matches("::")),
+                "File" => crate::disk::normalized(title),
+                _ => title.into(),
+            };
+            self.names.get(&reference(&type_name, &title)).copied()
         })
+    }
+
+    /// How many resources there are, apart from containers.
+    pub fn primitives(&self) -> usize {
+        self.resources.len() - self.containers
     }
 
     pub fn get(&self, type_name: &str, name: &str) -> Option<&Resource> {
@@ -61,4 +78,10 @@ impl std::ops::Index<Id> for Index<'_> {
     fn index(&self, id: Id) -> &Resource {
         &self.resources[id]
     }
+}
+
+pub fn is_container(resource: &Resource) -> bool {
+    matches!(resource.kind, Kind::Class | Kind::DefinedType)
+        || matches!(resource.type_name.as_str(), "Class" | "Stage" | "Node")
+        || resource.type_name.contains("::")
 }

@@ -1,9 +1,29 @@
 //! Applies a catalog: validates all of it, orders it, and brings each resource to its desired state.
+//!
+//! `admit` gives each resource a provider, `relate` builds the graph, `walk` visits it in order, and `converge`
+//! compares one resource with the system and changes it.
 
+mod admit;
+mod batch;
 mod context;
+mod converge;
+pub(crate) mod deferred;
+mod graph;
 mod index;
+mod journal;
+mod memory;
 mod provider;
+mod relate;
 mod system;
+mod terminal;
+mod walk;
+
+use std::time::Instant;
+
+use anyhow::Result;
+use kukla_model::catalog::Catalog;
+use kukla_model::report::{Level, Log, Report, ResourceStatus, Status};
+use kukla_model::{Map, Str};
 
 pub use context::{Content, Context, Fallback, FileServer, Metadata, Observer, Options, Query, Resolver};
 pub use index::Index;
@@ -11,3 +31,99 @@ pub use provider::{
     AutomaticEdge, Batch, Child, Generated, Identity, Property, Provider, Refreshes, Refusal, Relation,
 };
 pub use system::System;
+pub use terminal::Terminal;
+
+use graph::{Graph, Node};
+use index::Id;
+use memory::Memory;
+
+/// Applies the catalog and completes the report. A catalog that is refused leaves `transaction_completed` false.
+pub fn apply(catalog: &Catalog, context: &Context, report: &mut Report) {
+    let began = Instant::now();
+    let system = System::new(context);
+    report.configuration_version = catalog.version.clone();
+    report.catalog_uuid.clone_from(&catalog.catalog_uuid);
+    report.code_id.clone_from(&catalog.code_id);
+    report.noop = context.options.noop;
+    let outcome = run(catalog, &system, &mut report.resource_statuses);
+    let seconds = began.elapsed().as_secs_f64();
+    system.publish(match &outcome {
+        Ok(_) => Log::new(Level::Notice, format!("Applied catalog in {seconds:.2} seconds")),
+        Err(error) => Log::new(Level::Err, format!("Failed to apply catalog: {error:#}")),
+    });
+    report.transaction_completed = outcome.is_ok();
+    report.logs.append(&mut system.logs.borrow_mut());
+    report.conclude();
+    report.set_metric("time", "transaction_evaluation", seconds);
+    report.set_metric("time", "catalog_application", seconds);
+    if matches!(outcome, Ok(Generation::Incomplete)) {
+        report.status = Status::Failed;
+    }
+}
+
+fn run(catalog: &Catalog, system: &System, statuses: &mut Map<Str, ResourceStatus>) -> Result<Generation> {
+    let catalog = deferred::resolve_catalog(catalog, system.context)?;
+    let mut transaction = Transaction {
+        system,
+        index: Index::new(&catalog),
+        members: Vec::new(),
+        graph: Graph::default(),
+        vertices: Vec::new(),
+        memory: Memory::load(system),
+        generation: Generation::Complete,
+        statuses,
+    };
+    let order = transaction.admit_catalog()?;
+    transaction.relate(&order)?;
+    transaction.walk();
+    for result in [system.context.fallback.finish(system), transaction.memory.save()] {
+        if let Err(error) = result {
+            system.publish(Log::new(Level::Err, format!("{error:#}")));
+        }
+    }
+    Ok(transaction.generation)
+}
+
+struct Transaction<'a> {
+    system: &'a System<'a>,
+    index: Index<'a>,
+    /// By [`Id`], like the index.
+    members: Vec<Member>,
+    graph: Graph,
+    /// By [`Node`], like the graph.
+    vertices: Vec<Vertex>,
+    memory: Memory,
+    generation: Generation,
+    statuses: &'a mut Map<Str, ResourceStatus>,
+}
+
+/// What the run knows about a resource, beyond the catalog's words.
+#[derive(Default)]
+struct Member {
+    /// A class, a defined type or a stage has none.
+    provider: Option<Box<dyn Provider>>,
+    container: Option<Id>,
+    /// What must come before the resource leads to `entry`, and what must follow it leads from `exit`.
+    entry: Node,
+    exit: Node,
+    /// Its order with the resources that it generated, or with its maker.
+    precedes: Vec<Id>,
+    batched: Option<batch::Batched>,
+}
+
+/// A point of the run: a resource, or the start or the end of something that contains others.
+struct Vertex {
+    id: Id,
+    is_boundary: bool,
+    /// The events that wait here, and those that would be waiting but for noop.
+    events: usize,
+    noop_events: usize,
+    failed_dependency: Option<Id>,
+}
+
+/// Whether every resource that makes others managed to. As in Puppet, this fails the report but no resource.
+#[derive(Clone, Copy)]
+enum Generation {
+    Complete,
+    Incomplete,
+}

@@ -6,15 +6,19 @@ use kukla_model::{Map, Str, Value};
 
 use super::{Index, System};
 
-/// One validated resource. Only `read` and `write` are needed; the rest are capabilities that a type opts into.
+/// One validated resource. A type with state has `read` and `write`; the rest are capabilities that a type opts into.
 pub trait Provider {
     /// The state of the resource's properties, in the order in which they are to be written. Changes nothing.
     ///
     /// If `ensure` differs, it alone is written. If it is `absent` and agrees, nothing is.
-    fn read(&mut self, system: &System) -> Result<Vec<Property>>;
+    fn read(&mut self, _system: &System) -> Result<Vec<Property>> {
+        Ok(Vec::new())
+    }
 
     /// Brings one property that `read` gave to its desired value.
-    fn write(&mut self, property: &Property, system: &System) -> Result<()>;
+    fn write(&mut self, property: &Property, _system: &System) -> Result<()> {
+        anyhow::bail!("`{}` cannot be changed", property.name)
+    }
 
     /// Called once after the writes, if any succeeded.
     fn flush(&mut self, _system: &System) -> Result<()> {
@@ -29,6 +33,11 @@ pub trait Provider {
     /// What the resource manages, if that is not simply its title. References find it under this name too.
     fn identity(&self) -> Option<Identity> {
         None
+    }
+
+    /// Finds the other resources that this one names, such as its filebucket. An error refuses the catalog.
+    fn link(&mut self, _catalog: &Index) -> Result<()> {
+        Ok(())
     }
 
     /// Fails while the provider's tools are missing. The resource then waits, in case another one installs them.
@@ -179,6 +188,8 @@ pub enum Child {
     },
     /// A resource of the catalog, by reference.
     Existing(Str),
+    /// A resource of the catalog, with new parameters.
+    Amended(Box<Resource>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

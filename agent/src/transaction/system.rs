@@ -14,13 +14,20 @@ pub struct System<'a> {
     pub context: &'a Context<'a>,
     /// Messages that wait for the engine to attribute them to the resource at hand.
     messages: RefCell<Vec<(Level, String)>>,
-    prefetched: RefCell<Map<(TypeId, Str), Rc<dyn Any>>>,
+    prefetched: Cache,
+    kept: Cache,
     pub(super) logs: RefCell<Vec<Log>>,
 }
 
 impl<'a> System<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
-        Self { context, messages: RefCell::default(), prefetched: RefCell::default(), logs: RefCell::default() }
+        Self {
+            context,
+            messages: RefCell::default(),
+            prefetched: Cache::default(),
+            kept: Cache::default(),
+            logs: RefCell::default(),
+        }
     }
 
     /// Logs a message about the resource at hand.
@@ -35,18 +42,16 @@ impl<'a> System<'a> {
 
     /// State that is read once for many resources. It is read again after anything on the system has been changed.
     pub fn prefetched<T: 'static>(&self, key: &str, read: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
-        let key = (TypeId::of::<T>(), Str::from(key));
-        let known = self.prefetched.borrow().get(&key).cloned();
-        if let Some(known) = known.and_then(|known| known.downcast().ok()) {
-            return Ok(known);
-        }
-        let state = Rc::new(read()?);
-        self.prefetched.borrow_mut().insert(key, state.clone());
-        Ok(state)
+        self.prefetched.get(key, read)
+    }
+
+    /// Something that is made once for the whole run.
+    pub fn kept<T: 'static>(&self, key: &str, make: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
+        self.kept.get(key, make)
     }
 
     pub fn forget_prefetched(&self) {
-        self.prefetched.borrow_mut().clear();
+        self.prefetched.0.borrow_mut().clear();
     }
 
     pub fn take_messages(&self) -> Vec<(Level, String)> {
@@ -59,5 +64,24 @@ impl<'a> System<'a> {
             self.context.observer.log(&log);
             self.logs.borrow_mut().push(log);
         }
+    }
+}
+
+/// Values by their type and a key.
+#[derive(Default)]
+struct Cache(RefCell<Map<CacheKey, Rc<dyn Any>>>);
+
+type CacheKey = (TypeId, Str);
+
+impl Cache {
+    fn get<T: 'static>(&self, key: &str, read: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
+        let key = (TypeId::of::<T>(), Str::from(key));
+        let known = self.0.borrow().get(&key).cloned();
+        if let Some(known) = known.and_then(|known| known.downcast().ok()) {
+            return Ok(known);
+        }
+        let state = Rc::new(read()?);
+        self.0.borrow_mut().insert(key, state.clone());
+        Ok(state)
     }
 }

@@ -1,0 +1,94 @@
+//! Changes to files that neither a crash nor another user's symbolic link can turn against the system.
+
+mod entry;
+mod staged;
+
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use kukla_model::Str;
+
+pub use entry::Entry;
+pub use staged::Staged;
+
+/// The owner, group and mode that a file is to have. What is `None` stays as it is.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Permissions {
+    pub owner: Option<u32>,
+    pub group: Option<u32>,
+    pub mode: Option<u32>,
+}
+
+/// Replaces one of kukla's own files, making its folders. A reader sees the old file or the new, never a part.
+pub fn replace_file(path: &Path, content: &[u8], mode: u32) -> Result<()> {
+    let write = || {
+        let path = std::path::absolute(path)?;
+        path.parent().map(std::fs::create_dir_all).transpose()?;
+        write_whole(&Entry::at(&path)?, content, Permissions { mode: Some(mode), ..Permissions::default() })
+    };
+    write().with_context(|| format!("could not write {}", path.display()))
+}
+
+/// Replaces the content of a file that others own too, through any link to it. `if_new` applies if it is missing.
+pub fn rewrite_file(path: &Path, content: &[u8], if_new: Permissions) -> Result<()> {
+    let write = || {
+        let entry = Entry::following(path)?;
+        let permissions = entry.permissions()?.unwrap_or(Permissions { mode: if_new.mode.or(Some(0o644)), ..if_new });
+        match write_whole(&entry, content, permissions) {
+            // A file that is itself a mount point, as /etc/hosts is in a container, cannot be renamed over.
+            Err(error) if is_busy(&error) => entry.overwrite(content),
+            other => other,
+        }
+    };
+    write().with_context(|| format!("could not write {}", path.display()))
+}
+
+pub fn write_whole(entry: &Entry, content: &[u8], permissions: Permissions) -> Result<()> {
+    let mut staged = Staged::beside(entry)?;
+    staged.file.write_all(content)?;
+    staged.set_permissions(permissions)?;
+    staged.inherit_label(entry)?;
+    staged.commit(entry)
+}
+
+/// A file's content, or `None` if it does not exist. Links are followed as [`Entry::following`] does.
+pub fn read_file(path: &Path) -> Result<Option<Vec<u8>>> {
+    let read = || {
+        if if_exists(std::fs::metadata(path))?.is_none() {
+            return Ok(None);
+        }
+        let mut content = Vec::new();
+        io::copy(&mut Entry::following(path)?.open()?, &mut content)?;
+        anyhow::Ok(Some(content))
+    };
+    read().with_context(|| format!("could not read {}", path.display()))
+}
+
+/// Turns the errors that mean "there is no such file" into `None`.
+pub fn if_exists<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// An absolute path without `.`, `..`, and doubled or trailing slashes. Any other text stays as it is.
+pub fn normalized(path: &str) -> Str {
+    if !path.starts_with('/') || !(path.ends_with('/') || path.contains("//") || path.contains("/.")) {
+        return path.into();
+    }
+    let mut names = Vec::new();
+    for name in path.split('/') {
+        match name {
+            "" | "." => {}
+            ".." => _ = names.pop(),
+            name => names.push(name),
+        }
+    }
+    format!("/{}", names.join("/")).into()
+}
+
+fn is_busy(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<rustix::io::Errno>() == Some(&rustix::io::Errno::BUSY)
+}

@@ -1,0 +1,113 @@
+//! The native resource types. Each is a [`Type`] in its own file, and one line in [`TYPES`].
+
+mod attributes;
+mod exec;
+mod file;
+mod filebucket;
+mod notify;
+mod resources;
+mod schedule;
+mod tidy;
+
+use anyhow::{Result, anyhow, bail};
+use kukla_model::catalog::{Catalog, Resource};
+use kukla_model::schema;
+
+pub use attributes::{Attributes, named};
+pub use schedule::Schedule;
+
+use crate::transaction::{Index, Property, Provider, Refusal, System};
+
+/// The most used come first, because they are searched in order.
+pub static TYPES: &[&Type] = &[
+    &file::TYPE,
+    &exec::TYPE,
+    &notify::TYPE,
+    &notify::ANCHOR,
+    &filebucket::TYPE,
+    &resources::TYPE,
+    &schedule::TYPE,
+    &tidy::TYPE,
+];
+
+pub struct Type {
+    /// As a catalog spells it.
+    pub name: &'static str,
+    /// One sentence, for the reference.
+    pub summary: &'static str,
+    /// The attributes that are supported, apart from `name`, `provider` and the metaparameters.
+    pub attributes: &'static str,
+    pub providers: &'static [&'static str],
+    /// Validates a resource. It must not change the system, and should not read it.
+    prepare: fn(Attributes, &System) -> Prepared,
+    /// Lists what exists, if the type can.
+    instances: Option<Instances>,
+}
+
+type Prepared = Result<Box<dyn Provider>, Refusal>;
+type Instances = fn(&Index, &System) -> Result<Vec<Resource>>;
+
+/// The native provider for a resource, or else the fallback's.
+pub fn prepare(resource: &Resource, catalog: &Catalog, system: &System) -> Prepared {
+    let fallback = || system.context.fallback.prepare(resource, catalog, system);
+    let Some(native) = native(&resource.type_name) else { return fallback() };
+    match native.check_names(resource).and_then(|()| (native.prepare)(Attributes::of(resource), system)) {
+        Err(Refusal::Unsupported(ours)) => fallback().map_err(|refusal| match refusal {
+            Refusal::Unsupported(theirs) => Refusal::Unsupported(format!("{ours}, and {theirs}")),
+            invalid => invalid,
+        }),
+        prepared => prepared,
+    }
+}
+
+/// What exists of a type, each with the parameters that identify it.
+pub fn instances(type_name: &str, catalog: &Index, system: &System) -> Result<Vec<Resource>> {
+    match native(type_name).map(|native| native.instances) {
+        Some(Some(instances)) => instances(catalog, system),
+        Some(None) => bail!("resources of the type `{}` cannot be listed", type_name.to_lowercase()),
+        None => system.context.fallback.instances(type_name, catalog.catalog, system),
+    }
+}
+
+fn native(type_name: &str) -> Option<&'static Type> {
+    TYPES.iter().copied().find(|native| native.name == type_name)
+}
+
+impl Type {
+    fn check_names(&self, resource: &Resource) -> Result<(), Refusal> {
+        let is_supported = |name: &str| {
+            schema::is_metaparameter(name)
+                || matches!(name, "name" | "provider")
+                || self.attributes.split(' ').any(|known| known == name)
+        };
+        let type_name = || self.name.to_lowercase();
+        let mut set = resource.parameters.iter().filter(|(_, value)| !value.is_undef());
+        if let Some((name, _)) = set.find(|(name, _)| !is_supported(name)) {
+            let core = schema::builtin(&type_name()).filter(|core| schema::is_core(&core.name));
+            return Err(match core {
+                Some(core) if !core.accepts(name) => anyhow!("there is no attribute `{name}`").into(),
+                _ => Refusal::Unsupported(format!("the attribute `{name}` of `{}` is not native", type_name())),
+            });
+        }
+        match Attributes::of(resource).text("provider") {
+            Some(name) if !self.providers.contains(&name.as_str()) => {
+                Err(Refusal::Unsupported(format!("the provider `{name}` of `{}` is not native", type_name())))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Stands for a resource that nothing here can manage. It fails in its turn, with the reason.
+pub struct Unsupported(pub String);
+
+impl Provider for Unsupported {
+    fn read(&mut self, _: &System) -> Result<Vec<Property>> {
+        bail!("{}", self.0)
+    }
+}
+
+/// Stands for a resource that only describes something to others.
+struct Inert;
+
+impl Provider for Inert {}

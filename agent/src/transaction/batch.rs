@@ -1,0 +1,79 @@
+//! Does the work of neighbouring resources with one command, as when several packages are installed.
+//!
+//! Only resources that would run one after another anyway, with no edge between them, go together. If the command
+//! fails, each that it left unfinished is written by itself in its turn, which shows the one at fault.
+
+use anyhow::Result;
+use kukla_model::report::Level;
+
+use super::converge::changes;
+use super::graph::Node;
+use super::index::Id;
+use super::{Batch, Property, Transaction, deferred};
+
+/// The state that a resource had before the shared command.
+pub(super) struct Batched {
+    properties: Vec<Property>,
+    succeeded: bool,
+}
+
+impl Transaction<'_> {
+    /// The resource's properties, and whether a shared command has written them already.
+    pub(super) fn read_or_batch(&mut self, node: Node) -> Result<(Vec<Property>, bool)> {
+        let (id, system) = (self.vertices[node].id, self.system);
+        if self.members[id].batched.is_none() {
+            let properties = self.provider_of(id)?.read(system)?;
+            let batch = self.provider_of(id)?.batch().filter(|_| !self.is_noop(id));
+            let others = batch.as_ref().map(|batch| self.companions(node, batch)).unwrap_or_default();
+            match batch {
+                Some(batch) if !others.is_empty() => self.run_batch((id, properties), batch, others),
+                _ => return Ok((properties, false)),
+            }
+        }
+        let Some(Batched { properties, succeeded }) = self.members[id].batched.take() else {
+            return Ok((Vec::new(), false));
+        };
+        let is_written = succeeded || changes(&self.provider_of(id)?.read(system)?).is_empty();
+        Ok((properties, is_written))
+    }
+
+    fn companions(&mut self, node: Node, batch: &Batch) -> Vec<(Id, Vec<Property>, String)> {
+        let type_name = &self.index[self.vertices[node].id].type_name;
+        let is_alike = |&next: &Node| {
+            let (vertex, resource) = (&self.vertices[next], &self.index[self.vertices[next].id]);
+            !vertex.is_boundary && resource.type_name == *type_name && !deferred::is_pending(resource)
+        };
+        let neighbours: Vec<Node> = self.graph.neighbours(node).take_while(is_alike).collect();
+        let mut companions = Vec::new();
+        for next in neighbours {
+            let (id, system) = (self.vertices[next].id, self.system);
+            if self.reason_to_skip(next).is_some() || self.is_noop(id) {
+                continue;
+            }
+            let read = self
+                .check_tools(next)
+                .and_then(|()| self.provider_of(id))
+                .and_then(|provider| Ok((provider.read(system)?, provider.batch())));
+            match read {
+                Ok((properties, Some(own))) if own.command == batch.command => {
+                    companions.push((id, properties, own.argument));
+                }
+                Ok((properties, _)) if changes(&properties).is_empty() => {}
+                _ => break,
+            }
+        }
+        companions
+    }
+
+    fn run_batch(&mut self, first: (Id, Vec<Property>), batch: Batch, others: Vec<(Id, Vec<Property>, String)>) {
+        let arguments = [&batch.argument].into_iter().chain(others.iter().map(|(.., argument)| argument));
+        let outcome = batch.command.args(arguments).run();
+        self.system.forget_prefetched();
+        if outcome.is_err() {
+            self.log(first.0, None, Level::Info, "The shared transaction failed; going on one by one".into());
+        }
+        for (id, properties) in others.into_iter().map(|(id, properties, _)| (id, properties)).chain([first]) {
+            self.members[id].batched = Some(Batched { properties, succeeded: outcome.is_ok() });
+        }
+    }
+}
