@@ -2,6 +2,8 @@
 
 mod cli;
 mod commands;
+mod deferred;
+mod local;
 mod logging;
 mod output;
 mod starter;

@@ -5,6 +5,7 @@ use std::ffi::CString;
 use anyhow::{Context, Result};
 use nix::unistd::{Gid, Group, Uid, User, getgrouplist};
 
+use crate::command::Credentials;
 use crate::transaction::System;
 
 pub fn user(name_or_number: &str) -> Option<User> {
@@ -32,9 +33,14 @@ pub fn group_id(name_or_number: &str, system: &System) -> Result<u32> {
     as_id(name_or_number).map_or_else(|| Ok(system.prefetched(name_or_number, look_up)?.as_raw()), Ok)
 }
 
-/// The user's own group and those that list the user as a member.
-pub fn group_ids(user: &User) -> Result<Vec<u32>> {
-    Ok(getgrouplist(&CString::new(user.name.as_str())?, user.gid)?.into_iter().map(Gid::as_raw).collect())
+/// What a process of the user has: the user's own group, and those that list the user as a member.
+pub fn credentials(user: &User) -> Result<Credentials> {
+    let group = Some(user.gid.as_raw());
+    if user.uid == Uid::effective() {
+        return Ok(Credentials { group, ..Credentials::default() });
+    }
+    let others = getgrouplist(&CString::new(user.name.as_str())?, user.gid)?.into_iter().map(Gid::as_raw);
+    Ok(Credentials { user: Some(user.uid.as_raw()), group, other_groups: Some(others.collect()) })
 }
 
 /// The largest number means "no change" to the kernel, so it is nobody's.

@@ -64,7 +64,8 @@ pub fn open(path: &Path) -> Result<File> {
 /// What [`FileServer::list`] gives, for a path.
 pub fn list(root: &Path, query: &Query) -> Result<Vec<Metadata>> {
     let describe = |entry: &DirEntry| {
-        let (path, stat) = (entry.path(), entry.metadata()?);
+        let path = entry.path();
+        let stat = stat(path, query)?;
         let text =
             |path: &Path| path.to_str().map(String::from).with_context(|| format!("{} is not UTF-8", path.display()));
         let content = if stat.is_dir() {
@@ -82,8 +83,7 @@ pub fn list(root: &Path, query: &Query) -> Result<Vec<Metadata>> {
 
 /// The root and what lies below it, each folder before its contents. Empty if the root does not exist.
 pub fn walk(root: &Path, query: &Query) -> Result<Vec<DirEntry>> {
-    let stat = if query.follow_links { root.metadata() } else { root.symlink_metadata() };
-    if if_exists(stat)?.is_none() {
+    if if_exists(stat(root, query))?.is_none() {
         return Ok(Vec::new());
     }
     let ignored = globs(query.ignore)?;
@@ -93,6 +93,10 @@ pub fn walk(root: &Path, query: &Query) -> Result<Vec<DirEntry>> {
         |error: &walkdir::Error| error.io_error().is_some_and(|io| io.kind() == std::io::ErrorKind::NotFound);
     let entries = walker.filter_entry(|entry| entry.depth() == 0 || !is_ignored(entry, &ignored, query.ignore));
     Ok(entries.filter(|entry| !entry.as_ref().is_err_and(has_vanished)).collect::<Result<_, _>>()?)
+}
+
+fn stat(path: &Path, query: &Query) -> std::io::Result<std::fs::Metadata> {
+    if query.follow_links { path.metadata() } else { path.symlink_metadata() }
 }
 
 /// As in a shell, only a pattern that starts with a dot matches a hidden name.

@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::signal::{Signal, killpg};
-use nix::unistd::{Pid, User};
+use nix::unistd::Pid;
 use rustix::fs::{Gid, Uid};
 use rustix::thread;
 
@@ -135,14 +135,6 @@ impl Command {
 }
 
 impl Credentials {
-    pub fn of(user: &User) -> Result<Self> {
-        if user.uid == nix::unistd::geteuid() {
-            return Ok(Self { group: Some(user.gid.as_raw()), ..Self::default() });
-        }
-        let other_groups = Some(crate::accounts::group_ids(user)?);
-        Ok(Self { user: Some(user.uid.as_raw()), group: Some(user.gid.as_raw()), other_groups })
-    }
-
     /// Does the work on a thread that has given up the agent's rights for good. Linux keeps credentials per thread,
     /// and a process that the thread starts inherits them, supplementary groups included.
     pub fn assumed<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {

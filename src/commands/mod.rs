@@ -22,6 +22,7 @@ macro_rules! commands {
 }
 
 mod ca;
+mod apply;
 mod compile;
 mod config;
 mod explain;
@@ -33,6 +34,7 @@ mod master;
 mod validate;
 
 commands! {
+    apply::Apply,
     compile::Compile,
     demo::Demo,
     init::Init,

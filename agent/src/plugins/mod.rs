@@ -3,8 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use kukla_model::catalog::{Catalog, Resource};
 use kukla_model::settings::Settings;
 use kukla_model::{Hash, Value};
+
+use crate::transaction::{Fallback, Provider, Refusal, System};
 
 pub struct Plugins {
     libraries: Vec<PathBuf>,
@@ -56,4 +59,14 @@ pub(crate) fn files_in(folder: &Path) -> Vec<PathBuf> {
     let mut files: Vec<_> = visible.map(|entry| entry.path()).filter(|path| path.is_file()).collect();
     files.sort();
     files
+}
+
+impl Fallback for Plugins {
+    fn prepare(&self, resource: &Resource, _: &Catalog, _: &System) -> Result<Box<dyn Provider>, Refusal> {
+        Err(Refusal::Unsupported(format!("{} needs Puppet's Ruby library", resource.reference())))
+    }
+
+    fn instances(&self, type_name: &str, _: &Catalog, _: &System) -> Result<Vec<Resource>> {
+        bail!("listing {type_name} needs Puppet's Ruby library")
+    }
 }

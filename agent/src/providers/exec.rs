@@ -243,7 +243,7 @@ impl Launcher {
     fn credentials(&self, system: &System) -> Result<Credentials> {
         let group = self.group.as_ref().map(|group| accounts::group_id(group, system)).transpose()?;
         let user = self.user.as_ref().map(|user| accounts::existing_user(user)).transpose()?;
-        let own = user.as_ref().map(Credentials::of).transpose()?.unwrap_or_default();
+        let own = user.as_ref().map(accounts::credentials).transpose()?.unwrap_or_default();
         Ok(Credentials { group: group.or(own.group), ..own })
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use jiff::civil::Time;
-use jiff::{Timestamp, Zoned};
+use jiff::{Timestamp, ZonedDateTime};
 
 use super::{Attributes, Inert, Type, attributes};
 use crate::transaction::Index;
@@ -65,12 +65,12 @@ impl Schedule {
         Ok(schedule)
     }
 
-    pub fn allows(&self, last_checked: Option<Timestamp>, now: &Zoned) -> bool {
+    pub fn allows(&self, last_checked: Option<Timestamp>, now: &ZonedDateTime) -> bool {
         self.is_open(now) && self.is_due(last_checked, now)
     }
 
     /// A range that passes midnight belongs to the day on which it began.
-    fn is_open(&self, now: &Zoned) -> bool {
+    fn is_open(&self, now: &ZonedDateTime) -> bool {
         let (today, time) = (day_number(now), now.time());
         let on = |day| self.weekdays.is_empty() || self.weekdays.contains(&day);
         let within = |&(start, end): &(Time, Time)| match start < end {
@@ -81,10 +81,10 @@ impl Schedule {
         if self.ranges.is_empty() { on(today) } else { self.ranges.iter().any(within) }
     }
 
-    fn is_due(&self, last_checked: Option<Timestamp>, now: &Zoned) -> bool {
+    fn is_due(&self, last_checked: Option<Timestamp>, now: &ZonedDateTime) -> bool {
         let (Some(period), Some(last)) = (self.period, last_checked) else { return self.period != Some("never") };
         let elapsed = now.timestamp().as_second() - last.as_second();
-        let last = last.to_zoned(now.time_zone().clone());
+        let last = last.to_zoned_datetime(now.time_zone().clone());
         let (seconds, is_new_period) = match period {
             "hourly" => (3600, last.hour() != now.hour()),
             "daily" => (DAY, last.day() != now.day()),
@@ -96,7 +96,7 @@ impl Schedule {
     }
 }
 
-fn day_number(time: &Zoned) -> usize {
+fn day_number(time: &ZonedDateTime) -> usize {
     time.weekday().to_sunday_zero_offset().unsigned_abs().into()
 }
 
@@ -123,7 +123,7 @@ mod tests {
     fn allows(parameters: &[(&str, &str)], last: Option<&str>, now: &str) -> bool {
         let resource =
             attributes::resource("Schedule", "x", parameters.iter().map(|&(name, text)| (name, text.into())));
-        let time = |text: &str| format!("{text}[UTC]").parse::<Zoned>().unwrap();
+        let time = |text: &str| format!("{text}[UTC]").parse::<ZonedDateTime>().unwrap();
         Schedule::new(Attributes::of(&resource)).unwrap().allows(last.map(|last| time(last).timestamp()), &time(now))
     }
 

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use jiff::Zoned;
+use jiff::ZonedDateTime;
 use kukla_model::Str;
 use kukla_model::catalog::Resource;
 use kukla_model::report::{Level, Outcome};
@@ -197,6 +197,8 @@ impl Transaction<'_> {
         let resource = &self.index[id];
         let name = Attributes::of(resource).text("schedule").filter(|_| !self.system.context.options.ignoreschedules);
         let schedule = name.and_then(|name| Schedule::named(&name, &self.index).ok());
-        schedule.is_none_or(|schedule| schedule.allows(self.memory.last_checked(&resource.reference()), &Zoned::now()))
+        schedule.is_none_or(|schedule| {
+            schedule.allows(self.memory.last_checked(&resource.reference()), &ZonedDateTime::now())
+        })
     }
 }

@@ -1,0 +1,77 @@
+//! `kukla apply`.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use kukla_compiler::loader::{Entry, Site};
+use kukla_compiler::source::Source;
+use kukla_model::catalog::Catalog;
+use kukla_model::settings::Role;
+
+use crate::cli::Flags;
+use crate::local::Local;
+
+/// Apply a manifest to this machine
+#[derive(clap::Args)]
+pub struct Apply {
+    /// A manifest, or a folder of them; by default, standard input
+    file: Option<PathBuf>,
+    /// Apply this code
+    #[arg(short, long, value_name = "CODE", conflicts_with = "file")]
+    execute: Option<String>,
+    /// Apply a compiled catalog in JSON; `-` is standard input
+    #[arg(short, long, value_name = "FILE", conflicts_with_all = ["file", "execute"])]
+    catalog: Option<PathBuf>,
+    /// Exit with 2 for changes, 4 for failures, and 6 for both
+    #[arg(long)]
+    detailed_exitcodes: bool,
+    /// The same as --verbose --detailed-exitcodes --show_diff
+    #[arg(short, long)]
+    test: bool,
+}
+
+impl Apply {
+    pub fn run(self, mut flags: Flags) -> Result<ExitCode> {
+        if self.test {
+            flags = flags.or("log_level", "info").or("show_diff", "true");
+        }
+        let settings = Arc::new(flags.settings(Role::User)?);
+        let local = Local::new(&Site::once(settings).starting_at(self.entry()?))?;
+        let catalog = self.catalog.as_deref().map_or_else(|| compile(&local), read_catalog)?;
+        let report = local.apply(&catalog);
+        local.terminal.summarize(&report);
+        let is_detailed = self.detailed_exitcodes || self.test;
+        Ok(ExitCode::from(if is_detailed { report.exit_code() } else { u8::from(!report.transaction_completed) }))
+    }
+
+    fn entry(&self) -> Result<Entry> {
+        Ok(match (&self.file, &self.execute) {
+            (Some(path), _) => {
+                ensure!(path.exists(), "there is no manifest {}", path.display());
+                Entry::Path(std::path::absolute(path)?)
+            }
+            (_, Some(code)) => Entry::Code(Source::new("<code>", code)),
+            _ if self.catalog.is_some() => Entry::Code(Source::new("<code>", "")),
+            _ => Entry::Code(Source::new("<stdin>", io::read_to_string(io::stdin()).context("standard input")?)),
+        })
+    }
+}
+
+fn compile(local: &Local) -> Result<Catalog> {
+    let began = Instant::now();
+    let catalog = kukla_compiler::compile(&local.environment, &local.node, Default::default())?.catalog;
+    let (name, environment, seconds) = (&catalog.name, &catalog.environment, began.elapsed().as_secs_f64());
+    tracing::info!("Compiled catalog for {name} in environment {environment} in {seconds:.2} seconds");
+    Ok(catalog)
+}
+
+fn read_catalog(path: &Path) -> Result<Catalog> {
+    let text = if path == "-" { io::read_to_string(io::stdin()) } else { std::fs::read_to_string(path) };
+    let text = text.with_context(|| format!("could not read {}", path.display()))?;
+    serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        .with_context(|| format!("{} is not a catalog", path.display()))
+}
