@@ -1,5 +1,6 @@
 //! The ERB interpreter and the Ruby worker processes.
 
+pub mod erb;
 pub mod format;
 mod host;
 pub mod worker;

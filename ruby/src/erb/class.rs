@@ -1,0 +1,72 @@
+//! The Ruby classes that a template may name as values, and how they are related.
+
+macro_rules! classes {
+    ($($class:ident $(= $name:literal)? $(: $($parent:ident)+)?,)*) => {
+        #[derive(Clone, Copy, PartialEq, Eq)]
+        pub enum Class {
+            $($class,)*
+        }
+
+        impl Class {
+            const ALL: &[Self] = &[$(Self::$class,)*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$class => [$($name,)? stringify!($class)][0],)*
+                }
+            }
+
+            fn parents(self) -> &'static [Self] {
+                match self {
+                    $(Self::$class => &[$($(Self::$parent),+)?],)*
+                }
+            }
+        }
+    };
+}
+
+classes! {
+    Object,
+    Comparable,
+    Enumerable,
+    Module,
+    Proc,
+    NilClass,
+    TrueClass,
+    FalseClass,
+    Numeric: Comparable,
+    Integer: Numeric,
+    Float: Numeric,
+    String: Comparable,
+    Symbol: Comparable,
+    Array: Enumerable,
+    Hash: Enumerable,
+    Range: Enumerable,
+    Enumerator: Enumerable,
+    Regexp,
+    MatchData,
+    Sensitive = "Puppet::Pops::Types::PSensitiveType::Sensitive",
+    Exception,
+    StandardError: Exception,
+    RuntimeError: StandardError,
+    ArgumentError: StandardError,
+    TypeError: StandardError,
+    NameError: StandardError,
+    NoMethodError: NameError,
+    IndexError: StandardError,
+    KeyError: IndexError,
+    ZeroDivisionError: StandardError,
+    PuppetError = "Puppet::Error": RuntimeError,
+    ParseError = "Puppet::ParseError": PuppetError,
+}
+
+impl Class {
+    pub fn named(name: &str) -> Option<Self> {
+        let name = if name == "Fixnum" { "Integer" } else { name };
+        Self::ALL.iter().copied().find(|class| class.name() == name)
+    }
+
+    pub fn is_a(self, other: Self) -> bool {
+        self == other || other == Self::Object || self.parents().iter().any(|parent| parent.is_a(other))
+    }
+}

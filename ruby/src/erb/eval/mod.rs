@@ -1,0 +1,222 @@
+//! Runs the tree.
+
+mod assignment;
+mod call;
+mod control;
+mod convert;
+mod stop;
+
+use std::cell::{Cell, RefCell};
+
+pub use call::Block;
+use kukla_model::Str;
+use kukla_model::regex::Regex;
+pub use stop::{Cause, Outcome, Stop, raise, unsure};
+
+use super::BareNames;
+use super::heap::{Arenas, Identities};
+use super::tree::{Code, Node, Pattern, Program, Slot};
+use super::value::{Entries, Object, Range, Val};
+use super::variables::Variables;
+use crate::Host;
+
+/// How much work one rendering may do. A unit is a step, or about 16 bytes of memory.
+const WORK_LIMIT: usize = 10_000_000;
+
+/// How deep expressions, calls and data may nest while a template runs.
+const DEPTH_LIMIT: usize = 400;
+
+/// The state of one rendering.
+pub struct Vm<'a> {
+    pub program: &'a Program,
+    pub arenas: &'a Arenas<'a>,
+    pub identities: Identities<'a>,
+    pub variables: Variables<'a>,
+    bare_names: BareNames,
+    definitions: Vec<Cell<Option<&'a Code>>>,
+    output: RefCell<String>,
+    work: Cell<usize>,
+    depth: Cell<usize>,
+}
+
+/// One run of a piece of code.
+pub struct Frame<'a> {
+    /// For a block, the frame that it was written in.
+    parent: Option<&'a Frame<'a>>,
+    slots: &'a [Cell<Val<'a>>],
+    /// These two are used only in the frame of a method or the template, for all the blocks in it.
+    pub last_match: Cell<Val<'a>>,
+    pub block: Option<Val<'a>>,
+}
+
+impl<'a> Frame<'a> {
+    fn up(&'a self, depth: usize) -> &'a Self {
+        (0..depth).fold(self, |frame, _| frame.parent.unwrap_or(frame))
+    }
+
+    fn slot(&'a self, slot: Slot) -> &'a Cell<Val<'a>> {
+        &self.up(slot.depth).slots[slot.index]
+    }
+
+    pub fn home(&'a self) -> &'a Self {
+        self.parent.map_or(self, Self::home)
+    }
+}
+
+impl<'a> Vm<'a> {
+    pub fn new(program: &'a Program, arenas: &'a Arenas<'a>, host: &'a mut dyn Host, bare_names: BareNames) -> Self {
+        Self {
+            program,
+            arenas,
+            identities: Identities::default(),
+            variables: Variables::new(host, program.instance_variables.len()),
+            bare_names,
+            definitions: vec![Cell::new(None); program.definitions.len()],
+            output: RefCell::default(),
+            work: Cell::new(0),
+            depth: Cell::new(0),
+        }
+    }
+
+    pub fn run(&self) -> Outcome<'a, String> {
+        let main = &self.program.main;
+        self.eval(&main.body, self.frame(main, None, None))?;
+        self.write_back()?;
+        Ok(self.output.take())
+    }
+
+    fn frame(&self, code: &Code, parent: Option<&'a Frame<'a>>, block: Option<Val<'a>>) -> &'a Frame<'a> {
+        self.spend(4 + code.locals);
+        let slots = self.arenas.slots.alloc_extend((0..code.locals).map(|_| Cell::default()));
+        self.arenas.frames.alloc(Frame { parent, slots, last_match: Cell::default(), block })
+    }
+
+    /// Counts work that has been done. The next step checks the limit.
+    pub fn spend(&self, units: usize) {
+        self.work.update(|work| work.saturating_add(units));
+    }
+
+    /// Counts work that is about to be done.
+    pub fn reserve(&self, units: usize) -> Outcome<'a, ()> {
+        self.spend(units);
+        if self.work.get() > WORK_LIMIT {
+            Err(unsure("more time or memory than the interpreter allows"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Every recursion goes through here.
+    #[inline]
+    pub fn nested<T>(&self, inside: impl FnOnce() -> Outcome<'a, T>) -> Outcome<'a, T> {
+        self.reserve(1)?;
+        let depth = self.depth.get();
+        if depth == DEPTH_LIMIT {
+            return Err(unsure("deeper nesting than the interpreter allows"));
+        }
+        self.depth.set(depth + 1);
+        let result = inside();
+        self.depth.set(depth);
+        result
+    }
+
+    fn eval(&self, node: &'a Node, frame: &'a Frame<'a>) -> Outcome<'a> {
+        Ok(match node {
+            Node::Nil => Val::Nil,
+            Node::Bool(value) => Val::Bool(*value),
+            Node::Int(value) => Val::Int(*value),
+            Node::Float(value) => Val::Float(*value),
+            Node::Symbol(name) => Val::Sym(name),
+            Node::String(text) => self.make(text.clone()),
+            Node::Class(class) => Val::Class(*class),
+            Node::Regex(pattern) => Val::Regex(pattern),
+            Node::Text(text) => self.write(text),
+            Node::Local(slot) => frame.slot(*slot).get(),
+            Node::InstanceVariable(index) => self.instance_variable(*index).unwrap_or_default(),
+            Node::IsInstanceVariableSet(index) => Val::Bool(self.instance_variable(*index).is_some()),
+            Node::LastMatch => frame.home().last_match.get(),
+            Node::Closure(code) => self.make(Object::Closure(code, frame)),
+            _ => return self.nested(|| self.compound(node, frame)),
+        })
+    }
+
+    fn compound(&self, node: &'a Node, frame: &'a Frame<'a>) -> Outcome<'a> {
+        match node {
+            Node::Call(call) => self.call(call, frame).map_err(|mut stop| {
+                stop.at.get_or_insert(call.at);
+                stop
+            }),
+            Node::Sequence(nodes) => nodes.iter().try_fold(Val::Nil, |_, node| self.eval(node, frame)),
+            Node::If(branches, otherwise) => self.choose(branches, otherwise, frame),
+            Node::Insert(value) => self.eval_text(value, frame).map(|text| self.write(&text)),
+            Node::And(both) => self.eval(&both.0, frame).and_then(|left| self.then_if(true, left, &both.1, frame)),
+            Node::Or(both) => self.eval(&both.0, frame).and_then(|left| self.then_if(false, left, &both.1, frame)),
+            Node::Assign(target, value) => self.eval(value, frame).and_then(|value| self.assign(target, value, frame)),
+            Node::Update(target, operator, operand) => self.update(target, operator, operand, frame),
+            Node::Interpolation(parts) => self.interpolate(parts, frame),
+            Node::Array(items) => self.eval_list(items, frame).map(|items| self.make(items)),
+            Node::Hash(entries) => self.hash(entries, frame),
+            Node::Range { ends, is_exclusive } => self.range(ends, *is_exclusive, frame),
+            Node::InterpolatedRegex(source, flags) => self.eval_text(source, frame).and_then(|s| self.regex(&s, flags)),
+            _ => self.control(node, frame),
+        }
+    }
+
+    fn write(&self, text: &str) -> Val<'a> {
+        self.spend(text.len() / 16);
+        self.output.borrow_mut().push_str(text);
+        Val::Output
+    }
+
+    fn eval_text(&self, node: &'a Node, frame: &'a Frame<'a>) -> Outcome<'a, Str> {
+        self.text(self.eval(node, frame)?)
+    }
+
+    fn eval_list(&self, nodes: &'a [Node], frame: &'a Frame<'a>) -> Outcome<'a, Vec<Val<'a>>> {
+        let mut values = Vec::with_capacity(nodes.len());
+        for node in nodes {
+            match node {
+                Node::Splat(inner) => values.extend(self.to_array(self.eval(inner, frame)?, frame)?),
+                _ => values.push(self.eval(node, frame)?),
+            }
+        }
+        Ok(values)
+    }
+
+    /// The parts are joined only after all are evaluated, so a later one can still change an earlier string.
+    fn interpolate(&self, parts: &'a [Node], frame: &'a Frame<'a>) -> Outcome<'a> {
+        let part = |node| match self.eval(node, frame)? {
+            text @ Val::Str(_) => Ok(text),
+            other => Ok(self.make(self.text(other)?)),
+        };
+        let parts = parts.iter().map(part).collect::<Outcome<'a, Vec<_>>>()?;
+        self.join(&parts, "").map(|text| self.make(text))
+    }
+
+    fn hash(&self, nodes: &'a [(Option<Node>, Node)], frame: &'a Frame<'a>) -> Outcome<'a> {
+        let mut entries = Entries::default();
+        for (key, value) in nodes {
+            let key = key.as_ref().map(|key| self.export(self.eval(key, frame)?)).transpose()?;
+            match (key, self.eval(value, frame)?) {
+                (Some(key), value) => _ = entries.insert(key, value),
+                (None, Val::Hash(other)) => entries.extend(self.entries(other).borrow().clone()),
+                (None, _) => return Err(unsure("`**` on something that is no hash")),
+            }
+        }
+        Ok(self.make(entries))
+    }
+
+    fn range(&self, ends: &'a (Node, Node), is_exclusive: bool, frame: &'a Frame<'a>) -> Outcome<'a> {
+        let (first, last) = (self.eval(&ends.0, frame)?, self.eval(&ends.1, frame)?);
+        if !first.is_nil() && !last.is_nil() {
+            self.order(first, last)?;
+        }
+        Ok(self.make(Object::Range(Range { first, last, is_exclusive })))
+    }
+
+    pub fn regex(&self, source: &str, flags: &str) -> Outcome<'a> {
+        self.spend(source.len());
+        let pattern = Pattern::new(source, flags, Regex::cached).ok_or_else(|| unsure("an invalid or rare pattern"))?;
+        Ok(self.make(pattern))
+    }
+}

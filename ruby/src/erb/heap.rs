@@ -1,0 +1,261 @@
+//! Makes Ruby values, and converts between them and Puppet's.
+//!
+//! A Puppet array or hash becomes one Ruby object however often it is reached, so aliases see each other's changes.
+//! Converting back gives the very same Puppet value unless something in it has changed.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::sync::Arc;
+
+use kukla_model::yaml::Foreign;
+use kukla_model::{Hash, Map, Str, Value};
+use typed_arena::Arena;
+
+use super::eval::{Frame, Outcome, Vm, unsure};
+use super::tree::Pattern;
+use super::value::{Entries, List, Marks, Object, Table, Text, Val};
+use crate::format::Symbol;
+
+#[derive(Default)]
+pub struct Arenas<'a> {
+    texts: Arena<Text>,
+    lists: Arena<List<'a>>,
+    tables: Arena<Table<'a>>,
+    objects: Arena<Object<'a>>,
+    patterns: Arena<Pattern>,
+    names: Arena<u8>,
+    pub frames: Arena<Frame<'a>>,
+    pub slots: Arena<Cell<Val<'a>>>,
+}
+
+/// The Ruby object for each Puppet value, by address. Holding the Puppet value keeps its address from being reused.
+pub type Identities<'a> = RefCell<Map<*const (), (Value, Val<'a>)>>;
+
+/// Rust values that have an obvious Ruby value.
+pub trait IntoVal<'a> {
+    fn into_val(self, vm: &Vm<'a>) -> Val<'a>;
+}
+
+macro_rules! into_val {
+    ($($source:ty => |$value:ident, $vm:pat_param| $convert:expr,)*) => {
+        $(impl<'a> IntoVal<'a> for $source {
+            fn into_val(self, $vm: &Vm<'a>) -> Val<'a> {
+                let $value = self;
+                $convert
+            }
+        })*
+    };
+}
+
+into_val! {
+    Val<'a> => |value, _| value,
+    bool => |value, _| Val::Bool(value),
+    i64 => |value, _| Val::Int(value),
+    usize => |value, _| Val::Int(value as i64),
+    f64 => |value, _| Val::Float(value),
+    char => |value, vm| vm.make(Str::from(value)),
+    &str => |value, vm| vm.make(Str::from(value)),
+    String => |value, vm| vm.make(Str::from(value)),
+    Pattern => |value, vm| Val::Regex(vm.arenas.patterns.alloc(value)),
+    Object<'a> => |value, vm| Val::Object(vm.arenas.objects.alloc(value)),
+    &[Val<'a>] => |items, vm| vm.make(items.to_vec()),
+    Str => |text, vm| {
+        vm.spend(text.len() / 16);
+        Val::Str(vm.arenas.texts.alloc(Text { content: text.into(), ..Text::default() }))
+    },
+    Entries<'a> => |entries, vm| {
+        vm.spend(4 + 2 * entries.len());
+        Val::Hash(vm.arenas.tables.alloc(Table { entries: filled(entries), ..Table::default() }))
+    },
+}
+
+impl<'a, T: IntoVal<'a>> IntoVal<'a> for Option<T> {
+    fn into_val(self, vm: &Vm<'a>) -> Val<'a> {
+        self.map_or(Val::Nil, |value| vm.make(value))
+    }
+}
+
+impl<'a, T: IntoVal<'a>> IntoVal<'a> for Vec<T> {
+    fn into_val(self, vm: &Vm<'a>) -> Val<'a> {
+        vm.spend(2 + self.len());
+        let items = filled(self.into_iter().map(|item| vm.make(item)).collect());
+        Val::Array(vm.arenas.lists.alloc(List { items, ..List::default() }))
+    }
+}
+
+fn filled<T>(content: T) -> OnceCell<RefCell<T>> {
+    RefCell::new(content).into()
+}
+
+impl<'a> Vm<'a> {
+    pub fn make(&self, value: impl IntoVal<'a>) -> Val<'a> {
+        value.into_val(self)
+    }
+
+    pub fn symbol(&self, name: &str) -> Val<'a> {
+        self.spend(name.len() / 16);
+        Val::Sym(self.arenas.names.alloc_str(name))
+    }
+
+    pub fn import(&self, value: &Value, is_frozen: bool) -> Val<'a> {
+        let marks = || Marks { is_frozen: is_frozen.into(), is_shared: true.into(), ..Marks::default() };
+        match value {
+            Value::Undef => Val::Nil,
+            Value::Default => Val::Sym("default"),
+            Value::Bool(value) => Val::Bool(*value),
+            Value::Int(value) => Val::Int(*value),
+            Value::Float(value) => Val::Float(*value),
+            Value::String(text) => {
+                Val::Str(self.arenas.texts.alloc(Text { marks: marks(), content: text.clone().into() }))
+            }
+            Value::Array(items) => self.identified(Arc::as_ptr(items).cast(), value, || {
+                let origin = Some(items.clone()).into();
+                Val::Array(self.arenas.lists.alloc(List { marks: marks(), origin, ..List::default() }))
+            }),
+            Value::Hash(entries) => self.identified(Arc::as_ptr(entries).cast(), value, || {
+                let origin = Some(entries.clone()).into();
+                Val::Hash(self.arenas.tables.alloc(Table { marks: marks(), origin, ..Table::default() }))
+            }),
+            Value::Regex(regex) => {
+                self.make(Pattern { source: regex.source().into(), flags: Str::new(), regex: regex.clone() })
+            }
+            _ => match (value.as_rich(), value.as_rich()) {
+                (Some(Symbol(name)), _) | (_, Some(Foreign::Symbol(name))) => self.symbol(name),
+                _ => self.make(Object::Foreign(value.clone())),
+            },
+        }
+    }
+
+    fn identified(&self, address: *const (), value: &Value, make: impl FnOnce() -> Val<'a>) -> Val<'a> {
+        self.identities.borrow_mut().entry(address).or_insert_with(|| (value.clone(), make())).1
+    }
+
+    /// A string has no address of its own, so one in a hash is known by its place there.
+    fn import_entry(&self, table: &Table<'a>, value: &Value) -> Val<'a> {
+        let import = || self.import(value, table.marks.is_frozen.get());
+        match value {
+            Value::String(_) => self.identified(std::ptr::from_ref(value).cast(), &Value::Undef, import),
+            _ => import(),
+        }
+    }
+
+    pub fn items(&self, list: &'a List<'a>) -> &'a RefCell<Vec<Val<'a>>> {
+        list.items.get_or_init(|| {
+            let origin = list.origin.borrow().clone().unwrap_or_default();
+            origin.iter().map(|item| self.import(item, list.marks.is_frozen.get())).collect::<Vec<_>>().into()
+        })
+    }
+
+    /// The items as they are now.
+    pub fn snapshot(&self, list: &'a List<'a>) -> Vec<Val<'a>> {
+        let items = self.items(list).borrow().clone();
+        self.spend(items.len() / 8);
+        items
+    }
+
+    pub fn entries(&self, table: &'a Table<'a>) -> &'a RefCell<Entries<'a>> {
+        table.entries.get_or_init(|| {
+            let origin = table.origin.borrow().clone().unwrap_or_default();
+            let entries = origin.iter().map(|(key, value)| (key.clone(), self.import_entry(table, value)));
+            entries.collect::<Entries<'a>>().into()
+        })
+    }
+
+    pub fn pairs(&self, table: &'a Table<'a>) -> Vec<[Val<'a>; 2]> {
+        let entries = self.entries(table).borrow();
+        self.spend(entries.len());
+        entries.iter().map(|(key, value)| [self.import(key, key.as_str().is_some()), *value]).collect()
+    }
+
+    pub fn entry(&self, table: &'a Table<'a>, key: Val<'a>) -> Outcome<'a, Option<Val<'a>>> {
+        let key = self.export(key)?;
+        Ok(match (table.entries.get(), &*table.origin.borrow()) {
+            (Some(entries), _) => entries.borrow().get(&key).copied(),
+            (None, origin) => {
+                origin.as_ref().and_then(|hash| hash.get(&key)).map(|value| self.import_entry(table, value))
+            }
+        })
+    }
+
+    pub fn entry_count(&self, table: &'a Table<'a>) -> usize {
+        let unpacked = table.entries.get().map(|entries| entries.borrow().len());
+        unpacked.or_else(|| Some(table.origin.borrow().as_ref()?.len())).unwrap_or(0)
+    }
+
+    /// Must come before every change to a string, an array or a hash.
+    pub fn will_change(&self, value: Val<'a>) -> Outcome<'a, ()> {
+        let marks = value.marks().filter(|marks| !marks.is_frozen.get());
+        let marks = marks.ok_or_else(|| unsure("a change to a frozen value"))?;
+        marks.changes.update(|changes| changes + 1);
+        if marks.is_shared.get() {
+            self.variables.note_change();
+        }
+        Ok(())
+    }
+
+    pub fn export(&self, value: Val<'a>) -> Outcome<'a, Value> {
+        value.marks().inspect(|marks| marks.is_shared.set(true));
+        Ok(match value {
+            Val::Nil => Value::Undef,
+            Val::Bool(value) => value.into(),
+            Val::Int(value) => value.into(),
+            Val::Float(value) => value.into(),
+            Val::Sym("default") => Value::Default,
+            Val::Sym(name) => Value::rich(Symbol(name.into())),
+            Val::Str(text) => text.get().into(),
+            Val::Array(list) => self.nested(|| self.export_list(list))?,
+            Val::Hash(table) => self.nested(|| self.export_table(table))?,
+            Val::Regex(pattern) if pattern.flags.is_empty() => pattern.regex.clone().into(),
+            Val::Object(Object::Foreign(value)) => value.clone(),
+            _ => return Err(unsure(format!("{} used as data", value.class_name()))),
+        })
+    }
+
+    /// Something that was never unpacked can still have changed, through an alias of a part of it.
+    fn is_untouched(&self, marks: &Marks, is_unpacked: bool) -> bool {
+        !is_unpacked && (marks.is_frozen.get() || !self.variables.ever_changed())
+    }
+
+    fn export_list(&self, list: &'a List<'a>) -> Outcome<'a, Value> {
+        let origin = list.origin.borrow().clone();
+        if self.is_untouched(&list.marks, list.items.get().is_some()) {
+            return Ok(Value::Array(origin.unwrap_or_default()));
+        }
+        let items: Vec<_> =
+            self.items(list).borrow().iter().map(|item| self.export(*item)).collect::<Result<_, _>>()?;
+        self.spend(items.len());
+        let is_same = |old: &Arc<Vec<Value>>| old.len() == items.len() && old.iter().zip(&items).all(identical);
+        let items = origin.filter(is_same).unwrap_or_else(|| Arc::new(items));
+        list.origin.replace(Some(items.clone()));
+        Ok(self.remembered(Arc::as_ptr(&items).cast(), Value::Array(items), Val::Array(list)))
+    }
+
+    fn export_table(&self, table: &'a Table<'a>) -> Outcome<'a, Value> {
+        let origin = table.origin.borrow().clone();
+        if self.is_untouched(&table.marks, table.entries.get().is_some()) {
+            return Ok(Value::Hash(origin.unwrap_or_default()));
+        }
+        let unpacked = self.entries(table).borrow();
+        let entries = unpacked.iter().map(|(key, value)| Ok((key.clone(), self.export(*value)?)));
+        let entries = entries.collect::<Outcome<'a, Hash>>()?;
+        self.spend(2 * entries.len());
+        let is_same =
+            |old: &Arc<Hash>| old.keys().eq(entries.keys()) && old.values().zip(entries.values()).all(identical);
+        let entries = origin.filter(is_same).unwrap_or_else(|| Arc::new(entries));
+        table.origin.replace(Some(entries.clone()));
+        Ok(self.remembered(Arc::as_ptr(&entries).cast(), Value::Hash(entries), Val::Hash(table)))
+    }
+
+    fn remembered(&self, address: *const (), value: Value, object: Val<'a>) -> Value {
+        self.identified(address, &value, || object);
+        value
+    }
+}
+
+/// Equality that looks into no array or hash.
+pub fn identical(pair: (&Value, &Value)) -> bool {
+    match pair {
+        (Value::Array(a), Value::Array(b)) => Arc::ptr_eq(a, b),
+        (Value::Hash(a), Value::Hash(b)) => Arc::ptr_eq(a, b),
+        (a, b) => a == b,
+    }
+}

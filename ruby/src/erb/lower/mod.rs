@@ -1,0 +1,176 @@
+//! Lowers Prism's tree to the interpreter's, and refuses every kind of syntax that the interpreter does not know.
+
+mod assignment;
+mod call;
+mod control;
+mod literal;
+
+use kukla_model::{Set, Str};
+use ruby_prism::{ConstantId, ConstantList, Node as Syntax, NodeList, StatementsNode};
+
+use super::split::{OUTPUT, Script};
+use super::tree::{Code, CodeKind, Node, Parameters, Program, Slot};
+
+/// How deep a template's code may nest.
+const DEPTH_LIMIT: usize = 120;
+
+/// Prism recurses up to 10,000 deep. A script long enough for that to matter gets a stack of its own.
+const SHALLOW_SCRIPT_BYTES: usize = 1024;
+const PARSER_STACK_BYTES: usize = 256 << 20;
+
+pub struct Refusal {
+    pub reason: String,
+    pub at: u32,
+}
+
+type Lowered<T = Node> = Result<T, Refusal>;
+
+struct Lowerer<'s> {
+    texts: &'s [Str],
+    /// The kind and the local variables of each piece of code around the current place.
+    scopes: Vec<(CodeKind, Vec<Str>)>,
+    instance_variables: Set<Str>,
+    definitions: Set<Str>,
+    defined: Set<usize>,
+    /// Calls that are valid only if the template defines the method, each with its place.
+    awaited: Vec<(usize, u32)>,
+    depth: usize,
+    at: u32,
+}
+
+pub fn lower(script: &Script) -> Lowered<Program> {
+    if script.code.len() <= SHALLOW_SCRIPT_BYTES {
+        return parse_and_lower(script);
+    }
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES);
+        let result = thread.spawn_scoped(scope, || parse_and_lower(script)).ok().and_then(|thread| thread.join().ok());
+        result.unwrap_or_else(|| Err(Refusal { reason: "a parser thread, which failed".into(), at: 0 }))
+    })
+}
+
+fn parse_and_lower(script: &Script) -> Lowered<Program> {
+    let options = ruby_prism::Options::default().version(ruby_prism::Version::CRuby3_3).build();
+    let parsed = ruby_prism::parse_with_options(script.code.as_bytes(), &options);
+    if let Some(error) = parsed.errors().next() {
+        let reason = format!("code that seems invalid ({})", String::from_utf8_lossy(error.message()));
+        return Err(Refusal { reason, at: error.location().start() });
+    }
+    let mut lowerer = Lowerer {
+        texts: &script.texts,
+        scopes: Vec::new(),
+        instance_variables: Set::default(),
+        definitions: Set::default(),
+        defined: Set::default(),
+        awaited: Vec::new(),
+        depth: 0,
+        at: 0,
+    };
+    let program = parsed.node().as_program_node().filter(|_| !script.has_magic_comment && parsed.data_loc().is_none());
+    let program = program.ok_or_else(|| lowerer.refuse("a magic comment or `__END__`"))?;
+    let main = lowerer.code(CodeKind::Main, &program.locals(), |lowerer| {
+        let statements = program.statements().body().iter().skip(1);
+        Ok((Parameters::default(), Node::Sequence(statements.map(|node| lowerer.node(&node)).collect::<Lowered<_>>()?)))
+    })?;
+    if let Some(&(index, at)) = lowerer.awaited.iter().find(|(index, _)| !lowerer.defined.contains(index)) {
+        return Err(Refusal { reason: format!("the method `{}`", lowerer.definitions[index]), at });
+    }
+    Ok(Program { main, instance_variables: lowerer.instance_variables, definitions: lowerer.definitions })
+}
+
+fn name(id: &ConstantId<'_>) -> Str {
+    String::from_utf8_lossy(id.as_slice()).as_ref().into()
+}
+
+/// Tries each kind of node in turn, and returns from the function at the first that fits.
+macro_rules! lower_as {
+    ($syntax:expr, { $($cast:ident($node:pat) => $lowered:expr,)* }) => {
+        $(if let Some($node) = $syntax.$cast() {
+            return Ok($lowered);
+        })*
+    };
+}
+use lower_as;
+
+impl Lowerer<'_> {
+    fn refuse(&self, reason: impl Into<String>) -> Refusal {
+        Refusal { reason: reason.into(), at: self.at }
+    }
+
+    fn refuse_syntax(&self, syntax: &Syntax<'_>) -> Refusal {
+        let source = String::from_utf8_lossy(syntax.location().as_slice());
+        let start: String = source.split([';', '\n']).next().unwrap_or_default().chars().take(30).collect();
+        self.refuse(format!("the syntax `{}`", start.trim_end()))
+    }
+
+    fn nested<T>(&mut self, inside: impl FnOnce(&mut Self) -> Lowered<T>) -> Lowered<T> {
+        if self.depth == DEPTH_LIMIT {
+            return Err(self.refuse(format!("code nested more than {DEPTH_LIMIT} deep")));
+        }
+        self.depth += 1;
+        let lowered = inside(self);
+        self.depth -= 1;
+        lowered
+    }
+
+    fn node(&mut self, syntax: &Syntax<'_>) -> Lowered {
+        self.at = syntax.location().start();
+        self.nested(|lowerer| lowerer.expression(syntax))
+    }
+
+    /// Each group of node kinds passes what it does not know on to the next: control, assignment, literal.
+    fn expression(&mut self, syntax: &Syntax<'_>) -> Lowered {
+        lower_as!(syntax, {
+            as_call_node(call) => self.call(&call)?,
+            as_statements_node(statements) => self.statements(Some(statements))?,
+            as_parentheses_node(inner) => self.optional(inner.body())?,
+            as_local_variable_read_node(read) => Node::Local(self.slot(&name(&read.name()), read.depth())?),
+            as_instance_variable_read_node(read) => Node::InstanceVariable(self.instance_variable(&read.name())),
+            as_yield_node(call) => self.yield_to_block(&call)?,
+            as_def_node(definition) => self.definition(&definition)?,
+            as_block_node(block) => self.closure(CodeKind::Block, &block.locals(), block.parameters(), block.body())?,
+            as_lambda_node(code) => self.closure(CodeKind::Lambda, &code.locals(), code.parameters(), code.body())?,
+        });
+        self.control(syntax)
+    }
+
+    fn boxed(&mut self, syntax: &Syntax<'_>) -> Lowered<Box<Node>> {
+        self.node(syntax).map(Box::new)
+    }
+
+    fn optional(&mut self, syntax: Option<Syntax<'_>>) -> Lowered {
+        syntax.map_or(Ok(Node::Nil), |syntax| self.node(&syntax))
+    }
+
+    fn list(&mut self, list: &NodeList<'_>) -> Lowered<Vec<Node>> {
+        list.iter().map(|syntax| self.node(&syntax)).collect()
+    }
+
+    fn statements(&mut self, statements: Option<StatementsNode<'_>>) -> Lowered {
+        let nodes = statements.map_or(Ok(Vec::new()), |statements| self.list(&statements.body()))?;
+        Ok(<[Node; 1]>::try_from(nodes).map_or_else(Node::Sequence, |[only]| only))
+    }
+
+    fn code(
+        &mut self,
+        kind: CodeKind,
+        locals: &ConstantList<'_>,
+        inside: impl FnOnce(&mut Self) -> Lowered<(Parameters, Node)>,
+    ) -> Lowered<Code> {
+        self.scopes.push((kind, locals.iter().map(|local| name(&local)).collect()));
+        let (parameters, body) = inside(self)?;
+        self.scopes.pop();
+        Ok(Code { kind, locals: locals.len(), parameters, body })
+    }
+
+    fn slot(&self, name: &str, depth: u32) -> Lowered<Slot> {
+        let depth = depth as usize;
+        let locals = self.scopes.iter().rev().nth(depth).filter(|_| name != OUTPUT);
+        let index = locals.and_then(|(_, locals)| locals.iter().position(|local| local == name));
+        Ok(Slot { depth, index: index.ok_or_else(|| self.refuse(format!("the variable `{name}`")))? })
+    }
+
+    fn instance_variable(&mut self, id: &ConstantId<'_>) -> usize {
+        self.instance_variables.insert_full(name(id).trim_start_matches('@').into()).0
+    }
+}

@@ -1,0 +1,137 @@
+//! The functions with no receiver, the constructors, and Puppet's `scope`.
+
+use itertools::Itertools;
+use kukla_model::{Str, Value};
+
+use super::{ANY, Call, Rows, hash};
+use crate::erb::class::Class;
+use crate::erb::eval::{Block, Cause, Outcome, Stop, raise};
+use crate::erb::value::{Entries, Exception, Object, Val};
+use crate::format;
+
+pub const KERNEL: Rows = &[
+    ("Array", 1, |c| match c.argument(0)? {
+        array @ Val::Array(_) => Ok(array),
+        other => c.give(c.vm.to_array(other, c.frame)?),
+    }),
+    ("String", 1, |c| c.vm.send(c.argument(0)?, "to_s", &[], c.frame)),
+    ("Integer", 2, integer),
+    ("Float", 1, |c| match c.argument(0)? {
+        Val::Str(text) => c.give(c.sure(format::parse_float(&text.get()))?),
+        other => c.give(c.sure(other.as_float())?),
+    }),
+    ("format sprintf Kernel.format Kernel.sprintf", ANY, |c| sprintf(c, &c.str(0)?, &c.arguments[1..])),
+    ("require", 1, |c| c.sure(super::LIBRARIES.contains(&c.str(0)?.as_str()).then_some(Val::Bool(false)))),
+    ("raise fail", 2, raise_own),
+    ("loop", 0, |c| {
+        let block = c.block()?;
+        loop {
+            block.call(&[])?;
+        }
+    }),
+    ("block_given?", 0, |c| c.give(c.frame.home().block.is_some())),
+    ("Array.new", 2, |c| {
+        let (block, count) = (c.optional_block(), if c.arguments.is_empty() { 0 } else { c.count(0)? });
+        let item = |index| block.map_or(Ok(c.optional(1).unwrap_or_default()), |block| block.on(Val::Int(index)));
+        c.try_give_all((0..).take(count).map(item))
+    }),
+    ("String.new", 1, |c| c.give(c.str_or(0, "")?)),
+    ("Hash.new", 1, |c| {
+        let table = c.as_table(c.vm.make(Entries::default()))?;
+        match (c.optional(0), c.block) {
+            (None, Some(Block::Value(block))) => {
+                c.took_block.set(true);
+                table.default_block.set(Some(block));
+            }
+            (default, _) => table.default.set(default.unwrap_or_default()),
+        }
+        Ok(Val::Hash(table))
+    }),
+    ("Hash.[]", ANY, |c| match (c.arguments, c.arguments.as_chunks()) {
+        ([pairs @ (Val::Array(_) | Val::Hash(_))], _) => {
+            hash::from_pairs(c, c.vm.elements(*pairs, c.frame)?.into_iter().map(Ok))
+        }
+        (_, (pairs, [])) => hash::collect(c, pairs.iter().copied().map(Ok)),
+        _ => Err(c.odd()),
+    }),
+];
+
+pub const SCOPE: Rows = &[
+    ("scope.lookupvar scope.[]", 1, |c| c.vm.require_variable(&c.str(0)?)),
+    ("scope.exist?", 1, |c| c.give(c.vm.variable(&c.str(0)?).is_some())),
+    ("scope.include?", 1, |c| c.give(c.vm.variable(&c.str(0)?).is_some_and(|value| !value.is_nil()))),
+    ("has_variable?", 1, |c| c.give(c.vm.variable(&c.name(0)?).is_some_and(|value| !value.is_nil()))),
+    ("scope.to_hash.[]", 1, |c| c.give(visible(c)?)),
+    ("scope.to_hash.key? scope.to_hash.has_key? scope.to_hash.include?", 1, |c| c.give(visible(c)?.is_some())),
+    ("instance_variable_get", 1, |c| c.give(instance_variable(c)?)),
+    ("instance_variable_defined?", 1, |c| c.give(instance_variable(c)?.is_some())),
+    ("scope.setvar scope.[]=", 2, |c| c.vm.set_variable(&c.str(0)?, c.argument(1)?).and_then(|()| c.argument(1))),
+    ("scope.call_function", 2, |c| call_function(c, &c.name(0)?, &c.list(1)?)),
+    ("Puppet::Util::Package.versioncmp", 2, |c| call_function(c, "versioncmp", c.arguments)),
+    ("classes scope.catalog.classes", 0, |c| ask(c, "classes")),
+    ("all_tags scope.catalog.tags", 0, |c| ask(c, "all_tags")),
+];
+
+pub fn sprintf<'a>(c: &Call<'a, '_>, format: &str, arguments: &[Val<'a>]) -> Outcome<'a> {
+    let arguments: Vec<_> = arguments.iter().map(|&argument| c.vm.data(argument)).try_collect()?;
+    // Ruby looks names up as symbols only.
+    let has_string_keys =
+        |value: &Value| value.as_hash().is_some_and(|hash| hash.keys().any(|key| key.as_str().is_some()));
+    c.sure((!format.contains(['{', '<']) || !arguments.iter().any(has_string_keys)).then_some(()))?;
+    c.give(format::sprintf(format, &arguments)?)
+}
+
+fn integer<'a>(c: &Call<'a, '_>) -> Outcome<'a> {
+    /// A text no longer than this cannot be a number beyond 64 bits.
+    const SHORT: usize = 12;
+    match *c.arguments {
+        [Val::Nil] => Err(raise(Class::TypeError, "nil cannot be converted to an Integer")),
+        [Val::Str(text), ..] => {
+            let (text, radix) = (text.get(), c.optional(1).map(|_| super::number::radix(c, 1)).transpose()?);
+            let is_invalid = text.len() <= SHORT || radix.is_none() && text.contains(['.', ':', '/']);
+            let message = || format!("invalid value for Integer(): {}", format::inspect_str(&text));
+            let failure = || if is_invalid { exact(Class::ArgumentError, message().into()) } else { c.odd() };
+            format::parse_integer(&text, radix).map(Val::Int).ok_or_else(failure)
+        }
+        [number] => super::number::whole(c, number, f64::trunc),
+        _ => Err(c.odd()),
+    }
+}
+
+fn exact<'a>(class: Class, message: Str) -> Box<Stop<'a>> {
+    Cause::Raised(Exception { class, message, is_exact: true }).into()
+}
+
+fn raise_own<'a>(c: &Call<'a, '_>) -> Outcome<'a> {
+    Err(match *c.arguments {
+        [Val::Str(message)] => exact(Class::RuntimeError, message.get()),
+        [Val::Class(class), Val::Str(message)] if class.is_a(Class::Exception) => exact(class, message.get()),
+        [Val::Object(Object::Exception(exception))] => Cause::Raised(exception.clone()).into(),
+        _ => c.odd(),
+    })
+}
+
+/// A variable as `scope.to_hash` has it.
+fn visible<'a>(c: &Call<'a, '_>) -> Outcome<'a, Option<Val<'a>>> {
+    let name = c.sure(Some(c.str(0)?).filter(|name| !name.contains(':')))?;
+    Ok(c.vm.variable(&name).filter(|value| !value.is_nil()))
+}
+
+fn instance_variable<'a>(c: &Call<'a, '_>) -> Outcome<'a, Option<Val<'a>>> {
+    let name = c.name(0)?;
+    let is_valid = |name: &&str| {
+        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    c.vm.instance_variable_named(c.sure(name.strip_prefix('@').filter(is_valid))?)
+}
+
+fn call_function<'a>(c: &Call<'a, '_>, name: &str, arguments: &[Val<'a>]) -> Outcome<'a> {
+    c.sure(c.block.is_none().then_some(()))?;
+    let export = |&argument| if let Val::Sym("undef") = argument { Ok(Value::Undef) } else { c.vm.export(argument) };
+    let arguments = arguments.iter().map(export).try_collect()?;
+    Ok(c.vm.import(&c.vm.call_out(|host| host.call_function(name, arguments))?, false))
+}
+
+fn ask<'a>(c: &Call<'a, '_>, question: &str) -> Outcome<'a> {
+    Ok(c.vm.import(&c.vm.ask(|host| host.answer(question, &[])).map_err(Stop::host)?, false))
+}

@@ -1,0 +1,168 @@
+//! A template's view of Puppet's variables, and its calls back into the compile.
+//!
+//! Puppet sets an instance variable for every variable in scope before it runs a template. Here each is fetched when it
+//! is first read. What the template changes in place is written back before any call out, and at the end.
+
+use std::cell::{Cell, RefCell};
+
+use kukla_model::{Map, Str, Value};
+
+use super::eval::{Outcome, Stop, Vm, unsure};
+use super::heap::identical;
+use super::value::Val;
+use crate::{Host, HostError};
+
+/// The variables that Puppet freezes, with everything in them.
+const FROZEN: [&str; 3] = ["facts", "trusted", "server_facts"];
+
+pub struct Variables<'a> {
+    host: RefCell<&'a mut dyn Host>,
+    /// One for each instance variable that the template names.
+    instance: Vec<Cell<Instance<'a>>>,
+    /// Each mutable value read so far: as Puppet has it, and as Ruby has it.
+    read: RefCell<Map<Str, (Value, Val<'a>)>>,
+    ever_changed: Cell<bool>,
+    has_unwritten_change: Cell<bool>,
+    had_effects: Cell<bool>,
+}
+
+#[derive(Clone, Copy)]
+enum Instance<'a> {
+    Unread,
+    Unset,
+    Set(Val<'a>),
+}
+
+impl<'a> Variables<'a> {
+    pub fn new(host: &'a mut dyn Host, instance_count: usize) -> Self {
+        Self {
+            host: host.into(),
+            instance: vec![Cell::new(Instance::Unread); instance_count],
+            read: RefCell::default(),
+            ever_changed: Cell::default(),
+            has_unwritten_change: Cell::default(),
+            had_effects: Cell::default(),
+        }
+    }
+
+    pub fn note_change(&self) {
+        self.ever_changed.set(true);
+        self.has_unwritten_change.set(true);
+    }
+
+    pub fn ever_changed(&self) -> bool {
+        self.ever_changed.get()
+    }
+
+    pub fn had_effects(&self) -> bool {
+        self.had_effects.get()
+    }
+}
+
+impl<'a> Vm<'a> {
+    /// For questions that change nothing.
+    pub fn ask<T>(&self, question: impl FnOnce(&mut dyn Host) -> T) -> T {
+        question(&mut **self.variables.host.borrow_mut())
+    }
+
+    pub fn instance_variable(&self, index: usize) -> Option<Val<'a>> {
+        let slot = &self.variables.instance[index];
+        if let Instance::Unread = slot.get() {
+            let value = self.fetch_instance_variable(&self.program.instance_variables[index]);
+            slot.set(value.map_or(Instance::Unset, Instance::Set));
+        }
+        if let Instance::Set(value) = slot.get() { Some(value) } else { None }
+    }
+
+    pub fn set_instance_variable(&self, index: usize, value: Val<'a>) {
+        self.variables.instance[index].set(Instance::Set(value));
+    }
+
+    pub fn instance_variable_named(&self, name: &str) -> Outcome<'a, Option<Val<'a>>> {
+        match self.program.instance_variables.get_index_of(name) {
+            Some(index) => Ok(self.instance_variable(index)),
+            None if self.variables.had_effects() => Err(unsure("a computed instance variable after a function call")),
+            None => Ok(self.fetch_instance_variable(name)),
+        }
+    }
+
+    fn fetch_instance_variable(&self, name: &str) -> Option<Val<'a>> {
+        let value = self.ask(|host| host.variable(name).or_else(|| renamed_fact(host, name)));
+        value.filter(|value| !value.is_undef()).map(|value| self.bind(name, value))
+    }
+
+    pub fn variable(&self, name: &str) -> Option<Val<'a>> {
+        self.ask(|host| host.variable(name)).map(|value| self.bind(name, value))
+    }
+
+    pub fn require_variable(&self, name: &str) -> Outcome<'a> {
+        Ok(self.bind(name, self.ask(|host| host.require_variable(name)).map_err(Stop::host)?))
+    }
+
+    fn bind(&self, name: &str, value: Value) -> Val<'a> {
+        let import = |value: &Value| self.import(value, FROZEN.contains(&name.trim_start_matches(':')));
+        if !matches!(value, Value::String(_) | Value::Array(_) | Value::Hash(_)) {
+            return import(&value);
+        }
+        let mut read = self.variables.read.borrow_mut();
+        let binding = read.entry(name.into()).or_insert_with(|| {
+            let object = import(&value);
+            (value, object)
+        });
+        binding.1
+    }
+
+    pub fn set_variable(&self, name: &str, object: Val<'a>) -> Outcome<'a, ()> {
+        let value = self.export(object)?;
+        self.call_out(|host| host.set_variable(name, value.clone()))?;
+        self.variables.read.borrow_mut().insert(name.into(), (value, object));
+        Ok(())
+    }
+
+    pub fn call_out<T>(&self, call: impl FnOnce(&mut dyn Host) -> Result<T, HostError>) -> Outcome<'a, T> {
+        self.write_back()?;
+        if !self.variables.had_effects.replace(true) {
+            // A variable that is made from here on must not become an instance variable.
+            (0..self.variables.instance.len()).for_each(|index| _ = self.instance_variable(index));
+        }
+        let result = self.ask(call).map_err(Stop::host)?;
+        self.check_still_current()?;
+        Ok(result)
+    }
+
+    pub fn write_back(&self) -> Outcome<'a, ()> {
+        if !self.variables.has_unwritten_change.take() {
+            return Ok(());
+        }
+        for (name, (known, object)) in self.variables.read.borrow_mut().iter_mut() {
+            let value = self.export(*object)?;
+            if !identical((known, &value)) {
+                self.variables.had_effects.set(true);
+                self.ask(|host| host.replace_variable(name, value.clone()));
+                *known = value;
+            }
+        }
+        self.check_still_current()
+    }
+
+    /// A change made under another name or by other Ruby code cannot be traced to the objects that it touched.
+    fn check_still_current(&self) -> Outcome<'a, ()> {
+        let is_stale = |(name, (known, _)): &(&Str, &(Value, _))| {
+            self.ask(|host| host.variable(name)).is_some_and(|now| !identical((known, &now)) && *known != now)
+        };
+        match self.variables.read.borrow().iter().find(is_stale) {
+            Some((name, _)) => Err(unsure(format!("`${name}` being changed from two places"))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The fact `mtu_br-0` is the instance variable `@mtu_br_0`.
+fn renamed_fact(host: &mut dyn Host, name: &str) -> Option<Value> {
+    let facts = name.contains('_').then(|| host.variable("facts"))??;
+    let is_renamed = |fact: &str| {
+        let same = |(a, b): (u8, u8)| a == b || b == b'_' && !a.is_ascii_alphanumeric();
+        fact.len() == name.len() && fact.bytes().zip(name.bytes()).all(same)
+    };
+    host.variable(facts.as_hash()?.keys().filter_map(Value::as_str).find(|fact| is_renamed(fact))?)
+}
