@@ -3,6 +3,7 @@
 mod call;
 mod declaring;
 mod epp;
+mod erb;
 mod extlookup;
 mod flow;
 mod iteration;
@@ -56,6 +57,8 @@ static CORE: &[&Builtin] = &[
     &declaring::PUPPETDB_QUERY,
     &epp::EPP,
     &epp::INLINE_EPP,
+    &erb::TEMPLATE,
+    &erb::INLINE_TEMPLATE,
     &flow::BREAK,
     &flow::NEXT,
     &flow::RETURN,

@@ -16,6 +16,9 @@ mod variables;
 
 use crate::{Host, HostError};
 
+/// Enough for the deepest nesting that the interpreter allows, even in a build that is not optimised.
+const STACK_BYTES: usize = 4 << 20;
+
 /// A template that the interpreter has accepted.
 pub struct Template {
     program: tree::Program,
@@ -66,7 +69,7 @@ impl Template {
     pub fn render(&self, host: &mut dyn Host, bare_names: BareNames) -> Result<String, Failure> {
         let arenas = heap::Arenas::default();
         let vm = eval::Vm::new(&self.program, &arenas, host, bare_names);
-        vm.run().map_err(|stop| Failure {
+        stacker::maybe_grow(STACK_BYTES, STACK_BYTES, || vm.run()).map_err(|stop| Failure {
             offset: self.origins.offset(stop.at.unwrap_or(0)),
             fault: stop.into_fault(),
             had_effects: vm.variables.had_effects(),

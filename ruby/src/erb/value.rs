@@ -169,9 +169,9 @@ impl<'a> Val<'a> {
     /// `None` where only Ruby knows.
     pub fn class(self) -> Option<Class> {
         Some(match self {
-            Self::Nil => Class::NilClass,
-            Self::Bool(true) => Class::TrueClass,
-            Self::Bool(false) => Class::FalseClass,
+            Self::Nil => Class::Nil,
+            Self::Bool(true) => Class::True,
+            Self::Bool(false) => Class::False,
             Self::Int(_) => Class::Integer,
             Self::Float(_) => Class::Float,
             Self::Sym(_) => Class::Symbol,

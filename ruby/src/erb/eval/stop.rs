@@ -32,7 +32,7 @@ pub enum Cause<'a> {
     Unsure(String),
 }
 
-/// Gives the template to Ruby. The reason completes "it uses ...".
+/// Gives the template to Ruby. The reason completes "line 3 has ...".
 #[cold]
 pub fn unsure<'a>(reason: impl Into<String>) -> Box<Stop<'a>> {
     Cause::Unsure(reason.into()).into()

@@ -14,9 +14,9 @@ use super::tree::{Code, CodeKind, Node, Parameters, Program, Slot};
 /// How deep a template's code may nest.
 const DEPTH_LIMIT: usize = 120;
 
-/// Prism recurses up to 10,000 deep. A script long enough for that to matter gets a stack of its own.
-const SHALLOW_SCRIPT_BYTES: usize = 1024;
-const PARSER_STACK_BYTES: usize = 256 << 20;
+/// Prism recurses at most once for each byte of the script, and gives up at this depth.
+const PARSER_DEPTH_LIMIT: usize = 10_000;
+const PARSER_FRAME_BYTES: usize = 8 << 10;
 
 pub struct Refusal {
     pub reason: String,
@@ -39,14 +39,8 @@ struct Lowerer<'s> {
 }
 
 pub fn lower(script: &Script) -> Lowered<Program> {
-    if script.code.len() <= SHALLOW_SCRIPT_BYTES {
-        return parse_and_lower(script);
-    }
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES);
-        let result = thread.spawn_scoped(scope, || parse_and_lower(script)).ok().and_then(|thread| thread.join().ok());
-        result.unwrap_or_else(|| Err(Refusal { reason: "a parser thread, which failed".into(), at: 0 }))
-    })
+    let stack = (script.code.len().min(PARSER_DEPTH_LIMIT) + DEPTH_LIMIT) * PARSER_FRAME_BYTES;
+    stacker::maybe_grow(stack, stack, || parse_and_lower(script))
 }
 
 fn parse_and_lower(script: &Script) -> Lowered<Program> {

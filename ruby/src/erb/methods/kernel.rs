@@ -69,7 +69,7 @@ pub const SCOPE: Rows = &[
     ("scope.call_function", 2, |c| call_function(c, &c.name(0)?, &c.list(1)?)),
     ("Puppet::Util::Package.versioncmp", 2, |c| call_function(c, "versioncmp", c.arguments)),
     ("classes scope.catalog.classes", 0, |c| ask(c, "classes")),
-    ("all_tags scope.catalog.tags", 0, |c| ask(c, "all_tags")),
+    ("all_tags scope.catalog.tags", 0, |c| ask(c, "catalog_tags")),
 ];
 
 pub fn sprintf<'a>(c: &Call<'a, '_>, format: &str, arguments: &[Val<'a>]) -> Outcome<'a> {
