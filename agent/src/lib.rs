@@ -2,7 +2,6 @@
 
 mod accounts;
 pub mod checksum;
-pub mod command;
 pub mod disk;
 pub mod facts;
 pub mod files;
