@@ -105,7 +105,8 @@ impl Interpolator<'_> {
                 if subject.len() != inside.len() + "%{}".len() {
                     bail!("`%{{alias('{argument}')}}` must be the whole string");
                 }
-                return self.lookup(argument);
+                let value = self.lookup(argument)?;
+                return self.spend(size(&value)).map(|()| value);
             }
             let text = self.expression(method, argument)?;
             self.spend(before.len() + text.len())?;
@@ -186,6 +187,17 @@ impl Interpolator<'_> {
         }
         Ok(found.unwrap_or_default())
     }
+}
+
+/// The bytes of a value, were its shared parts written out.
+fn size(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value.unwrapped() {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(size).sum(),
+            Value::Hash(entries) => entries.iter().map(|(key, value)| size(key) + size(value)).sum(),
+            _ => 0,
+        }
 }
 
 fn unknown_variable(name: &str, place: &str) -> String {

@@ -128,7 +128,9 @@ fn load(environment: &Environment, layer: &LayerName) -> Result<Option<Config>> 
         (Some(config), _) if config.version == 5 => Ok(Some(config)),
         (config, None) => Ok(config),
         (_, Some("none")) => Ok(None),
-        (config, Some("hiera")) => Ok(Some(config.unwrap_or_else(|| Config::standard(root)))),
+        (config, Some("hiera")) => {
+            Ok(config.or_else(|| environment.exists(root.join("data/common.yaml")).then(|| Config::standard(root))))
+        }
         (_, Some("function")) => Ok(Some(Config::from_function(root, function))),
         (_, Some(other)) => bail!("the {layer} layer names the unknown data provider `{other}`"),
     }

@@ -17,7 +17,12 @@ pub fn version_3(fields: Fields, codedir: &Path) -> Result<Config> {
     fields.allow_only(&known)?;
     let paths = fields.text_or_texts("hierarchy")?;
     let paths = paths.unwrap_or_else(|| vec!["nodes/%{::trusted.certname}".into(), "common".into()]);
-    let levels = backends.iter().map(|name| backend_level(fields, name, &paths, codedir)).collect::<Result<_>>()?;
+    // Puppet 3's own backend is gone, and Puppet 7 passes over its name.
+    let levels = backends
+        .iter()
+        .filter(|name| *name != "puppet")
+        .map(|name| backend_level(fields, name, &paths, codedir))
+        .collect::<Result<_>>()?;
     let levels = with_distinct_names(levels, fields)?;
     Ok(Config { version: 3, levels, hash_merge: hash_merge(fields)?, ..Config::default() })
 }

@@ -1,0 +1,178 @@
+//! `kukla lookup`, eyaml, `extlookup`, and data that runs away. The rules of Hiera itself are conformance cases.
+
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::support::{Outcome, Run, Site, require};
+
+const ENVIRONMENT: &str = "code/environments/production";
+
+const HIERARCHY: &str = "
+version: 5
+hierarchy:
+  - name: Roles
+    paths: ['node/%{trusted.certname}.yaml', 'role/%{role}.yaml']
+  - name: Common
+    path: common.yaml
+";
+
+const EYAML: &str = "
+version: 5
+hierarchy:
+  - name: Secrets
+    lookup_key: eyaml_lookup_key
+    path: common.yaml
+    options: {pkcs7_private_key: $ROOT/keys/private_key.pkcs7.pem, pkcs7_public_key: $ROOT/keys/public_key.pkcs7.pem}
+";
+
+fn site(files: &[(&str, &str)]) -> Site {
+    let site = Site::new(&[("facts.json", r#"{"kernel": "Linux"}"#)]);
+    for (name, text) in files {
+        site.write(&format!("{ENVIRONMENT}/{name}"), text);
+    }
+    site
+}
+
+fn with_data(data: &str) -> Site {
+    site(&[("hiera.yaml", "version: 5"), ("data/common.yaml", data)])
+}
+
+fn lookup(site: &Site, arguments: &[&str]) -> Outcome {
+    site.kukla(&["lookup", "--node=web1", "--facts=facts.json"]).args(arguments).run()
+}
+
+fn roles(manifest: &str) -> Site {
+    site(&[
+        ("manifests/site.pp", manifest),
+        ("hiera.yaml", HIERARCHY),
+        ("data/role/web.yaml", "# The web servers\npackages: [\"%{lookup('server')}\", '--ftp']"),
+        ("data/common.yaml", "packages: [vim, ftp]\nserver: nginx"),
+    ])
+}
+
+#[test]
+fn lookup_sees_the_variables_of_the_node_definition() {
+    let site = roles("node web1 { $role = 'web' }");
+    assert_eq!(lookup(&site, &["packages.0"]).exits(0).stdout, "--- nginx\n");
+    let merged = lookup(&site, &["packages", "--merge=deep", "--knock-out-prefix", "--", "--format=json"]);
+    assert_eq!(merged.exits(0).json(), json!(["vim", "nginx"]));
+    lookup(&site, &["packages", "--merge=hash", "--sort-merged-arrays"]).exits(1).says("takes no option");
+    lookup(&site, &["pakages"]).exits(1).says("did you mean `packages`?");
+}
+
+#[test]
+fn lookup_goes_on_where_the_compile_fails() {
+    let site = roles("$role = 'web'\n$port = lookup('port')");
+    lookup(&site, &["packages.0"]).exits(0).says("site.pp:2").says("--- nginx");
+}
+
+#[test]
+fn explain_names_each_file_tried() {
+    let site = roles("$role = 'web'");
+    let text = lookup(&site, &["packages", "--explain"]).exits(0).stdout;
+    let expected = "\
+Looking up `packages` (merge: first)
+  environment layer, level \"Roles\"
+    data/node/web1.yaml (node/%{trusted.certname}.yaml): no such file
+    data/role/web.yaml:2 (role/%{role}.yaml): found ['nginx', '--ftp']
+      Looking up `server` (merge: first)
+        environment layer, level \"Roles\"
+          data/node/web1.yaml (node/%{trusted.certname}.yaml): no such file
+          data/role/web.yaml (role/%{role}.yaml): no such key
+        environment layer, level \"Common\"
+          data/common.yaml:2: found 'nginx'
+      Result: 'nginx'
+Result: ['nginx', '--ftp']
+";
+    assert_eq!(text.replace(&format!("{}/", site.path(ENVIRONMENT).display()), ""), expected);
+    let trace = lookup(&site, &["absent", "--explain", "--format=json"]).exits(1).json();
+    let outcomes: Vec<_> = trace["steps"].as_array().unwrap().iter().map(|step| &step["outcome"]).collect();
+    assert_eq!(outcomes, ["no_file", "no_key", "no_key"]);
+}
+
+#[test]
+fn a_sensitive_value_is_hidden_at_every_step() {
+    let site = with_data(
+        "lookup_options: {password: {convert_to: Sensitive}}\npassword: \"%{lookup('raw')}\"\nraw: hunter2\n\
+         account: {password: \"%{alias('password')}\"}",
+    );
+    for key in ["password", "account"] {
+        for flags in [&[][..], &["--format=json"], &["--explain"], &["--explain", "--format=json"]] {
+            lookup(&site, &[&[key], flags].concat()).exits(0).says("redacted").never_says("hunter2");
+        }
+    }
+    assert_eq!(lookup(&site, &["account", "--show-secrets", "--format=json"]).json(), json!({"password": "hunter2"}));
+}
+
+#[test]
+fn faults_in_data_name_the_line_and_do_not_quote_it() {
+    lookup(&with_data("a: 1\nb: \"hunter2 %{nope('x')}\""), &["b"])
+        .exits(1)
+        .says("common.yaml:2")
+        .never_says("hunter2");
+    lookup(&with_data("a: 1\nb: hunter2: x"), &["a"]).exits(1).says("common.yaml:2").never_says("hunter2");
+}
+
+#[test]
+fn runaway_data_meets_a_limit() {
+    let chain = |length: usize, value: fn(usize) -> String| {
+        let lines = (0..length).map(|n| format!("k{n}: {}\n", value(n + 1)));
+        with_data(&(lines.collect::<String>() + &format!("k{length}: '{}'", "x".repeat(10_000))))
+    };
+    let doubling_text = chain(60, |n| format!("\"%{{lookup('k{n}')}}%{{lookup('k{n}')}}\""));
+    lookup(&doubling_text, &["k0"]).exits(1).says("expand to more than");
+    let doubling_aliases = chain(60, |n| format!("[\"%{{alias('k{n}')}}\", \"%{{alias('k{n}')}}\"]"));
+    lookup(&doubling_aliases, &["k0"]).exits(1).says("expand to more than");
+    lookup(&chain(1000, |n| format!("\"%{{alias('k{n}')}}\"")), &["k0"]).exits(1).says("nested more than");
+    lookup(&with_data("a: \"%{alias('b')}\"\nb: \"%{alias('a')}\""), &["a"]).exits(1).says("a -> b -> a");
+}
+
+fn eyaml(site: &Site, arguments: &[&str]) -> String {
+    Command::new("eyaml").args(arguments).current_dir(site.root()).run().exits(0).stdout
+}
+
+#[test]
+fn values_that_eyaml_encrypted_are_decrypted() {
+    if !require("eyaml") {
+        return;
+    }
+    let site = site(&[("hiera.yaml", EYAML)]);
+    eyaml(&site, &["createkeys"]);
+    let block = eyaml(&site, &["encrypt", "--output=block", "--string=hünter2 %{facts.kernel}"]);
+    let line: String = block.split_whitespace().collect();
+    let data = format!(
+        "block: >\n{block}\nmixed: {{list: ['<{line}|{line}>', 'ENC[not a token!]', 1]}}\ncut: {}]",
+        &line[..98]
+    );
+    site.write(&format!("{ENVIRONMENT}/data/common.yaml"), &data);
+    let reveal = |key| lookup(&site, &[key, "--show-secrets", "--format=json"]);
+    assert_eq!(reveal("block").exits(0).json(), "hünter2 Linux");
+    assert_eq!(reveal("mixed.list").json(), json!(["<hünter2 Linux|hünter2 Linux>", "ENC[not a token!]", 1]));
+    reveal("cut").exits(1).says("not a PKCS#7 envelope");
+    lookup(&site, &["mixed.list", "--explain"]).exits(0).says("redacted").never_says("nter2");
+
+    std::fs::remove_dir_all(site.path("keys")).unwrap();
+    reveal("block").exits(1).says("private_key.pkcs7.pem does not exist");
+    eyaml(&site, &["createkeys"]);
+    reveal("block").exits(1).says("another key").says("common.yaml:1");
+}
+
+#[test]
+fn extlookup_reads_csv_files_in_a_classic_site() {
+    let manifest = "
+        $extlookup_datadir = '$ROOT/extdata'
+        $extlookup_precedence = ['absent', 'os_%{kernel}', 'common']
+        notify { 'm': message => [extlookup('a'), extlookup('list'), extlookup('a', 'x', 'first'), extlookup('no', 7)] }";
+    let site = Site::new(&[
+        ("facts.json", r#"{"kernel": "Linux"}"#),
+        ("manifests/site.pp", manifest),
+        ("extdata/os_Linux.csv", "\u{feff}a,on %{kernel}\r\na,second\r\n"),
+        ("extdata/common.csv", "a,common\n\nlist,\"x,y\",z"),
+        ("extdata/first.csv", "a,first"),
+    ]);
+    let compile = || site.kukla(&["compile", "web1", "--facts=facts.json", "--format=json"]).run();
+    compile().exits(0).says(r#"["on Linux",["x,y","z"],"first",7]"#);
+    site.write("manifests/site.pp", "$a = extlookup('a')");
+    compile().exits(1).says("no match found for 'a'");
+}
