@@ -31,8 +31,8 @@ fn each_example_gives_its_result() {
     functions::stdlib().collect::<Vec<_>>().par_iter().for_each(|builtin| {
         let (code, result) = builtin.example;
         let (setup, last) = code.rsplit_once('\n').unwrap_or(("", code));
-        let check = format!("[{last}].map |$got| {{ String([$got], '%p') }}[0]");
-        let manifest = format!("{setup}\n$got = {check}\nif [$got] != [String([{result}], '%p')] {{ fail($got) }}");
+        let check = format!("if $got != String([{result}], '%p') {{ fail($got) }}");
+        let manifest = format!("{setup}\n$got = String([{last}], '%p')\n{check}");
         let outcome = compile(&site("8.5.0", builtin.name), &manifest);
         assert_eq!(outcome.code, Some(0), "{}: {}", builtin.name, outcome.stderr);
     });
@@ -52,7 +52,7 @@ fn ensure_packages_follows_the_major_version() {
     let present = "package { 'git': ensure => present }";
     ensure_of("7.1.0", "ensure_packages", "").says("<present>");
     ensure_of("8.5.0", "ensure_packages", "").says("<installed>");
-    ensure_of("8.5.0", "ensure_packages", present).says("already declared");
+    ensure_of("8.5.0", "ensure_packages", present).exits(1).says("first declared here");
     ensure_of("9.6.0", "stdlib::ensure_packages", "").says("<installed>");
     ensure_of("9.6.0", "stdlib::ensure_packages", present).says("<present>");
 }

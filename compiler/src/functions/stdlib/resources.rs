@@ -4,8 +4,9 @@ use kukla_model::value::Key;
 use kukla_model::{Hash, Value};
 
 use super::{decline, equal};
-use crate::eval::Evaluator;
+use crate::eval::{Evaluator, Reference};
 use crate::functions::{Builtin, Call, Signatures};
+use crate::types::Type;
 use crate::{Error, Result};
 
 pub static ALL: &[&Builtin] = &[
@@ -139,14 +140,12 @@ static GET_MODULE_PATH: Builtin = Builtin {
     },
 };
 
-/// The first argument as `Type[title]`, unless it is one of the forms that only Ruby knows.
+/// The first argument as `Type[title]`. A type with no title, and `title` as an attribute, are left to Ruby.
 fn one_resource(call: &Call) -> Result<String> {
-    let text = call.value(0).as_str().map_or_else(|| kukla_ruby::format::to_s(call.value(0)).into(), str::to_owned);
-    if text.ends_with(']') && !text.ends_with("[]") && call.value(1).as_str() != Some("title") {
-        Ok(text)
-    } else {
-        Err(decline())
-    }
+    let reference = Type::of(call.value(0)).and_then(Reference::to).map(|reference| reference.text());
+    let text = reference.as_deref().or(call.value(0).as_str()).unwrap_or_default();
+    let asks_for_title = call.value(1).as_str() == Some("title") || call.value(1).get("title").is_some();
+    if text.ends_with(']') && !text.ends_with("[]") && !asks_for_title { Ok(text.to_owned()) } else { Err(decline()) }
 }
 
 fn reference(kind: &str, title: &Value) -> String {
