@@ -74,17 +74,14 @@ module Puppet
     def ==(other)
       other.is_a?(Resource) && other.ref == ref
     end
-    alias eql? ==
-
-    def hash
-      ref.hash
-    end
 
     def name
       [type, title].join('/')
     end
 
     def [](attribute)
+      return title if attribute.to_s == 'title'
+
       values[attribute.to_s == 'name' ? details['namevar'] : attribute.to_s]
     end
 

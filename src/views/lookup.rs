@@ -56,8 +56,12 @@ fn explain(trace: &Trace, depth: usize, lines: &mut Vec<(usize, String)>) {
     }
     lines.push((
         depth,
-        trace.value.as_ref().map_or_else(|| "Not found".into(), |value| format!("Result: {}", values::literal(value))),
+        trace.value.as_ref().map_or_else(|| "Not found".into(), |value| format!("Result: {}", shown(value))),
     ));
+}
+
+fn shown(value: &Value) -> String {
+    if matches!(value, Value::Sensitive(_)) { REDACTED.into() } else { values::literal(value).to_string() }
 }
 
 fn step_line(step: &Step) -> String {
@@ -68,7 +72,7 @@ fn step_line(step: &Step) -> String {
         Outcome::NoKey => format!("{place}{pattern}: no such key"),
         Outcome::Found(value, location) => {
             let line = location.as_ref().map_or_else(String::new, |location| format!(":{}", location.line()));
-            format!("{place}{line}{pattern}: found {}", values::literal(value))
+            format!("{place}{line}{pattern}: found {}", shown(value))
         }
     }
 }

@@ -163,7 +163,8 @@ fn extlookup_reads_csv_files_in_a_classic_site() {
     let manifest = "
         $extlookup_datadir = '$ROOT/extdata'
         $extlookup_precedence = ['absent', 'os_%{kernel}', 'common']
-        notify { 'm': message => [extlookup('a'), extlookup('list'), extlookup('a', 'x', 'first'), extlookup('no', 7)] }";
+        $found = [extlookup('a'), extlookup('list'), extlookup('a', 'x', 'first'), extlookup('no', 7)]
+        notify { 'm': message => $found }";
     let site = Site::new(&[
         ("facts.json", r#"{"kernel": "Linux"}"#),
         ("manifests/site.pp", manifest),

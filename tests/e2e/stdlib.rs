@@ -28,14 +28,16 @@ fn compile(site: &Site, manifest: &str) -> Outcome {
 
 #[test]
 fn each_example_gives_its_result() {
-    functions::stdlib().collect::<Vec<_>>().par_iter().for_each(|builtin| {
+    let all: Vec<_> = functions::stdlib().collect();
+    let faults = all.par_iter().filter_map(|builtin| {
         let (code, result) = builtin.example;
         let (setup, last) = code.rsplit_once('\n').unwrap_or(("", code));
         let check = format!("if $got != String([{result}], '%p') {{ fail($got) }}");
         let manifest = format!("{setup}\n$got = String([{last}], '%p')\n{check}");
         let outcome = compile(&site("8.5.0", builtin.name), &manifest);
-        assert_eq!(outcome.code, Some(0), "{}: {}", builtin.name, outcome.stderr);
+        (outcome.code != Some(0)).then(|| format!("{}: {}", builtin.name, outcome.stderr))
     });
+    assert_eq!(faults.collect::<String>(), "");
 }
 
 #[test]

@@ -15,7 +15,7 @@ type Table = Map<Str, Vec<Str>>;
 pub static EXTLOOKUP: Builtin = Builtin {
     name: "extlookup",
     signatures: Signatures::new(&["String $key, Any $default?, Optional[String] $first_file?"]),
-    summary: "In a classic site, the row of a key in the CSV files of `$extlookup_datadir` that `$extlookup_precedence` lists.",
+    summary: "In a classic site, a key's row in the CSV files that `$extlookup_precedence` lists.",
     example: ("extlookup('absent', 'fallback')", "'fallback'"),
     run: extlookup,
 };

@@ -10,8 +10,8 @@ use crate::{Error, Result, bail};
 pub(super) static LOOKUP: Builtin = Builtin {
     name: "lookup",
     signatures: Signatures::new(&[
-        "Variant[String, Array[String]] $names, Type $type?, Variant[String[1], Hash[String, Scalar]] $merge? |$names|?",
-        "Variant[String, Array[String]] $names, Optional[Type] $type, Optional[Variant[String[1], Hash[String, Scalar]]] $merge, Any $default",
+        "Variant[String, Array[String]] $names, Type $type?, Variant[String[1], Hash] $merge? |$names|?",
+        "Variant[String, Array[String]] $names, Optional[Type] $type, Variant[Undef, String[1], Hash] $merge, Any $default",
         "Hash[String, Any] $options |$names|?",
         "Variant[String, Array[String]] $names, Hash[String, Any] $options |$names|?",
     ]),

@@ -35,6 +35,8 @@ pub static ALL: &[&Builtin] = &[
     &VALIDATE_NUMERIC,
     &VALIDATE_LEGACY,
     &DEPRECATION,
+    &TYPE_OF,
+    &VALIDATE_SLENGTH,
 ];
 
 static IS_ARRAY: Builtin = Builtin {
@@ -121,6 +123,14 @@ static IS_A: Builtin = Builtin {
     run: |call| Ok(Type::of(call.value(1)).is_some_and(|wanted| wanted.is_instance(call.value(0))).into()),
 };
 
+static TYPE_OF: Builtin = Builtin {
+    name: "type_of",
+    signatures: Signatures::new(&["Data $value"]),
+    summary: "The most exact type of a value.",
+    example: ("type_of(1)", "Integer[1, 1]"),
+    run: |call| Ok(Type::infer(call.value(0)).into()),
+};
+
 static VALIDATE_ARRAY: Builtin = Builtin {
     name: "validate_array",
     signatures: Signatures::new(&["Array $value, Array *$more"]),
@@ -202,6 +212,14 @@ static VALIDATE_NUMERIC: Builtin = Builtin {
     summary: "Fails unless a value, or each item of it, is a number within bounds.",
     example: ("validate_numeric('1.5', 2)", "undef"),
     run: |call| accept_within(call, number),
+};
+
+static VALIDATE_SLENGTH: Builtin = Builtin {
+    name: "validate_slength",
+    signatures: Signatures::new(&["Variant[String, Array[String]] $text, Integer[1] $most, Integer[0] $least?"]),
+    summary: "Fails unless the length of a text, or of each of several, is within bounds.",
+    example: ("validate_slength('abc', 3)", "undef"),
+    run: |call| accept_within(call, |text| Some(text.as_str()?.chars().count() as f64)),
 };
 
 static VALIDATE_LEGACY: Builtin = Builtin {

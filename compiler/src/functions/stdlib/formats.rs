@@ -45,10 +45,19 @@ static TO_JSON_PRETTY: Builtin = Builtin {
 
 static TO_YAML: Builtin = Builtin {
     name: "to_yaml",
-    signatures: Signatures::new(&["Data $data"]),
+    signatures: Signatures::new(&[
+        "Data $data, Hash[Enum['indentation', 'line_width'], Integer[-1, 100000]] $options?",
+    ]),
     summary: "Writes YAML.",
     example: ("to_yaml({ 'a' => 1 })", r#""---\na: 1\n""#),
-    run: |call| format::to_yaml(call.value(0), YamlLayout::default()).map(Value::from).map_err(|_| decline()),
+    run: |call| {
+        if call.arguments.len() > 1 {
+            super::require_current(call)?;
+        }
+        let option = |name| call.value(1).get(name)?.as_int().map(|number| number as i32);
+        let layout = YamlLayout { indentation: option("indentation"), line_width: option("line_width") };
+        format::to_yaml(call.value(0), layout).map(Value::from).map_err(|_| decline())
+    },
 };
 
 static PARSEJSON: Builtin = Builtin {

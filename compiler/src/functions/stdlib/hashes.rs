@@ -22,6 +22,7 @@ pub static ALL: &[&Builtin] = &[
     &DIG44,
     &PICK,
     &PICK_DEFAULT,
+    &NESTED_VALUES,
 ];
 
 static MERGE: Builtin = Builtin {
@@ -161,6 +162,18 @@ pub fn child<'a>(parent: &'a Value, key: &Value) -> Option<&'a Value> {
     let Some(all) = parent.as_array() else { return parent.as_hash()?.get(key) };
     let index = key.as_int().or_else(|| format::parse_integer(key.as_str()?, None))?;
     all.get(usize::try_from(if index < 0 { index + all.len() as i64 } else { index }).ok()?)
+}
+
+static NESTED_VALUES: Builtin = Builtin {
+    name: "stdlib::nested_values",
+    signatures: Signatures::new(&["Hash $hash"]),
+    summary: "The values of a hash, with those of the hashes inside it in their place.",
+    example: ("stdlib::nested_values({ 'a' => 1, 'b' => { 'c' => [2] } })", "[1, [2]]"),
+    run: |call| Ok(leaves(call.value(0)).into()),
+};
+
+fn leaves(value: &Value) -> Vec<Value> {
+    value.as_hash().map_or_else(|| vec![value.clone()], |entries| entries.values().flat_map(leaves).collect())
 }
 
 static PICK: Builtin = Builtin {

@@ -17,6 +17,7 @@ pub static ALL: &[&Builtin] = &[
     &GETPARAM,
     &ASSERT_PRIVATE,
     &GET_MODULE_PATH,
+    &HAS_FUNCTION,
 ];
 
 static ENSURE_RESOURCE: Builtin = Builtin {
@@ -54,7 +55,7 @@ static ENSURE_RESOURCES: Builtin = Builtin {
 static ENSURE_PACKAGES: Builtin = Builtin {
     name: "ensure_packages",
     signatures: Signatures::new(&[
-        "Variant[String[1], Array[String[1]], Hash[String[1], Hash[String, Any]]] $packages, Hash[String, Any] $defaults?",
+        "Variant[String[1], Array[String[1]], Hash[String[1], Hash]] $packages, Hash $defaults?",
     ]),
     summary: "Declares packages, except those already declared with these attributes.",
     example: ("ensure_packages(['git', 'git'])\ndefined(Package['git'])", "true"),
@@ -117,7 +118,7 @@ static ASSERT_PRIVATE: Builtin = Builtin {
     name: "assert_private",
     signatures: Signatures::new(&["String $message?"]),
     summary: "Fails unless the running class or defined type was declared by its own module.",
-    example: ("if false { assert_private() }", "undef"),
+    example: ("class a { assert_private() }\nclass b { include a }\ninclude b\ndefined(Class['a'])", "true"),
     run: |call| {
         let module = |name| call.evaluator.variable(name).unwrap_or_default();
         if module("module_name") == module("caller_module_name") {
@@ -128,11 +129,19 @@ static ASSERT_PRIVATE: Builtin = Builtin {
     },
 };
 
+static HAS_FUNCTION: Builtin = Builtin {
+    name: "stdlib::has_function",
+    signatures: Signatures::new(&["String[1] $name"]),
+    summary: "Whether a function exists.",
+    example: ("stdlib::has_function('upcase')", "true"),
+    run: |call| Ok(call.evaluator.function_exists(call.str(0)?)?.into()),
+};
+
 static GET_MODULE_PATH: Builtin = Builtin {
     name: "get_module_path",
     signatures: Signatures::new(&["String $module"]),
     summary: "The folder of a module.",
-    example: ("basename(get_module_path('stdlib'))", "'stdlib'"),
+    example: ("get_module_path('stdlib').split('/')[-1]", "'stdlib'"),
     run: |call| {
         let (environment, name) = (call.evaluator.environment(), call.str(0)?);
         let missing = || Error::new(format!("Could not find module {name} in environment {}", environment.name()));
