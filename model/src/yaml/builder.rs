@@ -1,12 +1,13 @@
 //! Builds values from the parser's events. An alias shares its anchor's value, so it costs nothing here; it is
 //! counted all the same, because whoever walks the value later pays for every copy.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use base64::Engine;
-use granit_parser::{Event, Marker, Parser, ScalarStyle, Span, StrInput, Tag};
+use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, Span, StrInput, Tag};
 
 use super::scalar::{self, Scalar};
 use super::{Document, Foreign, MAX_ALIAS_BYTES, MAX_DEPTH, Objects, YamlError};
@@ -14,7 +15,27 @@ use crate::{Hash, Str, Value};
 
 type Result<T> = std::result::Result<T, YamlError>;
 
-pub(super) struct Builder<'a> {
+/// Ruby takes a `#` straight after a quote or a bracket as a comment, and the parser refuses it. So such a comment
+/// is blanked out and the text read again, within a bound on the work.
+pub(super) fn read(text: &str, objects: Objects) -> Result<Document> {
+    const MAX_BYTES_READ: usize = 64 << 20;
+    let (mut text, mut bytes_read) = (Cow::from(text), 0);
+    loop {
+        let mut builder = Builder::new(&text, objects);
+        let (outcome, met_tight_comment) = (builder.document(), builder.met_tight_comment);
+        drop(builder);
+        let Err(error) = outcome else { return outcome };
+        bytes_read += error.offset;
+        let comment =
+            text.get(error.offset..).and_then(|rest| rest.lines().next()).filter(|rest| rest.starts_with('#'));
+        match comment.map(str::len).filter(|_| met_tight_comment && bytes_read < MAX_BYTES_READ) {
+            Some(length) => text.to_mut().replace_range(error.offset..error.offset + length, &" ".repeat(length)),
+            None => return Err(error),
+        }
+    }
+}
+
+struct Builder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     objects: Objects,
     anchors: HashMap<usize, Node>,
@@ -24,6 +45,7 @@ pub(super) struct Builder<'a> {
     skipped: usize,
     /// Where the last event began.
     mark: Marker,
+    met_tight_comment: bool,
 }
 
 /// A value with its height and size, as they would be with every alias written out.
@@ -48,9 +70,10 @@ impl Node {
 }
 
 impl<'a> Builder<'a> {
-    pub(super) fn new(text: &'a str, objects: Objects) -> Self {
+    fn new(text: &'a str, objects: Objects) -> Self {
         let options = granit_parser::options! {
             emit_comments: false,
+            emit_anchor_events: true,
             bom_inside_document_as_content: true,
             block_scalar_eof_without_line_feed: true,
             block_scalar_indent_at_least_one: true,
@@ -64,14 +87,17 @@ impl<'a> Builder<'a> {
             keys: Vec::new(),
             skipped: text.len() - body.len(),
             mark: Marker::new(0, 1, 0),
+            met_tight_comment: false,
         }
     }
 
-    pub(super) fn document(mut self) -> Result<Document> {
+    fn document(&mut self) -> Result<Document> {
         let mut value = Value::Undef;
         loop {
             match self.next()?.0 {
-                Event::StreamEnd { .. } | Event::DocumentEnd { .. } => return Ok(Document { value, keys: self.keys }),
+                Event::StreamEnd { .. } | Event::DocumentEnd { .. } => {
+                    return Ok(Document { value, keys: std::mem::take(&mut self.keys) });
+                }
                 event if event.is_node() => value = self.node(event, 0)?.value,
                 _ => {}
             }
@@ -80,12 +106,21 @@ impl<'a> Builder<'a> {
 
     fn next(&mut self) -> Result<(Event<'a>, Span)> {
         match self.parser.next_event() {
+            // Ruby ends an anchor's name at any other character, and reads the rest as something else.
+            Some(Ok((Event::Anchor { name, .. }, span))) => {
+                if name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
+                    return self.next();
+                }
+                self.mark = span.start;
+                Err(self.error("an anchor's name may have only letters, digits, `-` and `_`"))
+            }
             Some(Ok((event, span))) => {
                 self.mark = span.start;
                 Ok((event, span))
             }
             Some(Err(error)) => {
                 self.mark = *error.marker();
+                self.met_tight_comment = matches!(error.kind(), ErrorKind::CommentNotSeparated { .. });
                 Err(self.error(error.info()))
             }
             None => Err(self.error("the document ends too soon")),

@@ -12,7 +12,6 @@ pub use foreign::Foreign;
 pub use scalar::is_plain_string;
 
 use crate::{Str, Value};
-use builder::Builder;
 
 /// How deep collections may nest, aliases included.
 pub const MAX_DEPTH: usize = 200;
@@ -55,11 +54,11 @@ pub fn load(text: &str) -> Result<Value, YamlError> {
 
 /// As [`load`], with the places of the outermost keys.
 pub fn load_document(text: &str) -> Result<Document, YamlError> {
-    Builder::new(text, Objects::Refuse).document()
+    builder::read(text, Objects::Refuse)
 }
 
 /// Reads what Puppet itself dumps, such as a facts file. A Ruby object is the hash of its fields; symbols, dates,
 /// times and integers beyond 64 bits are strings.
 pub fn load_dump(text: &str) -> Result<Value, YamlError> {
-    Ok(Builder::new(text, Objects::Flatten).document()?.value)
+    Ok(builder::read(text, Objects::Flatten)?.value)
 }

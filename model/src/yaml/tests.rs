@@ -73,6 +73,8 @@ fn ruby_objects_load_only_from_dumps() {
 #[test]
 fn files_as_people_save_them() {
     assert_eq!(load("\u{feff}---\r\na: |\r\n  é\r\nb:\t1"), load("a: |\n  é\nb: 1\n"));
+    assert_eq!(shown("a: 'x'#é\r\nb: [1]# two\nc: >-#\n  y#z"), r#"{"a": "x", "b": [1], "c": "y#z"}"#);
+    assert!(shown("- &b: c").contains("an anchor's name"));
     assert_eq!(shown("# nothing\n"), "undef");
     assert_eq!(shown("a: 1\n---\n[unread"), r#"{"a": 1}"#);
     assert_eq!(shown("a: [1,\n2]\nb: 'x\ny'"), r#"{"a": [1, 2], "b": "x y"}"#);
