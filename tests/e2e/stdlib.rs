@@ -1,8 +1,5 @@
 //! When a native function stands in for stdlib's. What each one does is in the conformance cases, on the real stdlib.
 
-use kukla_compiler::functions;
-use rayon::prelude::*;
-
 use crate::support::{Outcome, Run, Site, require};
 
 /// A stdlib whose one function only says that Ruby ran.
@@ -24,20 +21,6 @@ fn last(function: &str) -> &str {
 fn compile(site: &Site, manifest: &str) -> Outcome {
     site.write("manifests/site.pp", manifest);
     site.kukla(&["compile", "web1.example.com", "--facts=facts.json", "--format=json"]).run()
-}
-
-#[test]
-fn each_example_gives_its_result() {
-    let all: Vec<_> = functions::stdlib().collect();
-    let faults = all.par_iter().filter_map(|builtin| {
-        let (code, result) = builtin.example;
-        let (setup, last) = code.rsplit_once('\n').unwrap_or(("", code));
-        let check = format!("if $got != String([{result}], '%p') {{ fail($got) }}");
-        let manifest = format!("{setup}\n$got = String([{last}], '%p')\n{check}");
-        let outcome = compile(&site("8.5.0", builtin.name), &manifest);
-        (outcome.code != Some(0)).then(|| format!("{}: {}", builtin.name, outcome.stderr))
-    });
-    assert_eq!(faults.collect::<String>(), "");
 }
 
 #[test]

@@ -120,7 +120,7 @@ impl<'a> Builder<'a> {
             }
             Some(Err(error)) => {
                 self.mark = *error.marker();
-                self.met_tight_comment = matches!(error.kind(), ErrorKind::CommentNotSeparated { .. });
+                self.met_tight_comment = matches!(error.kind(), ErrorKind::CommentNotSeparated);
                 Err(self.error(error.info()))
             }
             None => Err(self.error("the document ends too soon")),
