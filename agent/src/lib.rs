@@ -5,6 +5,7 @@ pub mod checksum;
 pub mod disk;
 pub mod facts;
 pub mod files;
+pub mod inspect;
 pub mod plugins;
 pub mod providers;
 pub mod transaction;

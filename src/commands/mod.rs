@@ -21,8 +21,8 @@ macro_rules! commands {
     };
 }
 
-mod ca;
 mod apply;
+mod ca;
 mod compile;
 mod config;
 mod demo;
@@ -31,6 +31,7 @@ mod facts;
 mod init;
 mod lookup;
 mod master;
+mod resource;
 mod validate;
 
 commands! {
@@ -43,6 +44,7 @@ commands! {
     config::Config,
     explain::Explain,
     facts::Facts,
+    resource::Resource,
     validate::Validate,
     lookup::Lookup,
 }

@@ -36,8 +36,7 @@ pub fn rewrite_file(path: &Path, content: &[u8], if_new: Permissions) -> Result<
         let entry = Entry::following(path)?;
         let permissions = entry.permissions()?.unwrap_or(Permissions { mode: if_new.mode.or(Some(0o644)), ..if_new });
         match write_whole(&entry, content, permissions) {
-            // A file that is itself a mount point, as /etc/hosts is in a container, cannot be renamed over.
-            Err(error) if is_busy(&error) => entry.overwrite(content),
+            Err(error) if is_pinned(&error) && entry.kind()?.is_some() => entry.overwrite(content),
             other => other,
         }
     };
@@ -89,6 +88,7 @@ pub fn normalized(path: &str) -> Str {
     format!("/{}", names.join("/")).into()
 }
 
-fn is_busy(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<rustix::io::Errno>() == Some(&rustix::io::Errno::BUSY)
+/// A file cannot be renamed over if it is a mount point, as `/etc/hosts` is in a container, or if its folder is closed.
+fn is_pinned(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(&(rustix::io::Errno::BUSY | rustix::io::Errno::ACCESS)))
 }

@@ -108,6 +108,12 @@ pub fn absolute(name: &str, path: Str) -> Result<Str> {
     Ok(path)
 }
 
+/// A name that is handed to a tool, which must not take it for an option.
+pub fn not_an_option(name: Str) -> Result<Str> {
+    ensure!(!name.is_empty() && !name.starts_with('-'), "the name `{name}` is empty or starts with `-`");
+    Ok(name)
+}
+
 /// A resource that a provider makes up.
 pub fn resource<K: Into<Str>>(
     type_name: &str,

@@ -1,7 +1,16 @@
 //! The native resource types. Each is a [`Type`] in its own file, and one line in [`TYPES`].
 
 mod attributes;
+mod concat;
 mod exec;
+mod file_line;
+mod group;
+mod ini;
+mod package;
+mod records;
+mod service;
+mod user;
+mod yumrepo;
 mod file;
 mod filebucket;
 mod notify;
@@ -22,6 +31,21 @@ use crate::transaction::{Index, Property, Provider, Refusal, System};
 pub static TYPES: &[&Type] = &[
     &file::TYPE,
     &exec::TYPE,
+    &package::TYPE,
+    &service::TYPE,
+    &concat::FRAGMENT,
+    &concat::FILE,
+    &user::TYPE,
+    &group::TYPE,
+    &file_line::TYPE,
+    &ini::SETTING,
+    &ini::SUBSETTING,
+    &records::authorized_key::TYPE,
+    &records::cron::TYPE,
+    &records::host::TYPE,
+    &records::known_host::TYPE,
+    &records::mount::TYPE,
+    &yumrepo::TYPE,
     &notify::TYPE,
     &notify::ANCHOR,
     &filebucket::TYPE,
@@ -71,6 +95,17 @@ pub fn instances(type_name: &str, catalog: &Index, system: &System) -> Result<Ve
 
 fn native(type_name: &str) -> Option<&'static Type> {
     TYPES.iter().copied().find(|native| native.name == type_name)
+}
+
+/// Fails unless a program is on the path.
+fn require_tool(program: &str, system: &System) -> Result<()> {
+    struct Found;
+    let find = || which::which(program).map(|_| Found).map_err(|_| anyhow!("the command `{program}` is not installed"));
+    system.prefetched(program, find).map(drop)
+}
+
+fn presence(exists: bool) -> &'static str {
+    if exists { "present" } else { "absent" }
 }
 
 impl Type {

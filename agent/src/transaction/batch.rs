@@ -11,12 +11,6 @@ use super::graph::Node;
 use super::index::Id;
 use super::{Batch, Property, Transaction, deferred};
 
-/// The state that a resource had before the shared command.
-pub(super) struct Batched {
-    properties: Vec<Property>,
-    succeeded: bool,
-}
-
 impl Transaction<'_> {
     /// The resource's properties, and whether a shared command has written them already.
     pub(super) fn read_or_batch(&mut self, node: Node) -> Result<(Vec<Property>, bool)> {
@@ -30,10 +24,10 @@ impl Transaction<'_> {
                 _ => return Ok((properties, false)),
             }
         }
-        let Some(Batched { properties, succeeded }) = self.members[id].batched.take() else {
+        let Some(properties) = self.members[id].batched.take() else {
             return Ok((Vec::new(), false));
         };
-        let is_written = succeeded || changes(&self.provider_of(id)?.read(system)?).is_empty();
+        let is_written = changes(&self.provider_of(id)?.read(system)?).is_empty();
         Ok((properties, is_written))
     }
 
@@ -73,7 +67,7 @@ impl Transaction<'_> {
             self.log(first.0, None, Level::Info, "The shared transaction failed; going on one by one".into());
         }
         for (id, properties) in others.into_iter().map(|(id, properties, _)| (id, properties)).chain([first]) {
-            self.members[id].batched = Some(Batched { properties, succeeded: outcome.is_ok() });
+            self.members[id].batched = Some(properties);
         }
     }
 }

@@ -108,7 +108,8 @@ struct Member {
     exit: Node,
     /// Its order with the resources that it generated, or with its maker.
     precedes: Vec<Id>,
-    batched: Option<batch::Batched>,
+    /// The state that it had before a command that it shared with its neighbours.
+    batched: Option<Vec<Property>>,
 }
 
 /// A point of the run: a resource, or the start or the end of something that contains others.

@@ -95,6 +95,15 @@ impl From<anyhow::Error> for Refusal {
     }
 }
 
+impl From<Refusal> for anyhow::Error {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Invalid(error) => error,
+            Refusal::Unsupported(reason) => Self::msg(reason),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Property {
     pub name: Str,

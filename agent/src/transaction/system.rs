@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use kukla_model::report::{Level, Log};
-use kukla_model::{Map, Str, Value};
+use kukla_model::{Map, Set, Str, Value};
 
 use super::Context;
 
@@ -16,6 +16,7 @@ pub struct System<'a> {
     messages: RefCell<Vec<(Level, String)>>,
     prefetched: Cache,
     kept: Cache,
+    groups: RefCell<Map<&'static str, Set<Str>>>,
     pub(super) logs: RefCell<Vec<Log>>,
 }
 
@@ -25,7 +26,7 @@ impl<'a> System<'a> {
             context,
             messages: RefCell::default(),
             prefetched: Cache::default(),
-            kept: Cache::default(),
+            kept: Cache::default(), groups: RefCell::default(),
             logs: RefCell::default(),
         }
     }
@@ -48,6 +49,15 @@ impl<'a> System<'a> {
     /// Something that is made once for the whole run.
     pub fn kept<T: 'static>(&self, key: &str, make: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
         self.kept.get(key, make)
+    }
+
+    /// Notes, during validation, a name that will be asked about, so that one question can cover its whole group.
+    pub fn enrol(&self, group: &'static str, name: &Str) {
+        self.groups.borrow_mut().entry(group).or_default().insert(name.clone());
+    }
+
+    pub fn enrolled(&self, group: &str) -> Vec<Str> {
+        self.groups.borrow().get(group).into_iter().flatten().cloned().collect()
     }
 
     pub fn forget_prefetched(&self) {

@@ -14,6 +14,7 @@ use anyhow::{Result, bail, ensure};
 use kukla_model::{Map, Str, Value};
 
 pub use recurse::check_count;
+pub use source::read_first;
 
 use super::attributes::absolute;
 use super::filebucket::Bucket;

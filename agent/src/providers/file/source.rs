@@ -81,6 +81,14 @@ fn first(sources: &[Str], query: &Query, system: &System) -> Result<Found> {
     bail!("could not find the source {}", sources.iter().map(|source| shown(source)).collect::<Vec<_>>().join(" or "))
 }
 
+/// The content of the first of the sources that exists.
+pub fn read_first(sources: &[Str], system: &System) -> Result<Vec<u8>> {
+    let found = first(sources, &Query { follow_links: true, ..Query::default() }, system)?;
+    let mut content = Vec::new();
+    found.download(None, &mut content, system)?;
+    Ok(content)
+}
+
 impl Found {
     pub fn checksum(&self) -> Option<&str> {
         if let Content::File { checksum } = &self.metadata.content { Some(checksum) } else { None }

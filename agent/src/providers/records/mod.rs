@@ -1,0 +1,226 @@
+//! Types whose resources are the lines of a table, such as `/etc/hosts`. Each is a [`Format`] in its own file.
+//!
+//! As in Puppet, a write puts every record of the table into its standard form, and keeps all other lines.
+
+pub mod authorized_key;
+pub mod cron;
+pub mod host;
+pub mod known_host;
+pub mod mount;
+
+use std::path::Path;
+use std::rc::Rc;
+
+use anyhow::{Context, Result, bail, ensure};
+use kukla_model::{Map, Str};
+
+use super::{Attributes, presence};
+use crate::disk::{self, Permissions};
+use crate::transaction::{AutomaticEdge, Identity, Index, Property, Provider, System};
+
+const HEADER: &str = "# HEADER: Some lines of this file are managed by kukla, which will undo changes to them.\n";
+
+pub trait Format: 'static {
+    /// The provider's name.
+    const NAME: &str = "parsed";
+
+    fn parse(text: &str, target: &str) -> Vec<Line>;
+
+    fn render(record: &Record) -> Result<String>;
+
+    /// Where the resource's table is, if that can be known yet.
+    fn target(&self) -> Result<Str>;
+
+    fn load(target: &str) -> Result<String> {
+        let bytes = disk::read_file(Path::new(target))?.unwrap_or_default();
+        String::from_utf8(bytes).with_context(|| format!("{target} is not UTF-8"))
+    }
+
+    fn store(&self, target: &str, text: &str) -> Result<()> {
+        disk::rewrite_file(Path::new(target), text.as_bytes(), Permissions::default())
+    }
+
+    /// Whether a record of another name is this resource's all the same.
+    fn adopts(_record: &Record, _desired: &Fields) -> bool {
+        false
+    }
+
+    fn agrees(_field: &str, current: &str, desired: &str) -> bool {
+        current == desired
+    }
+
+    /// The user that must exist first.
+    fn user(&self) -> Option<&str> {
+        None
+    }
+
+    fn check_tools(&self, _system: &System) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A field that is empty is absent.
+pub type Fields = Map<&'static str, Str>;
+
+#[derive(Clone)]
+pub enum Line {
+    Text(String),
+    Record(Record),
+}
+
+#[derive(Clone, Default)]
+pub struct Record {
+    pub name: Str,
+    pub fields: Fields,
+}
+
+impl Record {
+    pub fn line<'a>(name: &str, fields: impl IntoIterator<Item = (&'static str, &'a str)>) -> Line {
+        Line::Record(Self { name: name.into(), fields: fields.into_iter().map(|(key, value)| (key, value.into())).collect() })
+    }
+
+    pub fn get(&self, field: &str) -> &str {
+        self.fields.get(field).map_or("", Str::as_str)
+    }
+
+    pub fn required(&self, field: &str) -> Result<&str> {
+        Some(self.get(field)).filter(|value| !value.is_empty()).with_context(|| format!("`{field}` is needed for {}", self.name))
+    }
+}
+
+pub struct Table {
+    lines: Vec<Line>,
+    /// The last line of each name.
+    positions: Map<Str, usize>,
+}
+
+impl Table {
+    pub fn read<F: Format>(target: &str) -> Result<Self> {
+        let text: String = F::load(target)?.split_inclusive('\n').filter(|line| !line.starts_with("# HEADER")).collect();
+        let mut table = Self { lines: F::parse(&text, target), positions: Map::default() };
+        table.positions = table.numbered().map(|(position, record)| (record.name.clone(), position)).collect();
+        Ok(table)
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = &Record> {
+        self.numbered().map(|(_, record)| record)
+    }
+
+    fn numbered(&self) -> impl Iterator<Item = (usize, &Record)> {
+        self.lines.iter().enumerate().filter_map(|(at, line)| if let Line::Record(record) = line { Some((at, record)) } else { None })
+    }
+}
+
+/// The provider of every format.
+pub struct Entry<F> {
+    pub format: F,
+    pub name: Str,
+    pub ensure: Option<&'static str>,
+    pub desired: Fields,
+}
+
+impl<F: Format> Entry<F> {
+    fn table(&self, target: &str, system: &System) -> Result<Rc<Table>> {
+        system.prefetched(&format!("{} {target}", std::any::type_name::<F>()), || Table::read::<F>(target))
+    }
+
+    fn find<'a>(&self, table: &'a Table) -> Option<(usize, &'a Record)> {
+        let named = table.positions.get(&self.name).and_then(|&position| match table.lines.get(position)? {
+            Line::Record(record) => Some((position, record)),
+            Line::Text(_) => None,
+        });
+        named.or_else(|| table.numbered().find(|(_, record)| F::adopts(record, &self.desired)))
+    }
+
+    /// Writes the table with the record as it should be, or without it.
+    fn save(&self, is_kept: bool, system: &System) -> Result<()> {
+        let target = self.format.target()?;
+        let table = self.table(&target, system)?;
+        let mut lines = table.lines.clone();
+        let new = Record { name: self.name.clone(), fields: Fields::default() };
+        let (position, mut record) = self.find(&table).map_or((lines.len(), new), |(at, record)| (at, record.clone()));
+        record.fields.extend(self.desired.clone());
+        lines.splice(position..lines.len().min(position + 1), is_kept.then_some(Line::Record(record)));
+        let mut text = String::from(HEADER);
+        for line in lines {
+            text += &match line {
+                Line::Text(text) => text,
+                Line::Record(record) => F::render(&record)?,
+            };
+            text.push('\n');
+        }
+        system.forget_prefetched();
+        self.format.store(&target, &text)
+    }
+}
+
+impl<F: Format> Provider for Entry<F> {
+    fn read(&mut self, system: &System) -> Result<Vec<Property>> {
+        let table = self.format.target().ok().map(|target| self.table(&target, system)).transpose()?;
+        let record = table.as_ref().and_then(|table| self.find(table)).map(|(_, record)| record);
+        let mut properties = vec![Property::new("ensure", presence(record.is_some()), self.ensure)];
+        for (&name, current) in record.iter().flat_map(|record| &record.fields) {
+            let desired = self.desired.get(name);
+            let shown = |value: &Str| if value.is_empty() { "absent".into() } else { value.clone() };
+            let property = Property::new(name, Some(current.clone()).filter(|value| !value.is_empty()), desired.map(shown));
+            properties.push(property.satisfied_if(desired.is_none_or(|desired| F::agrees(name, current, desired))));
+        }
+        Ok(properties)
+    }
+
+    /// All fields are written together, by `flush`.
+    fn write(&mut self, _: &Property, _: &System) -> Result<()> {
+        Ok(())
+    }
+
+    fn flush(&mut self, system: &System) -> Result<()> {
+        self.save(self.ensure != Some("absent"), system)
+    }
+
+    fn name(&self) -> Option<Str> {
+        Some(F::NAME.into())
+    }
+
+    fn identity(&self) -> Option<Identity> {
+        Some(self.name.as_str().into())
+    }
+
+    fn check_tools(&mut self, system: &System) -> Result<()> {
+        self.format.check_tools(system)
+    }
+
+    fn automatic_edges(&self, _: &Index) -> Vec<AutomaticEdge> {
+        self.format.user().map(|user| AutomaticEdge::require("User", user)).into_iter().collect()
+    }
+}
+
+/// The named attributes that are set, each on one line.
+fn fields(attributes: Attributes, names: &[&'static str], separator: &str) -> Result<Fields> {
+    let field = |&name: &&'static str| {
+        let value = attributes.list(name).join(separator);
+        ensure!(!value.contains(['\n', '\r']), "`{name}` cannot hold a line end");
+        Ok((name, value.into()))
+    };
+    names.iter().filter(|name| attributes.has(name)).map(field).collect()
+}
+
+fn without_spaces(attributes: Attributes, names: &[&str]) -> Result<()> {
+    let spaced = names.iter().find(|name| attributes.list(name).iter().any(|item| item.contains(char::is_whitespace)));
+    spaced.map_or(Ok(()), |name| bail!("`{name}` cannot hold white space"))
+}
+
+/// Parses line by line. Comments, and lines that are not records, stay as they are.
+fn each_line(text: &str, mut record: impl FnMut(&str) -> Option<Line>) -> Vec<Line> {
+    let line = |line: &str| {
+        let parsed = (!line.trim_start().starts_with('#')).then(|| record(line)).flatten();
+        parsed.unwrap_or_else(|| Line::Text(line.into()))
+    };
+    text.trim_end_matches('\n').split_terminator('\n').map(line).collect()
+}
+
+/// The first word, and what follows the white space after it.
+fn first_word(text: &str) -> Option<(&str, &str)> {
+    let text = text.trim_start();
+    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    (!word.is_empty()).then(|| (word, rest.trim_start()))
+}

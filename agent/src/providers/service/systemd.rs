@@ -1,0 +1,111 @@
+//! systemd. One `systemctl show` covers all units; a unit that does not look as wanted is then asked by itself.
+
+use std::sync::LazyLock;
+
+use anyhow::{Result, anyhow, ensure};
+use kukla_model::{Map, Str, Value};
+
+use super::{Manager, Service, scripts};
+use crate::command::Command;
+use crate::providers::require_tool;
+use crate::transaction::{Property, System};
+
+/// The group in which the catalog's units are enrolled.
+pub const UNITS: &str = "systemd units";
+
+pub struct Systemd;
+
+/// What `systemctl show` printed for each unit.
+struct Overview(Map<Str, String>);
+
+pub fn is_init() -> bool {
+    static IS_INIT: LazyLock<bool> = LazyLock::new(|| std::fs::read_to_string("/proc/1/comm").is_ok_and(|name| name.contains("systemd")));
+    *IS_INIT
+}
+
+impl Manager for Systemd {
+    fn check(&self, system: &System) -> Result<()> {
+        ensure!(is_init(), "systemd is not running");
+        require_tool("systemctl", system)
+    }
+
+    fn names(&self) -> Result<Vec<Str>> {
+        let table = Command::new(["systemctl", "list-unit-files", "--type=service", "--full", "--no-legend"]).run()?;
+        Ok(table.lines().filter_map(|line| line.split(' ').next()).filter(|name| !name.contains("@.")).map(Str::from).collect())
+    }
+
+    fn is_running(&self, service: &Service, system: &System) -> Result<Option<bool>> {
+        let expected = if service.running == Some(false) { "ActiveState=inactive" } else { "ActiveState=active" };
+        if shows(service, expected, system)? {
+            return Ok(Some(service.running != Some(false)));
+        }
+        systemctl("is-active", service).succeeds().map(Some)
+    }
+
+    fn act(&self, service: &Service, action: &str) -> Result<bool> {
+        if action == "start" {
+            systemctl("unmask", service).run()?;
+        }
+        let journal = || Command::new(["journalctl", "-n", "50", "--since", "5 minutes ago", "--no-pager", "-u", &service.name]).run();
+        let outcome = systemctl(action, service).run();
+        outcome.map(|_| true).map_err(|error| anyhow!("{error:#}\n{}", journal().unwrap_or_default().trim_end()))
+    }
+
+    fn make_ready(&self, service: &Service) -> Result<()> {
+        let answer = Command::new(["systemctl", "show", "--property=NeedDaemonReload", "--", &service.name]).output()?;
+        if answer.text().trim() == "NeedDaemonReload=yes" {
+            Command::new(["systemctl", "daemon-reload"]).run()?;
+        }
+        Ok(())
+    }
+
+    fn enabled(&self, service: &Service, system: &System) -> Result<Option<Property>> {
+        let expected = match service.enable {
+            Some("false") => "UnitFileState=disabled",
+            Some("mask") => "UnitFileState=masked",
+            _ => "UnitFileState=enabled",
+        };
+        if service.enable.is_some() && shows(service, expected, system)? {
+            return Ok(Some(Property::new("enable", service.enable, service.enable)));
+        }
+        let answer = systemctl("is-enabled", service).output()?;
+        let (state, wants_mask) = (answer.text(), service.enable == Some("mask"));
+        let is_debian = system.fact("os.family").and_then(Value::as_str) == Some("Debian");
+        let current = match state.trim() {
+            "masked" if wants_mask => "mask",
+            "indirect" => "false",
+            _ if answer.code == 0 => "true",
+            "" if is_debian && scripts::is_enabled_on_debian(service.name.trim_end_matches(".service"))? => "true",
+            _ => "false",
+        };
+        let is_fixed = state.trim() == "indirect" || (state.trim() == "static" && !wants_mask);
+        Ok(Some(Property { satisfied: is_fixed.then_some(true), ..Property::new("enable", current, service.enable) }))
+    }
+
+    fn set_enabled(&self, service: &Service) -> Result<()> {
+        let steps: &[&str] = match service.enable {
+            Some("true") => &["unmask", "enable"],
+            Some("mask") if systemctl("cat", service).succeeds()? => &["disable", "mask"],
+            Some("mask") => &["mask"],
+            _ => &["disable"],
+        };
+        steps.iter().try_for_each(|step| systemctl(step, service).run().map(drop))
+    }
+}
+
+fn systemctl(action: &str, service: &Service) -> Command {
+    Command::new(["systemctl", action, "--", &service.name])
+}
+
+/// Whether the overview has this line for the unit. An answer that does not have a block for each unit says nothing.
+fn shows(service: &Service, line: &str, system: &System) -> Result<bool> {
+    let overview = system.prefetched("", || {
+        let units = system.enrolled(UNITS);
+        let command = Command::new(["systemctl", "show", "--property=ActiveState,UnitFileState", "--"]).args(&units);
+        let text = command.run().unwrap_or_default();
+        let blocks: Vec<&str> = text.split("\n\n").collect();
+        let is_whole = blocks.len() == units.len();
+        Ok(Overview(units.into_iter().zip(blocks.into_iter().map(String::from)).filter(|_| is_whole).collect()))
+    })?;
+    Ok(overview.0.get(&service.name).is_some_and(|block| block.lines().any(|shown| shown == line)))
+}
