@@ -12,7 +12,8 @@ use crate::transaction::{Context, Index, System};
 pub fn all(type_name: &str, context: &Context) -> Result<Vec<Resource>> {
     let (system, catalog) = (System::new(context), Catalog::default());
     let found = providers::instances(type_name, &Index::new(&catalog), &system)?;
-    let found = found.into_iter().unique_by(|resource| resource.title.clone()).sorted_by_key(|resource| resource.title.clone());
+    let found =
+        found.into_iter().unique_by(|resource| resource.title.clone()).sorted_by_key(|resource| resource.title.clone());
     found.map(|resource| with_state(resource, &system)).collect()
 }
 
@@ -25,7 +26,9 @@ fn with_state(mut resource: Resource, system: &System) -> Result<Resource> {
     let mut provider = providers::prepare(&resource, &Catalog::default(), system)?;
     provider.check_tools(system)?;
     let mut state = provider.inspect(system)?;
-    state.retain(|name, value| !value.is_undef() && (name == "ensure" || !matches!(value.as_str(), Some("absent" | ""))));
+    state.retain(|name, value| {
+        !value.is_undef() && (name == "ensure" || !matches!(value.as_str(), Some("absent" | "")))
+    });
     state.extend(resource.parameters.swap_remove_entry("user"));
     state.sort_by_cached_key(|name, _| (name != "ensure", name.clone()));
     state.extend(provider.name().map(|name| ("provider".into(), Value::from(name))));

@@ -20,16 +20,6 @@ pub struct Permissions {
     pub mode: Option<u32>,
 }
 
-/// Replaces one of kukla's own files, making its folders. A reader sees the old file or the new, never a part.
-pub fn replace_file(path: &Path, content: &[u8], mode: u32) -> Result<()> {
-    let write = || {
-        let path = std::path::absolute(path)?;
-        path.parent().map(std::fs::create_dir_all).transpose()?;
-        write_whole(&Entry::at(&path)?, content, Permissions { mode: Some(mode), ..Permissions::default() })
-    };
-    write().with_context(|| format!("could not write {}", path.display()))
-}
-
 /// Replaces the content of a file that others own too, through any link to it. `if_new` applies if it is missing.
 pub fn rewrite_file(path: &Path, content: &[u8], if_new: Permissions) -> Result<()> {
     let write = || {
@@ -43,7 +33,7 @@ pub fn rewrite_file(path: &Path, content: &[u8], if_new: Permissions) -> Result<
     write().with_context(|| format!("could not write {}", path.display()))
 }
 
-pub fn write_whole(entry: &Entry, content: &[u8], permissions: Permissions) -> Result<()> {
+fn write_whole(entry: &Entry, content: &[u8], permissions: Permissions) -> Result<()> {
     let mut staged = Staged::beside(entry)?;
     staged.file.write_all(content)?;
     staged.set_permissions(permissions)?;

@@ -32,8 +32,22 @@ pub static FRAGMENT: Type = Type {
 
 const FORMATS: &[&str] = &["plain", "yaml", "json", "json-array", "json-pretty", "json-array-pretty"];
 const HANDED_ON: &[&str] = &[
-    "owner", "group", "mode", "replace", "backup", "selinux_ignore_defaults", "selrange", "selrole", "seltype",
-    "seluser", "validate_cmd", "show_diff", "noop", "schedule", "loglevel", "audit",
+    "owner",
+    "group",
+    "mode",
+    "replace",
+    "backup",
+    "selinux_ignore_defaults",
+    "selrange",
+    "selrole",
+    "seltype",
+    "seluser",
+    "validate_cmd",
+    "show_diff",
+    "noop",
+    "schedule",
+    "loglevel",
+    "audit",
 ];
 
 struct Concat {
@@ -53,7 +67,10 @@ struct Fragments(Map<Str, Vec<Str>>);
 fn check_fragment(attributes: Attributes) -> Result<()> {
     ensure!(attributes.has("target") || attributes.has("tag"), "`target` or `tag` must be set");
     ensure!(attributes.has("content") != attributes.has("source"), "one of `content` and `source` must be set");
-    ensure!(attributes.text("order").is_none_or(|order| !order.contains([':', '/', '\n'])), "`order` cannot hold `:`, `/` or a line end");
+    ensure!(
+        attributes.text("order").is_none_or(|order| !order.contains([':', '/', '\n'])),
+        "`order` cannot hold `:`, `/` or a line end"
+    );
     Ok(())
 }
 
@@ -83,17 +100,25 @@ impl Concat {
         let fragments = titles.into_iter().filter_map(|title| catalog.get(FRAGMENT.name, title));
         let number = |text: &Str| text.parse::<u128>().ok().filter(|_| self.is_numeric);
         let keyed = fragments.map(|fragment| {
-            let (order, name) = (Attributes::of(fragment).text("order").unwrap_or_else(|| "10".into()), Attributes::of(fragment).name("name"));
+            let (order, name) = (
+                Attributes::of(fragment).text("order").unwrap_or_else(|| "10".into()),
+                Attributes::of(fragment).name("name"),
+            );
             ([order, name].map(|text| number(&text).ok_or(text)), fragment)
         });
         let keyed: Vec<_> = keyed.sorted_by(|(a, _), (b, _)| a.cmp(b)).collect();
-        ensure!(keyed.iter().map(|([order, _], _)| order.is_ok()).all_equal(), "with a numeric order, the fragments' orders cannot mix numbers and words");
+        ensure!(
+            keyed.iter().map(|([order, _], _)| order.is_ok()).all_equal(),
+            "with a numeric order, the fragments' orders cannot mix numbers and words"
+        );
         Ok(keyed.into_iter().map(|(_, fragment)| fragment).collect())
     }
 
     /// A fragment's text, and whether it is a secret.
     fn part(&self, fragment: &Resource, system: &System) -> Result<(Vec<u8>, bool)> {
-        let resolved = deferred::is_pending(fragment).then(|| deferred::resolve_resource(fragment, system.context.deferred)).transpose()?;
+        let resolved = deferred::is_pending(fragment)
+            .then(|| deferred::resolve_resource(fragment, system.context.deferred))
+            .transpose()?;
         let attributes = Attributes::of(resolved.as_ref().unwrap_or(fragment));
         let mut bytes = match attributes.text("content") {
             Some(text) => text.as_bytes().to_vec(),
@@ -111,10 +136,13 @@ impl Concat {
             "yaml" => Ok(yaml::load(std::str::from_utf8(part)?)?),
             _ => Ok(serde_json::from_slice(part)?),
         };
-        let documents: Vec<Value> = parts.iter().map(parse).collect::<Result<_>>().context("a fragment cannot be read")?;
+        let documents: Vec<Value> =
+            parts.iter().map(parse).collect::<Result<_>>().context("a fragment cannot be read")?;
         let whole = match self.format.contains("array") {
             true => documents.into(),
-            false => documents.iter().try_fold(Value::from(Hash::default()), |whole, next| self.merged(&whole, next))?,
+            false => {
+                documents.iter().try_fold(Value::from(Hash::default()), |whole, next| self.merged(&whole, next))?
+            }
         };
         Ok(match self.format {
             "yaml" => to_yaml(&whole, YamlLayout::default())?,
@@ -126,7 +154,11 @@ impl Concat {
 
     /// Lists unite and hashes merge. Where two values clash, `force` lets the earlier one stand.
     fn merged(&self, first: &Value, second: &Value) -> Result<Value> {
-        let is_empty = |value: &Value| value.is_undef() || value.as_hash().is_some_and(Hash::is_empty) || value.as_array().is_some_and(<[_]>::is_empty);
+        let is_empty = |value: &Value| {
+            value.is_undef()
+                || value.as_hash().is_some_and(Hash::is_empty)
+                || value.as_array().is_some_and(<[_]>::is_empty)
+        };
         Ok(match (first, second) {
             _ if is_empty(second) => first.clone(),
             _ if is_empty(first) => second.clone(),
@@ -136,9 +168,12 @@ impl Concat {
                 for (key, new) in b.iter() {
                     let value = match (a.get(key), new) {
                         (None, _) => new.clone(),
-                        (Some(old @ Value::Hash(_)), Value::Hash(_)) | (Some(old @ Value::Array(_)), Value::Array(_)) => self.merged(old, new)?,
+                        (Some(old @ Value::Hash(_)), Value::Hash(_))
+                        | (Some(old @ Value::Array(_)), Value::Array(_)) => self.merged(old, new)?,
                         (Some(old), _) if old == new || self.force => old.clone(),
-                        (Some(_), _) => bail!("two fragments give the key {key:?} different values; `force` would keep the first"),
+                        (Some(_), _) => {
+                            bail!("two fragments give the key {key:?} different values; `force` would keep the first")
+                        }
                     };
                     all.insert(key.clone(), value);
                 }
@@ -155,13 +190,16 @@ impl Fragments {
         let known: Set<Str> = files.flat_map(|file| file.addresses).collect();
         let mut fragments = Map::<Str, Vec<Str>>::default();
         for fragment in catalog.of_type(FRAGMENT.name) {
-            let addresses = Attributes::of(fragment).text("target").into_iter().chain(tag_address(Attributes::of(fragment)));
+            let addresses =
+                Attributes::of(fragment).text("target").into_iter().chain(tag_address(Attributes::of(fragment)));
             let addresses: Vec<Str> = addresses.filter(|address| known.contains(address)).collect();
             if addresses.is_empty() {
                 let message = format!("{}: its target is not in the catalog", fragment.reference());
                 system.publish(kukla_model::report::Log::new(Level::Warning, message));
             }
-            addresses.into_iter().for_each(|address| fragments.entry(address).or_default().push(fragment.title.clone()));
+            addresses
+                .into_iter()
+                .for_each(|address| fragments.entry(address).or_default().push(fragment.title.clone()));
         }
         Self(fragments)
     }

@@ -57,8 +57,14 @@ impl FileLine {
             append: attributes.flag("append_on_no_match")?.unwrap_or(true),
         };
         let is_limited = !own.replace || attributes.flag("multiple")? == Some(false);
-        ensure!(!(own.replace_all && is_limited), "`replace_all_matches_not_matching_line` needs `multiple` and `replace`");
-        ensure!(own.line.is_some() || (!own.is_wanted && own.match_for_absence && own.pattern.is_some()), "`line` must be set");
+        ensure!(
+            !(own.replace_all && is_limited),
+            "`replace_all_matches_not_matching_line` needs `multiple` and `replace`"
+        );
+        ensure!(
+            own.line.is_some() || (!own.is_wanted && own.match_for_absence && own.pattern.is_some()),
+            "`line` must be set"
+        );
         Ok(own)
     }
 
@@ -70,9 +76,14 @@ impl FileLine {
     /// Which lines match, and how many of them count.
     fn matching(&self, pattern: Option<&Str>, lines: &[&[u8]]) -> Result<(Vec<bool>, usize)> {
         let regex = pattern.map(|pattern| Regex::new(pattern)).transpose()?;
-        let matches = |line: &&[u8]| regex.as_ref().map_or(Ok(false), |regex| regex.is_match(&String::from_utf8_lossy(line)));
+        let matches =
+            |line: &&[u8]| regex.as_ref().map_or(Ok(false), |regex| regex.is_match(&String::from_utf8_lossy(line)));
         let marks: Vec<bool> = lines.iter().map(matches).collect::<Result<_, _>>()?;
-        let count = marks.iter().zip(lines).filter(|(is_match, line)| **is_match && !(self.replace_all && self.is_the_line(line))).count();
+        let count = marks
+            .iter()
+            .zip(lines)
+            .filter(|(is_match, line)| **is_match && !(self.replace_all && self.is_the_line(line)))
+            .count();
         Ok((marks, count))
     }
 
@@ -111,7 +122,8 @@ impl FileLine {
         let pattern = self.pattern.as_ref().filter(|_| self.match_for_absence);
         let (marks, count) = self.matching(pattern, lines)?;
         self.check_single(count)?;
-        let stays = |(line, is_match): &(&&[u8], bool)| if pattern.is_some() { !is_match } else { !self.is_the_line(line) };
+        let stays =
+            |(line, is_match): &(&&[u8], bool)| if pattern.is_some() { !is_match } else { !self.is_the_line(line) };
         Ok(lines.iter().zip(marks).filter(stays).flat_map(|(line, _)| line.iter().copied()).collect())
     }
 

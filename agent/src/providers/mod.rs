@@ -3,20 +3,20 @@
 mod attributes;
 mod concat;
 mod exec;
+mod file;
 mod file_line;
+mod filebucket;
 mod group;
 mod ini;
+mod notify;
 mod package;
 mod records;
-mod service;
-mod user;
-mod yumrepo;
-mod file;
-mod filebucket;
-mod notify;
 mod resources;
 mod schedule;
+mod service;
 mod tidy;
+mod user;
+mod yumrepo;
 
 use anyhow::{Result, anyhow, bail};
 use kukla_model::catalog::{Catalog, Resource};

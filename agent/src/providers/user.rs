@@ -64,7 +64,8 @@ fn prepare(attributes: Attributes, system: &System) -> Prepared {
 impl User {
     fn new(attributes: Attributes) -> Result<Self> {
         let names = PROPERTIES.map(|(name, ..)| name);
-        let mut desired: Map<_, _> = names.into_iter().filter_map(|name| Some((name, attributes.text(name)?))).collect();
+        let mut desired: Map<_, _> =
+            names.into_iter().filter_map(|name| Some((name, attributes.text(name)?))).collect();
         for name in ["uid", "password_min_age", "password_max_age", "password_warn_days"] {
             desired.extend(attributes.number::<i64>(name)?.map(|number| (name, number.to_string().into())));
         }
@@ -72,7 +73,10 @@ impl User {
         let is_name = |group: &Str| !group.is_empty() && !group.contains(',') && accounts::as_id(group).is_none();
         ensure!(groups.iter().all(is_name), "`groups` must be a list of names");
         desired.extend(attributes.has("groups").then(|| ("groups", groups.iter().sorted().dedup().join(",").into())));
-        ensure!(desired.get("password").is_none_or(|hash| !hash.contains([':', '\n'])), "`password` cannot hold `:` or a line end");
+        ensure!(
+            desired.get("password").is_none_or(|hash| !hash.contains([':', '\n'])),
+            "`password` cannot hold `:` or a line end"
+        );
         let is_date = |text: &Str| text == "absent" || Date::strptime("%Y-%m-%d", text.as_str()).is_ok();
         ensure!(desired.get("expiry").is_none_or(is_date), "`expiry` must be YYYY-MM-DD or `absent`");
         let key_files = match attributes.text("purge_ssh_keys").as_deref() {
@@ -104,7 +108,8 @@ impl User {
                 satisfied = Some(id == accounts::as_id(current));
             }
             ("groups", Some(wanted), Some(current)) if !self.is_inclusive => {
-                let all: BTreeSet<&str> = wanted.split(',').chain(current.split(',')).filter(|name| !name.is_empty()).collect();
+                let all: BTreeSet<&str> =
+                    wanted.split(',').chain(current.split(',')).filter(|name| !name.is_empty()).collect();
                 desired = Some(all.iter().join(",").into());
             }
             _ => {}
@@ -130,7 +135,8 @@ impl User {
     }
 
     fn set(&self, name: &str, value: &str) -> Result<()> {
-        let (_, tool, flag) = PROPERTIES.iter().find(|(known, ..)| *known == name).context("there is no such property")?;
+        let (_, tool, flag) =
+            PROPERTIES.iter().find(|(known, ..)| *known == name).context("there is no such property")?;
         let mut command = Command::new([tool, flag]);
         match name {
             // The hash goes through standard input, where other users cannot see it.
@@ -160,7 +166,9 @@ impl Provider for User {
 
     fn write(&mut self, property: &Property, _: &System) -> Result<()> {
         match (property.name.as_str(), property.desired.as_str().unwrap_or_default()) {
-            ("ensure", "absent") => Command::new(["userdel"]).args(self.manage_home.then_some("-r")).args([&self.name]).run().map(drop),
+            ("ensure", "absent") => {
+                Command::new(["userdel"]).args(self.manage_home.then_some("-r")).args([&self.name]).run().map(drop)
+            }
             ("ensure", _) => self.create(),
             (name, value) => self.set(name, value),
         }
@@ -175,7 +183,8 @@ impl Provider for User {
     }
 
     fn automatic_edges(&self, catalog: &Index) -> Vec<AutomaticEdge> {
-        let by_number = |id: &Str| catalog.of_type("Group").find(|group| Attributes::of(group).text("gid").as_ref() == Some(id));
+        let by_number =
+            |id: &Str| catalog.of_type("Group").find(|group| Attributes::of(group).text("gid").as_ref() == Some(id));
         let primary = self.desired.get("gid").and_then(|group| match accounts::as_id(group) {
             Some(_) => by_number(group).map(|group| group.title.as_str()),
             None => Some(group.as_str()),
@@ -187,12 +196,18 @@ impl Provider for User {
     fn generate(&mut self, catalog: &Index, _: &System) -> Result<Generated> {
         let mut resources = Vec::new();
         for file in &self.key_files {
-            let home = || self.desired.get("home").map(|home| home.as_str().into()).or_else(|| Some(accounts::user(&self.name)?.dir));
+            let home = || {
+                self.desired
+                    .get("home")
+                    .map(|home| home.as_str().into())
+                    .or_else(|| Some(accounts::user(&self.name)?.dir))
+            };
             let path = match file.strip_prefix("~/").or(file.strip_prefix("%h/")) {
                 Some(rest) => home().map(|home| home.join(rest).to_string_lossy().as_ref().into()),
                 None => Some(file.clone()),
             };
-            resources.extend(path.map(|path| authorized_key::in_file(&path, &self.name)).transpose()?.into_iter().flatten());
+            resources
+                .extend(path.map(|path| authorized_key::in_file(&path, &self.name)).transpose()?.into_iter().flatten());
         }
         resources.retain(|key| catalog.find(&key.reference()).is_none());
         for key in &mut resources {
@@ -227,8 +242,15 @@ fn current_values(user: &unistd::User, system: &System) -> Result<Map<&'static s
         let days = |field: &Str| if field.is_empty() { "-1".into() } else { field.clone() };
         let expiry = expiry.parse::<u32>().ok().and_then(|days| Span::new().try_days(days).ok());
         let expiry = expiry.and_then(|days| date(1970, 1, 1).checked_add(days).ok());
-        values.extend([("password_min_age", days(min)), ("password_max_age", days(max)), ("password_warn_days", days(warn))]);
-        values.extend([("password", password.clone()), ("expiry", expiry.map_or("absent".into(), |day| day.to_string().into()))]);
+        values.extend([
+            ("password_min_age", days(min)),
+            ("password_max_age", days(max)),
+            ("password_warn_days", days(warn)),
+        ]);
+        values.extend([
+            ("password", password.clone()),
+            ("expiry", expiry.map_or("absent".into(), |day| day.to_string().into())),
+        ]);
     }
     Ok(values)
 }

@@ -54,8 +54,12 @@ fn key(property: &str) -> &str {
 impl Repository {
     fn new(attributes: Attributes) -> Result<Self> {
         let mut desired: Map<_, _> = properties().filter_map(|name| Some((name, attributes.text(name)?))).collect();
-        for (name, value) in desired.iter_mut().filter(|(name, value)| SWITCHES.split(' ').any(|switch| switch == **name) && *value != "absent") {
-            let is_switch = ["true", "false", "0", "1", "yes", "no"].iter().any(|word| word.eq_ignore_ascii_case(value));
+        for (name, value) in desired
+            .iter_mut()
+            .filter(|(name, value)| SWITCHES.split(' ').any(|switch| switch == **name) && *value != "absent")
+        {
+            let is_switch =
+                ["true", "false", "0", "1", "yes", "no"].iter().any(|word| word.eq_ignore_ascii_case(value));
             ensure!(is_switch, "`{name}` must be true, false, 0, 1, yes or no, not `{value}`");
             *value = kukla_ruby::format::capitalize(value).into();
         }
@@ -75,7 +79,10 @@ impl Provider for Repository {
             let satisfied = (current.is_none() && desired.as_deref() == Some("absent")).then_some(true);
             Property { satisfied, sensitive: name.ends_with("password"), ..Property::new(name, current, desired) }
         };
-        Ok([Property::new("ensure", presence(found.is_some()), self.ensure)].into_iter().chain(properties().map(property)).collect())
+        Ok([Property::new("ensure", presence(found.is_some()), self.ensure)]
+            .into_iter()
+            .chain(properties().map(property))
+            .collect())
     }
 
     /// All settings are written together, by `flush`.
@@ -88,7 +95,8 @@ impl Provider for Repository {
         let (path, mut lines, section) = match files.find(&self.name) {
             Some((path, lines, section)) => (path.clone(), lines.clone(), section),
             None => {
-                let path = files.folder.as_ref().map_or(MAIN_FILE.into(), |folder| folder.join(format!("{}.repo", self.name)));
+                let path =
+                    files.folder.as_ref().map_or(MAIN_FILE.into(), |folder| folder.join(format!("{}.repo", self.name)));
                 let mut lines = files.lines.get(&path).cloned().unwrap_or_default();
                 lines.push(format!("[{}]", self.name));
                 (path, lines.clone(), lines.len() - 1..lines.len())
@@ -116,7 +124,8 @@ impl Provider for Repository {
 fn files(system: &System) -> Result<Rc<Files>> {
     let read = |path: PathBuf| {
         let text = String::from_utf8(disk::read_file(&path)?.unwrap_or_default());
-        let lines: Vec<String> = text.with_context(|| format!("{} is not UTF-8", path.display()))?.lines().map(String::from).collect();
+        let lines: Vec<String> =
+            text.with_context(|| format!("{} is not UTF-8", path.display()))?.lines().map(String::from).collect();
         Ok((path, lines))
     };
     system.prefetched("", || {
@@ -125,7 +134,10 @@ fn files(system: &System) -> Result<Rc<Files>> {
         let folders: Vec<&Path> = own.split([',', ' ', '\n']).map(Path::new).filter(|folder| folder.is_dir()).collect();
         let paths = folders.iter().flat_map(|folder| crate::plugins::files_in(folder));
         let others = paths.filter(|path| path.extension().is_some_and(|extension| extension == "repo")).map(read);
-        Ok(Files { lines: [Ok(main)].into_iter().chain(others).collect::<Result<_>>()?, folder: folders.last().map(|&folder| folder.into()) })
+        Ok(Files {
+            lines: [Ok(main)].into_iter().chain(others).collect::<Result<_>>()?,
+            folder: folders.last().map(|&folder| folder.into()),
+        })
     })
 }
 
@@ -135,7 +147,9 @@ impl Files {
     }
 
     fn find(&self, name: &str) -> Option<(&PathBuf, &Vec<String>, Range<usize>)> {
-        self.lines.iter().find_map(|(path, lines)| Some((path, lines, span(lines, |line| heading(line) == Some(name), |line| heading(line).is_none())?)))
+        self.lines.iter().find_map(|(path, lines)| {
+            Some((path, lines, span(lines, |line| heading(line) == Some(name), |line| heading(line).is_none())?))
+        })
     }
 }
 

@@ -10,7 +10,7 @@ use kukla_model::{Map, Str};
 use serde::{Deserialize, Serialize};
 
 use super::System;
-use crate::disk;
+use kukla_model::disk;
 
 const VERSION: u32 = 1;
 /// A resource that no run has met for this long is forgotten. It is longer than the longest schedule.
@@ -62,7 +62,7 @@ impl Memory {
         let Some(path) = self.path.as_ref().filter(|_| self.is_changed) else { return Ok(()) };
         self.stored.version = VERSION;
         self.stored.resources.retain(|_, record| self.now.duration_since(record.met) < RETENTION);
-        disk::replace_file(path, &serde_json::to_vec(&self.stored)?, 0o600).context("could not save the run's state")
+        disk::write(path, serde_json::to_vec(&self.stored)?, disk::PRIVATE).context("could not save the run's state")
     }
 
     pub fn last_checked(&self, reference: &str) -> Option<Timestamp> {

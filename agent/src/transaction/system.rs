@@ -26,7 +26,8 @@ impl<'a> System<'a> {
             context,
             messages: RefCell::default(),
             prefetched: Cache::default(),
-            kept: Cache::default(), groups: RefCell::default(),
+            kept: Cache::default(),
+            groups: RefCell::default(),
             logs: RefCell::default(),
         }
     }

@@ -133,7 +133,8 @@ impl Policy {
         if let Some(other) = content.filter(|content| !matches!(content, Value::String(_) | Value::Binary(_))) {
             bail!("`content` must be a string or a binary, not {}", other.type_name());
         }
-        let checksum = attributes.choice("checksum", checksum::TYPES)?;
+        let checksum =
+            attributes.text("checksum").map(|name| checksum::kind(&name)).transpose()?.map(|kind| kind.name());
         let checksum_value = attributes.text("checksum_value");
         if let Some(name) = checksum {
             let sample = checksum::of_bytes(name, b"").ok();

@@ -30,7 +30,10 @@ impl Document {
     pub fn new(text: &str, style: Style) -> Self {
         let (mut sections, mut current) = (Vec::new(), Section::default());
         for line in text.split_terminator('\n') {
-            let heading = line.trim().strip_prefix(style.prefix.as_str()).and_then(|rest| rest.strip_suffix(style.suffix.as_str()));
+            let heading = line
+                .trim()
+                .strip_prefix(style.prefix.as_str())
+                .and_then(|rest| rest.strip_suffix(style.suffix.as_str()));
             if let Some(name) = heading {
                 sections.push(std::mem::replace(&mut current, Section { name: name.into(), lines: Vec::new() }));
             }
@@ -76,9 +79,11 @@ impl Document {
         if is_set {
             return;
         }
-        let indents = lines.iter().filter(|line| style.split(line).is_some()).map(|line| line.len() - line.trim_start().len());
+        let indents =
+            lines.iter().filter(|line| style.split(line).is_some()).map(|line| line.len() - line.trim_start().len());
         let indent = style.indent.repeat(style.indent_width.or(indents.min()).unwrap_or(0));
-        let commented = lines.iter().position(|line| uncommented(line).and_then(|line| style.value(line, key)).is_some());
+        let commented =
+            lines.iter().position(|line| uncommented(line).and_then(|line| style.value(line, key)).is_some());
         let above = commented.or_else(|| lines.iter().rposition(|line| !line.trim().is_empty()));
         let gap = (lines.is_empty() && has_others).then(String::new);
         lines.insert(above.map_or(0, |above| above + 1), format!("{indent}{key}{}{value}", style.separator));

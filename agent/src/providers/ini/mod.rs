@@ -50,14 +50,19 @@ impl Place {
             },
             section: text("section", ""),
             key: attributes.text("setting").map(|key| key.trim().into()),
-            shows_values: attributes.choice("show_diff", &["true", "false", "md5"])?.is_none_or(|choice| choice == "true"),
+            shows_values: attributes
+                .choice("show_diff", &["true", "false", "md5"])?
+                .is_none_or(|choice| choice == "true"),
         })
     }
 
     fn document(&self, system: &System) -> Result<Rc<Document>> {
         system.prefetched(&format!("{} {:?}", self.path, self.style), || {
             let bytes = disk::read_file(Path::new(self.path.as_str()))?.unwrap_or_default();
-            Ok(Document::new(&String::from_utf8(bytes).with_context(|| format!("{} is not UTF-8", self.path))?, self.style.clone()))
+            Ok(Document::new(
+                &String::from_utf8(bytes).with_context(|| format!("{} is not UTF-8", self.path))?,
+                self.style.clone(),
+            ))
         })
     }
 

@@ -49,7 +49,8 @@ impl Subsetting {
     /// The items of the setting, and the quote around them.
     fn items(&self, system: &System) -> Result<(Vec<String>, &'static str)> {
         let value = self.place.value(system)?.unwrap_or_default();
-        let quoted = ["\"", "'"].into_iter().find_map(|quote| Some((value.strip_prefix(quote)?.strip_suffix(quote)?, quote)));
+        let quoted =
+            ["\"", "'"].into_iter().find_map(|quote| Some((value.strip_prefix(quote)?.strip_suffix(quote)?, quote)));
         let (inside, quote) = quoted.unwrap_or((&value, self.quote));
         let items = inside.split(|character| self.item_separator.contains(character)).filter(|item| !item.is_empty());
         Ok((items.map(|item| item.trim().to_owned()).collect(), quote))

@@ -23,7 +23,10 @@ impl Manager for Apk {
     }
 
     fn state(&self, package: &Package, system: &System) -> Result<State> {
-        Ok(State { versions: database(system)?.0.get(&package.name).into_iter().cloned().collect(), ..State::default() })
+        Ok(State {
+            versions: database(system)?.0.get(&package.name).into_iter().cloned().collect(),
+            ..State::default()
+        })
     }
 
     /// The last line is `name-1.0-r0 < 1.1-r0`, with `=` if there is nothing newer.
@@ -58,5 +61,6 @@ fn database(system: &System) -> Result<Rc<Database>> {
         let (name, version) = line.split_at(line.rmatch_indices('-').nth(1)?.0);
         Some((name.into(), version.trim_start_matches('-').into()))
     };
-    system.prefetched("", || Ok(Database(Command::new(["apk", "info", "-v"]).run()?.lines().filter_map(parse).collect())))
+    system
+        .prefetched("", || Ok(Database(Command::new(["apk", "info", "-v"]).run()?.lines().filter_map(parse).collect())))
 }

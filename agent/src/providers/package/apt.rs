@@ -40,7 +40,10 @@ impl Manager for Apt {
     fn installation(&self, package: &Package, _: &System) -> Result<(Command, String)> {
         let sources = std::fs::read_to_string("/etc/apt/sources.list").unwrap_or_default();
         let has_cdrom = sources.lines().any(|line| line.split('#').next().is_some_and(|line| line.contains("cdrom:")));
-        ensure!(package.allow_cdrom || !has_cdrom, "/etc/apt/sources.list has a cdrom source; set `allowcdrom` to go on");
+        ensure!(
+            package.allow_cdrom || !has_cdrom,
+            "/etc/apt/sources.list has a cdrom source; set `allowcdrom` to go on"
+        );
         let option = format!("DPkg::Options::={}", dpkg::configuration_flag(package));
         let mut command = unattended(&["apt-get", "-q", "-y", "-o", &option]);
         let mut argument = package.name.to_string();
@@ -110,7 +113,9 @@ fn best_version(name: &str, wanted: &str) -> Result<String> {
     }
     let table = Command::new(["apt-cache", "madison", name]).run()?;
     let offered = table.lines().filter_map(|line| Some(line.split('|').nth(1)?.trim()));
-    let best = offered.filter(|offered| version::in_debian_range(wanted, offered)).max_by(|a, b| version::compare_debian(a, b));
+    let best = offered
+        .filter(|offered| version::in_debian_range(wanted, offered))
+        .max_by(|a, b| version::compare_debian(a, b));
     best.map(String::from).with_context(|| format!("no version of {name} is in the range `{wanted}`"))
 }
 

@@ -110,7 +110,9 @@ fn parse(status: &str) -> Database {
     let mut fields = [""; 5];
     for line in status.split('\n').chain([""]).filter(|line| !line.starts_with(' ')) {
         let names = ["Package: ", "Architecture: ", "Version: ", "Status: ", "Provides: "];
-        if let Some((field, value)) = fields.iter_mut().zip(names).find_map(|(field, name)| Some((field, line.strip_prefix(name)?))) {
+        if let Some((field, value)) =
+            fields.iter_mut().zip(names).find_map(|(field, name)| Some((field, line.strip_prefix(name)?)))
+        {
             *field = value;
         } else if line.is_empty() {
             database.add(std::mem::take(&mut fields));

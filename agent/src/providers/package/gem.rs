@@ -24,7 +24,10 @@ impl Manager for Gem {
     }
 
     fn state(&self, package: &Package, system: &System) -> Result<State> {
-        Ok(State { versions: installed(package, system)?.0.get(&package.name).cloned().unwrap_or_default(), ..State::default() })
+        Ok(State {
+            versions: installed(package, system)?.0.get(&package.name).cloned().unwrap_or_default(),
+            ..State::default()
+        })
     }
 
     fn latest(&self, package: &Package, _: &System) -> Result<Option<Str>> {

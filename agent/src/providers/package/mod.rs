@@ -191,10 +191,12 @@ impl Package {
             Wanted::Absent => (!self.is_installed(), "absent".into()),
             Wanted::Purged => (self.state.is_purged, "purged".into()),
             Wanted::Version(version) => (has(version), version.clone()),
-            Wanted::Latest => match self.is_installed().then(|| self.manager.latest(self, system)).transpose()?.flatten() {
-                Some(version) => (has(&version), version),
-                None => (false, "latest".into()),
-            },
+            Wanted::Latest => {
+                match self.is_installed().then(|| self.manager.latest(self, system)).transpose()?.flatten() {
+                    Some(version) => (has(&version), version),
+                    None => (false, "latest".into()),
+                }
+            }
         })
     }
 }
@@ -214,14 +216,18 @@ impl Provider for Package {
         let removes = matches!(self.wanted(), Wanted::Absent | Wanted::Purged);
         self.batch = None;
         if !is_satisfied && !removes && self.manager.can_share(self) {
-            self.batch = self.manager.installation(self, system).ok().map(|(command, argument)| Batch { command, argument });
+            self.batch =
+                self.manager.installation(self, system).ok().map(|(command, argument)| Batch { command, argument });
         }
         let mut ensure = Property::new("ensure", current, desired).satisfied_if(is_satisfied);
         ensure.event = (!removes && !self.is_installed()).then(|| "package_installed".into());
         ensure.message = (*self.wanted() == Wanted::Purged).then(|| "purged".into());
         let word = |is_held| if is_held { "hold" } else { "none" };
         let mark = self.state.is_held.filter(|_| self.is_installed());
-        Ok([ensure].into_iter().chain(mark.map(|is_held| Property::new("mark", word(is_held), self.hold.map(word)))).collect())
+        Ok([ensure]
+            .into_iter()
+            .chain(mark.map(|is_held| Property::new("mark", word(is_held), self.hold.map(word))))
+            .collect())
     }
 
     fn write(&mut self, property: &Property, system: &System) -> Result<()> {
@@ -271,7 +277,9 @@ impl Wanted {
 
     fn refuse_range(&self) -> Result<(), Refusal> {
         match self {
-            Self::Version(text) if text.starts_with(['<', '>', '=', '~', '!']) || text.contains('*') || text == "disabled" => {
+            Self::Version(text)
+                if text.starts_with(['<', '>', '=', '~', '!']) || text.contains('*') || text == "disabled" =>
+            {
                 Err(Refusal::Unsupported(format!("`ensure => '{text}'` is not native for this provider")))
             }
             _ => Ok(()),
@@ -283,7 +291,8 @@ impl Wanted {
 fn options(value: Option<&Value>) -> Vec<Str> {
     let words = |option: &Value| match option.as_hash() {
         Some(entries) => {
-            let mut pairs: Vec<Str> = entries.iter().map(|(key, value)| format!("{}={}", text(key), text(value)).into()).collect();
+            let mut pairs: Vec<Str> =
+                entries.iter().map(|(key, value)| format!("{}={}", text(key), text(value)).into()).collect();
             pairs.sort();
             pairs
         }

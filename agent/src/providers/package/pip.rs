@@ -29,7 +29,11 @@ impl Manager for Pip {
 
     /// The first line is `name (1.2.3)`.
     fn latest(&self, package: &Package, _: &System) -> Result<Option<Str>> {
-        let is_index = |option: &&Str| ["--index-url=", "--extra-index-url=", "--find-links=", "--no-index"].iter().any(|name| option.starts_with(name));
+        let is_index = |option: &&Str| {
+            ["--index-url=", "--extra-index-url=", "--find-links=", "--no-index"]
+                .iter()
+                .any(|name| option.starts_with(name))
+        };
         let command = pip(package).args(["index", "versions", &canonical(&package.name)]);
         let report = command.args(package.install_options.iter().filter(is_index)).run()?;
         Ok(report.lines().next().and_then(|line| Some(line.split_once('(')?.1.strip_suffix(')')?.into())))
@@ -48,7 +52,12 @@ impl Manager for Pip {
     }
 
     fn remove(&self, package: &Package, _: &System) -> Result<()> {
-        pip(package).args(["uninstall", "-y", "-q"]).args(&package.uninstall_options).args([&package.name]).run().map(drop)
+        pip(package)
+            .args(["uninstall", "-y", "-q"])
+            .args(&package.uninstall_options)
+            .args([&package.name])
+            .run()
+            .map(drop)
     }
 }
 

@@ -9,7 +9,8 @@ use super::{Manager, Package, State, version};
 use crate::command::Command;
 use crate::transaction::System;
 
-const QUERY: [&str; 4] = ["--nosignature", "--nodigest", "--qf", "%{NAME} %|EPOCH?{%{EPOCH}}:{0}| %{VERSION} %{RELEASE} %{ARCH}\\n"];
+const QUERY: [&str; 4] =
+    ["--nosignature", "--nodigest", "--qf", "%{NAME} %|EPOCH?{%{EPOCH}}:{0}| %{VERSION} %{RELEASE} %{ARCH}\\n"];
 
 pub struct Rpm;
 
@@ -28,7 +29,11 @@ impl Manager for Rpm {
     /// A name that is not in the listing may still be one with an architecture, or a capability.
     fn state(&self, package: &Package, system: &System) -> Result<State> {
         let mut versions = database(system)?.0.get(&package.name).cloned().unwrap_or_default();
-        for flags in [&["-q"][..], &["-q", "--whatprovides"]].iter().take(if package.allow_virtual == Some(false) { 1 } else { 2 }) {
+        for flags in [&["-q"][..], &["-q", "--whatprovides"]].iter().take(if package.allow_virtual == Some(false) {
+            1
+        } else {
+            2
+        }) {
             if versions.is_empty() {
                 versions = query(flags, &package.name)?;
             }
@@ -43,7 +48,8 @@ impl Manager for Rpm {
     }
 
     fn installation(&self, package: &Package, _: &System) -> Result<(Command, String)> {
-        let flags: &[&str] = if package.is_installed() && !package.install_only { &["-U", "--oldpackage"] } else { &["-i"] };
+        let flags: &[&str] =
+            if package.is_installed() && !package.install_only { &["-U", "--oldpackage"] } else { &["-i"] };
         Ok((Command::new(["rpm"]).args(flags).args(&package.install_options), package.source()?.into()))
     }
 

@@ -20,9 +20,10 @@ fn debian_part(mut a: &str, mut b: &str) -> Ordering {
     };
     let mut order = Ordering::Equal;
     while order.is_eq() && !(a.is_empty() && b.is_empty()) {
-        let [x, y] = [&mut a, &mut b].map(|rest| take(rest, |character| !character.is_ascii_digit()));
+        let is_digit = |character: char| character.is_ascii_digit();
+ let (x, y) = (take(&mut a, |other| !is_digit(other)), take(&mut b, |other| !is_digit(other)));
         order = x.bytes().map(rank).chain([0]).cmp(y.bytes().map(rank).chain([0]));
-        let [x, y] = [&mut a, &mut b].map(|rest| take(rest, |character| character.is_ascii_digit()));
+        let (x, y) = (take(&mut a, is_digit), take(&mut b, is_digit));
         order = order.then(numbers(x, y));
     }
     order
@@ -32,7 +33,9 @@ fn debian_part(mut a: &str, mut b: &str) -> Ordering {
 pub fn compare_rpm(wanted: &str, installed: &str) -> Ordering {
     let ((epoch, version, release), other) = (split(wanted), split(installed));
     let optional = |ours: Option<&str>, theirs| ours.map_or(Ordering::Equal, |ours| rpm_part(ours, theirs));
-    optional(epoch, other.0.unwrap_or("0")).then(rpm_part(version, other.1)).then(optional(release, other.2.unwrap_or_default()))
+    optional(epoch, other.0.unwrap_or("0"))
+        .then(rpm_part(version, other.1))
+        .then(optional(release, other.2.unwrap_or_default()))
 }
 
 fn rpm_part(a: &str, b: &str) -> Ordering {
@@ -119,13 +122,21 @@ mod tests {
 
     #[test]
     fn debian_versions_are_ordered_as_dpkg_orders_them() {
-        assert_ascending(compare_debian, &["1.0~~", "1.0~rc1", "1.0", "1.0-1", "1.0a", "1.0+b1", "1.9", "1.10", "1:0.1"]);
-        assert!(in_debian_range("1.0", "0:1.00") && in_debian_range(">1.0 <=2", "2") && !in_debian_range(">1.0 <2", "2"));
+        assert_ascending(
+            compare_debian,
+            &["1.0~~", "1.0~rc1", "1.0", "1.0-1", "1.0a", "1.0+b1", "1.9", "1.10", "1:0.1"],
+        );
+        assert!(
+            in_debian_range("1.0", "0:1.00") && in_debian_range(">1.0 <=2", "2") && !in_debian_range(">1.0 <2", "2")
+        );
     }
 
     #[test]
     fn rpm_versions_are_ordered_as_rpm_orders_them() {
-        assert_ascending(compare_rpm, &["0:1.0~rc1-1", "0:1.0-1", "0:1.0-2", "0:1.0^git-1", "0:1.0a-1", "0:1.0.1-1", "1:0.1-1"]);
+        assert_ascending(
+            compare_rpm,
+            &["0:1.0~rc1-1", "0:1.0-1", "0:1.0-2", "0:1.0^git-1", "0:1.0a-1", "0:1.0.1-1", "1:0.1-1"],
+        );
         assert!(compare_rpm("1.0", "2:1.0-5.el9").is_eq());
     }
 }

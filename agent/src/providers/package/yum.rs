@@ -33,7 +33,8 @@ impl Manager for Yum {
 
     fn latest(&self, package: &Package, system: &System) -> Result<Option<Str>> {
         let is_repository = |option: &&Str| REPOSITORY_OPTIONS.iter().any(|name| option.starts_with(name));
-        let command = Command::new([package.provider, "check-update"]).args(package.install_options.iter().filter(is_repository));
+        let command =
+            Command::new([package.provider, "check-update"]).args(package.install_options.iter().filter(is_repository));
         let updates = system.prefetched(&command.words.join(" "), || {
             let output = command.output()?;
             ensure!(matches!(output.code, 0 | HAS_UPDATES), "could not check for updates: {}", output.complaint());

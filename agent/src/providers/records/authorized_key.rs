@@ -74,13 +74,15 @@ pub fn key_type(name: &str) -> Result<Str> {
 
 /// The keys in a file, as resources of its user.
 pub fn in_file(path: &Str, user: &Str) -> Result<Vec<Resource>> {
-    let key = |key: &Record| resource(TYPE.name, &key.name, [("target", path.clone().into()), ("user", user.clone().into())]);
+    let key =
+        |key: &Record| resource(TYPE.name, &key.name, [("target", path.clone().into()), ("user", user.clone().into())]);
     Ok(Table::read::<AuthorizedKeys>(path)?.records().map(key).collect())
 }
 
 fn is_option(option: &str) -> bool {
     let (name, value) = option.split_once('=').unwrap_or((option, "\"\""));
-    let is_name = !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || matches!(letter, '-' | '_'));
+    let is_name =
+        !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || matches!(letter, '-' | '_'));
     is_name && value.len() >= 2 && value.starts_with('"') && value.ends_with('"')
 }
 
@@ -103,7 +105,11 @@ impl Format for AuthorizedKeys {
             let (options, rest) = split_options(line)?;
             let (kind, rest) = first_word(rest).filter(|(kind, _)| key_type(kind).is_ok())?;
             let (key, comment) = first_word(rest)?;
-            let name = if comment.is_empty() { format!("{target}{UNNAMED}{key}") } else { comment.trim_end_matches('\r').into() };
+            let name = if comment.is_empty() {
+                format!("{target}{UNNAMED}{key}")
+            } else {
+                comment.trim_end_matches('\r').into()
+            };
             Some(Record::line(&name, FIELDS.into_iter().zip([kind, key, options])))
         })
     }
@@ -132,13 +138,31 @@ impl Format for AuthorizedKeys {
         if self.drop_privileges {
             return accounts::credentials(&user)?.assumed(|| {
                 let missing = path.parent().filter(|folder| !folder.exists());
-                missing.map(|folder| std::fs::DirBuilder::new().mode(0o700).create(folder).with_context(|| format!("could not make {}", folder.display()))).transpose()?;
+                missing
+                    .map(|folder| {
+                        std::fs::DirBuilder::new()
+                            .mode(0o700)
+                            .create(folder)
+                            .with_context(|| format!("could not make {}", folder.display()))
+                    })
+                    .transpose()?;
                 write(private)
             });
         }
-        let is_trusted = |folder: &Path| folder.metadata().is_ok_and(|stat| stat.uid() == nix::unistd::geteuid().as_raw() && stat.mode() & 0o022 == 0);
-        ensure!(path.ancestors().skip(1).all(is_trusted), "`drop_privileges` is false, and others can write above {target}");
-        write(Permissions { owner: Some(user.uid.as_raw()), group: accounts::group(&user.name).map(|group| group.gid.as_raw()), ..private })
+        let is_trusted = |folder: &Path| {
+            folder
+                .metadata()
+                .is_ok_and(|stat| stat.uid() == nix::unistd::geteuid().as_raw() && stat.mode() & 0o022 == 0)
+        };
+        ensure!(
+            path.ancestors().skip(1).all(is_trusted),
+            "`drop_privileges` is false, and others can write above {target}"
+        );
+        write(Permissions {
+            owner: Some(user.uid.as_raw()),
+            group: accounts::group(&user.name).map(|group| group.gid.as_raw()),
+            ..private
+        })
     }
 
     fn user(&self) -> Option<&str> {

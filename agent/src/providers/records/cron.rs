@@ -31,7 +31,8 @@ const TIMES: [(&str, u8, u8, &str); 5] = [
     ("month", 1, 12, "january february march april may june july august september october november december"),
     ("weekday", 0, 7, "sunday monday tuesday wednesday thursday friday saturday"),
 ];
-const SPECIALS: &[&str] = &["reboot", "yearly", "annually", "monthly", "weekly", "daily", "midnight", "hourly", "absent"];
+const SPECIALS: &[&str] =
+    &["reboot", "yearly", "annually", "monthly", "weekly", "daily", "midnight", "hourly", "absent"];
 const NAME_MARK: &str = "Puppet Name: ";
 /// Starts the name of a job that has no comment.
 const UNNAMED: &str = "unmanaged:";
@@ -45,7 +46,10 @@ fn entry(attributes: Attributes) -> Result<Entry<Crontab>> {
     for field @ (name, ..) in TIMES.into_iter().filter(|(name, ..)| attributes.has(name)) {
         let items: Vec<Str> = attributes.list(name).iter().map(|item| time(field, item)).collect::<Result<_>>()?;
         let value = if items.first().is_none_or(Str::is_empty) { String::new() } else { items.join(",") };
-        ensure!(value.is_empty() || desired.get("special").is_none_or(Str::is_empty), "`special` and `{name}` cannot both be set");
+        ensure!(
+            value.is_empty() || desired.get("special").is_none_or(Str::is_empty),
+            "`special` and `{name}` cannot both be set"
+        );
         desired.insert(name, value.into());
     }
     let name = attributes.name("name");
@@ -66,26 +70,34 @@ fn time((name, lowest, highest, words): (&str, u8, u8, &str), item: &Str) -> Res
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|digit| digit.is_ascii_digit());
     let (range, step) = item.split_once('/').unwrap_or((item, "1"));
     let is_range = range == "*" || range.split_once('-').is_some_and(|(from, to)| is_number(from) && is_number(to));
-    let is_word = |word: &str| word.eq_ignore_ascii_case(item) || word.get(..3).is_some_and(|start| start.eq_ignore_ascii_case(item));
+    let is_word = |word: &str| {
+        word.eq_ignore_ascii_case(item) || word.get(..3).is_some_and(|start| start.eq_ignore_ascii_case(item))
+    };
     if item == "*" || item == "absent" {
         Ok(Str::new())
-    } else if (is_range && is_number(step)) || (is_number(item) && item.parse().is_ok_and(|number| (lowest..=highest).contains(&number))) {
+    } else if (is_range && is_number(step))
+        || (is_number(item) && item.parse().is_ok_and(|number| (lowest..=highest).contains(&number)))
+    {
         Ok(item.clone())
     } else {
-        let position = words.split_whitespace().position(is_word).with_context(|| format!("`{item}` is not a valid {name}"))?;
+        let position =
+            words.split_whitespace().position(is_word).with_context(|| format!("`{item}` is not a valid {name}"))?;
         Ok((position + usize::from(lowest)).to_string().into())
     }
 }
 
 fn is_setting(line: &str) -> bool {
     let name = line.split_once('=').map(|(name, _)| name.trim());
-    name.is_some_and(|name| !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_'))
+    name.is_some_and(|name| {
+        !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+    })
 }
 
 /// A job without a name is known by its command and time, unless a resource of the catalog adopts it.
 fn instances(catalog: &Index, _: &System) -> Result<Vec<Resource>> {
     let declared: Vec<_> = catalog.of_type("Cron").filter_map(|job| entry(Attributes::of(job)).ok()).collect();
-    let tables = ["/var/spool/cron/crontabs", "/var/spool/cron"].map(|folder| crate::plugins::files_in(Path::new(folder)));
+    let tables =
+        ["/var/spool/cron/crontabs", "/var/spool/cron"].map(|folder| crate::plugins::files_in(Path::new(folder)));
     let users = tables.iter().flatten().filter_map(|table| table.file_name()?.to_str().map(Str::from));
     let mut jobs = Vec::new();
     for user in users.chain(accounts::user(&nix::unistd::getuid().to_string()).map(|user| user.name.into())).unique() {
@@ -94,7 +106,9 @@ fn instances(catalog: &Index, _: &System) -> Result<Vec<Resource>> {
             if job.name.starts_with(UNNAMED) {
                 found.title = format!("{}-{}", job.name, jobs.len() + 1).into();
                 let known = job.fields.iter().filter(|(name, _)| **name != "environment");
-                found.parameters.extend(known.map(|(&name, value)| (name.into(), if value.is_empty() { "absent" } else { value }.into())));
+                found.parameters.extend(
+                    known.map(|(&name, value)| (name.into(), if value.is_empty() { "absent" } else { value }.into())),
+                );
             }
             if !declared.iter().any(|own| own.format.0 == user && Crontab::adopts(job, &own.desired)) {
                 jobs.push(found);
@@ -105,7 +119,9 @@ fn instances(catalog: &Index, _: &System) -> Result<Vec<Resource>> {
 }
 
 fn job(line: &str) -> Option<Fields> {
-    let mut fields = Fields::from_iter(["command", "special"].into_iter().chain(TIMES.map(|(name, ..)| name)).map(|name| (name, Str::new())));
+    let mut fields = Fields::from_iter(
+        ["command", "special"].into_iter().chain(TIMES.map(|(name, ..)| name)).map(|name| (name, Str::new())),
+    );
     let mut rest = line;
     if let Some((special, command)) = line.trim_start().strip_prefix('@').and_then(first_word) {
         (fields["special"], rest) = (special.into(), command);
@@ -171,7 +187,9 @@ impl Format for Crontab {
         let complaint = output.complaint();
         match output.code {
             0 => Ok(without_banner(&String::from_utf8(output.stdout).context("the crontab is not UTF-8")?).into()),
-            _ if ["no crontab for", "not allowed to", "No such file"].iter().any(|text| complaint.contains(text)) => Ok(String::new()),
+            _ if ["no crontab for", "not allowed to", "No such file"].iter().any(|text| complaint.contains(text)) => {
+                Ok(String::new())
+            }
             _ => bail!("could not read the crontab of {user}: {complaint}"),
         }
     }
@@ -203,6 +221,8 @@ impl Format for Crontab {
 
 /// Vixie cron puts three lines of its own at the top each time.
 fn without_banner(text: &str) -> &str {
-    let rest = text.strip_prefix("# DO NOT EDIT THIS FILE").and_then(|rest| rest.split_once("# (Cron version")?.1.split_once('\n'));
+    let rest = text
+        .strip_prefix("# DO NOT EDIT THIS FILE")
+        .and_then(|rest| rest.split_once("# (Cron version")?.1.split_once('\n'));
     rest.map_or(text, |(_, rest)| rest)
 }

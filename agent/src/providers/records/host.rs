@@ -43,9 +43,13 @@ impl Format for Hosts {
     fn parse(text: &str, _: &str) -> Vec<Line> {
         each_line(text, |line| {
             let (entry, comment) = line.split_once('#').unwrap_or((line, ""));
-            let (ip, rest) = first_word(entry).filter(|_| line.starts_with(|first: char| matches!(first, '0'..='9' | 'a'..='f' | ':')))?;
+            let (ip, rest) = first_word(entry)
+                .filter(|_| line.starts_with(|first: char| matches!(first, '0'..='9' | 'a'..='f' | ':')))?;
             let (name, aliases) = first_word(rest)?;
-            Some(Record::line(name, FIELDS.into_iter().zip([ip, &aliases.split_whitespace().join(" "), comment.trim_start()])))
+            Some(Record::line(
+                name,
+                FIELDS.into_iter().zip([ip, &aliases.split_whitespace().join(" "), comment.trim_start()]),
+            ))
         })
     }
 

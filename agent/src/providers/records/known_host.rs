@@ -14,7 +14,9 @@ pub static TYPE: Type = Type {
     attributes: "ensure host_aliases key target type",
     providers: &["parsed"],
     prepare: |attributes, _| Ok(Box::new(entry(attributes)?)),
-    instances: Some(|_, _| Ok(Table::read::<KnownHosts>(PATH)?.records().map(|key| named("Sshkey", &key.name)).collect())),
+    instances: Some(|_, _| {
+        Ok(Table::read::<KnownHosts>(PATH)?.records().map(|key| named("Sshkey", &key.name)).collect())
+    }),
 };
 
 const PATH: &str = "/etc/ssh/ssh_known_hosts";
@@ -29,7 +31,10 @@ fn entry(attributes: Attributes) -> Result<Entry<KnownHosts>> {
     let kind = attributes.text("type").or(titled_type).map(|kind| key_type(&kind)).transpose()?;
     without_spaces(attributes, &["host_aliases"])?;
     let names = attributes.list("host_aliases").into_iter().chain([host.clone()]);
-    ensure!(names.into_iter().all(|name| !name.contains([',', ' ', '\t', '\n'])), "a host name cannot hold a comma or a space");
+    ensure!(
+        names.into_iter().all(|name| !name.contains([',', ' ', '\t', '\n'])),
+        "a host name cannot hold a comma or a space"
+    );
     Ok(Entry {
         format: KnownHosts(attributes.absolute_path("target")?.unwrap_or_else(|| PATH.into())),
         name: format!("{host}@{}", kind.unwrap_or_default()).into(),
@@ -44,7 +49,10 @@ impl Format for KnownHosts {
             let (names, rest) = first_word(line).filter(|(names, _)| !names.contains('@'))?;
             let (kind, key) = first_word(rest).filter(|(_, key)| !key.is_empty())?;
             let (host, aliases) = names.split_once(',').unwrap_or((names, ""));
-            Some(Record::line(&format!("{host}@{kind}"), FIELDS.into_iter().zip([&key.split_whitespace().join(" "), aliases])))
+            Some(Record::line(
+                &format!("{host}@{kind}"),
+                FIELDS.into_iter().zip([&key.split_whitespace().join(" "), aliases]),
+            ))
         })
     }
 

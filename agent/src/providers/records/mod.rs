@@ -76,7 +76,10 @@ pub struct Record {
 
 impl Record {
     pub fn line<'a>(name: &str, fields: impl IntoIterator<Item = (&'static str, &'a str)>) -> Line {
-        Line::Record(Self { name: name.into(), fields: fields.into_iter().map(|(key, value)| (key, value.into())).collect() })
+        Line::Record(Self {
+            name: name.into(),
+            fields: fields.into_iter().map(|(key, value)| (key, value.into())).collect(),
+        })
     }
 
     pub fn get(&self, field: &str) -> &str {
@@ -84,7 +87,9 @@ impl Record {
     }
 
     pub fn required(&self, field: &str) -> Result<&str> {
-        Some(self.get(field)).filter(|value| !value.is_empty()).with_context(|| format!("`{field}` is needed for {}", self.name))
+        Some(self.get(field))
+            .filter(|value| !value.is_empty())
+            .with_context(|| format!("`{field}` is needed for {}", self.name))
     }
 }
 
@@ -96,7 +101,8 @@ pub struct Table {
 
 impl Table {
     pub fn read<F: Format>(target: &str) -> Result<Self> {
-        let text: String = F::load(target)?.split_inclusive('\n').filter(|line| !line.starts_with("# HEADER")).collect();
+        let text: String =
+            F::load(target)?.split_inclusive('\n').filter(|line| !line.starts_with("# HEADER")).collect();
         let mut table = Self { lines: F::parse(&text, target), positions: Map::default() };
         table.positions = table.numbered().map(|(position, record)| (record.name.clone(), position)).collect();
         Ok(table)
@@ -107,7 +113,10 @@ impl Table {
     }
 
     fn numbered(&self) -> impl Iterator<Item = (usize, &Record)> {
-        self.lines.iter().enumerate().filter_map(|(at, line)| if let Line::Record(record) = line { Some((at, record)) } else { None })
+        self.lines
+            .iter()
+            .enumerate()
+            .filter_map(|(at, line)| if let Line::Record(record) = line { Some((at, record)) } else { None })
     }
 }
 
@@ -162,7 +171,8 @@ impl<F: Format> Provider for Entry<F> {
         for (&name, current) in record.iter().flat_map(|record| &record.fields) {
             let desired = self.desired.get(name);
             let shown = |value: &Str| if value.is_empty() { "absent".into() } else { value.clone() };
-            let property = Property::new(name, Some(current.clone()).filter(|value| !value.is_empty()), desired.map(shown));
+            let property =
+                Property::new(name, Some(current.clone()).filter(|value| !value.is_empty()), desired.map(shown));
             properties.push(property.satisfied_if(desired.is_none_or(|desired| F::agrees(name, current, desired))));
         }
         Ok(properties)

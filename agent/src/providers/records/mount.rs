@@ -44,7 +44,9 @@ impl Mount {
         ensure!(desired.values().all(|value| !value.is_empty()), "a field of a mount cannot be empty");
         let ensure = attributes.choice("ensure", &["defined", "present", "unmounted", "mounted", "absent"])?;
         if ensure.is_some() || !desired.is_empty() {
-            desired.extend(["dump", "pass"].into_iter().filter(|name| !attributes.has(name)).map(|name| (name, "0".into())));
+            desired.extend(
+                ["dump", "pass"].into_iter().filter(|name| !attributes.has(name)).map(|name| (name, "0".into())),
+            );
         }
         let format = Fstab(attributes.absolute_path("target")?.unwrap_or_else(|| PATH.into()));
         let entry = Entry { format, name: disk::normalized(&attributes.name("name")), ensure: None, desired };
@@ -80,13 +82,15 @@ impl Provider for Mount {
             (false, false) => "absent",
         };
         let is_defined = matches!(self.ensure, Some("defined" | "present")) && properties.len() > 1;
-        let ensure = Property { satisfied: is_defined.then_some(true), ..Property::new("ensure", self.state, self.ensure) };
+        let ensure =
+            Property { satisfied: is_defined.then_some(true), ..Property::new("ensure", self.state, self.ensure) };
         properties.splice(..1, [ensure]);
         Ok(properties)
     }
 
     fn write(&mut self, property: &Property, _: &System) -> Result<()> {
-        let must_unmount = matches!(self.ensure, Some("absent" | "unmounted")) && matches!(self.state, "mounted" | "ghost");
+        let must_unmount =
+            matches!(self.ensure, Some("absent" | "unmounted")) && matches!(self.state, "mounted" | "ghost");
         if property.name == "ensure" && must_unmount { self.run(&["umount"]) } else { Ok(()) }
     }
 
@@ -116,7 +120,9 @@ impl Provider for Mount {
     fn automatic_edges(&self, catalog: &Index) -> Vec<AutomaticEdge> {
         let above = Path::new(self.entry.name.as_str()).ancestors().skip(1).filter_map(Path::to_str);
         let inside = format!("{}/", self.entry.name);
-        let files = catalog.of_type("File").filter(|file| disk::normalized(&Attributes::of(file).name("path")).starts_with(&inside));
+        let files = catalog
+            .of_type("File")
+            .filter(|file| disk::normalized(&Attributes::of(file).name("path")).starts_with(&inside));
         let files = files.map(|file| AutomaticEdge { relation: Relation::Before, reference: file.reference() });
         above.map(|path| AutomaticEdge::require("Mount", path)).chain(files).collect()
     }
@@ -152,7 +158,8 @@ impl Format for Fstab {
         let is_new = !mount.fields.contains_key("fstype");
         let kind = if is_new { mount.required("fstype")? } else { mount.get("fstype") };
         let has_later_fields = !mount.get("dump").is_empty();
-        let options = if mount.get("options").is_empty() && has_later_fields { "defaults" } else { mount.get("options") };
+        let options =
+            if mount.get("options").is_empty() && has_later_fields { "defaults" } else { mount.get("options") };
         Ok([&device, &point, kind, options, mount.get("dump"), mount.get("pass")].join("\t"))
     }
 

@@ -125,7 +125,9 @@ fn default_provider(system: &System) -> Result<&'static str, Refusal> {
         _ if systemd::is_init() => Ok("systemd"),
         Some("Debian") => Ok("debian"),
         Some("RedHat") => Ok("redhat"),
-        _ if std::path::Path::new("/sbin/openrc-run").exists() => Err(Refusal::Unsupported("OpenRC is not native".into())),
+        _ if std::path::Path::new("/sbin/openrc-run").exists() => {
+            Err(Refusal::Unsupported("OpenRC is not native".into()))
+        }
         _ => Ok("init"),
     }
 }

@@ -26,7 +26,10 @@ impl Manager for Scripts {
         match self {
             Self::Plain => {
                 let family = system.fact("os.family").and_then(Value::as_str);
-                ensure!(!matches!(family, Some("Debian" | "RedHat")), "this system needs `debian`, `redhat` or `systemd`");
+                ensure!(
+                    !matches!(family, Some("Debian" | "RedHat")),
+                    "this system needs `debian`, `redhat` or `systemd`"
+                );
                 Ok(())
             }
             Self::Debian => {

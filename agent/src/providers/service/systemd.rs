@@ -19,7 +19,8 @@ pub struct Systemd;
 struct Overview(Map<Str, String>);
 
 pub fn is_init() -> bool {
-    static IS_INIT: LazyLock<bool> = LazyLock::new(|| std::fs::read_to_string("/proc/1/comm").is_ok_and(|name| name.contains("systemd")));
+    static IS_INIT: LazyLock<bool> =
+        LazyLock::new(|| std::fs::read_to_string("/proc/1/comm").is_ok_and(|name| name.contains("systemd")));
     *IS_INIT
 }
 
@@ -31,7 +32,12 @@ impl Manager for Systemd {
 
     fn names(&self) -> Result<Vec<Str>> {
         let table = Command::new(["systemctl", "list-unit-files", "--type=service", "--full", "--no-legend"]).run()?;
-        Ok(table.lines().filter_map(|line| line.split(' ').next()).filter(|name| !name.contains("@.")).map(Str::from).collect())
+        Ok(table
+            .lines()
+            .filter_map(|line| line.split(' ').next())
+            .filter(|name| !name.contains("@."))
+            .map(Str::from)
+            .collect())
     }
 
     fn is_running(&self, service: &Service, system: &System) -> Result<Option<bool>> {
@@ -46,13 +52,17 @@ impl Manager for Systemd {
         if action == "start" {
             systemctl("unmask", service).run()?;
         }
-        let journal = || Command::new(["journalctl", "-n", "50", "--since", "5 minutes ago", "--no-pager", "-u", &service.name]).run();
+        let journal = || {
+            Command::new(["journalctl", "-n", "50", "--since", "5 minutes ago", "--no-pager", "-u", &service.name])
+                .run()
+        };
         let outcome = systemctl(action, service).run();
         outcome.map(|_| true).map_err(|error| anyhow!("{error:#}\n{}", journal().unwrap_or_default().trim_end()))
     }
 
     fn make_ready(&self, service: &Service) -> Result<()> {
-        let answer = Command::new(["systemctl", "show", "--property=NeedDaemonReload", "--", &service.name]).output()?;
+        let answer =
+            Command::new(["systemctl", "show", "--property=NeedDaemonReload", "--", &service.name]).output()?;
         if answer.text().trim() == "NeedDaemonReload=yes" {
             Command::new(["systemctl", "daemon-reload"]).run()?;
         }
