@@ -21,7 +21,7 @@ fn debian_part(mut a: &str, mut b: &str) -> Ordering {
     let mut order = Ordering::Equal;
     while order.is_eq() && !(a.is_empty() && b.is_empty()) {
         let is_digit = |character: char| character.is_ascii_digit();
- let (x, y) = (take(&mut a, |other| !is_digit(other)), take(&mut b, |other| !is_digit(other)));
+        let (x, y) = (take(&mut a, |other| !is_digit(other)), take(&mut b, |other| !is_digit(other)));
         order = x.bytes().map(rank).chain([0]).cmp(y.bytes().map(rank).chain([0]));
         let (x, y) = (take(&mut a, is_digit), take(&mut b, is_digit));
         order = order.then(numbers(x, y));
