@@ -8,6 +8,7 @@ mod facts;
 mod functions;
 mod hiera;
 mod language;
+mod master;
 mod ruby_workers;
 mod stdlib;
 pub mod support;

@@ -9,8 +9,6 @@ mod revocation;
 mod signer;
 mod status;
 mod takeover;
-#[cfg(test)]
-mod tests;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -84,19 +84,19 @@ impl Config {
     fn read(settings: Settings, document: &Document, has_ca_service: bool) -> Result<Self> {
         refuse_old_access_control(document)?;
         let oids = oids::Names::load(&settings.trusted_oid_mapping_file)?;
-        let rules = match document.get("authorization")? {
+        let rules = match document.get("authorization") {
             serde_json::Value::Null => Rules::defaults(&oids)?,
-            section => Rules::read(Section(&section), &oids).context("auth.conf")?,
+            section => Rules::read(Section(section), &oids).context("auth.conf")?,
         };
         let database = match &settings.database_url {
             Some(url) => Location::Server { url: url.reveal().into(), authorities: settings.localcacert.clone() },
             None => Location::File(settings.database_file.clone()),
         };
-        let ca = document.get("certificate-authority")?;
+        let ca = document.get("certificate-authority");
         Ok(Self {
-            listener: Listener::read(Section(&document.get("webserver")?), &settings).context("webserver.conf")?,
-            ca: CaConfig::read(Section(&ca), settings.ca && has_ca_service).context("ca.conf")?,
-            warnings: warnings(document, &settings)?,
+            listener: Listener::read(Section(document.get("webserver")), &settings).context("webserver.conf")?,
+            ca: CaConfig::read(Section(ca), settings.ca && has_ca_service).context("ca.conf")?,
+            warnings: warnings(document, &settings),
             settings: Arc::new(with_server_folders(settings, document)?),
             database,
             rules,
@@ -133,11 +133,11 @@ fn server_folder(settings: &Settings) -> Option<PathBuf> {
 
 /// Puppet Server merges every file of the folder, whatever its name.
 fn read_folder(folder: &Path) -> Result<Document> {
-    let mut document = Document::default();
+    let mut trees = Vec::new();
     for path in disk::list(folder)? {
         match path.extension().and_then(|extension| extension.to_str()) {
             Some("conf" | "json") => {
-                document.add(&disk::require(&path)?).with_context(|| path.display().to_string())?
+                trees.push(hocon::parse(&disk::require(&path)?).with_context(|| path.display().to_string())?)
             }
             Some("ini" | "properties" | "edn" | "yaml" | "yml") => {
                 bail!("{} must be rewritten as HOCON", path.display())
@@ -145,7 +145,7 @@ fn read_folder(folder: &Path) -> Result<Document> {
             _ => {}
         }
     }
-    Ok(document)
+    Document::merged(trees).with_context(|| folder.display().to_string())
 }
 
 fn has_ca_service(folder: &Path) -> Result<bool> {
@@ -162,20 +162,20 @@ fn has_ca_service(folder: &Path) -> Result<bool> {
 
 fn refuse_old_access_control(document: &Document) -> Result<()> {
     for key in OLD_ACCESS_CONTROL {
-        if Section(&document.get(key)?).items().any(|value| value.0 != "true") {
+        if Section(document.get(key)).items().any(|value| value.0 != "true") {
             bail!("`{key}` is not supported; say the same with a rule in auth.conf");
         }
     }
-    if document.get("jruby-puppet.use-legacy-auth-conf")? == "true" {
+    if document.get("jruby-puppet.use-legacy-auth-conf") == "true" {
         bail!("`use-legacy-auth-conf` is not supported; move its rules into conf.d/auth.conf");
     }
     Ok(())
 }
 
-fn warnings(document: &Document, settings: &Settings) -> Result<Vec<String>> {
+fn warnings(document: &Document, settings: &Settings) -> Vec<String> {
     let mut warnings = Vec::new();
     for (key, instead) in NOT_HONOURED {
-        if !document.get(key)?.is_null() {
+        if !document.get(key).is_null() {
             warnings.push(format!("Puppet Server's `{key}` has no effect: {instead}"));
         }
     }
@@ -186,21 +186,21 @@ fn warnings(document: &Document, settings: &Settings) -> Result<Vec<String>> {
             legacy.display()
         ));
     }
-    Ok(warnings)
+    warnings
 }
 
 /// Puppet Server has its own `codedir` and `vardir`. A copy of its files in some other `confdir` must not lead there.
 fn with_server_folders(mut settings: Settings, document: &Document) -> Result<Settings> {
-    let folder = |name: &str| -> Result<Option<String>> {
-        let [new, old] = ["server", "master"].map(|prefix| document.get(&format!("jruby-puppet.{prefix}-{name}-dir")));
-        Ok(new?.as_str().or(old?.as_str()).map(String::from))
+    let folder = |name: &str| {
+        let keys = ["server", "master"].map(|prefix| format!("jruby-puppet.{prefix}-{name}-dir"));
+        keys.iter().find_map(|key| document.get(key).as_str())
     };
-    if folder("conf")?.is_some_and(|confdir| settings.confdir == Path::new(&confdir)) {
-        if let Some(codedir) = folder("code")?.filter(|_| !settings.is_flag("codedir")) {
-            settings = settings.with("codedir", &codedir)?;
+    if folder("conf").is_some_and(|confdir| settings.confdir == Path::new(confdir)) {
+        if let Some(codedir) = folder("code").filter(|_| !settings.is_flag("codedir")) {
+            settings = settings.with("codedir", codedir)?;
         }
-        if let Some(vardir) = folder("var")?.filter(|_| !settings.is_flag("vardir")) {
-            settings = settings.with("vardir", &vardir)?;
+        if let Some(vardir) = folder("var").filter(|_| !settings.is_flag("vardir")) {
+            settings = settings.with("vardir", vardir)?;
         }
     }
     Ok(settings)

@@ -5,7 +5,7 @@ use fancy_regex::Regex;
 use kukla_model::oids;
 
 use super::grantee::Grantee;
-use super::hocon::Document;
+use super::hocon::{self, Document};
 use super::section::Section;
 use crate::x509::Subject;
 
@@ -48,9 +48,8 @@ enum PathPattern {
 
 impl Rules {
     pub fn defaults(names: &oids::Names) -> Result<Self> {
-        let mut document = Document::default();
-        document.add(include_str!("default_auth.conf"))?;
-        Self::read(Section(&document.get("authorization")?), names)
+        let document = Document::merged([hocon::parse(include_str!("default_auth.conf"))?])?;
+        Self::read(Section(document.get("authorization")), names)
     }
 
     pub(super) fn read(section: Section<'_>, names: &oids::Names) -> Result<Self> {

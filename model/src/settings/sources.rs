@@ -36,6 +36,10 @@ impl Sources {
             return Err(SettingsError(unknown(name)));
         }
         sources.first_confdir = sources.typed("confdir")?;
+        if let Some(given) = sources.given.get_mut("confdir") {
+            // Settings that are not paths, such as `autosign`, refer to it too and need it absolute.
+            given.text = sources.first_confdir.to_string_lossy().into();
+        }
         sources.file = sources.typed("config")?;
         match std::fs::read(&sources.file) {
             Ok(bytes) => sources.add_file(&String::from_utf8_lossy(&bytes))?,

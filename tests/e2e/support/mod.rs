@@ -1,9 +1,15 @@
 //! What the end-to-end tests share.
 
+mod master;
 mod needs;
+mod postgres;
 mod process;
+mod puppet;
 mod site;
 
+pub use master::{Applicant, Caller, Master, Reply};
 pub use needs::{isolated, real_modules, require, require_root};
+pub use postgres::Postgres;
 pub use process::{Background, Outcome, Run, kukla, wait_until};
+pub use puppet::{CONTAINED, StockAgent, puppet_server};
 pub use site::Site;

@@ -1,0 +1,72 @@
+//! Taking over a cadir and writing one back, and masters that are not the CA.
+
+use std::fs;
+
+use super::open_site;
+use crate::support::{Applicant, Master, Run, Site};
+
+#[test]
+fn an_exported_ca_forgets_no_revocation_and_repeats_no_serial() {
+    let old = open_site(&[("manifests/site.pp", "")]);
+    let master = Master::start(&old);
+    let [kept, revoked, cleaned] = ["kept", "revoked", "cleaned"].map(|name| {
+        let applicant = Applicant::new(name);
+        applicant.apply(&master).is(200);
+        applicant.identity(&master)
+    });
+    Applicant::new("waiting").with_alt_name("other").apply(&master).is(200);
+    old.kukla(&["ca", "revoke", "revoked"]).run().exits(0);
+    old.kukla(&["ca", "clean", "cleaned"]).run().exits(0);
+    let listed = |site: &Site| site.kukla(&["ca", "list", "--all"]).run().exits(0).stdout;
+
+    let new = open_site(&[("manifests/site.pp", "")]);
+    old.kukla(&["ca", "export"]).arg(new.path("ca")).run().exits(0);
+    assert_eq!(new.read("ca/serial"), "0007");
+    assert_eq!(listed(&new), listed(&old));
+    let master = Master::start(&new);
+    master.holder(&kept).catalog("kept").is(200);
+    master.holder(&revoked).catalog("revoked").is(403);
+    master.holder(&cleaned).catalog("cleaned").is(403);
+    master.enrol("cleaned").catalog("cleaned").is(200);
+    assert_eq!(new.kukla(&["ca", "list", "cleaned", "--format=json"]).run().json()[0]["serial_number"], 9);
+
+    // The files are out of date now, and must not come back to life.
+    drop(master);
+    fs::remove_dir_all(new.path("var")).unwrap();
+    new.kukla(&["master"]).run().exits(1).says("its CA was moved into a database");
+
+    let other = Site::new(&[]);
+    other.kukla(&["ca", "key"]).run().exits(0);
+    other.kukla(&["ca", "export"]).arg(new.path("ca")).run().exits(1).says("holds another CA");
+}
+
+#[test]
+fn a_master_that_is_not_the_ca_serves_with_its_certificate_and_makes_no_ca() {
+    let authority = open_site(&[]);
+    let signer = Master::start(&authority);
+    let applicant = Applicant::new("web");
+    applicant.apply(&signer).is(200);
+    let site = Site::new(&[("manifests/site.pp", "")]);
+    for name in ["ssl/certs/ca.pem", "ssl/crl.pem", "ssl/certs/localhost.pem", "ssl/private_keys/localhost.pem"] {
+        site.write(name, &authority.read(name));
+    }
+    site.kukla(&["master"]).run().exits(1).says("a new CA would lock out every node");
+
+    site.write("puppetserver/services.d/ca.cfg", "a.b/certificate-authority-disabled-service\n");
+    let master = Master::start(&site);
+    let web = master.holder(&applicant.identity(&signer));
+    web.catalog("web").is(200);
+    web.ask("GET /puppet-ca/v1/certificate/ca").is(404);
+    site.kukla(&["ca", "list"]).run().exits(1).says("the CA is off");
+    assert!(!site.path("ca").exists());
+
+    authority.kukla(&["ca", "revoke", "web"]).run().exits(0);
+    site.write("ssl/crl.pem", &signer.stranger().ask("GET /puppet-ca/v1/certificate_revocation_list/ca").body);
+    web.catalog("web").is(403).says("revoked");
+
+    let foreign = open_site(&[]);
+    let stranger = Applicant::new("web");
+    let foreign = Master::start(&foreign);
+    stranger.apply(&foreign).is(200);
+    assert!(master.holder(&stranger.identity(&foreign)).request("GET /status/v1/simple").send().is_err());
+}

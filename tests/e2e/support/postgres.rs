@@ -1,0 +1,50 @@
+//! A PostgreSQL server of the test's own, reached through a socket in a temporary folder.
+
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use nix::sys::signal::Signal;
+use nix::unistd::{User, geteuid};
+
+use super::{Background, Run, Site, require};
+
+const PROGRAMS: &str = "/usr/lib/postgresql/15/bin";
+
+pub struct Postgres {
+    /// The value for `database_url`.
+    pub url: String,
+    pub process: Background,
+    _folder: Site,
+}
+
+impl Postgres {
+    /// `None` where it is not installed.
+    pub fn start() -> Option<Self> {
+        require(&format!("{PROGRAMS}/postgres")).then_some(())?;
+        let folder = Site::new(&[]);
+        let root = folder.root().to_str().unwrap();
+        // It refuses to run as root.
+        let user = geteuid().is_root().then(|| User::from_name("nobody").unwrap().unwrap());
+        let command = |name| {
+            let mut command = Command::new(format!("{PROGRAMS}/{name}"));
+            command.args(["-D", "data"]).current_dir(root);
+            if let Some(user) = &user {
+                nix::unistd::chown(root, Some(user.uid), None).unwrap();
+                command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
+            }
+            command
+        };
+        command("initdb").args(["--no-sync", "--auth=trust", "--username=kukla", "--encoding=UTF8"]).run().exits(0);
+        let mut process = command("postgres").args(["-F", "-k", root, "-c", "listen_addresses="]).start();
+        process.wait_for("ready to accept connections");
+        Some(Self { url: format!("postgres://kukla@{}/postgres", root.replace('/', "%2F")), process, _folder: folder })
+    }
+}
+
+/// A kill would leave its shared memory and its other processes behind.
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        self.process.signal(Signal::SIGQUIT);
+        self.process.wait();
+    }
+}
