@@ -5,6 +5,7 @@ pub mod checksum;
 pub mod command;
 pub mod disk;
 pub mod facts;
+pub mod hocon;
 pub mod host;
 pub mod oids;
 pub mod regex;

@@ -1,8 +1,6 @@
 //! Reads Puppet Server's HOCON files as one JSON value. Every scalar becomes text, since HOCON converts them freely.
 
 use anyhow::{Result, anyhow, ensure};
-use hocon_rs::parser::HoconParser;
-use hocon_rs::parser::read::StrRead;
 use hocon_rs::raw::field::ObjectField;
 use hocon_rs::raw::raw_object::RawObject;
 use hocon_rs::raw::raw_value::RawValue;
@@ -13,7 +11,7 @@ use serde_json::Value as Json;
 pub struct Document(Json);
 
 pub fn parse(text: &str) -> Result<RawObject> {
-    let tree = HoconParser::new(StrRead::new(text)).parse().map_err(|error| anyhow!("this is not HOCON: {error}"))?;
+    let tree = kukla_model::hocon::parse(text).map_err(|error| anyhow!("this is not HOCON: {error}"))?;
     // An included file that is not found would be passed over in silence, with any rules in it.
     ensure!(!has_include(&tree), "`include` is not supported; put that file in conf.d, where every file is read");
     Ok(tree)

@@ -1,7 +1,5 @@
 //! HOCON. The order of keys shows in catalogs, so values are built from the parser's tree, in the Ruby gem's order.
 
-use hocon_rs::parser::HoconParser;
-use hocon_rs::parser::read::StrRead;
 use hocon_rs::raw::field::ObjectField;
 use hocon_rs::raw::raw_object::RawObject;
 use hocon_rs::raw::raw_value::RawValue;
@@ -11,7 +9,7 @@ use kukla_model::{Hash, Value};
 use crate::{Error, Result, bail};
 
 pub fn parse(text: &str) -> Result<Value> {
-    let tree = HoconParser::new(StrRead::new(text)).parse();
+    let tree = kukla_model::hocon::parse(text);
     object(&tree.map_err(|error| Error::new(format!("invalid HOCON: {error}")))?, 0)
 }
 
