@@ -7,7 +7,8 @@ use hocon_rs::raw::raw_object::RawObject;
 
 pub fn parse(text: &str) -> Result<RawObject, String> {
     let parse = |text: &str| HoconParser::new(StrRead::new(text)).parse();
-    let tree = parse(text).map_err(|error| error.to_string())?;
+    // A comma after the last field is read only inside braces.
+    let tree = parse(text).or_else(|error| parse(&format!("{{{text}\n}}")).map_err(|_| error.to_string()))?;
     // The parser silently drops a field that the end of the text cuts short. Only after whole fields is a brace surplus.
     match parse(&format!("{text}\n}}")) {
         Err(Error::UnexpectedToken { expected: "end of file", .. }) => Ok(tree),

@@ -51,9 +51,7 @@ pub fn without_pending(resource: &Resource) -> Option<Resource> {
 fn resolve(value: &Value, resolver: &dyn Resolver) -> Result<Value> {
     let each = |items: &[Value]| items.iter().map(|item| resolve(item, resolver)).collect::<Result<Vec<_>>>();
     Ok(match value {
-        Value::Deferred(call) => {
-            resolver.call(&Deferred::new(call.name.clone(), Some(each(&call.arguments)?)))?
-        }
+        Value::Deferred(call) => resolver.call(&Deferred::new(call.name.clone(), Some(each(&call.arguments)?)))?,
         Value::Sensitive(inner) => Value::sensitive(resolve(inner, resolver)?.unwrapped().clone()),
         Value::Array(items) => each(items)?.into(),
         Value::Hash(entries) => {

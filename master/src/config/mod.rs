@@ -92,12 +92,17 @@ impl Config {
             Some(url) => Location::Server { url: url.reveal().into(), authorities: settings.localcacert.clone() },
             None => Location::File(settings.database_file.clone()),
         };
-        let ca = document.get("certificate-authority");
+        let ca = CaConfig::read(Section(document.get("certificate-authority")), settings.ca && has_ca_service);
+        let ca = ca.context("ca.conf")?;
+        let mut warnings = warnings(document, &settings);
+        if ca.is_enabled && ca.allows_renewal && rules.forbid_renewal() {
+            warnings.push(format!("no node can renew its certificate until auth.conf allows POST {}", rules::RENEWAL));
+        }
         Ok(Self {
             listener: Listener::read(Section(document.get("webserver")), &settings).context("webserver.conf")?,
-            ca: CaConfig::read(Section(ca), settings.ca && has_ca_service).context("ca.conf")?,
-            warnings: warnings(document, &settings),
             settings: Arc::new(with_server_folders(settings, document)?),
+            ca,
+            warnings,
             database,
             rules,
             oids,

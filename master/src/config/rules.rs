@@ -9,6 +9,8 @@ use super::hocon::{self, Document};
 use super::section::Section;
 use crate::x509::Subject;
 
+pub const RENEWAL: &str = "/puppet-ca/v1/certificate_renewal";
+
 const METHODS: [&str; 5] = ["get", "post", "put", "delete", "head"];
 
 pub struct Rules(Vec<Rule>);
@@ -65,6 +67,13 @@ impl Rules {
         let mut rules: Vec<Rule> = section.inner("rules").items().map(read).collect::<Result<_>>()?;
         rules.sort_by(|a, b| (a.order, &a.name).cmp(&(b.order, &b.name)));
         Ok(Self(rules))
+    }
+
+    /// Whether the rule that decides on renewal allows nobody, as with Puppet Server 7's file.
+    pub fn forbid_renewal(&self) -> bool {
+        let attempt = Attempt { method: "post", path: RENEWAL, query: "", caller: None };
+        let deciding = self.0.iter().find(|rule| !matches!(rule.judge(&attempt), Ok(None)));
+        deciding.is_none_or(|rule| !rule.is_public && rule.allow.is_empty())
     }
 
     pub fn judge(&self, attempt: &Attempt<'_>) -> Verdict<'_> {

@@ -86,6 +86,13 @@ fn the_first_rule_in_order_decides_and_deny_outranks_allow() {
 }
 
 #[test]
+fn rules_that_predate_renewal_get_a_warning() {
+    let old = with_rules(r#"{ name: all, sort-order: 999, match-request { type: path, path: "/" }, deny: "*" }"#);
+    assert!(old.unwrap().warnings[0].contains("no node can renew"));
+    assert!(load(&[], &[]).unwrap().warnings.is_empty());
+}
+
+#[test]
 fn what_is_not_supported_is_refused_by_name() {
     let rule = |rest| format!(r#"{{ name: mine, sort-order: 1, match-request {{ type: path, path: "/" }}, {rest} }}"#);
     let file = |text| load(&[("conf.d/any.conf", text)], &[]);
