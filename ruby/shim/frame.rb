@@ -6,6 +6,9 @@ module Kukla
   class Frame
     Watched = Struct.new(:scope, :name, :value, :digest)
 
+    # The variables that Puppet freezes, with everything in them.
+    FROZEN = %w[facts trusted server_facts ::facts ::trusted ::server_facts].freeze
+
     class << self
       attr_reader :current
 
@@ -28,6 +31,7 @@ module Kukla
     end
 
     def watch(scope, name, value)
+      deep_freeze(value) if FROZEN.include?(name)
       @watched[[scope, name]] = Watched.new(scope, name, value, value.hash) if value.respond_to?(:replace)
       value
     end
@@ -48,6 +52,13 @@ module Kukla
 
         variable.digest = variable.value.replace(now).hash
       end
+    end
+
+    private
+
+    def deep_freeze(value)
+      value.to_a.each { |part| deep_freeze(part) } if value.is_a?(Array) || value.is_a?(Hash)
+      value.freeze if value.respond_to?(:replace)
     end
   end
 end

@@ -12,4 +12,5 @@ mod master;
 mod ruby_workers;
 mod stdlib;
 pub mod support;
+mod templates;
 mod validate;

@@ -13,7 +13,7 @@ const POSIX: [(&str, &str, &str); 14] = [
     ("digit", "0-9", r"\p{Nd}"),
     ("graph", r"!-\x7e", r"[^\p{White_Space}\p{Cc}\p{Cn}]"),
     ("lower", "a-z", r"\p{Lowercase}"),
-    ("print", r" -\x7e", r"[^\p{Cc}\p{Cn}]"),
+    ("print", r" -\x7e", r"[^\p{Cc}\p{Cn}\p{Zl}\p{Zp}]"),
     ("punct", r"!-/:-@\[-`\{-\x7e", r"\p{P}$+<=>\^`|\x7e"),
     ("space", r"\t-\r ", r"\p{White_Space}"),
     ("upper", "A-Z", r"\p{Uppercase}"),

@@ -56,6 +56,7 @@ pub fn expand(
             Some('0' | '&') => out.push_str(&text[range(0)]),
             Some('1'..='9') if regex.names().next().is_some() => {}
             Some(digit @ '1'..='9') => out.push_str(&text[range(digit as usize - '0' as usize)]),
+            Some('+') => out.extend(groups.iter().skip(1).flatten().last().map(|last| &text[last.clone()])),
             Some('`') => out.push_str(&text[..range(0).start]),
             Some('\'') => out.push_str(&text[range(0).end..]),
             Some('k') if replacement.starts_with('<') => {

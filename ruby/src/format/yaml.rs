@@ -27,7 +27,7 @@ pub fn to_yaml(value: &Value, layout: YamlLayout) -> Result<String, FormatError>
     writer.emit(Event::stream_start(Encoding::Utf8))?;
     writer.emit(Event::document_start(None, &[], false))?;
     writer.value(value)?;
-    writer.emit(Event::document_end(!value.is_undef()))?;
+    writer.emit(Event::document_end(true))?;
     writer.emit(Event::stream_end())?;
     drop(writer);
     String::from_utf8(out).map_err(FormatError::new)
@@ -100,6 +100,10 @@ impl Writer<'_> {
             (Value::Default, _) => plain(":default"),
             (Value::String(text), _) if text == "<<" => {
                 tagged("tag:yaml.org,2002:str", text, ScalarStyle::SingleQuoted)
+            }
+            // libyaml escapes these, and its port does not.
+            (Value::String(text), _) if text.chars().any(|c| c > '\u{ffff}') => {
+                return Err(FormatError::new("writing characters beyond U+FFFF as YAML is not supported"));
             }
             (Value::String(text), _) => Event::scalar(None, None, text, true, true, self.style(text)),
             (_, Some(Symbol(name))) if !name.is_empty() => plain(&format!(":{name}")),

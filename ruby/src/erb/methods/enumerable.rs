@@ -101,16 +101,39 @@ pub const ENUMERATOR: Rows = &[
     // Unlike most, these hand on several yielded values as they are.
     ("map collect", 0, |c| {
         let (block, results) = (c.block()?, RefCell::new(Vec::new()));
-        let is_indexed =
-            matches!(c.this, Val::Object(Object::Enumerator(_, method, _)) if method.name.ends_with("with_index"));
         drive(c, &|values| {
-            let result = if is_indexed { block.on(c.vm.packed(values))? } else { block.call(values)? };
+            let result = block.call(values)?;
             results.borrow_mut().push(result);
             Ok(Val::Nil)
         })?;
         c.give(results.take())
     }),
 ];
+
+/// Where an enumerator yields several values at once, these give a block with one parameter only the first.
+const UNPACKING: [&str; 12] = [
+    "flat_map",
+    "collect_concat",
+    "filter_map",
+    "any?",
+    "all?",
+    "none?",
+    "one?",
+    "count",
+    "take_while",
+    "uniq",
+    "find_index",
+    "to_h",
+];
+
+/// Whether it could matter that several yielded values reach the block as one array.
+pub fn minds_packing(c: &Call<'_, '_>) -> bool {
+    let (Val::Object(Object::Enumerator(source, method, _)), Some(block)) = (c.this, c.block) else { return false };
+    let takes_several =
+        matches!(block, Block::Value(Val::Object(Object::Closure(code, _))) if code.parameters.leading.len() > 1);
+    let yields_several = method.name.contains("with_") || matches!(source, Val::Hash(_) | Val::Object(_));
+    yields_several && !takes_several && UNPACKING.contains(&c.method.name)
+}
 
 /// Runs the method behind an enumerator with this block.
 fn drive<'a>(c: &Call<'a, '_>, block: &dyn Fn(&[Val<'a>]) -> Outcome<'a>) -> Outcome<'a> {

@@ -28,7 +28,7 @@ use super::class::Class;
 use super::eval::{Block, Cause, Frame, Outcome, Vm, raise, unsure};
 use super::value::{Object, Val};
 
-/// The libraries that a template may `require`. Puppet has loaded them all already.
+/// The libraries that a template may `require`.
 pub const LIBRARIES: [&str; 8] = ["base64", "digest", "digest/md5", "erb", "json", "set", "shellwords", "yaml"];
 
 /// The names that the tables have for every class that has them in Ruby, so that a missing row means no such method.
@@ -188,7 +188,7 @@ impl<'a> Vm<'a> {
     ) -> Outcome<'a> {
         let call = Call { vm: self, frame, method, this, arguments, block, took_block: Cell::new(false) };
         let body = match method.body(this) {
-            Some((most, body)) if arguments.len() <= most => body,
+            Some((most, body)) if arguments.len() <= most && !enumerable::minds_packing(&call) => body,
             _ if method.exists_for(this) == Some(false) => {
                 let receiver = if this.is_nil() { "nil" } else { this.class_name() };
                 return Err(raise(Class::NoMethodError, format!("undefined method `{}` for {receiver}", method.name)));

@@ -16,14 +16,16 @@ pub const RANGE: Rows = &[
     ("first", 1, |c| if c.arguments.is_empty() { bounded(c, this(c)?.first) } else { c.like("take") }),
     ("last", 1, |c| match c.arguments {
         [] => bounded(c, this(c)?.last),
-        count => c.vm.send(c.like("to_a")?, "last", count, c.frame),
+        count => c.vm.send(c.vm.make(c.items()?), "last", count, c.frame),
     }),
     ("size", 0, |c| c.as_int(this(c)?.first).and_then(|_| c.like("count"))),
-    ("min max", 0, |c| c.as_int(this(c)?.first).and_then(|_| c.vm.send(c.like("to_a")?, c.method.name, &[], c.frame))),
+    ("min max", 0, |c| {
+        c.as_int(this(c)?.first).and_then(|_| c.vm.send(c.vm.make(c.items()?), c.method.name, &[], c.frame))
+    }),
     ("cover?", 1, |c| c.give(c.vm.covers(this(c)?, c.argument(0)?)?)),
     ("include? member?", 1, |c| match this(c)?.first {
         Val::Int(_) | Val::Float(_) => c.like("cover?"),
-        _ => c.vm.send(c.like("to_a")?, "include?", c.arguments, c.frame),
+        _ => c.vm.send(c.vm.make(c.items()?), "include?", c.arguments, c.frame),
     }),
     ("step", 1, |c| c.yield_each(c.items()?.into_iter().step_by(c.sure(Some(c.count(0)?).filter(|&step| step > 0))?))),
 ];

@@ -86,7 +86,7 @@ pub const STRING: Rows = &[
 ];
 
 pub const CHANGES: Rows = &[
-    ("<< concat", 1, |c| splice(c, c.text()?.len()..usize::MAX, &c.str(0)?)),
+    ("<< concat", 1, |c| splice(c, usize::MAX..usize::MAX, &c.str(0)?)),
     ("prepend", 1, |c| splice(c, 0..0, &c.str(0)?)),
     ("replace", 1, |c| c.replace(c.argument(0)?)),
     ("clear", 0, |c| splice(c, 0..usize::MAX, "")),
@@ -117,7 +117,7 @@ pub const SYMBOL: Rows = &[
 ];
 
 fn as_string<'a>(c: &Call<'a, '_>) -> Outcome<'a> {
-    c.vm.invoke(c.method, c.like("to_s")?, c.arguments, None, c.frame)
+    c.vm.invoke(c.method, c.vm.make(c.vm.text(c.this)?), c.arguments, None, c.frame)
 }
 
 fn ascii<'a>(c: &Call<'a, '_>, value: Val<'a>) -> Outcome<'a, Str> {
@@ -140,7 +140,8 @@ fn splice<'a>(c: &Call<'a, '_>, bytes: Range<usize>, new: &str) -> Outcome<'a> {
     let mut content = text.content.borrow_mut();
     let tail = Str::from(content.get(bytes.end..).unwrap_or_default());
     c.vm.reserve((new.len() + tail.len()) / 16)?;
-    content.truncate(bytes.start);
+    let kept = bytes.start.min(content.len());
+    content.truncate(kept);
     content.push_str(new);
     content.push_str(&tail);
     Ok(c.this)
