@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use kukla_model::Str;
+use kukla_model::{Set, Str};
 
 use super::Type;
 use crate::{Result, bail};
@@ -33,6 +33,18 @@ impl Alias {
     /// The definition, unless it is still being evaluated.
     pub fn target(&self) -> Option<&Type> {
         self.target.get()
+    }
+
+    /// Whether the definition, at any depth, comes back to this alias.
+    pub(super) fn is_recursive(&self) -> bool {
+        let (mut pending, mut seen) = (Vec::from_iter(self.target()), Set::default());
+        while let Some(ty) = pending.pop() {
+            match ty {
+                Type::Alias(alias) if seen.insert(&alias.name) => pending.extend(alias.target()),
+                other => pending.extend(other.parts()),
+            }
+        }
+        seen.contains(&self.name)
     }
 
     /// Drops the ways in which `ty` comes back to this alias without entering a collection. They add no instance,

@@ -164,7 +164,12 @@ fn tuple(parameters: &[Value]) -> Result<Option<Tuple>> {
 
 fn structure(entries: &Hash) -> Option<Type> {
     let members = entries.iter().map(|(key, value)| {
-        let value = Type::of(value)?.clone();
+        // Puppet takes a string here for the name of a Ruby class, and any other value for its own type.
+        let value = match (value, Type::of(value)) {
+            (_, Some(ty)) => ty.clone(),
+            (Value::String(class), _) => Type::Runtime(Some(("ruby".into(), class.clone()))),
+            (other, None) => Type::infer_reduced(other).generalized(),
+        };
         let (name, required) = match (key, Type::of(key)) {
             (Value::String(name), _) if !name.is_empty() => (std::slice::from_ref(name), !value.accepts_undef()),
             (_, Some(Type::Optional(Some(name)))) => (name.exact_strings()?, false),

@@ -14,6 +14,16 @@ impl Rich for Type {
     }
 
     fn to_wire(&self) -> Value {
+        if let Self::Alias(alias) = self
+            && !alias.is_recursive()
+        {
+            return Value::hash_of([
+                ("__ptype", "Pcore::TypeAliasType".into()),
+                ("name", alias.name.clone().into()),
+                ("type_expr", Value::Undef),
+                ("resolved_type", alias.target().cloned().into()),
+            ]);
+        }
         let class = match self {
             Self::Alias(_) | Self::Data | Self::RichData | Self::RichDataKey => "TypeAlias",
             Self::Resource { .. } => "Resource",

@@ -11,7 +11,7 @@ use crate::functions::{Builtin, Call, Signatures};
 use crate::values::{self, Random};
 use crate::{Error, Result, bail};
 
-const TEXT: &[&str] = &["Variant[String, Binary, Undef] $text"];
+const TEXT: &[&str] = &["Variant[String, Undef, Binary, Regexp, SemVer, SemVerRange, Timespan, Timestamp] $text"];
 
 pub(super) static MD5: Builtin = Builtin {
     name: "md5",
