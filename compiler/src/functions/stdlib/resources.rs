@@ -158,7 +158,7 @@ fn one_resource(call: &Call) -> Result<String> {
 }
 
 fn reference(kind: &str, title: &Value) -> String {
-    format!("{kind}[{}]", title.as_str().unwrap_or_default())
+    format!("{kind}[{}]", kukla_ruby::format::to_s(title))
 }
 
 /// The entries of those values that are hashes, later ones winning.
