@@ -33,6 +33,25 @@ pub struct Trusted {
     pub extensions: Hash,
 }
 
+impl Trusted {
+    /// The hash that code sees.
+    pub fn to_value(&self) -> Value {
+        let (hostname, domain) = match self.certname.split_once('.') {
+            Some((hostname, domain)) => (hostname, Some(domain)),
+            None => (self.certname.as_str(), None),
+        };
+        let authenticated = if self.authenticated == Authentication::Remote { "remote" } else { "local" };
+        Value::hash_of([
+            ("authenticated", Value::from(authenticated)),
+            ("certname", self.certname.clone().into()),
+            ("extensions", self.extensions.clone().into()),
+            ("hostname", hostname.into()),
+            ("domain", domain.into()),
+            ("external", Hash::default().into()),
+        ])
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Authentication {
     #[default]

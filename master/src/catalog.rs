@@ -10,15 +10,17 @@ use kukla_compiler::loader::Environment;
 use kukla_compiler::node::{Authentication, Node, Trusted};
 use kukla_compiler::{Compiled, Options, compile};
 use kukla_model::catalog::{self, Catalog};
-use kukla_model::{Str, Value};
+use kukla_model::{Hash, Str, Value};
 
 use crate::x509::Subject;
 use crate::{Master, refusal};
 
 pub struct Order {
     pub name: Str,
-    /// A hash.
-    pub facts: Value,
+    /// A hash. Without it, the node's last facts are used.
+    pub facts: Option<Value>,
+    /// Whether facts that came with the order are stored.
+    pub keeps_facts: bool,
     pub trusted: Trusted,
     pub environment: Str,
     pub if_reclassified: Reclassified,
@@ -41,7 +43,7 @@ pub enum Outcome {
 impl Master {
     /// Needs a thread of the compile queue.
     pub(crate) fn fulfil(&self, order: Order, messages: Option<&dyn Fn(&Message)>) -> Result<Outcome> {
-        let Order { name, facts, trusted, mut environment, if_reclassified } = order;
+        let Order { name, facts, keeps_facts, trusted, mut environment, if_reclassified } = order;
         let classification = classify(&self.config.settings, &name)?;
         match (classification.environment.clone().filter(|other| *other != environment), if_reclassified) {
             (Some(other), Reclassified::Redirect) => {
@@ -52,9 +54,16 @@ impl Master {
             (Some(other), Reclassified::Follow) => environment = other,
             _ => {}
         }
+        let facts = match facts {
+            Some(facts) if keeps_facts => {
+                self.store.note_facts(&name, &environment, &facts, &trusted).map(|()| facts)?
+            }
+            Some(facts) => facts,
+            None => self.store.last_facts(&name)?.unwrap_or_else(|| Hash::default().into()),
+        };
         let server_facts = self.server_facts.clone();
         let node = classification.apply(Node { name, facts, trusted, server_facts, ..Node::default() });
-        let options = Options { messages, ..Options::default() };
+        let options = Options { messages, inventory: self.store.inventory(), ..Options::default() };
         let start = Instant::now();
         let compiled = self.site.with_environment(&environment, |loaded| compile(loaded, &node, options.clone()));
         self.metrics.compile_failures.inc_by(compiled.is_err().into());

@@ -6,14 +6,19 @@
 pub mod ca;
 mod catalog;
 pub mod config;
+mod dashboard;
 pub mod db;
 mod files;
 mod identity;
 mod metrics;
+mod outbound;
+mod plain;
+mod processors;
 mod queue;
 mod refusal;
 mod routes;
 mod server;
+pub mod store;
 mod tls;
 pub mod x509;
 
@@ -35,6 +40,9 @@ use queue::Queue;
 const ENROLMENT_THREADS: usize = 4;
 const ENROLMENT_QUEUE: usize = 1024;
 const ENROLMENT_STACK: usize = 2 << 20;
+/// A report processor that hangs must hold up only reports.
+const REPORT_THREADS: usize = 8;
+const REPORT_QUEUE: usize = 512;
 
 /// All that requests share.
 pub struct Master {
@@ -44,10 +52,13 @@ pub struct Master {
     authority: Option<Arc<Authority>>,
     foreign_revocations: Option<tls::RevocationFile>,
     site: Site,
+    store: Arc<store::Store>,
     server_facts: Map<Str, Value>,
     checksums: files::Checksums,
     compiles: Queue,
     enrolments: Queue,
+    reports: Queue,
+    report_client: outbound::Outbound,
     metrics: metrics::Metrics,
 }
 
@@ -68,10 +79,13 @@ impl Master {
             authority: authority.map(Arc::new),
             foreign_revocations: tls::RevocationFile::new(&config),
             site: Site::new(settings.clone()),
+            store: Arc::new(store::Store::new(database.clone(), settings)?),
             server_facts,
             checksums: files::Checksums::default(),
             compiles: Queue::new("compile", threads, settings.compile_queue, STACK_SIZE)?,
             enrolments: Queue::new("enrolment", ENROLMENT_THREADS, ENROLMENT_QUEUE, ENROLMENT_STACK)?,
+            reports: Queue::new("report", REPORT_THREADS, REPORT_QUEUE, STACK_SIZE)?,
+            report_client: processors::http_client(settings),
             metrics: metrics::Metrics::default(),
             config,
             database,

@@ -22,12 +22,15 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::queue::blocking;
 use crate::routes::{self, Peer};
+use crate::store::Store;
 use crate::x509::Certificate;
 use crate::{Master, tls};
 
 /// How long the requests in progress may take to finish once the master is told to stop.
 const GRACE: Duration = Duration::from_secs(30);
 const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(3600);
+/// How long the facts and the catalog of a compile may wait to be stored.
+const BACKLOG_INTERVAL: Duration = Duration::from_secs(1);
 const MAX_BLOCKING_THREADS: usize = 64;
 /// Bounds a request's head. A catalog request by GET has the facts in its URL.
 const MAX_BUFFER: usize = 128 << 10;
@@ -43,6 +46,7 @@ pub fn serve(master: Master) -> Result<()> {
     let runtime = builder.max_blocking_threads(MAX_BLOCKING_THREADS).enable_all().build()?;
     let outcome = runtime.block_on(accept_until_stopped(&master, tls));
     runtime.shutdown_timeout(Duration::from_secs(1));
+    master.store.flush_or_warn();
     outcome
 }
 
@@ -50,8 +54,11 @@ async fn accept_until_stopped(master: &Arc<Master>, tls: Arc<ServerConfig>) -> R
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let (renewed, tls) = watch::channel(tls);
     tokio::spawn(maintain(master.clone(), renewed, signal(SignalKind::hangup())?));
+    tokio::spawn(every(BACKLOG_INTERVAL, master.clone(), Store::flush_or_warn));
+    tokio::spawn(every(MAINTENANCE_INTERVAL, master.clone(), Store::expire_or_warn));
     let (host, port) = (&master.config.listener.host, master.config.listener.port);
     let listener = listen(master).await.with_context(|| format!("could not listen on {host}, port {port}"))?;
+    crate::dashboard::start(master, tls.clone()).await?;
     let router = routes::router(master);
     let places = Arc::new(Semaphore::new(master.config.settings.max_connections.clamp(1, Semaphore::MAX_PERMITS)));
     let connections = GracefulShutdown::new();
@@ -96,7 +103,7 @@ async fn listen(master: &Master) -> Result<TcpListener> {
 }
 
 /// A failure is a lack of files or memory, which passes as other connections end.
-async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
+pub async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
     loop {
         match listener.accept().await {
             Ok(accepted) => return accepted,
@@ -122,6 +129,15 @@ async fn maintain(master: Arc<Master>, renewed: watch::Sender<Arc<ServerConfig>>
             Ok(tls) => drop(renewed.send_replace(tls)),
             Err(error) => tracing::error!("could not renew the master's certificates: {error:#}"),
         }
+    }
+}
+
+async fn every(interval: Duration, master: Arc<Master>, chore: fn(&Store)) {
+    loop {
+        let store = master.store.clone();
+        // A chore logs its own failures.
+        let _ = tokio::task::spawn_blocking(move || chore(&store)).await;
+        sleep(interval).await;
     }
 }
 

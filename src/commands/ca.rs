@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use kukla_master::ca::{Authority, Cadir, KeyRecord, KeyTerms, Permissions, Status};
 use kukla_master::config::Config;
 use kukla_master::db::{Database, Location};
+use kukla_master::store::Store;
 use kukla_model::Str;
 use kukla_model::settings::{Kind, Role};
 
@@ -29,7 +30,7 @@ enum Action {
     Sign(Sign),
     /// Revoke every certificate of these nodes
     Revoke(Names),
-    /// Revoke and forget these nodes' certificates and requests, so that the names can enrol again
+    /// Revoke and forget these nodes' certificates, requests and exports, so that the names can enrol again
     Clean(Names),
     Key(Key),
     /// Write the CA as Puppet Server's files
@@ -115,6 +116,9 @@ impl Ca {
             }
             Action::Clean(Names { names }) => {
                 let unknown = authority.clean(&names)?;
+                if let Some(store) = Store::open_existing(&config.settings)? {
+                    names.iter().try_for_each(|name| store.retire(name).map(drop))?;
+                }
                 let mut known = names.iter().filter(|name| !unknown.contains(&name.as_str()));
                 known.try_for_each(|name| output::print(&format!("Cleaned {name}")))?;
                 ensure!(unknown.is_empty(), "there is no certificate or request of {}", unknown.join(", "));

@@ -31,6 +31,7 @@ mod facts;
 mod init;
 mod lookup;
 mod master;
+mod node;
 mod resource;
 mod validate;
 
@@ -41,6 +42,7 @@ commands! {
     init::Init,
     master::Master,
     ca::Ca,
+    node::Node,
     config::Config,
     explain::Explain,
     facts::Facts,

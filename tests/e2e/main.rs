@@ -11,6 +11,7 @@ mod language;
 mod master;
 mod ruby_workers;
 mod stdlib;
+mod store;
 pub mod support;
 mod templates;
 mod validate;

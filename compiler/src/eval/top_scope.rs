@@ -7,7 +7,6 @@ use kukla_model::{Hash, Map, Str, Value};
 use super::Evaluator;
 use super::scope::TOP;
 use crate::Result;
-use crate::node::{Authentication, Trusted};
 
 impl Evaluator {
     /// A top-scope variable that comes from the classifier, the facts or the server, in that order.
@@ -35,7 +34,7 @@ impl Evaluator {
             self.node.server_facts.clone().into_iter().chain([("environment".into(), environment.clone())]);
         let variables = [
             ("environment", environment),
-            ("trusted", trusted_hash(&self.node.trusted)),
+            ("trusted", self.node.trusted.to_value()),
             ("server_facts", Value::hash_of(server_facts)),
             ("facts", if self.node.facts.is_undef() { Hash::default().into() } else { self.node.facts.clone() }),
             ("module_name", "".into()),
@@ -54,20 +53,4 @@ impl Evaluator {
             Ok(variables)
         })
     }
-}
-
-fn trusted_hash(trusted: &Trusted) -> Value {
-    let (hostname, domain) = match trusted.certname.split_once('.') {
-        Some((hostname, domain)) => (hostname, Some(domain)),
-        None => (trusted.certname.as_str(), None),
-    };
-    let authenticated = if trusted.authenticated == Authentication::Remote { "remote" } else { "local" };
-    Value::hash_of([
-        ("authenticated", Value::from(authenticated)),
-        ("certname", trusted.certname.clone().into()),
-        ("extensions", trusted.extensions.clone().into()),
-        ("hostname", hostname.into()),
-        ("domain", domain.into()),
-        ("external", Hash::default().into()),
-    ])
 }

@@ -55,8 +55,16 @@ impl State {
 impl Authority {
     /// The requests that wait, by name.
     pub fn waiting(&self) -> Result<Vec<Status>> {
-        let texts: Vec<String> =
-            self.database.read(|sql| sql.column("SELECT pem FROM certificate_requests ORDER BY name", &[]))?;
+        self.some_waiting(0, usize::MAX)
+    }
+
+    pub fn count_waiting(&self) -> Result<usize> {
+        Ok(self.database.read(|sql| sql.value("SELECT COUNT(*) FROM certificate_requests", &[]))?.unwrap_or(0))
+    }
+
+    pub fn some_waiting(&self, offset: usize, limit: usize) -> Result<Vec<Status>> {
+        let query = "SELECT pem FROM certificate_requests ORDER BY name LIMIT $1 OFFSET $2";
+        let texts: Vec<String> = self.database.read(|sql| sql.column(query, params![limit, offset]))?;
         texts.iter().map(|pem| Ok(self.request_status(&Request::from_pem(pem)?))).collect()
     }
 

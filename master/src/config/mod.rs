@@ -88,10 +88,7 @@ impl Config {
             serde_json::Value::Null => Rules::defaults(&oids)?,
             section => Rules::read(Section(section), &oids).context("auth.conf")?,
         };
-        let database = match &settings.database_url {
-            Some(url) => Location::Server { url: url.reveal().into(), authorities: settings.localcacert.clone() },
-            None => Location::File(settings.database_file.clone()),
-        };
+        let database = Location::configured(&settings);
         let ca = CaConfig::read(Section(document.get("certificate-authority")), settings.ca && has_ca_service);
         let ca = ca.context("ca.conf")?;
         let mut warnings = warnings(document, &settings);

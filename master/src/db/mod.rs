@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
+use kukla_model::settings::Settings;
 
 pub use value::{Column, Param, Row};
 
@@ -42,6 +43,15 @@ pub enum Location {
     },
 }
 
+impl Location {
+    pub fn configured(settings: &Settings) -> Self {
+        match &settings.database_url {
+            Some(url) => Self::Server { url: url.reveal().into(), authorities: settings.localcacert.clone() },
+            None => Self::File(settings.database_file.clone()),
+        }
+    }
+}
+
 /// For the rare expression that the two spell differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -58,9 +68,21 @@ enum Durability {
 impl Database {
     /// Connects, creating the file if need be, and brings the tables up to date.
     pub fn open(location: Location) -> Result<Self> {
+        Self::connect(location, migrate::run)
+    }
+
+    /// Connects without changing anything. `None` if there is no such file.
+    pub fn open_existing(location: Location) -> Result<Option<Self>> {
+        match location {
+            Location::File(path) if !path.exists() => Ok(None),
+            location => Self::connect(location, migrate::check).map(Some),
+        }
+    }
+
+    fn connect(location: Location, prepare: fn(&Self) -> Result<()>) -> Result<Self> {
         let sqlite_writer = matches!(location, Location::File(_)).then(|| Pool::new(1));
         let database = Self { location, pool: Pool::new(MAX_CONNECTIONS), sqlite_writer };
-        migrate::run(&database).with_context(|| match &database.location {
+        prepare(&database).with_context(|| match &database.location {
             Location::File(path) => format!("could not open the database {}", path.display()),
             Location::Server { .. } => "could not open the database that `database_url` names".to_owned(),
         })?;

@@ -161,9 +161,11 @@ struct Names {
 
 async fn clean(State(ca): State<Ca>, request: Request) -> Answer<String> {
     let upload = Upload::read(&ca.master, request, SMALL).await?;
-    ca.run(|ca| {
+    let store = ca.master.store.clone();
+    ca.run(move |ca| {
         let Names { certnames } = upload.json()?;
         let unknown = ca.clean(&certnames)?;
+        certnames.iter().try_for_each(|name| store.retire(name).map(drop))?;
         tracing::info!(nodes = certnames.join(" "), "certificates were cleaned through the API");
         Ok(match unknown.as_slice() {
             [] => "Successfully cleaned all certs.".to_owned(),

@@ -153,7 +153,10 @@ impl Encoding {
     }
 
     pub fn answer(self, content_type: &'static str, value: &impl Serialize) -> Result<Response> {
-        let json = serde_json::to_vec(value)?;
+        self.send(content_type, serde_json::to_vec(value)?.into())
+    }
+
+    pub fn send(self, content_type: &'static str, json: Bytes) -> Result<Response> {
         let content_type = (header::CONTENT_TYPE, content_type);
         if matches!(self, Self::Identity) || json.len() < WORTH_COMPRESSING {
             return Ok(([content_type], json).into_response());

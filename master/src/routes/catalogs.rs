@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use anyhow::Result;
 use axum::extract::{Path, Request, State};
 use axum::http::{HeaderMap, header};
+use bytes::Bytes;
 use kukla_compiler::eval::{Level, Message};
-use kukla_compiler::node::{Authentication, Trusted};
 use kukla_model::catalog::Catalog;
 use kukla_model::facts::Facts;
 use kukla_model::{Hash, Str, Value};
@@ -17,9 +17,10 @@ use serde_json::json;
 use super::body::{self, Encoding, JSON, Upload};
 use super::gate::Caller;
 use super::parameters::Parameters;
-use super::{Answer, Shared, nodes, plain};
+use super::{Answer, Shared, nodes};
 use crate::catalog::{Order, Outcome, Reclassified};
-use crate::{refusal, refuse};
+use crate::store::trusted_from;
+use crate::{plain, refusal, refuse};
 
 const RICH_JSON: &str = "application/vnd.puppet.rich+json";
 
@@ -35,20 +36,23 @@ pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, re
             let facts = facts_in(&parameters, &name)?;
             let checks = parameters.get("check_environment") == Some("true");
             let order = Order {
-                facts: facts.map_or_else(|| Hash::default().into(), |facts| facts.values),
+                facts: facts.map(|facts| facts.values),
+                keeps_facts: true,
                 environment: parameters.environment()?.into(),
                 if_reclassified: if checks { Reclassified::Redirect } else { Reclassified::Follow },
                 name,
                 trusted,
             };
-            let mut catalog = match master.fulfil(order, None)? {
-                Outcome::Compiled(compiled) => compiled.catalog,
-                Outcome::Redirected(empty) => empty,
+            let mut compiled = match master.fulfil(order, None)? {
+                Outcome::Compiled(compiled) => compiled,
+                Outcome::Redirected(empty) => return encoding.answer(format, &empty),
             };
             if format == JSON {
-                plain::flatten(&mut catalog);
+                plain::flatten(&mut compiled.catalog);
             }
-            encoding.answer(format, &catalog)
+            let json = Bytes::from(serde_json::to_vec(&compiled.catalog)?);
+            master.store.save_catalog(&compiled, json.clone(), parameters.get("transaction_uuid"))?;
+            encoding.send(format, json)
         })
         .await
 }
@@ -79,7 +83,16 @@ struct V4Request {
     environment: Option<Str>,
     facts: Option<Values>,
     trusted_facts: Option<Values>,
+    transaction_uuid: Option<Str>,
+    persistence: Option<Persistence>,
     options: Option<V4Options>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Persistence {
+    facts: bool,
+    catalog: bool,
 }
 
 #[derive(Deserialize)]
@@ -108,16 +121,20 @@ pub async fn v4(State(master): Shared, request: Request) -> Answer {
         .compiling(move |master| {
             let request: V4Request = upload.json()?;
             let options = request.options.unwrap_or_default();
-            let Some(facts) = request.facts else { refuse!(BAD_REQUEST, "the request has no `facts`") };
+            let persistence = request.persistence.unwrap_or_default();
+            if request.facts.is_none() && master.store.last_facts(&request.certname)?.is_none() {
+                refuse!(BAD_REQUEST, "the request has no `facts`, and none are stored for {}", request.certname);
+            }
             let trusted = match (request.trusted_facts, &master.authority) {
-                (Some(given), _) => given_trusted(&request.certname, given.values.into()),
+                (Some(given), _) => trusted_from(&request.certname, &given.values.into()),
                 (None, Some(ca)) if let Some(held) = ca.certificate_of(&request.certname)? => {
                     master.trusted(&held.subject)
                 }
-                _ => given_trusted(&request.certname, Value::Undef),
+                _ => trusted_from(&request.certname, &Value::Undef),
             };
             let order = Order {
-                facts: facts.values.into(),
+                facts: request.facts.map(|facts| facts.values.into()),
+                keeps_facts: persistence.facts,
                 environment: request.environment.unwrap_or_else(|| master.config.settings.environment.clone()),
                 if_reclassified: if options.prefer_requested_environment {
                     Reclassified::Stay
@@ -130,20 +147,17 @@ pub async fn v4(State(master): Shared, request: Request) -> Answer {
             let logs = RefCell::new(Vec::new());
             let capture = |message: &Message| logs.borrow_mut().push(log_entry(message));
             let catalog = match master.fulfil(order, options.capture_logs.then_some(&capture))? {
+                Outcome::Compiled(compiled) if persistence.catalog => {
+                    let json = serde_json::to_vec(&compiled.catalog)?.into();
+                    master.store.save_catalog(&compiled, json, request.transaction_uuid.as_deref())?;
+                    compiled.catalog
+                }
                 Outcome::Compiled(compiled) => compiled.catalog,
                 Outcome::Redirected(empty) => empty,
             };
             encoding.answer(JSON, &V4Answer { catalog, logs: options.capture_logs.then(|| logs.take()) })
         })
         .await
-}
-
-fn given_trusted(name: &str, values: Value) -> Trusted {
-    Trusted {
-        authenticated: Authentication::Remote,
-        certname: values.get("certname").and_then(Value::as_str).unwrap_or(name).into(),
-        extensions: values.get("extensions").and_then(Value::as_hash).cloned().unwrap_or_default(),
-    }
 }
 
 fn log_entry(message: &Message) -> serde_json::Value {

@@ -8,7 +8,6 @@ mod files;
 mod gate;
 mod nodes;
 mod parameters;
-mod plain;
 mod site;
 
 use std::sync::Arc;
@@ -29,7 +28,7 @@ pub fn router(master: &Arc<Master>) -> Router {
         .route("/puppet/v3/catalog/{name}", get(catalogs::v3).post(catalogs::v3))
         .route("/puppet/v4/catalog", post(catalogs::v4))
         .route("/puppet/v3/node/{name}", get(nodes::classification))
-        .route("/puppet/v3/facts/{name}", put(nodes::save_facts))
+        .route("/puppet/v3/facts/{name}", get(nodes::facts).put(nodes::save_facts))
         .route("/puppet/v3/report/{name}", put(nodes::save_report))
         .route("/puppet/v3/file_metadata/{*path}", get(files::metadata).post(files::metadata))
         .route("/puppet/v3/file_metadatas/{*path}", get(files::listing).post(files::listing))

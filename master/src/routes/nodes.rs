@@ -11,6 +11,7 @@ use kukla_model::report::Report;
 use serde_json::{Value, json};
 
 use super::body::Upload;
+use super::gate::Caller;
 use super::parameters::Parameters;
 use super::{Answer, Shared};
 use crate::refuse;
@@ -25,12 +26,28 @@ pub async fn classification(State(master): Shared, Path(name): Path<Str>, uri: U
     .await
 }
 
-pub async fn save_facts(State(master): Shared, Path(name): Path<Str>, request: Request) -> Answer<Json<Value>> {
+pub async fn facts(State(master): Shared, Path(name): Path<Str>) -> Answer<Json<Facts>> {
+    master
+        .blocking(move |master| match master.store.last_facts(&name)? {
+            Some(values) => Ok(Json(Facts::new(name, values))),
+            None => refuse!(NOT_FOUND, "Could not find facts {name}"),
+        })
+        .await
+}
+
+pub async fn save_facts(
+    State(master): Shared,
+    Path(name): Path<Str>,
+    caller: Caller,
+    request: Request,
+) -> Answer<Json<Value>> {
+    let (trusted, uri) = (master.trusted(&caller.require()?.subject), request.uri().clone());
     let upload = Upload::large(&master, request).await?;
     master
-        .blocking(move |_| {
+        .blocking(move |master| {
             let facts = own_facts(upload.json()?, &name)?;
-            tracing::debug!(node = %facts.name, "received facts");
+            master.store.save_facts(&name, Parameters::new(&uri, &[]).environment()?, &facts.values, &trusted)?;
+            tracing::debug!(node = %name, "received facts");
             Ok(Json(json!({})))
         })
         .await
@@ -38,16 +55,16 @@ pub async fn save_facts(State(master): Shared, Path(name): Path<Str>, request: R
 
 pub async fn save_report(State(master): Shared, Path(name): Path<Str>, request: Request) -> Answer<Json<Value>> {
     let upload = Upload::large(&master, request).await?;
-    master
-        .blocking(move |_| {
-            let report: Report = upload.json()?;
-            if report.host != name {
-                refuse!(BAD_REQUEST, "the report is of {}, not of {name}", report.host);
-            }
-            tracing::debug!(node = %name, status = ?report.status, "received a report");
-            Ok(Json(json!([])))
-        })
-        .await
+    let worker = master.clone();
+    let job = move || {
+        let report: Report = upload.json()?;
+        if report.host != name {
+            refuse!(BAD_REQUEST, "the report is of {}, not of {name}", report.host);
+        }
+        tracing::debug!(node = %name, status = ?report.status, "received a report");
+        Ok(Json(json!(worker.process_report(&report)?)))
+    };
+    Ok(master.reports.run(job).await?)
 }
 
 /// The rules judge the name in the URL, so the facts must be for that name.

@@ -159,10 +159,30 @@ settings! {
         bucketdir: PathBuf = "$vardir/bucket";
         /// What is done with each report.
         reports: Vec<Str> = "store";
-        /// The folder of stored reports.
+        /// Where modules' report processors may keep files. The `store` processor uses the database.
         reportdir: PathBuf = "$vardir/reports";
         /// Where the `http` report processor posts.
         reporturl: Str = "http://localhost:3000/reports/upload";
+        /// Whether the `http` report processor trusts the system's authorities as well as Puppet's.
+        report_include_system_store: bool = "false";
+        /// How long a report is kept. `0` means for ever.
+        report_ttl: Duration = "14d";
+        /// How long a node may be silent before it is retired, which withdraws its exports. `0` means for ever.
+        node_ttl: Duration = "0";
+    }
+    "Dashboard" {
+        /// Whether the master serves its dashboard.
+        dashboard: bool = "true";
+        /// The address that the dashboard listens on. On any but loopback it speaks HTTPS.
+        dashboard_address: Str = "127.0.0.1";
+        /// The dashboard's port.
+        dashboard_port: u16 = "8141";
+        /// The file of the dashboard's token, made if it is missing. By default it is `dashboard.token` beside `database_file`.
+        dashboard_token_file: Option<PathBuf> = "";
+        /// Whether the dashboard shows parameter values and the messages of runs. `Sensitive` values never show.
+        dashboard_values: bool = "false";
+        /// How long after its last report a node counts as silent.
+        silent_after: Duration = "2h";
     }
     "Puppet Server's CA files" {
         /// The CA's certificates.

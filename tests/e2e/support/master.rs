@@ -63,6 +63,11 @@ pub struct Caller {
 }
 
 impl Caller {
+    /// The same client, for a load balancer or another master with the same CA.
+    pub fn through(&self, port: u16) -> Self {
+        Self { client: self.client.clone(), port }
+    }
+
     /// Starts a request from a line such as `GET /status/v1/simple`.
     pub fn request(&self, line: &str) -> RequestBuilder {
         let (method, path) = line.split_once(' ').unwrap();

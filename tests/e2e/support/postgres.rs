@@ -20,6 +20,11 @@ pub struct Postgres {
 impl Postgres {
     /// `None` where it is not installed.
     pub fn start() -> Option<Self> {
+        Self::start_on("")
+    }
+
+    /// Listens on port 5432 of an address too, so it belongs inside `isolated`.
+    pub fn start_on(address: &str) -> Option<Self> {
         require(&format!("{PROGRAMS}/postgres")).then_some(())?;
         let folder = Site::new(&[]);
         let root = folder.root().to_str().unwrap();
@@ -35,7 +40,8 @@ impl Postgres {
             command
         };
         command("initdb").args(["--no-sync", "--auth=trust", "--username=kukla", "--encoding=UTF8"]).run().exits(0);
-        let mut process = command("postgres").args(["-F", "-k", root, "-c", "listen_addresses="]).start();
+        let listen = format!("listen_addresses={address}");
+        let mut process = command("postgres").args(["-F", "-k", root, "-c", &listen]).start();
         process.wait_for("ready to accept connections");
         Some(Self { url: format!("postgres://kukla@{}/postgres", root.replace('/', "%2F")), process, _folder: folder })
     }

@@ -17,7 +17,7 @@ pub fn flatten(catalog: &mut Catalog) {
     }
 }
 
-fn stringified(value: &Value) -> Value {
+pub fn stringified(value: &Value) -> Value {
     match value {
         Value::Undef | Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::String(_) => value.clone(),
         Value::Array(items) => Value::array(items.iter().map(stringified)),

@@ -1,0 +1,90 @@
+//! What is done with each report: the processors that the `reports` setting names.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use kukla_compiler::bridge;
+use kukla_model::Value;
+use kukla_model::report::{Level, Report};
+use kukla_model::settings::Settings;
+use kukla_model::terminal::printable;
+use kukla_ruby::format::{YamlLayout, to_yaml};
+
+use crate::Master;
+use crate::outbound::{Credentials, Outbound, Trust};
+
+const HTTP_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub fn http_client(settings: &Arc<Settings>) -> Outbound {
+    let trust = if settings.report_include_system_store { Trust::SystemToo } else { Trust::PuppetCa };
+    Outbound::new(settings, Credentials::HostCertificate, trust, HTTP_TIMEOUT)
+}
+
+impl Master {
+    /// Returns the processors' names. Only a failure to store fails the report: as in Puppet, others are just logged.
+    pub(crate) fn process_report(&self, report: &Report) -> Result<Vec<&str>> {
+        let names: Vec<_> =
+            self.config.settings.reports.iter().map(|it| it.as_str()).filter(|it| *it != "none").collect();
+        if names.contains(&"store") {
+            self.store.save_report(report)?;
+        }
+        for &name in &names {
+            let outcome = match name {
+                "store" => Ok(()),
+                "log" => log(report),
+                "http" => self.post_report(report),
+                "puppetdb" => self.store.forward_report(report),
+                _ => self.process_in_ruby(name, report),
+            };
+            if let Err(error) = outcome {
+                tracing::error!(node = %report.host, "the report processor `{name}` failed: {error:#}");
+            }
+        }
+        Ok(names)
+    }
+
+    /// A user and password in the URL become basic authentication, and stay out of errors.
+    fn post_report(&self, report: &Report) -> Result<()> {
+        let url = reqwest::Url::parse(&self.config.settings.reporturl).context("`reporturl` is not a URL")?;
+        let yaml = to_yaml(&as_value(report)?, YamlLayout::default())?;
+        let body = yaml.replacen("---", "--- !ruby/object:Puppet::Transaction::Report", 1);
+        let request = self.report_client.get()?.post(url).header("Content-Type", "application/x-yaml");
+        let status = request.body(body).send().map_err(reqwest::Error::without_url)?.status();
+        ensure!(status.is_success(), "`reporturl` answered {status}");
+        Ok(())
+    }
+
+    /// The processor is looked for in the run's environment, or else in the master's.
+    fn process_in_ruby(&self, name: &str, report: &Report) -> Result<()> {
+        let value = as_value(report)?;
+        if let Ok(environment) = self.site.environment(&report.environment)
+            && bridge::process_report(&environment, name, &value)?
+        {
+            return Ok(());
+        }
+        let environment = self.site.environment(&self.config.settings.environment)?;
+        ensure!(bridge::process_report(&environment, name, &value)?, "no module has lib/puppet/reports/{name}.rb");
+        Ok(())
+    }
+}
+
+fn log(report: &Report) -> Result<()> {
+    for entry in &report.logs {
+        let line = format!("//{}/{}: {}", report.host, entry.source, entry.message);
+        // A node must not be able to forge a line of the master's log.
+        let line = printable(&line).replace('\n', "\\n");
+        match entry.level {
+            Level::Debug => tracing::trace!("{line}"),
+            Level::Info => tracing::debug!("{line}"),
+            Level::Notice => tracing::info!("{line}"),
+            Level::Warning => tracing::warn!("{line}"),
+            Level::Err | Level::Alert | Level::Emerg | Level::Crit => tracing::error!("{line}"),
+        }
+    }
+    Ok(())
+}
+
+fn as_value(report: &Report) -> Result<Value> {
+    Ok(serde_json::from_value(serde_json::to_value(report)?)?)
+}

@@ -1,0 +1,153 @@
+//! Each node's latest facts and catalog, kept whole.
+
+use anyhow::Result;
+use bytes::Bytes;
+use jiff::Timestamp;
+use kukla_compiler::Compiled;
+use kukla_compiler::node::{Authentication, Trusted};
+use kukla_model::catalog::Catalog;
+use kukla_model::{Str, Value};
+
+use super::nodes::{self, Stamp};
+use super::{Store, packed, resource};
+use crate::db::Sql;
+use crate::params;
+
+pub struct StoredFacts {
+    /// A hash.
+    pub values: Value,
+    pub trusted: Trusted,
+    pub environment: Str,
+    pub time: Timestamp,
+}
+
+pub(super) struct Document {
+    node: Str,
+    stamp: Stamp,
+    json: Bytes,
+    extra: Extra,
+}
+
+enum Extra {
+    Trusted(String),
+    Outline(Vec<u8>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Kind {
+    Facts,
+    Catalog,
+}
+
+impl Store {
+    /// Stores facts that were sent for their own sake.
+    pub fn save_facts(&self, node: &Str, environment: &str, values: &Value, trusted: &Trusted) -> Result<()> {
+        let document = self.facts_document(node, environment, values, trusted)?;
+        self.database.write(|sql| document.write(sql))
+    }
+
+    /// Records the facts that came with a request for a catalog.
+    pub fn note_facts(&self, node: &Str, environment: &str, values: &Value, trusted: &Trusted) -> Result<()> {
+        self.write_later(self.facts_document(node, environment, values, trusted)?);
+        Ok(())
+    }
+
+    /// Stores a node's exports, and records its catalog, of which `json` is the wire form.
+    pub fn save_catalog(&self, compiled: &Compiled, json: Bytes, transaction: Option<&str>) -> Result<()> {
+        let Compiled { catalog, exports, .. } = compiled;
+        if self.settings.storeconfigs {
+            self.puppetdb.iter().try_for_each(|puppetdb| puppetdb.replace_catalog(compiled, transaction))?;
+            self.replace_exports(&catalog.name, exports)?;
+        }
+        let extra = Extra::Outline(resource::outline(catalog.resources.iter().chain(exports)));
+        self.write_later(Document { node: catalog.name.clone(), stamp: Stamp::now(&catalog.environment), json, extra });
+        Ok(())
+    }
+
+    pub fn facts(&self, node: &str) -> Result<Option<StoredFacts>> {
+        self.flush()?;
+        let query = "SELECT facts, trusted, facts_environment, facts_time FROM facts JOIN nodes ON name = node
+            WHERE node = $1";
+        let Some(row) = self.database.read(|sql| sql.row(query, params![node]))? else { return Ok(None) };
+        Ok(Some(StoredFacts {
+            values: packed::read(&row.get::<Vec<u8>>(0)?)?,
+            trusted: trusted_from(node, &packed::parse(row.text(1)?.as_bytes())?),
+            environment: row.get(2)?,
+            time: Timestamp::from_microsecond(row.get(3)?)?,
+        }))
+    }
+
+    /// For a request that brings no facts. A node that has not been here yet may be known to PuppetDB.
+    pub fn last_facts(&self, node: &str) -> Result<Option<Value>> {
+        match (self.facts(node)?, &self.puppetdb) {
+            (None, Some(puppetdb)) => puppetdb.facts(node),
+            (stored, _) => Ok(stored.map(|facts| facts.values)),
+        }
+    }
+
+    /// The last catalog that a node was sent, without its `Sensitive` values.
+    pub fn catalog(&self, node: &str) -> Result<Option<Catalog>> {
+        self.flush()?;
+        let Some(json) = self.catalog_json(node)? else { return Ok(None) };
+        let mut catalog: Catalog = packed::parse(&json)?;
+        catalog.resources.iter_mut().for_each(resource::redact);
+        Ok(Some(catalog))
+    }
+
+    pub(super) fn catalog_json(&self, node: &str) -> Result<Option<Vec<u8>>> {
+        let query = "SELECT catalog FROM catalogs WHERE node = $1";
+        let packed: Option<Vec<u8>> = self.database.read(|sql| sql.value(query, params![node]))?;
+        packed.as_deref().map(packed::unpack).transpose()
+    }
+
+    fn facts_document(&self, node: &Str, environment: &str, values: &Value, trusted: &Trusted) -> Result<Document> {
+        let trusted = trusted.to_value();
+        self.puppetdb.iter().try_for_each(|puppetdb| puppetdb.replace_facts(node, environment, values, &trusted))?;
+        let (json, extra) = (serde_json::to_vec(values)?.into(), Extra::Trusted(serde_json::to_string(&trusted)?));
+        Ok(Document { node: node.clone(), stamp: Stamp::now(environment), json, extra })
+    }
+}
+
+/// Reads the hash of `$trusted`, of which any part may be missing.
+pub fn trusted_from(node: &str, hash: &Value) -> Trusted {
+    Trusted {
+        authenticated: Authentication::Remote,
+        certname: hash.get("certname").and_then(Value::as_str).unwrap_or(node).into(),
+        extensions: hash.get("extensions").and_then(Value::as_hash).cloned().unwrap_or_default(),
+    }
+}
+
+impl Document {
+    pub fn key(&self) -> (Str, Kind) {
+        (self.node.clone(), if matches!(self.extra, Extra::Trusted(_)) { Kind::Facts } else { Kind::Catalog })
+    }
+
+    pub fn size(&self) -> usize {
+        self.json.len()
+    }
+
+    /// Does nothing if a later one is stored already, or the node was retired since.
+    pub fn write(self, sql: &mut dyn Sql) -> Result<()> {
+        let (claim, insert, extra) = match self.extra {
+            Extra::Trusted(trusted) => (
+                "UPDATE nodes SET facts_time = $2, facts_environment = $3
+                    WHERE name = $1 AND retired < $2 AND COALESCE(facts_time, 0) < $2",
+                "INSERT INTO facts VALUES ($1, $2, $3)
+                    ON CONFLICT (node) DO UPDATE SET trusted = excluded.trusted, facts = excluded.facts",
+                crate::db::Param::from(trusted),
+            ),
+            Extra::Outline(outline) => (
+                "UPDATE nodes SET catalog_time = $2, catalog_environment = $3
+                    WHERE name = $1 AND retired < $2 AND COALESCE(catalog_time, 0) < $2",
+                "INSERT INTO catalogs VALUES ($1, $2, $3)
+                    ON CONFLICT (node) DO UPDATE SET outline = excluded.outline, catalog = excluded.catalog",
+                outline.into(),
+            ),
+        };
+        nodes::hear(sql, &self.node, self.stamp.time)?;
+        if sql.execute(claim, params![&self.node, self.stamp.time.as_microsecond(), &self.stamp.environment])? > 0 {
+            sql.execute(insert, params![&self.node, extra, packed::pack(&self.json)])?;
+        }
+        Ok(())
+    }
+}

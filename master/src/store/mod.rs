@@ -1,0 +1,96 @@
+//! What the master remembers of its nodes: facts, the last catalog, exported resources and reports.
+//!
+//! What a node is told was stored (a report, uploaded facts, its exports) is on disk before the answer. The facts and
+//! the catalog of a compile are only a record, so they wait in the `backlog` and are written in batches.
+
+mod backlog;
+mod documents;
+mod exports;
+mod nodes;
+mod packed;
+mod puppetdb;
+mod query;
+mod reports;
+mod resource;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use kukla_compiler::inventory::{Export, Filter, Inventory};
+use kukla_model::Value;
+use kukla_model::report::Report;
+use kukla_model::settings::Settings;
+
+pub use documents::{StoredFacts, trusted_from};
+pub use nodes::{NodeState, Stamp};
+pub use reports::{HourlyRuns, Outcome, Run};
+
+use crate::db::{Database, Location};
+use puppetdb::PuppetDb;
+
+pub struct Store {
+    database: Arc<Database>,
+    settings: Arc<Settings>,
+    /// Where there is one, it is told everything too, and it answers collectors and queries.
+    puppetdb: Option<PuppetDb>,
+    backlog: backlog::Backlog,
+    exports: exports::Cache,
+    excerpts: query::Excerpts,
+}
+
+impl Store {
+    pub fn new(database: Arc<Database>, settings: &Arc<Settings>) -> Result<Self> {
+        let (backlog, exports, excerpts) = Default::default();
+        let puppetdb = PuppetDb::configured(settings)?;
+        Ok(Self { database, settings: settings.clone(), puppetdb, backlog, exports, excerpts })
+    }
+
+    /// The store of the master that these settings describe, if it has ever run. Opening it changes nothing.
+    pub fn open_existing(settings: &Arc<Settings>) -> Result<Option<Arc<Self>>> {
+        let database = Database::open_existing(Location::configured(settings))?;
+        database.map(|database| Self::new(Arc::new(database), settings).map(Arc::new)).transpose()
+    }
+
+    /// What a compile may ask. As in Puppet, there is nothing without `storeconfigs` or a PuppetDB.
+    pub fn inventory(self: &Arc<Self>) -> Option<Arc<dyn Inventory>> {
+        (self.settings.storeconfigs || self.puppetdb.is_some()).then(|| self.clone() as _)
+    }
+
+    /// Forgets reports older than `report_ttl`, and retires nodes that were silent for `node_ttl`.
+    pub fn expire(&self, now: Timestamp) -> Result<()> {
+        self.expire_nodes(now)?;
+        self.expire_reports(now)
+    }
+
+    pub fn expire_or_warn(&self) {
+        if let Err(error) = self.expire(Timestamp::now()) {
+            tracing::error!("could not remove old reports and nodes: {error:#}");
+        }
+    }
+
+    /// The `puppetdb` report processor.
+    pub fn forward_report(&self, report: &Report) -> Result<()> {
+        self.puppetdb.as_ref().context("there is no puppetdb.conf")?.store_report(report)
+    }
+}
+
+impl Inventory for Store {
+    fn exported(&self, type_name: &str, filter: Option<&Filter>, asker: &str) -> kukla_compiler::Result<Vec<Export>> {
+        let found = match &self.puppetdb {
+            Some(puppetdb) => puppetdb.exported(type_name, filter, asker),
+            None => self.collect(type_name, filter, asker),
+        };
+        found.map_err(|error| kukla_compiler::Error::new(format!("could not collect exported resources: {error:#}")))
+    }
+
+    fn query(&self, query: &Value) -> kukla_compiler::Result<Value> {
+        let answer = match &self.puppetdb {
+            Some(puppetdb) => puppetdb.query(query),
+            None => query::answer(self, query),
+        };
+        answer.map_err(|error| kukla_compiler::Error::new(format!("the query failed: {error:#}")))
+    }
+}

@@ -1,0 +1,21 @@
+//! JSON as it rests in the database. LZ4 makes a catalog several times smaller for less than it costs to write it.
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+
+pub fn pack(json: &[u8]) -> Vec<u8> {
+    lz4_flex::block::compress_prepend_size(json)
+}
+
+pub fn unpack(packed: &[u8]) -> Result<Vec<u8>> {
+    lz4_flex::block::decompress_size_prepended(packed).context("a stored document is damaged")
+}
+
+pub fn read<T: DeserializeOwned>(packed: &[u8]) -> Result<T> {
+    parse(&unpack(packed)?)
+}
+
+/// The error leaves out serde's message, which quotes values.
+pub fn parse<'a, T: serde::Deserialize<'a>>(json: &'a [u8]) -> Result<T> {
+    serde_json::from_slice(json).ok().context("a stored document is damaged, or nested too deeply")
+}

@@ -1,0 +1,96 @@
+//! What happens to a resource on its way into and out of a store. It is what PuppetDB's plugin for Puppet does.
+
+use std::cmp::Ordering;
+
+use anyhow::{Result, ensure};
+use flate2::Crc;
+use kukla_compiler::inventory::Export;
+use kukla_compiler::values;
+use kukla_model::catalog::Resource;
+use kukla_model::{Str, Value, schema};
+
+pub use crate::plain::stringified as plain;
+
+/// Arrays whose order means nothing.
+const UNORDERED: [&str; 7] = ["alias", "audit", "before", "notify", "require", "subscribe", "tag"];
+
+/// JSON is read to a depth of 128, of which a rich value can take three levels for each of its own.
+const MAX_DEPTH: usize = 40;
+
+/// A name that differs from the title becomes an alias, and unordered metaparameters are sorted.
+pub fn normalised(mut resource: Resource) -> Resource {
+    let schema = schema::builtin(&resource.type_name.to_lowercase());
+    let key = match schema.map(|schema| &schema.key_attributes[..]) {
+        None => Some("name"),
+        Some([key]) => Some(key.as_str()),
+        Some(_) => None,
+    };
+    if let Some(key) = key {
+        let mut aliases: Vec<_> = resource.parameters.get("alias").into_iter().flat_map(Value::flattened).collect();
+        let is_secret = resource.sensitive_parameters.iter().any(|name| name == key);
+        let name = resource.parameters.get(key).filter(|_| !is_secret && schema.is_none_or(|it| it.isomorphic));
+        aliases.extend(name.filter(|name| name.as_str() != Some(&resource.title) && !aliases.contains(name)));
+        if !aliases.is_empty() {
+            let aliases = Value::array(aliases.into_iter().cloned());
+            resource.parameters.insert("alias".into(), aliases);
+        }
+    }
+    for name in UNORDERED {
+        if let Some(Value::Array(items)) = resource.parameters.get_mut(name) {
+            std::sync::Arc::make_mut(items).sort_by_cached_key(values::text);
+        }
+    }
+    resource
+}
+
+/// A collector gets the `tag` parameter, but not the tags of the classes that exported the resource.
+pub fn collected(node: Str, mut resource: Resource) -> Export {
+    resource.tags = resource.parameters.get("tag").into_iter().flat_map(Value::flattened).map(values::text).collect();
+    Export { node, resource }
+}
+
+pub fn collection_order(left: &Export, right: &Export) -> Ordering {
+    (&left.node, &left.resource.title).cmp(&(&right.node, &right.resource.title))
+}
+
+/// Leaves plain data with no secret: a `Sensitive` parameter goes, and one inside another value is masked.
+pub fn redact(resource: &mut Resource) {
+    resource.parameters.retain(|name, _| !resource.sensitive_parameters.contains(name));
+    resource.parameters.values_mut().for_each(|value| *value = plain(value));
+}
+
+pub fn check_depth(export: &Resource) -> Result<()> {
+    fn fits(value: &Value, depth: usize) -> bool {
+        match value {
+            _ if depth > MAX_DEPTH => false,
+            Value::Array(items) => items.iter().all(|item| fits(item, depth + 1)),
+            Value::Hash(entries) => entries.iter().all(|(key, value)| fits(key, depth + 1) && fits(value, depth + 1)),
+            Value::Sensitive(inner) => fits(inner, depth + 1),
+            Value::Deferred(call) => call.arguments.iter().all(|argument| fits(argument, depth + 1)),
+            Value::Rich(rich) => fits(&rich.to_wire(), depth + 1),
+            _ => true,
+        }
+    }
+    let reason = || format!("the export {} has a value more than {MAX_DEPTH} levels deep", export.reference());
+    ensure!(export.parameters.values().all(|value| fits(value, 0)), kukla_compiler::Error::new(reason()));
+    Ok(())
+}
+
+/// Lets a query pass over a catalog that cannot have what it wants, without unpacking it.
+pub fn outline<'a>(resources: impl Iterator<Item = &'a Resource>) -> Vec<u8> {
+    let (mut keys, mut types) = (Vec::new(), kukla_model::Set::default());
+    for resource in resources {
+        if types.insert(&resource.type_name) {
+            keys.extend(outline_key(&resource.type_name, None));
+        }
+        keys.extend(outline_key(&resource.type_name, Some(&resource.title)));
+    }
+    keys
+}
+
+pub fn outline_key(type_name: &str, title: Option<&str>) -> [u8; 4] {
+    let mut crc = Crc::new();
+    crc.update(type_name.as_bytes());
+    crc.update(title.unwrap_or_default().as_bytes());
+    crc.sum().to_le_bytes()
+}

@@ -1,0 +1,136 @@
+//! The store on SQLite. The end-to-end tests compare its answers with PuppetDB's, and run it on PostgreSQL.
+
+use jiff::SignedDuration;
+use kukla_compiler::Compiled;
+use kukla_model::catalog::Catalog;
+use kukla_model::settings::Role;
+use proptest::prelude::*;
+use serde_json::json;
+
+use super::*;
+
+struct Fixture {
+    store: Store,
+    _folder: tempfile::TempDir,
+}
+
+fn fixture() -> Fixture {
+    let folder = tempfile::tempdir().unwrap();
+    let flags = [("confdir", folder.path().to_str().unwrap()), ("storeconfigs", "true"), ("node_ttl", "7d")];
+    let settings = Settings::load(Role::Server, flags).unwrap();
+    let database = Database::open(Location::configured(&settings)).unwrap();
+    Fixture { store: Store::new(Arc::new(database), &Arc::new(settings)).unwrap(), _folder: folder }
+}
+
+fn parsed<T: serde::de::DeserializeOwned>(json: serde_json::Value) -> T {
+    serde_json::from_value(json).unwrap()
+}
+
+fn compile(store: &Store, name: &str, cores: i64, exports: serde_json::Value) {
+    let facts = parsed(json!({"cores": cores, "trusted": {"certname": "forged"}}));
+    store.note_facts(&name.into(), "production", &facts, &trusted_from(name, &Value::Undef)).unwrap();
+    let catalog = Catalog { name: name.into(), environment: "production".into(), ..Catalog::default() };
+    let json = serde_json::to_vec(&catalog).unwrap().into();
+    store.save_catalog(&Compiled { catalog, exports: parsed(exports), profile: None }, json, None).unwrap();
+}
+
+fn ask(store: &Store, query: &str) -> serde_json::Value {
+    json!(store.query(&query.into()).unwrap())
+}
+
+fn collected(store: &Store) -> Vec<String> {
+    let exports = store.exported("Host", None, "asker").unwrap();
+    exports.iter().map(|export| format!("{} {}", export.node, export.resource.title)).collect()
+}
+
+#[test]
+fn remembered_answers_follow_each_new_run() {
+    let Fixture { store, .. } = &fixture();
+    for (cores, title) in [(2, "old"), (4, "new")] {
+        compile(store, "a", cores, json!([{"type": "Host", "title": title, "exported": true}]));
+        assert_eq!(ask(store, "facts[value] { name = 'cores' }"), json!([{"value": cores}]));
+        assert_eq!(ask(store, "resources[title] { type = 'Host' }"), json!([{"title": title}]));
+        assert_eq!(collected(store), [format!("a {title}")]);
+    }
+    compile(store, "a", 4, json!([]));
+    assert!(collected(store).is_empty());
+    assert_eq!(ask(store, "inventory[facts.trusted.certname] {}"), json!([{"facts.trusted.certname": "a"}]));
+}
+
+#[test]
+fn a_write_that_was_on_its_way_does_not_undo_a_retirement() {
+    let Fixture { store, .. } = &fixture();
+    let exports = json!([{"type": "Host", "title": "h"}]);
+    compile(store, "a", 2, exports.clone());
+    assert!(Store::open_existing(&store.settings).unwrap().unwrap().retire("a").unwrap());
+    assert!(store.nodes().unwrap().is_empty() && store.facts("a").unwrap().is_none() && collected(store).is_empty());
+    compile(store, "a", 2, exports);
+    assert_eq!((store.nodes().unwrap().len(), collected(store).len()), (1, 1));
+}
+
+#[test]
+fn silent_nodes_and_old_reports_expire_each_in_their_time() {
+    let Fixture { store, .. } = &fixture();
+    compile(store, "a", 2, json!([{"type": "Host", "title": "h"}]));
+    let report = Report::begin("a", "production");
+    (0..2).for_each(|_| store.save_report(&report).unwrap());
+    let now = Timestamp::now();
+    let left_after = |days: i64| {
+        store.expire(now + SignedDuration::from_hours(24 * days)).unwrap();
+        let charted = store.hourly_runs(now, 2).unwrap().iter().map(|hour| hour.runs[0]).sum::<usize>();
+        [store.nodes().unwrap().len(), collected(store).len(), store.count_runs("a").unwrap(), charted]
+    };
+    assert_eq!([left_after(6), left_after(8), left_after(15)], [[1, 1, 1, 1], [0, 0, 1, 1], [0, 0, 0, 0]]);
+}
+
+#[test]
+fn what_is_not_supported_is_refused_by_name() {
+    let Fixture { store, .. } = &fixture();
+    let deep = format!("nodes {{ {}certname = 'a'{} }}", "(".repeat(100_000), ")".repeat(100_000));
+    for (query, reason) in [
+        ("reports {}", "`reports` is not supported"),
+        ("nodes { certnam = 'a' }", "`certnam` is not a supported field"),
+        ("nodes { node_state = 'inactive' }", "`node_state` is not a supported field"),
+        ("inventory { facts.a.match('b') = 1 }", "`match()`"),
+        ("facts { name ~> ['a'] }", "`~>` is not supported"),
+        ("nodes[to_string(facts_timestamp, 'DAY')] {}", "`to_string` is not supported"),
+        ("nodes[certname, count()] {}", "`certname` must be in `group by`"),
+        ("nodes { certname in facts {} }", "compares 1 fields with a subquery that gives 4"),
+        ("nodes { certname = 1 }", "cannot be compared"),
+        ("nodes { certname ~ '(' }", "regular expression"),
+        ("nodes { limit -1 }", "not negative"),
+        ("nodes {\n certname = }", "line 2, column 13"),
+        (r#"["=", "certname", "a"]"#, "starts with \"from\""),
+        (&deep, "more than 64 levels"),
+    ] {
+        let error = store.query(&query.into()).unwrap_err().to_string();
+        assert!(error.contains(reason), "{query:.80}: {error}");
+    }
+    let nots = (0..200).fold(Value::array(["=", "certname", "a"]), |inner, _| Value::array(["not".into(), inner]));
+    let error = store.query(&Value::array(["from".into(), "nodes".into(), nots])).unwrap_err();
+    assert!(error.to_string().contains("more than 64 levels"));
+}
+
+#[test]
+fn no_query_panics() {
+    let Fixture { store, .. } = &fixture();
+    compile(store, "a", 2, json!([{"type": "Host", "title": "h", "tags": ["t"], "parameters": {"ip": [1]}}]));
+    let entity = "(nodes|inventory|facts|resources)";
+    let field = r#"(certname|tag|line|value|timestamp|(facts|parameters)\.(cores|ip\[0\]|"é"|\PC{1,3}))"#;
+    let test =
+        format!(r"!?{field} (is null|in \[1\]|in {entity}\[{field}\]\{{\}}|(=|!=|~|<) (1|1\.5e999|true|'\PC{{0,3}}'))");
+    let columns = format!(r"(\[({field}|(count|sum|avg|max)\({field}?\))\])?");
+    let ending = format!("(group by {field}|order by {field} desc|offset 9223372036854775807 limit 9|\\PC{{0,2}})?");
+    let pql = prop::string::string_regex(&format!(r"{entity}{columns} \{{ ({test}( (and|or) {test})?)? {ending} \}}"));
+    let words =
+        "from|extract|in|array|and|not|=|~|null\\?|function|count|group_by|order_by|subquery|select_facts|name|fact";
+    let leaf = prop_oneof![4 => words.prop_map(Value::from), 1 => any::<i64>().prop_map(Value::from)];
+    let clause = leaf.prop_recursive(4, 24, 3, |inner| prop::collection::vec(inner, 0..4).prop_map(Value::from));
+    let ast = (entity, clause).prop_map(|(entity, clause)| Value::array(["from".into(), entity.into(), clause]));
+    let mut runner = prop::test_runner::TestRunner::deterministic();
+    let queries = prop_oneof![pql.unwrap().prop_map(Value::from), ast];
+    for _ in 0..2000 {
+        let query = prop::strategy::ValueTree::current(&queries.new_tree(&mut runner).unwrap());
+        assert!(store.query(&query).ok().is_none_or(|rows| rows.as_array().is_some()), "{query:?}");
+    }
+}

@@ -1,0 +1,93 @@
+//! Two masters behind HAProxy, with one PostgreSQL.
+
+use std::collections::BTreeSet;
+use std::net::TcpStream;
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+
+use nix::sys::signal::Signal;
+use reqwest::blocking::RequestBuilder;
+
+use super::{report, resources, site};
+use crate::support::{Applicant, Master, Postgres, Run, isolated, require, require_root, wait_until};
+
+const BALANCER: u16 = 8140;
+const CLIENTS: usize = 6;
+/// The reports that are acknowledged before the kill, and again after it.
+const REPORTS: usize = 40;
+
+/// `None` where the master died before it had answered.
+fn acknowledged(request: RequestBuilder) -> Option<String> {
+    request.header("Connection", "close").send().ok()?.error_for_status().ok()?.text().ok()
+}
+
+#[test]
+fn killing_a_master_under_load_loses_nothing_that_was_acknowledged() {
+    if !require("haproxy") || !require_root() {
+        return;
+    }
+    isolated(|| {
+        let Some(postgres) = Postgres::start() else { return };
+        let manifest = "@@notify { $trusted['certname']: }\nNotify <<| |>>";
+        let sites = [(); 2].map(|()| site(&format!("database_url = {}\n", postgres.url), manifest));
+        let [doomed, survivor] = sites.each_ref().map(Master::start);
+        let config = format!(
+            "defaults\n mode tcp\n retries 3\n option redispatch 1\n timeout connect 60s\n timeout client 300s\n \
+             timeout server 300s\nlisten puppet\n bind 127.0.0.1:{BALANCER}\n maxconn 100\n balance roundrobin\n \
+             server a 127.0.0.1:{}\n server b 127.0.0.1:{}\n",
+            doomed.port, survivor.port
+        );
+        sites[0].write("haproxy.cfg", &config);
+        let _haproxy = Command::new("haproxy").args(["-db", "-f"]).arg(sites[0].path("haproxy.cfg")).start();
+        wait_until("HAProxy", || TcpStream::connect(("127.0.0.1", BALANCER)).ok());
+        let (count, is_over) = (AtomicUsize::new(0), AtomicBool::new(false));
+        let load = |client: usize| {
+            let name = format!("node{client}");
+            let node = [&doomed, &survivor][client % 2].enrol(&name);
+            node.catalog(&name).is(200);
+            (name, node.through(BALANCER), survivor.stranger().through(BALANCER))
+        };
+        let clients: Vec<_> = (0..CLIENTS).map(load).collect();
+        let (runs, certificates): (Vec<Vec<_>>, Vec<Vec<_>>) = std::thread::scope(|scope| {
+            let threads = clients.iter().map(|(name, node, stranger)| {
+                let (count, is_over) = (&count, &is_over);
+                scope.spawn(move || {
+                    let (mut runs, mut certificates) = (Vec::new(), Vec::new());
+                    for run in (0..).map(|turn| format!("{name}-{turn}")).take_while(|_| !is_over.load(SeqCst)) {
+                        let mut body = report(name, "changed", "a message");
+                        body["job_id"] = run.as_str().into();
+                        let upload = node.request(&format!("PUT /puppet/v3/report/{name}?environment=production"));
+                        if acknowledged(upload.body(body.to_string())).is_some() {
+                            runs.push(run.clone());
+                            count.fetch_add(1, SeqCst);
+                        }
+                        let request = stranger.request(&format!("PUT /puppet-ca/v1/certificate_request/{run}"));
+                        if acknowledged(request.body(Applicant::new(&run).request())).is_some() {
+                            let pem = acknowledged(stranger.request(&format!("GET /puppet-ca/v1/certificate/{run}")));
+                            certificates.push((run, pem.unwrap_or_default()));
+                        }
+                    }
+                    (runs, certificates)
+                })
+            });
+            let threads: Vec<_> = threads.collect();
+            wait_until("the load", || (count.load(SeqCst) >= REPORTS).then_some(()));
+            doomed.process.signal(Signal::SIGKILL);
+            let enough = count.load(SeqCst) + REPORTS;
+            wait_until("the survivor's work", || (count.load(SeqCst) >= enough).then_some(()));
+            is_over.store(true, SeqCst);
+            threads.into_iter().map(|thread| thread.join().unwrap()).unzip()
+        });
+        let query = "SELECT summary::json ->> 'job_id' FROM reports";
+        let stored = Command::new("psql").args([&postgres.url, "-Atc", query]).run().exits(0).stdout;
+        let stored: BTreeSet<_> = stored.lines().collect();
+        runs.iter().flatten().for_each(|run| assert!(stored.contains(run.as_str()), "{run} was lost"));
+        let (stranger, certificates) = (survivor.stranger(), certificates.concat());
+        assert!(certificates.len() >= REPORTS);
+        for (name, pem) in &certificates {
+            stranger.ask(&format!("GET /puppet-ca/v1/certificate/{name}")).is(200).says(pem);
+        }
+        let catalog = clients[0].1.through(survivor.port).catalog("node0").is(200).json();
+        assert_eq!(resources(&catalog, "Notify").len(), CLIENTS);
+    });
+}

@@ -1,0 +1,92 @@
+//! A site that has a PuppetDB.
+
+use std::process::Command;
+
+use serde_json::json;
+
+use super::{fleet, resources, site};
+use crate::support::{Background, Master, Postgres, Run, Site, isolated, require, require_root, wait_until};
+
+const JAR: &str = "/usr/share/puppetdb/puppetdb.jar";
+
+/// Debian's, with the master's certificate.
+fn start_puppetdb(site: &Site, postgres: &Postgres) -> Background {
+    Command::new("psql").args([&postgres.url, "-c", "CREATE EXTENSION pg_trgm"]).run().exits(0);
+    let config = json!({
+        "global": {"vardir": "$ROOT/puppetdb", "logging-config": "$ROOT/puppetdb/logback.xml"},
+        "puppetdb": {"disable-update-checking": "true"},
+        "command-processing": {"threads": 1},
+        "database": {"subname": "//127.0.0.1:5432/postgres", "username": "kukla", "password": "unused"},
+        "jetty": {
+            "ssl-host": "127.0.0.1", "ssl-port": 8081, "ssl-key": "$ROOT/ssl/private_keys/localhost.pem",
+            "ssl-cert": "$ROOT/ssl/certs/localhost.pem", "ssl-ca-cert": "$ROOT/ssl/certs/ca.pem",
+        },
+        "authorization": {"version": 1, "rules": []},
+    });
+    site.write("puppetdb/config.json", &config.to_string());
+    let log = r#"<configuration><root level="info"><appender-ref ref="out"/></root></configuration>"#;
+    let appender = r#"<appender name="out" class="ch.qos.logback.core.ConsoleAppender">
+        <encoder><pattern>%m%n</pattern></encoder></appender><root"#;
+    site.write("puppetdb/logback.xml", &log.replacen("<root", appender, 1));
+    let mut command = Command::new("java");
+    command.args(["-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", JAR]);
+    command.args(["clojure.main", "-m", "puppetlabs.puppetdb.core", "services"]);
+    command
+        .args(["--bootstrap-config", "/etc/puppetdb/bootstrap.cfg", "--config"])
+        .arg(site.path("puppetdb/config.json"));
+    let mut server = command.start();
+    server.wait_for("PuppetDB finished starting");
+    server
+}
+
+#[test]
+fn an_existing_puppetdb_keeps_getting_and_answering_everything() {
+    if !require(JAR) || !require_root() {
+        return;
+    }
+    isolated(|| {
+        let Some(postgres) = Postgres::start_on("127.0.0.1") else { return };
+        let site = site("reports = puppetdb\n", fleet::MANIFEST);
+        site.write("puppetdb.conf", "[main]\r\nserver_urls = https://localhost:8080, https://localhost:8081\r\n");
+        let master = Master::start(&site);
+        let _puppetdb = start_puppetdb(&site, &postgres);
+        fleet::populate(&master);
+        fleet::check_queries(&site);
+        let ask = |query| site.kukla(&["node", "query", query]).run().exits(0).json();
+        assert_eq!(ask("events[message] { certname = 'web1' }"), json!([{"message": "a message"}]));
+        assert_eq!(
+            ask("edges[source_title] { certname = 'db1' and target_type = 'File' }"),
+            json!([{"source_title": "main"}])
+        );
+        let asker = master.enrol("asker");
+        fleet::check_compiles(&asker);
+        site.kukla(&["node", "retire", "web1"]).run().exits(0);
+        let collect = || asker.catalog_in("production", "asker", json!({"collect": "all"})).is(200).json();
+        wait_until("the withdrawal", || (resources(&collect(), "Service_entry").len() == 2).then_some(()));
+    });
+}
+
+#[test]
+fn a_puppetdb_that_is_away_fails_the_catalog_and_never_empties_a_collection() {
+    isolated(|| {
+        for (is_soft, reason) in [(false, "could not send `replace_facts`"), (true, "could not collect")] {
+            let site = site("", "Notify <<| |>>");
+            site.write(
+                "puppetdb.conf",
+                &format!("[main]\nserver_urls = https://localhost:8081\nsoft_write_failure = {is_soft}"),
+            );
+            Master::start(&site).enrol("web1").catalog("web1").is(500).says(reason).says("https://localhost:8081");
+        }
+    });
+}
+
+#[test]
+fn a_faulty_puppetdb_conf_stops_the_master() {
+    let site = site("", "");
+    site.write("puppetdb.conf", "[main]\nserver_urls = http://localhost:8080\n");
+    site.kukla(&["master", "--bindaddress=127.0.0.1", "--serverport=0"])
+        .run()
+        .exits(1)
+        .says("puppetdb.conf")
+        .says("https://");
+}

@@ -1,0 +1,52 @@
+//! The report processors.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+
+use super::{report, send, site};
+use crate::support::{Master, Run, require};
+
+#[test]
+fn each_processor_gets_the_report_whichever_others_fail() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://user:hunter2@{}/upload", listener.local_addr().unwrap());
+    let receiver = std::thread::spawn(move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        let lines = BufReader::new(stream.try_clone().unwrap()).lines().map(Result::unwrap);
+        let request: Vec<_> = lines.take_while(|line| line != "status: changed").collect();
+        stream.write_all(b"HTTP/1.1 503 Away\r\nContent-Length: 0\r\n\r\n").unwrap();
+        (request.join("\n"), stream)
+    });
+    let site = site(&format!("reports = absent, http, puppetdb, log, store\nreporturl = {url}\n"), "");
+    let master = Master::start(&site);
+    send(&master.enrol("web1"), &report("web1", "changed", "one\ntwo\u{1b}[2J"));
+    let (request, _stream) = receiver.join().unwrap();
+    let yaml = "--- !ruby/object:Puppet::Transaction::Report\nhost: web1";
+    for part in ["POST /upload ", "application/x-yaml", "Basic dXNlcjpodW50ZXIy", yaml] {
+        assert!(request.contains(part), "no `{part}` in {request}");
+    }
+    let log = master.process.log();
+    for part in ["reports/absent.rb", "answered 503", "no puppetdb.conf", r"//web1/Puppet: one\ntwo\u{1b}[2J"] {
+        assert!(log.contains(part), "no `{part}` in {log}");
+    }
+    assert!(!log.contains("hunter2"));
+    site.kukla(&["node", "list"]).run().exits(0).says("changed     web1");
+}
+
+#[test]
+fn a_modules_own_processor_runs_in_ruby() {
+    if !require("ruby") {
+        return;
+    }
+    let site = site("reports = tally\n", "");
+    let processor = r##"Puppet::Reports.register_report(:tally) do
+        def process
+          File.write('$ROOT/tally', "#{host} #{status} #{logs.first.message} #{metrics['time']['total']}")
+        end
+      end"##;
+    site.write("modules/tally/lib/puppet/reports/tally.rb", processor);
+    let master = Master::start(&site);
+    send(&master.enrol("web1"), &report("web1", "failed", "a message"));
+    assert_eq!(site.read("tally"), "web1 failed a message 1.5");
+    site.kukla(&["node", "list"]).run().exits(0).never_says("web1");
+}
