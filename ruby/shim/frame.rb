@@ -12,6 +12,12 @@ module Kukla
     class << self
       attr_reader :current
 
+      # For the variables that nothing may change.
+      def deep_freeze(value)
+        (value.is_a?(Hash) ? value.values : value).each { |item| deep_freeze(item) } if value.is_a?(Enumerable)
+        value.freeze
+      end
+
       def run
         outer = @current
         @current = new

@@ -11,6 +11,8 @@ module Puppet
       # What a scope belongs to.
       Source = Struct.new(:type, :name, :module_name)
       TEMPLATE_FUNCTIONS = %w[template inline_template].freeze
+      # Nothing can assign or hide these, so each crosses to Ruby once in a compile.
+      FIXED = %w[facts ::facts trusted ::trusted].freeze
 
       def initialize(place = nil)
         @place = place
@@ -18,6 +20,8 @@ module Puppet
 
       def lookupvar(name, _options = nil)
         raise ParseError, "a variable's name must be a String, not #{name.class}" unless name.is_a?(String)
+
+        return Kukla::Session[:facts][name] ||= Kukla::Frame.deep_freeze(require_variable(name)) if FIXED.include?(name)
 
         Kukla::Frame.current.read(self, name) { require_variable(name) }
       end

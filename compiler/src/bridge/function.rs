@@ -32,7 +32,7 @@ pub fn call_function(
     match api {
         RubyApi::Modern => call.modern(evaluator, arguments),
         RubyApi::Legacy if lambda.is_some() => bail!("function `{name}` does not take a lambda"),
-        RubyApi::Legacy => call.request(evaluator, "call_legacy_function", [arguments.into()]).and_then(result_of),
+        RubyApi::Legacy => result_of(&call.request(evaluator, "call_legacy_function", [arguments.into()])?),
     }
 }
 
@@ -45,33 +45,23 @@ struct Call<'a> {
 impl Call<'_> {
     fn modern(&self, evaluator: &mut Evaluator, arguments: Vec<Value>) -> Result<Value> {
         let function = self.function(evaluator)?;
-        if !(function.is_pure && self.lambda.is_none() && arguments.iter().all(is_scalar)) {
-            return self.dispatch(evaluator, &function, arguments);
-        }
-        let key = (Str::from(self.name), arguments);
-        if let Some(result) = evaluator.ruby.results.get(&key) {
+        let is_repeatable = function.is_pure && self.lambda.is_none() && arguments.iter().all(is_comparable);
+        let key = is_repeatable.then(|| (Str::from(self.name), arguments.clone()));
+        if let Some(result) = key.as_ref().and_then(|key| evaluator.ruby.results.get(key)) {
             return Ok(result.clone());
         }
-        let result = self.dispatch(evaluator, &function, key.1.clone())?;
-        evaluator.ruby.results.insert(key, result.clone());
-        Ok(result)
-    }
-
-    fn dispatch(&self, evaluator: &mut Evaluator, function: &Function, arguments: Vec<Value>) -> Result<Value> {
         let choose = || function.signatures.choose(&arguments, self.lambda);
         let choice = (!function.dispatches_itself).then(choose).transpose()?;
-        let arguments = Value::from(arguments);
-        let reply = self.request(
-            evaluator,
-            "call_function",
-            [choice.into(), arguments.clone(), self.lambda.map(arity).into()],
-        )?;
-        if let (Some([_, Value::Array(changed)]), Some(given)) = (reply.as_array(), arguments.as_array()) {
-            let changes = given.iter().zip(changed.iter()).filter(|(old, new)| old != new);
-            changes.for_each(|(old, new)| evaluator.replace_shared(old, new));
-        }
-        let result = result_of(reply)?;
+        let details = [choice.into(), arguments.clone().into(), self.lambda.map(arity).into()];
+        let reply = self.request(evaluator, "call_function", details)?;
+        let result = result_of(&reply)?;
         choice.map_or(Ok(()), |choice| function.signatures.check_result(choice, &result))?;
+        if let Some([_, Value::Array(changed)]) = reply.as_array() {
+            let changes = arguments.iter().zip(changed.iter()).filter(|(old, new)| old != new);
+            changes.for_each(|(old, new)| evaluator.replace_shared(old, new));
+        } else if let Some(key) = key {
+            evaluator.ruby.results.insert(key, result.clone());
+        }
         Ok(result)
     }
 
@@ -108,7 +98,7 @@ pub(super) fn known(evaluator: &Evaluator, name: &str) -> Result<Arc<Function>> 
 }
 
 /// A result comes in an array. None comes from a Hiera backend that has found nothing.
-fn result_of(reply: Value) -> Result<Value> {
+fn result_of(reply: &Value) -> Result<Value> {
     reply.as_array().and_then(<[Value]>::first).cloned().ok_or_else(crate::hiera::not_found)
 }
 
@@ -118,7 +108,7 @@ fn arity(lambda: Block) -> Value {
     Value::array([Some(least), (most < usize::MAX).then_some(most)])
 }
 
-/// Only calls with such arguments are remembered. Ruby may change an array in place, and sees the order of a hash.
-fn is_scalar(value: &Value) -> bool {
-    matches!(value, Value::Undef | Value::Bool(_) | Value::Int(_) | Value::String(_))
+/// Whether Ruby cannot tell equal values apart. It can see the order of a hash, which equality ignores.
+fn is_comparable(value: &Value) -> bool {
+    value.flattened().all(|item| matches!(item, Value::Undef | Value::Bool(_) | Value::Int(_) | Value::String(_)))
 }

@@ -8,12 +8,15 @@ use ruby_prism::{CallNode, DefNode, Node, Visit};
 /// A longer file is not worth examining.
 const MAX_SIZE: usize = 32 << 10;
 
-const CONSTANTS: &str = "AddressFamilyError ArgumentError Array Error FalseClass Float Functions Hash IPAddr Integer \
-    InvalidAddressError InvalidPrefixError NilClass NoMethodError Numeric ParseError Puppet Regexp String TrueClass";
+const CONSTANTS: &str = "AddressFamilyError ArgumentError Array Digest Error FalseClass Float Functions Hash IPAddr \
+    Integer InvalidAddressError InvalidPrefixError MD5 NilClass NoMethodError Numeric ParseError Puppet Regexp SHA1 \
+    SHA256 SHA512 String TrueClass";
+
+const LIBRARIES: &str = "'digest' 'digest/md5' 'digest/sha1' 'digest/sha2' 'ipaddr'";
 
 const METHODS: &str = "! != % & * + - -@ / < << <= == === =~ > >= [] []= | _ all? any? argument_mismatch capitalize \
-    chomp class compact concat const_defined? count create_function debug delete dispatch downcase dup each \
-    each_pair each_with_index each_with_object empty? end_with? fetch first flatten gsub has_key? include? \
+    chomp class compact concat const_defined? count create_function debug delete digest dispatch downcase dup each \
+    each_pair each_with_index each_with_object empty? end_with? fetch first flatten gsub has_key? hexdigest include? \
     instance_of? ipv4? ipv6? is_a? join key? keys kind_of? last length map match match? merge new nil? \
     optional_param param push raise reject repeated_param required_param return_type select shift size sort split \
     start_with? strip sub to_a to_f to_h to_i to_s tr uniq upcase values";
@@ -79,7 +82,7 @@ impl Survey {
             return call.receiver().is_some() || name != b"select";
         }
         if name == b"require" {
-            return call.arguments().is_some_and(|library| library.location().as_slice() == b"'ipaddr'");
+            return call.arguments().is_some_and(|library| is_listed(LIBRARIES, library.location().as_slice()));
         }
         self.own_calls.push(name.to_vec());
         call.receiver().is_none()
