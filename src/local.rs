@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use kukla_agent::documents::{Document, Origin};
 use kukla_agent::files::ModuleFiles;
 use kukla_agent::plugins::Plugins;
-use kukla_agent::transaction::{self, Context, Options, Terminal};
+use kukla_agent::run::{self, Means, Run};
+use kukla_agent::transaction::{Context, Options, Terminal};
 use kukla_compiler::loader::{Environment, Site};
 use kukla_compiler::node::Node;
 use kukla_model::catalog::Catalog;
@@ -31,21 +33,37 @@ impl Local {
         Ok(Self { terminal: Terminal::new(&settings), settings, environment, node, plugins })
     }
 
-    pub fn with_context<T>(&self, work: impl FnOnce(&Context) -> T) -> T {
-        work(&Context {
-            options: Options::from(&*self.settings),
+    pub fn with_means<T>(&self, work: impl FnOnce(&Means) -> T) -> T {
+        work(&Means {
             facts: &self.node.facts,
+            plugins: &self.plugins,
             files: &ModuleFiles::new(self.environment.modulepath().to_vec()),
-            deferred: &Functions { environment: &self.environment, node: &self.node },
-            fallback: &self.plugins,
-            observer: &self.terminal,
+            deferred: &Functions { environment: &self.environment, node: &self.node, plugins: &self.plugins },
         })
     }
 
-    pub fn apply(&self, catalog: &Catalog) -> Report {
-        let mut report = Report::begin(&self.settings.certname, &self.settings.environment);
-        report.puppet_version = self.settings.puppet_version().into();
-        self.with_context(|context| transaction::apply(catalog, context, &mut report));
-        report
+    pub fn with_context<T>(&self, work: impl FnOnce(&Context) -> T) -> T {
+        self.with_means(|means| work(&means.context(Options::from(&*self.settings), &self.terminal)))
+    }
+
+    /// Applies a catalog once. The node's documents are left alone.
+    pub fn apply(&self, catalog: &Catalog) -> Result<Report> {
+        self.run(|run, means| {
+            run.apply(catalog, means);
+            Ok(())
+        })
+    }
+
+    /// Applies a catalog, and makes it the node's standing configuration.
+    pub fn enforce(&self, catalog: Catalog) -> Result<Report> {
+        let document = Document::new(catalog, Origin::Local { modulepath: self.environment.modulepath().to_vec() });
+        self.run(|run, means| run.enforce(&document, means))
+    }
+
+    fn run(&self, work: impl FnOnce(&mut Run, &Means) -> Result<()>) -> Result<Report> {
+        run::watch_signals()?;
+        let mut run = Run::begin(&self.settings, &self.terminal)?;
+        self.with_means(|means| work(&mut run, means))?;
+        Ok(run.finish())
     }
 }

@@ -2,12 +2,16 @@
 
 mod accounts;
 pub mod checksum;
+pub mod client;
 pub mod disk;
+pub mod documents;
 pub mod facts;
 pub mod files;
 pub mod inspect;
 pub mod plugins;
 pub mod providers;
+mod random;
+pub mod run;
 pub mod transaction;
 
 pub use kukla_model::command;

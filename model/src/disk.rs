@@ -1,7 +1,7 @@
 //! Reads and writes kukla's own files.
 
-use std::fs::{DirBuilder, Permissions};
-use std::io::{ErrorKind, Write};
+use std::fs::{DirBuilder, File, Permissions};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -26,15 +26,32 @@ pub fn require(path: &Path) -> Result<String> {
 
 /// Replaces a file in one step, so that neither a reader nor a crash meets half of it.
 pub fn write(path: &Path, contents: impl AsRef<[u8]>, mode: u32) -> Result<()> {
+    replace(path, contents.as_ref(), mode, File::sync_all)
+}
+
+/// Like [`write`], for a file that may be lost in a power cut and so need not wait for the disk.
+pub fn write_unsynced(path: &Path, contents: impl AsRef<[u8]>, mode: u32) -> Result<()> {
+    replace(path, contents.as_ref(), mode, |_| Ok(()))
+}
+
+fn replace(path: &Path, contents: &[u8], mode: u32, sync: fn(&File) -> io::Result<()>) -> Result<()> {
     let replace = || -> Result<()> {
         let mut file = NamedTempFile::new_in(create_parent(path)?)?;
-        file.write_all(contents.as_ref())?;
+        file.write_all(contents)?;
         file.as_file().set_permissions(Permissions::from_mode(mode))?;
-        file.as_file().sync_all()?;
+        sync(file.as_file())?;
         file.persist(path)?;
         Ok(())
     };
     replace().with_context(|| format!("could not write {}", path.display()))
+}
+
+/// Whether there was a file to remove.
+pub fn remove(path: &Path) -> Result<bool> {
+    match std::fs::remove_file(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+        outcome => outcome.map(|()| true).with_context(|| format!("could not remove {}", path.display())),
+    }
 }
 
 /// Makes the folder that a file is to be in, and returns it.

@@ -26,6 +26,9 @@ pub struct Apply {
     /// Apply a compiled catalog in JSON; `-` is standard input
     #[arg(short, long, value_name = "FILE", conflicts_with_all = ["file", "execute"])]
     catalog: Option<PathBuf>,
+    /// Keep the catalog as this node's document, for an agent with `refresh_mode = push` to enforce
+    #[arg(long)]
+    enforce: bool,
     /// Exit with 2 for changes, 4 for failures, and 6 for both
     #[arg(long)]
     detailed_exitcodes: bool,
@@ -42,7 +45,7 @@ impl Apply {
         let settings = Arc::new(flags.settings(Role::User)?);
         let local = Local::new(&Site::once(settings).starting_at(self.entry()?))?;
         let catalog = self.catalog.as_deref().map_or_else(|| compile(&local), read_catalog)?;
-        let report = local.apply(&catalog);
+        let report = if self.enforce { local.enforce(catalog)? } else { local.apply(&catalog)? };
         local.terminal.summarize(&report);
         let is_detailed = self.detailed_exitcodes || self.test;
         Ok(ExitCode::from(if is_detailed { report.exit_code() } else { u8::from(!report.transaction_completed) }))

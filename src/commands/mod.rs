@@ -21,11 +21,13 @@ macro_rules! commands {
     };
 }
 
+mod agent;
 mod apply;
 mod ca;
 mod compile;
 mod config;
 mod demo;
+mod document;
 mod explain;
 mod facts;
 mod init;
@@ -36,6 +38,7 @@ mod resource;
 mod validate;
 
 commands! {
+    agent::Agent,
     apply::Apply,
     compile::Compile,
     demo::Demo,
@@ -44,6 +47,7 @@ commands! {
     ca::Ca,
     node::Node,
     config::Config,
+    document::Document,
     explain::Explain,
     facts::Facts,
     resource::Resource,

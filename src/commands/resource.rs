@@ -51,7 +51,7 @@ impl Resource {
             resource.parameters.insert(name.into(), value.into());
         }
         let catalog = Catalog { resources: vec![resource.clone()], ..Catalog::default() };
-        let failed = !self.attributes.is_empty() && local.apply(&catalog).status == Status::Failed;
+        let failed = !self.attributes.is_empty() && local.apply(&catalog)?.status == Status::Failed;
         let found = local.with_context(|context| match self.name {
             Some(_) => inspect::one(resource, context).map(|found| vec![found]),
             None => inspect::all(&resource.type_name, context),

@@ -1,6 +1,7 @@
 //! Tests of the `kukla` binary, as its users run it. They are one program because linking many is slow.
 #![cfg(test)]
 
+mod agent;
 mod command_line;
 mod compiler;
 mod explain;
@@ -9,6 +10,7 @@ mod functions;
 mod hiera;
 mod language;
 mod master;
+mod reference;
 mod ruby_workers;
 mod stdlib;
 mod store;

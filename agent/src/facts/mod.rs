@@ -36,21 +36,26 @@ pub fn gather(settings: &Settings, plugins: &Plugins) -> Result<Value> {
     }
     facts.set("puppetversion", settings.puppet_version());
     facts.set("kukla_version", env!("CARGO_PKG_VERSION"));
-    let legacy = legacy::of(&facts, &machine);
-    if settings.include_legacy_facts {
-        facts.extend(legacy.clone());
-    }
-    let external = external::read(settings, plugins);
     let ruby_files = stdlib::add(&mut facts, &machine, settings, plugins.fact_files());
+    let external = external::read(settings, plugins);
+    // Ruby code can ask for a legacy fact even where none is sent.
+    let mut known = legacy::of(&facts, &machine);
+    known.extend(facts.clone());
+    if settings.include_legacy_facts {
+        facts = known.clone();
+    }
     if settings.ruby_facts && !ruby_files.is_empty() {
-        let mut known = legacy;
-        known.extend(facts.clone());
-        facts.extend(plugins.ruby_facts(&ruby_files, &known.into(), &external.clone().into())?.into());
+        plugins.know_facts(known.into());
+        facts.extend(plugins.ruby_facts(&ruby_files, &external.clone().into())?.into());
+    } else {
+        known.extend(external.clone());
+        plugins.know_facts(known.into());
     }
     facts.extend(external);
     facts.set("clientcert", settings.certname.clone());
     facts.set("clientversion", settings.puppet_version());
     facts.set("clientnoop", settings.noop);
+    facts.set("agent_specified_environment", settings.is_given("environment").then(|| settings.environment.clone()));
     Ok(facts.sorted().into())
 }
 

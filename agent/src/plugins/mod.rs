@@ -1,31 +1,53 @@
 //! The code that modules bring to a node: Ruby under `lib`, and external facts under `facts.d`.
 
+mod helper;
+mod provider;
+mod sync;
+
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use anyhow::{Result, bail};
-use kukla_model::catalog::{Catalog, Resource};
+use anyhow::{Context, Result};
+use helper::Helper;
+use itertools::Itertools;
+use kukla_model::report::Log;
 use kukla_model::settings::Settings;
+use kukla_model::value::Deferred;
 use kukla_model::{Hash, Value};
+pub use sync::sync;
 
-use crate::transaction::{Fallback, Provider, Refusal, System};
+use crate::transaction::{Observer, Terminal};
 
+/// The plugins of one run. Ruby starts only when one of them needs it, and ends when this is dropped.
 pub struct Plugins {
-    libraries: Vec<PathBuf>,
     external_facts: Vec<PathBuf>,
     fact_folders: Vec<PathBuf>,
+    helper: Rc<Helper>,
+    has_catalog: Cell<bool>,
 }
 
 impl Plugins {
     /// The plugins of these module folders, then those that were synced from a master.
     pub fn new(settings: &Settings, modules: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
-        let (mut libraries, mut external_facts): (Vec<_>, Vec<_>) =
-            modules.into_iter().map(|module| (module.as_ref().join("lib"), module.as_ref().join("facts.d"))).unzip();
-        let mut fact_folders: Vec<_> = libraries.iter().map(|library| library.join("facter")).collect();
-        fact_folders.extend(settings.factpath.iter().cloned());
+        let modules: Vec<PathBuf> = modules.into_iter().map(|module| module.as_ref().into()).collect();
+        let each = |folder: &'static str| modules.iter().map(move |module| module.join(folder));
+        let mut fact_folders: Vec<_> = each("lib/facter").chain(settings.factpath.iter().cloned()).collect();
         fact_folders.extend(std::env::var_os("FACTERLIB").iter().flat_map(std::env::split_paths));
-        libraries.push(settings.libdir.clone());
-        external_facts.push(settings.pluginfactdest.clone());
-        Self { libraries, external_facts, fact_folders }
+        let libraries = each("lib").chain([settings.libdir.clone()]).collect();
+        let modulepath = modules.iter().filter_map(|module| module.parent()).unique().map(Into::into).collect();
+        Self {
+            external_facts: each("facts.d").chain([settings.pluginfactdest.clone()]).collect(),
+            fact_folders,
+            helper: Helper::new(settings, libraries, modulepath).into(),
+            has_catalog: false.into(),
+        }
+    }
+
+    /// The plugins of a module path, on which the first module of each name wins.
+    pub fn on_path(settings: &Settings, modulepath: &[PathBuf]) -> Self {
+        let modules = modulepath.iter().flat_map(|folder| entries_of(folder)).filter(|path| path.is_dir());
+        Self::new(settings, modules.unique_by(|module| module.file_name().map(ToOwned::to_owned)))
     }
 
     /// Only the plugins that were synced from a master.
@@ -33,9 +55,21 @@ impl Plugins {
         Self::new(settings, None::<&Path>)
     }
 
-    /// The `lib` folders, in the order in which they are searched.
-    pub fn libraries(&self) -> &[PathBuf] {
-        &self.libraries
+    /// The folders that hold the modules.
+    pub fn modulepath(&self) -> &[PathBuf] {
+        &self.helper.modulepath
+    }
+
+    /// Whether Puppet's library can be loaded. This starts Ruby.
+    pub fn has_library(&self) -> bool {
+        self.helper.start().is_ok()
+    }
+
+    /// Calls a Ruby function, whose arguments are already resolved.
+    pub fn call_function(&self, call: &Deferred) -> Result<Value> {
+        let result = self.helper.ask::<Value>(("call", &call.name, &call.arguments));
+        self.log_aside();
+        Ok(result.with_context(|| format!("the Ruby function `{}` failed", call.name))?.revived())
     }
 
     pub(crate) fn external_fact_folders(&self) -> impl Iterator<Item = PathBuf> {
@@ -43,30 +77,41 @@ impl Plugins {
     }
 
     pub(crate) fn fact_files(&self) -> Vec<PathBuf> {
-        let files = self.fact_folders.iter().flat_map(|folder| files_in(folder));
+        let files = self.fact_folders.iter().unique().flat_map(|folder| files_in(folder));
         files.filter(|file| file.extension().is_some_and(|extension| extension == "rb")).collect()
     }
 
-    pub(crate) fn ruby_facts(&self, files: &[PathBuf], _core: &Value, _external: &Value) -> Result<Hash> {
-        bail!("cannot run the Ruby facts in {files:?}; set `ruby_facts = false` to go on without them")
+    /// Sets the facts that Ruby code finds, if Ruby has yet to start.
+    pub(crate) fn know_facts(&self, facts: Value) {
+        self.helper.facts.replace(facts);
+    }
+
+    /// A missing fact can silently change a catalog, so it is an error when these cannot be run at all.
+    pub(crate) fn ruby_facts(&self, files: &[PathBuf], external: &Value) -> Result<Hash> {
+        let facts = self.helper.ask::<Value>(("facts", files, external)).with_context(|| {
+            let names = files.iter().take(3).map(|file| file.display()).join(", ");
+            let rest = if files.len() > 3 { " and others" } else { "" };
+            format!("cannot run the Ruby facts in {names}{rest} (`ruby_facts = false` goes on without them)")
+        });
+        self.log_aside();
+        Ok(facts?.as_hash().cloned().unwrap_or_default())
+    }
+
+    /// Shows what Ruby logged about no resource in particular.
+    fn log_aside(&self) {
+        for (level, message) in self.helper.take_logs() {
+            Terminal::new(&self.helper.settings).log(&Log::new(level, message));
+        }
     }
 }
 
 /// The files in a folder that are not hidden, sorted.
 pub(crate) fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let mut files: Vec<_> = visible.map(|entry| entry.path()).filter(|path| path.is_file()).collect();
-    files.sort();
-    files
+    entries_of(folder).filter(|path| path.is_file()).collect()
 }
 
-impl Fallback for Plugins {
-    fn prepare(&self, resource: &Resource, _: &Catalog, _: &System) -> Result<Box<dyn Provider>, Refusal> {
-        Err(Refusal::Unsupported(format!("{} needs Puppet's Ruby library", resource.reference())))
-    }
-
-    fn instances(&self, type_name: &str, _: &Catalog, _: &System) -> Result<Vec<Resource>> {
-        bail!("listing {type_name} needs Puppet's Ruby library")
-    }
+/// What is in a folder and not hidden, sorted.
+fn entries_of(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")).map(|entry| entry.path()).sorted()
 }

@@ -7,7 +7,7 @@ mod admit;
 mod batch;
 mod context;
 mod converge;
-pub(crate) mod deferred;
+pub mod deferred;
 mod graph;
 mod index;
 mod journal;

@@ -170,7 +170,8 @@ impl AutomaticEdge {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Relation {
     Require,
     Subscribe,
@@ -201,7 +202,7 @@ pub enum Child {
     Amended(Box<Resource>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
 pub enum Refreshes {
     Never,
     OnEvents,

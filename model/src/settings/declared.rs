@@ -1,5 +1,6 @@
 //! Every setting that kukla uses. The comments here are the reference in `docs/settings.md`.
 
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,25 +27,25 @@ settings! {
     }
     "Folders" {
         /// The folder of `puppet.conf`.
-        confdir: PathBuf = "see Folders" => defaults::confdir;
+        confdir: PathBuf = "see above" => defaults::confdir;
         /// The settings file.
         config: PathBuf = "$confdir/$config_file_name";
         /// The name of the settings file.
         config_file_name: Str = "puppet.conf";
         /// The folder of environments and shared modules.
-        codedir: PathBuf = "see Folders" => |s, _| folder(s, |folders| folders.code);
+        codedir: PathBuf = "see above" => |s, _| folder(s, |folders| folders.code);
         /// The folder of state and caches.
-        vardir: PathBuf = "see Folders" => |s, _| folder(s, |folders| folders.var);
+        vardir: PathBuf = "see above" => |s, _| folder(s, |folders| folders.var);
         /// The folder of this machine's key and certificates.
-        ssldir: PathBuf = "see Folders" => |s, _| folder(s, |folders| folders.ssl);
+        ssldir: PathBuf = "see above" => |s, _| folder(s, |folders| folders.ssl);
         /// The folder of the certificate authority.
-        cadir: PathBuf = "see Folders" => defaults::cadir;
+        cadir: PathBuf = "see above" => defaults::cadir;
         /// The folder of process id files.
-        rundir: PathBuf = "see Folders" => |s, _| folder(s, |folders| folders.run);
+        rundir: PathBuf = "see above" => |s, _| folder(s, |folders| folders.run);
         /// The folder of logs. kukla logs to standard error; other settings may refer to this one.
-        logdir: PathBuf = "see Folders" => |s, _| folder(s, |folders| folders.log);
+        logdir: PathBuf = "see above" => |s, _| folder(s, |folders| folders.log);
         /// The folder of files that every user may read.
-        publicdir: PathBuf = "see Folders" => |s, _| folder(s, |folders| folders.public);
+        publicdir: PathBuf = "see above" => |s, _| folder(s, |folders| folders.public);
         /// The folder of the agent's state.
         statedir: PathBuf = "$vardir/state";
     }
@@ -52,9 +53,9 @@ settings! {
         /// The folders that hold directory environments.
         environmentpath: Vec<PathBuf> = "$codedir/environments";
         /// The modules that every directory environment has after its own.
-        basemodulepath: Vec<PathBuf> = "see Folders" => |s, _| folder(s, |folders| folders.modules);
+        basemodulepath: Vec<PathBuf> = "see above" => |s, _| folder(s, |folders| folders.modules);
         /// The modules that come with Puppet's packages. They are searched last.
-        vendormoduledir: Option<PathBuf> = "see Folders" => |s, _| folder(s, |folders| folders.vendor);
+        vendormoduledir: Option<PathBuf> = "see above" => |s, _| folder(s, |folders| folders.vendor);
         /// The main manifest of a directory environment that names none.
         default_manifest: Str = "./manifests";
         /// Whether `environment.conf` is forbidden to name a manifest.
@@ -247,11 +248,123 @@ settings! {
     "Agent" {
         /// The master's host name.
         server: Str = "puppet";
+        /// Masters as `host` or `host:port`. Each run uses the first that works.
+        server_list: Vec<Str> = "";
+        /// The host name of the CA. Unless this or `ca_port` is given, the CA is the master.
+        ca_server: Str = "$server";
+        /// The CA's port.
+        ca_port: u16 = "$serverport";
+        /// The host name that reports go to. Unless this or `report_port` is given, they go to the master.
+        report_server: Str = "$server";
+        /// The port that reports go to.
+        report_port: u16 = "$serverport";
+        /// Whether servers are first looked for in SRV records.
+        use_srv_records: bool = "false";
+        /// The domain of the SRV records.
+        srv_domain: Option<Str> = "this machine's domain" => defaults::domain;
+        /// `push` asks no master, and keeps enforcing the node's document.
+        refresh_mode: RefreshMode = "pull";
+        /// What is done about a configuration that was applied before: correct drift, report it, or nothing.
+        configuration_mode: ConfigurationMode = "apply_and_autocorrect";
+        /// Whether the agent exits after one run.
+        onetime: bool = "false";
         /// The time from the start of one run to the start of the next.
         runinterval: Duration = "30m";
+        /// After this time a run skips its remaining resources and fails. 0 sets no limit.
+        runtimeout: Duration = "1h";
+        /// Whether the first run waits for a random time.
+        splay: bool = "false";
+        /// The longest wait of `splay`.
+        splaylimit: Duration = "$runinterval";
+        /// Whether the stored catalog is applied when no new one can be had.
+        usecacheonfailure: bool = "true";
+        /// Whether the stored catalog is applied without asking for a new one.
+        use_cached_catalog: bool = "false";
+        /// Whether a catalog is refused if the master chose another environment than `environment`.
+        strict_environment_mode: bool = "false";
+        /// Whether a run starts in the environment that the master chose last time.
+        use_last_environment: bool = "true";
+        /// The name under which the catalog is asked for.
+        node_name_value: Str = "$certname";
+        /// A fact whose value replaces `node_name_value`.
+        node_name_fact: Option<Str> = "";
+        /// Whether each run's report is saved and sent.
+        report: bool = "true";
+        /// Whether facts are gathered and sent again after each run.
+        resubmit_facts: bool = "false";
+        /// Whether the agent writes `classfile` and `resourcefile`.
+        write_catalog_summary: bool = "true";
+        /// The list of the node's classes.
+        classfile: PathBuf = "$statedir/classes.txt";
+        /// The list of the node's resources.
+        resourcefile: PathBuf = "$statedir/resources.txt";
+        /// Where plugin sync puts Ruby code.
+        plugindest: PathBuf = "$libdir";
+        /// The names that plugin sync leaves out, with spaces between them.
+        pluginsignore: Str = ".svn CVS .git .hg";
+        /// Whether a run goes on after plugin sync has failed.
+        ignore_plugin_errors: bool = "false";
         /// The folder of Ruby code from the master's modules.
         libdir: PathBuf = "$vardir/lib";
         /// The folder of external facts from the master's modules.
         pluginfactdest: PathBuf = "$vardir/facts.d";
+    }
+    "Enrolment" {
+        /// A key from `kukla ca key`. It pins the CA, and gets the certificate signed at once.
+        registration_key: Option<Secret> = "";
+        /// The SHA-256 digest that the CA's certificates must have when they are first fetched.
+        ca_fingerprint: Option<Str> = "";
+        /// Attributes and extensions for the certificate request.
+        csr_attributes: PathBuf = "$confdir/csr_attributes.yaml";
+        /// How often the agent asks whether its certificate is signed. A single run waits only if this is a flag.
+        waitforcert: Duration = "2m";
+        /// How long the agent waits for its certificate.
+        maxwaitforcert: Limit = "unlimited";
+        /// Which of the master's certificates are looked for in the revocation lists.
+        certificate_revocation: Revocation = "chain";
+        /// How often the CA's certificates are fetched again. Empty means never.
+        ca_refresh_interval: Option<Duration> = "1d";
+        /// How often the revocation lists are fetched again. Empty means only with the CA's certificates.
+        crl_refresh_interval: Option<Duration> = "1d";
+        /// How long before it expires the node's certificate is renewed. 0 means never.
+        hostcert_renewal_interval: Duration = "30d";
+    }
+    "Locks" {
+        /// The file that a run locks.
+        agent_catalog_run_lockfile: PathBuf = "$statedir/agent_catalog_run.lock";
+        /// The file that `--disable` makes.
+        agent_disabled_lockfile: PathBuf = "$statedir/agent_disabled.lock";
+        /// The file that enrolment locks.
+        ssl_lockfile: PathBuf = "$ssldir/ssl.lock";
+        /// The file that a periodic agent locks, and writes its process id to.
+        pidfile: PathBuf = "$rundir/${run_mode}.pid";
+        /// How often a run that finds a lock taken tries again. 0 gives up at once.
+        waitforlock: Duration = "0";
+        /// How long a run waits for a lock.
+        maxwaitforlock: Limit = "1m";
+    }
+    "The agent's connections" {
+        /// How long connecting may take. 0 sets no limit.
+        http_connect_timeout: Duration = "2m";
+        /// How long the master may stay silent. 0 sets no limit.
+        http_read_timeout: Duration = "10m";
+        /// How long an idle connection is kept.
+        http_keepalive_timeout: Duration = "4s";
+        /// Headers for every request, each as `name:value`.
+        http_extra_headers: Vec<Str> = "";
+        /// More CAs to trust for `https:` file sources, besides the system's and the site's own.
+        ssl_trust_store: Option<PathBuf> = "";
+        /// The local address that connections come from.
+        sourceaddress: Option<IpAddr> = "";
+        /// The proxy's host name. The variable `http_proxy` overrides it.
+        http_proxy_host: Str = "none";
+        /// The proxy's port.
+        http_proxy_port: u16 = "3128";
+        /// The user name for the proxy.
+        http_proxy_user: Str = "none";
+        /// The password for the proxy.
+        http_proxy_password: Secret = "";
+        /// The hosts and domains that are reached without the proxy. The variable `no_proxy` overrides it.
+        no_proxy: Vec<Str> = "localhost, 127.0.0.1";
     }
 }

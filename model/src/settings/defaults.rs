@@ -119,6 +119,10 @@ pub(super) fn certname(_: &Sources, _: usize) -> Text {
     Ok(HostName::get().full().to_lowercase())
 }
 
+pub(super) fn domain(_: &Sources, _: usize) -> Text {
+    Ok(HostName::get().domain.clone().unwrap_or_default())
+}
+
 pub(super) fn by_version(sources: &Sources, seven: &str, eight: &str) -> Text {
     let version = sources.given("compatibility").and_then(|given| Compatibility::parse(&given.text));
     Ok(if version == Some(Compatibility::Eight) { eight } else { seven }.into())

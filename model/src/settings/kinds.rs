@@ -1,5 +1,6 @@
 //! The types that a setting can have, and how each is written.
 
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -37,6 +38,7 @@ kind!(bool, "true or false", |text| text.to_ascii_lowercase().parse().ok(), |thi
 kind!(u16, "a port", |text| text.parse().ok(), |this| u32::from(*this));
 kind!(u32, "a whole number", |text| text.parse().ok(), |this| *this);
 kind!(usize, "a whole number", |text| text.parse().ok(), |this| *this);
+kind!(IpAddr, "an IP address", |text| text.parse().ok(), |this| this.to_string());
 kind!(Str, "text", |text| Some(text.into()), |this| this.clone());
 kind!(PathBuf, "a path", |text| std::path::absolute(text).ok().map(|path| path.components().collect()), |this| {
     this.to_string_lossy().into_owned()

@@ -103,6 +103,11 @@ impl Settings {
         Self::resolve(Arc::new(self.sources.with_flag(name, value)))
     }
 
+    /// The same flags, with what `puppet.conf` says now.
+    pub fn reloaded(&self) -> Result<Self, SettingsError> {
+        Self::load(self.role(), self.sources.flags())
+    }
+
     pub fn role(&self) -> Role {
         self.sources.role
     }

@@ -83,6 +83,10 @@ impl Sources {
         sources
     }
 
+    pub fn flags(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.given.iter().filter(|(_, given)| given.line.is_none()).map(|(name, given)| (name.as_str(), &*given.text))
+    }
+
     pub fn given(&self, name: &str) -> Option<&Given> {
         self.given.get(name)
     }

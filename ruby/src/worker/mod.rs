@@ -19,6 +19,7 @@ use std::time::Duration;
 
 pub use foreign::Foreign;
 pub use pool::{Config, Pool};
+pub use process::Process;
 pub use purity::is_pure;
 pub use questions::answer;
 pub use session::Session;

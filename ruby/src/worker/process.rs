@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, ErrorKind, PipeReader, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::time::Duration;
 
@@ -24,23 +24,28 @@ pub struct Process {
 impl Process {
     pub fn start(time_limit: Duration) -> Result<Self, WorkerError> {
         let ruby = which::which("ruby").or_else(|_| which::which(PACKAGED_RUBY)).map_err(|_| WorkerError::NoRuby)?;
-        Self::spawn(ruby, time_limit).map_err(WorkerError::Start)
+        let mut command = Command::new(ruby);
+        command.args(["--disable-gems", "--encoding=UTF-8", "-e", shim::BOOT]);
+        Self::spawn(command, time_limit).map_err(WorkerError::Start)
+    }
+
+    /// Runs a program on the Ruby that is most likely to have Puppet's library. A Ctrl-C does not reach it.
+    pub fn for_library(program: &str, time_limit: Duration) -> Result<Self, WorkerError> {
+        let ruby = which::which(PACKAGED_RUBY).or_else(|_| which::which("ruby")).map_err(|_| WorkerError::NoRuby)?;
+        let mut command = Command::new(ruby);
+        command.args(["--encoding=UTF-8", "-e", program]).process_group(0);
+        Self::spawn(command, time_limit).map_err(WorkerError::Start)
     }
 
     /// Messages have a socket to themselves, so nothing that Ruby code prints can be taken for one.
-    fn spawn(ruby: PathBuf, time_limit: Duration) -> io::Result<Self> {
+    fn spawn(mut command: Command, time_limit: Duration) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         let timeout = Some(time_limit).filter(|limit| !limit.is_zero());
         ours.set_read_timeout(timeout)?;
         ours.set_write_timeout(timeout)?;
         let (output, printer) = io::pipe()?;
         std::thread::Builder::new().name("ruby output".into()).spawn(move || log_lines(output))?;
-        let child = Command::new(ruby)
-            .args(["--disable-gems", "--encoding=UTF-8", "-e", shim::BOOT])
-            .stdin(OwnedFd::from(theirs))
-            .stdout(printer.try_clone()?)
-            .stderr(printer)
-            .spawn()?;
+        let child = command.stdin(OwnedFd::from(theirs)).stdout(printer.try_clone()?).stderr(printer).spawn()?;
         Ok(Self { child, socket: BufReader::new(ours), time_limit })
     }
 

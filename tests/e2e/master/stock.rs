@@ -83,6 +83,21 @@ fn the_stock_agent_waits_for_its_certificate_and_is_refused_what_is_not_its_own(
     });
 }
 
+/// This is part of the next test because Puppet Server takes a minute to start.
+fn our_agent_works_under_puppet_server(site: &Site, enrolled: &StockAgent) {
+    let ours = |node: &StockAgent| node.home.kukla(&["agent", "--test"]).env("FACTER_home", node.home.root()).run();
+    ours(enrolled).exits(0).never_says("Error").never_says("Warning");
+
+    let node = StockAgent::new("web.example.org", 8140);
+    node.home.write("csr_attributes.yaml", "extension_requests: {pp_role: front}");
+    node.home.write("own", "a");
+    ours(&node).exits(2).says("Filebucketed").never_says("Error").never_says("Warning").never_says("hunter2");
+    let written = ["tree/a b/é+%.txt", "own", "facts", "secret", "later"].map(|name| node.home.read(name));
+    assert_eq!(written, ["deep", "web's own", "ruby shell front", "hunter2", "a-b"]);
+    assert_eq!(std::fs::read_dir(site.path("var/reports/web.example.org")).unwrap().count(), 1);
+    node.run().exits(0).never_says("Error").never_says("Notice: /");
+}
+
 #[test]
 fn a_fleet_moves_from_puppet_server_and_back_with_no_change() {
     if !(require("puppet") && require("puppetserver") && require_root()) {
@@ -98,6 +113,7 @@ fn a_fleet_moves_from_puppet_server_and_back_with_no_change() {
         let mut server = puppet_server(&site);
         let agent = StockAgent::new("web.example.com", 8140);
         agent.run().exits(2).never_says("Error");
+        our_agent_works_under_puppet_server(&site, &agent);
         for name in ["early", "late"] {
             puppet_ca(&["generate", "--certname", name]).exits(0);
         }

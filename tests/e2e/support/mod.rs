@@ -2,6 +2,7 @@
 
 mod master;
 mod needs;
+mod pages;
 mod postgres;
 mod process;
 mod puppet;
@@ -9,6 +10,7 @@ mod site;
 
 pub use master::{Applicant, Caller, Master, Reply};
 pub use needs::{isolated, real_modules, require, require_root};
+pub use pages::assert_page_is_current;
 pub use postgres::Postgres;
 pub use process::{Background, Outcome, Run, kukla, wait_until};
 pub use puppet::{CONTAINED, StockAgent, puppet_server};

@@ -1,0 +1,43 @@
+# frozen_string_literal: true
+
+module Kukla
+  # What kukla may ask. Each method is one request.
+  module Requests
+    class << self
+      def start(setup)
+        Library.start(setup)
+        nil
+      end
+
+      def facts(files, external)
+        Facts.resolve(files, external)
+      end
+
+      def call(name, arguments)
+        Library.call(name, arguments)
+      end
+
+      def catalog(data)
+        @catalog = Catalog.new(data)
+        nil
+      end
+
+      def manage(data)
+        @catalog.manage(data).summary
+      end
+
+      def instances(type_name)
+        @catalog.instances(type_name)
+      end
+
+      def resource(reference, step, *arguments)
+        @catalog[reference].public_send(step, *arguments)
+      end
+
+      def finish
+        @catalog.finish
+        nil
+      end
+    end
+  end
+end

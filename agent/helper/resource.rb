@@ -1,0 +1,120 @@
+# frozen_string_literal: true
+
+module Kukla
+  # One resource that Ruby manages. It only reads and writes: kukla orders it, decides noop and reports.
+  class Resource
+    RELATIONS = %i[require subscribe before notify].freeze
+
+    attr_reader :ral
+
+    def initialize(ral, catalog, declared)
+      @ral = ral
+      @catalog = catalog
+      @declared = declared
+    end
+
+    def summary
+      { reference: ral.ref, identity: identity, refreshes: refreshes, provider: provider_name,
+        generates: ral.respond_to?(:generate), expands: ral.respond_to?(:eval_generate) }
+    end
+
+    def edges
+      RELATIONS.flat_map { |relation| (automatic(relation) + added(relation)).map { |other| [relation, other] } }
+    end
+
+    def check_tools
+      return provider_name if ral.suitable?
+      raise Puppet::Error, "the provider #{provider_name} is not functional on this machine" if ral.provider
+
+      raise Puppet::Error, "no provider of #{ral.type} is suitable for this machine"
+    end
+
+    def generate
+      [@catalog.offer(ral.generate), flag(ral.depthfirst?)]
+    end
+
+    def expand
+      @catalog.prefetch(ral.provider.class)
+      @catalog.offer(ral.eval_generate)
+    end
+
+    # While `ensure` differs or the resource is absent, no other property is asked whether it is in sync.
+    def read
+      current = retrieve
+      presence = state(ral.parameter(:ensure), current) if ral.should(:ensure)
+      is_settled = current[:ensure] == :absent || (presence && !presence[:satisfied])
+      [presence, *(other_states(current) unless is_settled)].compact
+    end
+
+    def write(name)
+      ral.parameter(name).sync
+      nil
+    end
+
+    def flush
+      ral.flush if ral.respond_to?(:flush)
+      nil
+    end
+
+    def refresh
+      ral.refresh
+      nil
+    end
+
+    def current
+      ral.class.properties.each { |property| ral.newattr(property.name) unless ral.parameter(property.name) }
+      Data.plain(retrieve)
+    end
+
+    private
+
+    def retrieve
+      @catalog.prefetch(ral.provider.class)
+      ral.retrieve_resource.to_hash
+    end
+
+    def flag(value)
+      value ? true : false
+    end
+
+    def provider_name
+      ral.provider&.class&.name
+    end
+
+    def identity
+      Data.text(ral.name) if ral.isomorphic? && ral.class.key_attributes.one?
+    end
+
+    def refreshes
+      return 'Never' unless ral.respond_to?(:refresh)
+
+      ral.self_refresh? ? 'OnEventsAndOwnChanges' : 'OnEvents'
+    end
+
+    def automatic(relation)
+      ral.public_send("auto#{relation}").map { |edge| (edge.source.equal?(ral) ? edge.target : edge.source).ref }
+    end
+
+    # Some types give themselves relationships as they are made.
+    def added(relation)
+      [ral[relation]].flatten.compact.map(&:ref) - [@declared[relation.to_s]].flatten
+    end
+
+    def other_states(current)
+      ral.properties.select { |property| property.name != :ensure && property.should }.map { |it| state(it, current) }
+    end
+
+    def state(property, values)
+      current = values[property.name]
+      satisfied = flag(property.safe_insync?(current))
+      { name: property.name, current: Data.plain(current), desired: Data.plain(property.should), satisfied: satisfied,
+        sensitive: flag(property.sensitive) }.merge(satisfied ? {} : change(property, current))
+    end
+
+    def change(property, current)
+      { event: property.event_name, message: Data.text(property.change_to_s(current, property.should)) }
+    rescue StandardError
+      {}
+    end
+  end
+end

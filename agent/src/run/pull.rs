@@ -1,0 +1,125 @@
+//! Gets plugins and a catalog from the master, in the environment that the master chooses.
+
+use anyhow::{Context, Result, bail, ensure};
+use kukla_model::catalog::Catalog;
+use kukla_model::facts::Facts;
+use kukla_model::report::Level;
+use kukla_model::{Str, Value};
+
+use super::{Agent, Means, Run, record};
+use crate::client::Client;
+use crate::documents::{Document, Documents, Origin, Slot};
+use crate::facts;
+use crate::plugins::{self, Plugins};
+
+/// Each environment's plugins can give other facts, and those can make the master choose yet another.
+const MAX_SWITCHES: usize = 4;
+
+struct Fetched {
+    catalog: Catalog,
+    facts: Facts,
+    plugins: Plugins,
+}
+
+impl Agent {
+    pub(super) fn pull(&self, run: &mut Run, client: &Client) -> Result<()> {
+        let settings = &self.settings;
+        let documents = Documents::new(settings);
+        if documents.has(Slot::Held) || settings.use_cached_catalog && documents.standing()?.is_some() {
+            run.report.cached_catalog_status = Some("explicitly_requested".into());
+            return self.enforce_standing(run, Some(client));
+        }
+        self.choose_environment(run, client);
+        let fetched = self.fetch_where_sent(run, client);
+        run.report.environment = client.environment();
+        let Fetched { catalog, facts, plugins } = match fetched {
+            Ok(fetched) => fetched,
+            Err(error) => return self.fall_back(run, client, error),
+        };
+        let deferred = &*(self.resolver)(settings, &facts.values, &plugins);
+        let means = Means { facts: &facts.values, plugins: &plugins, files: client, deferred };
+        run.enforce(&Document::new(catalog, Origin::Master), &means)?;
+        if settings.resubmit_facts {
+            let resubmit = || client.send_facts(&self.gather(&Plugins::synced(settings))?);
+            if let Err(error) = run.timed("resubmit_facts", resubmit) {
+                run.log(Level::Err, format!("Could not send the facts again: {error:#}"));
+            }
+        }
+        Ok(())
+    }
+
+    fn fall_back(&self, run: &mut Run, client: &Client, error: anyhow::Error) -> Result<()> {
+        let error = error.context("Could not retrieve a catalog");
+        let standing = if self.settings.usecacheonfailure { Documents::new(&self.settings).standing()? } else { None };
+        let Some((slot, document)) = standing else { return Err(error) };
+        run.log(Level::Err, format!("{error:#}"));
+        let (stored, wanted) = (&document.catalog.environment, client.environment());
+        ensure!(*stored == wanted, "The stored catalog is for the environment '{stored}', not '{wanted}'");
+        run.report.cached_catalog_status = Some("on_failure".into());
+        self.enforce_stored(run, slot, &document, Some(client))
+    }
+
+    /// Starts where the master is likely to send the node, to save syncing another environment's plugins first.
+    fn choose_environment(&self, run: &mut Run, client: &Client) {
+        let settings = &self.settings;
+        if settings.is_flag("environment") || settings.strict_environment_mode {
+            return;
+        }
+        let last = settings.use_last_environment.then(|| record::last_environment(settings)).flatten();
+        match last.map_or_else(|| client.node_environment(&settings.node_name_value, &transaction(run)), Ok) {
+            Ok(environment) => client.set_environment(&environment),
+            Err(error) => run.log(Level::Info, format!("Could not ask for this node's environment: {error:#}")),
+        }
+    }
+
+    fn fetch_where_sent(&self, run: &mut Run, client: &Client) -> Result<Fetched> {
+        for _ in 0..=MAX_SWITCHES {
+            let asked = client.environment();
+            run.log(Level::Info, format!("Using environment '{asked}'"));
+            let fetched = self.fetch(run, client)?;
+            let given = &fetched.catalog.environment;
+            if *given == asked {
+                return Ok(fetched);
+            }
+            ensure!(
+                !self.settings.strict_environment_mode,
+                "the master chose '{given}', which `strict_environment_mode` forbids"
+            );
+            run.log(Level::Notice, format!("The master puts this node in the environment '{given}', not '{asked}'"));
+            client.set_environment(given);
+        }
+        bail!("the master changed the environment more than {MAX_SWITCHES} times")
+    }
+
+    fn fetch(&self, run: &mut Run, client: &Client) -> Result<Fetched> {
+        match run.timed("plugin_sync", || plugins::sync(client, &self.settings)) {
+            Ok(0) => {}
+            Ok(count) => run.log(Level::Info, format!("Plugin files fetched or removed: {count}")),
+            Err(error) if self.settings.ignore_plugin_errors => {
+                run.log(Level::Err, format!("Could not sync plugins: {error:#}"))
+            }
+            Err(error) => return Err(error).context("could not sync plugins"),
+        }
+        let plugins = Plugins::synced(&self.settings);
+        let facts = run.timed("fact_generation", || self.gather(&plugins))?;
+        run.report.host.clone_from(&facts.name);
+        let transaction = transaction(run);
+        let catalog = run.timed("config_retrieval", || client.catalog(&facts, &transaction))?;
+        Ok(Fetched { catalog, facts, plugins })
+    }
+
+    fn gather(&self, plugins: &Plugins) -> Result<Facts> {
+        let values = facts::gather(&self.settings, plugins)?;
+        let name = match &self.settings.node_name_fact {
+            Some(fact) => facts::find(&values, fact)
+                .and_then(Value::as_str)
+                .with_context(|| format!("`node_name_fact` is `{fact}`, but no such fact holds text"))?,
+            None => &self.settings.node_name_value,
+        };
+        Ok(Facts::new(name.into(), values))
+    }
+}
+
+fn transaction(run: &Run) -> Str {
+    run.report.transaction_uuid.clone().unwrap_or_default()
+}

@@ -1,0 +1,88 @@
+//! Modules' Ruby on the node.
+
+use super::{Pair, with_pair};
+use crate::support::{Run, require};
+
+const TYPE: &str = r##"Puppet::Type.newtype(:note) do
+  ensurable
+  newparam(:path, namevar: true)
+  newparam(:copy)
+  newparam(:meddle)
+  newproperty(:text)
+  autorequire(:file) { File.dirname(self[:path]) }
+  def refresh; notice("refreshed #{self[:text].size}"); end
+
+  def eval_generate
+    catalog.resource(self[:meddle].to_s)[:mode] = '0777' if self[:meddle]
+    self[:copy] ? [Puppet::Type.type(:file).new(path: self[:copy], content: self[:text])] : []
+  end
+end"##;
+
+const PROVIDER: &str = "Puppet::Type.type(:note).provide(:plain) do
+  confine rack: 'r-linux'
+  def exists?; File.exist?(resource[:path]); end
+  def create; self.text = resource[:text]; end
+  def text; File.read(resource[:path]); end
+  def text=(value); File.write(resource[:path], value); end
+end";
+
+const FUNCTION: &str = "Puppet::Functions.create_function(:'site::secret') do
+  def secret(word); Puppet::Pops::Types::PSensitiveType::Sensitive.new(word.reverse + Facter.value(:rack)); end
+end";
+
+impl Pair {
+    fn add_ruby(&self) {
+        self.add_to_module("lib/puppet/type/note.rb", TYPE);
+        self.add_to_module("lib/puppet/provider/note/plain.rb", PROVIDER);
+        self.add_to_module("lib/puppet/functions/site/secret.rb", FUNCTION);
+        self.add_to_module(
+            "lib/facter/rack.rb",
+            "Facter.add(:rack) { setcode { 'r-' + Facter.value(:kernel).downcase } }",
+        );
+    }
+}
+
+#[test]
+fn synced_types_facts_and_functions_run_in_our_graph() {
+    if !require("puppet") {
+        return;
+    }
+    with_pair(|pair| {
+        pair.add_ruby();
+        pair.node.write("secret", "old");
+        pair.serve(
+            r#"note { "$home/notes/a": ensure => present, text => $facts['rack'], copy => "$home/copy" }
+            ~> note { "$home/secret": text => Deferred('site::secret', ['2retnuh']) }
+            file { "$home/notes": ensure => directory }"#,
+        );
+        pair.test(&[]).exits(2).says("refreshed 14").never_says("hunter2");
+        assert_eq!(
+            ["notes/a", "copy", "secret"].map(|name| pair.node.read(name)),
+            ["r-linux", "r-linux", "hunter2r-linux"]
+        );
+        assert!(!pair.node.read("var/state/last_run_report.yaml").contains("hunter2"));
+        pair.test(&[]).exits(0);
+
+        pair.serve(r#"note { "$home/a": meddle => "File[$home/b]" } file { "$home/b": ensure => file }"#);
+        pair.test(&[]).says("which kukla manages natively");
+    });
+}
+
+#[test]
+fn without_the_library_ruby_facts_stop_the_run_and_ruby_resources_fail() {
+    if !require("ruby") {
+        return;
+    }
+    with_pair(|pair| {
+        pair.add_ruby();
+        pair.serve(r#"note { "$home/a": text => 'a' } file { "$home/b": ensure => file }"#);
+        pair.node.write("broken/facter.rb", "raise LoadError, 'no library here'");
+        let run = |flags: &[&str]| {
+            pair.on_node(&["agent", "--test"]).args(flags).env("RUBYLIB", pair.node.path("broken")).run()
+        };
+        run(&[]).exits(1).says("rack.rb").says("no library here").says("ruby_facts = false");
+        assert!(!pair.node.path("b").exists());
+        run(&["--no-ruby_facts"]).exits(6).says("/a] needs Ruby");
+        assert!(pair.node.path("b").exists());
+    });
+}
