@@ -23,7 +23,7 @@ pub static ALL: &[&Builtin] = &[
 static ENSURE_RESOURCE: Builtin = Builtin {
     name: "ensure_resource",
     signatures: Signatures::new(&[
-        "String[1] $type, Variant[String[1], Array[String[1]]] $titles, Hash[String, Any] $attributes?",
+        "String[1] $type, Variant[String[1], Integer, Array[String[1]]] $titles, Hash[String, Any] $attributes?",
     ]),
     summary: "Declares resources, except those already declared with these attributes.",
     example: ("ensure_resource('notify', ['a', 'a'])\ndefined(Notify['a'])", "true"),
