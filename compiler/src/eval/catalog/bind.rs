@@ -58,7 +58,7 @@ impl Evaluator {
     /// Every attribute becomes a variable, metaparameters included.
     fn bind_given(&mut self, id: ResourceId, body: &Body) {
         let resource = &self.catalog.resources[id];
-        let mut title = Value::from(resource.title.clone());
+        let mut title = resource.title_value();
         let mut name = resource.get("name").unwrap_or(&title).clone();
         if matches!(body, Body::Class(_)) {
             [title, name] = [title, name].map(|value| crate::values::text(&value).to_ascii_lowercase().into());

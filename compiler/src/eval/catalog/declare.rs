@@ -25,7 +25,7 @@ impl Evaluator {
             if declaration.bodies.len() > 1 || titles.len() > 1 {
                 let names = titles.iter().cloned().map(Some).chain(is_default.then_some(None));
                 if let Some(title) = names.into_iter().find(|title| !seen.insert(title.clone())) {
-                    bail!("the title '{}' is used twice in this declaration", title.as_deref().unwrap_or("default"));
+                    bail!("the title '{}' is used twice in this declaration", title.as_ref().and_then(Value::as_str).unwrap_or("default"));
                 }
             }
             let parameters = self.eval_attributes(type_id, &body.attributes, Origin::Declaration)?;
@@ -65,7 +65,7 @@ impl Evaluator {
                     self.attribute(value.clone(), Origin::Declaration, Some(self.call_site()))?,
                 );
             }
-            let titles = title.flattened().map(crate::values::text).collect();
+            let titles = title.flattened().cloned().collect();
             self.declare_all(type_id, form, titles, parameters, self.call_site(), &mut references)?;
         }
         Ok(references.into())
@@ -75,7 +75,7 @@ impl Evaluator {
         &mut self,
         type_id: TypeId,
         form: Form,
-        titles: Vec<Str>,
+        titles: Vec<Value>,
         parameters: Parameters,
         location: Location,
         references: &mut Vec<Value>,
@@ -90,11 +90,13 @@ impl Evaluator {
             self.warn_at(location.clone(), "this resource is not exported, because `storeconfigs` is off".into());
         }
         let count = titles.len();
-        for (title, parameters) in titles.into_iter().zip(std::iter::repeat_n(parameters, count)) {
+        for (given, parameters) in titles.into_iter().zip(std::iter::repeat_n(parameters, count)) {
+            let title = crate::values::text(&given);
             let reference = if type_id == CLASS {
                 Type::Class(Some(self.declare_class(&title, parameters, &location)?))
             } else {
                 let mut resource = self.new_resource(type_id, title.clone(), parameters);
+                resource.raw_title = given.as_str().is_none().then(|| given.into());
                 resource.location = Some(location.clone());
                 resource.is_virtual = form != Form::Regular;
                 resource.is_exported = form == Form::Exported;
@@ -193,13 +195,13 @@ fn attribute_name(key: &Value) -> Result<Str> {
 }
 
 /// The titles of one body, and whether `default` is among them.
-fn split_titles(value: &Value) -> Result<(Vec<Str>, bool)> {
+fn split_titles(value: &Value) -> Result<(Vec<Value>, bool)> {
     let mut titles = Vec::new();
     let mut is_default = false;
     for title in value.flattened() {
         match title {
             Value::String(title) if title.is_empty() => bail!("a title cannot be empty"),
-            Value::String(title) => titles.push(title.clone()),
+            Value::String(_) => titles.push(title.clone()),
             Value::Default => is_default = true,
             Value::Undef => bail!("the title is undef"),
             other => bail!("a title must be a String, not {}", other.type_name()),

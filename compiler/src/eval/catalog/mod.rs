@@ -76,6 +76,8 @@ pub struct Builder {
 pub struct Resource {
     pub type_id: TypeId,
     pub title: Str,
+    /// The title as `create_resources` got it, where that was not text.
+    raw_title: Option<Box<Value>>,
     pub parameters: Parameters,
     tags: tags::Tags,
     location: Option<Location>,
@@ -150,6 +152,7 @@ impl Resource {
         Self {
             type_id,
             title,
+            raw_title: None,
             parameters: Parameters::default(),
             tags: tags::Tags::default(),
             location: None,
@@ -162,6 +165,10 @@ impl Resource {
             body: None,
             exporter: None,
         }
+    }
+
+    fn title_value(&self) -> Value {
+        self.raw_title.as_deref().cloned().unwrap_or_else(|| self.title.clone().into())
     }
 
     /// A parameter's value, unless it is unset or `undef`.

@@ -58,8 +58,11 @@ impl Evaluator {
         let location = resource.location.as_ref().filter(|_| !resource.is_included);
         let mut parameters = Map::with_capacity_and_hasher(given.len(), Default::default());
         let mut sensitive_parameters = Vec::new();
-        let is_just_the_title =
-            |name: &str, value: &Value| name == table.name_variable() && value.as_str() == Some(&resource.title);
+        let title = resource.title_value();
+        let is_just_the_title = |name: &str, value: &Value| name == table.name_variable() && *value == title;
+        if resource.raw_title.is_some() && table.schema().is_none() {
+            parameters.insert("name".into(), resource.title.clone().into());
+        }
         for (name, value) in self.catalog.title_parameters(resource.type_id, &resource.title)? {
             if !is_just_the_title(&name, &value) {
                 parameters.insert(name, value);
