@@ -70,6 +70,15 @@ pub struct Edge {
     pub target: Str,
 }
 
+impl Catalog {
+    /// The wire format. Most of a catalog is text, which this escapes several times as fast as `serde_json`.
+    pub fn to_json(&self) -> Result<Vec<u8>, sonic_rs::Error> {
+        const USUAL_RESOURCE_BYTES: usize = 768;
+        let mut json = Vec::with_capacity(self.resources.len() * USUAL_RESOURCE_BYTES);
+        sonic_rs::to_writer(&mut json, self).map(|()| json)
+    }
+}
+
 impl Resource {
     pub fn reference(&self) -> Str {
         reference(&self.type_name, &self.title)

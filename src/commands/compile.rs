@@ -32,7 +32,7 @@ impl Compile {
         let compiled = kukla_compiler::compile(&subject.environment, &subject.node, options)?;
         output::print(&match self.format {
             views::Format::Text => views::catalog(&compiled.catalog),
-            views::Format::Json => serde_json::to_string(&compiled.catalog)?,
+            views::Format::Json => String::from_utf8(compiled.catalog.to_json()?)?,
         })?;
         if let Some(profile) = &compiled.profile {
             eprintln!("{}", kukla_model::terminal::printable(&views::profile(profile)));

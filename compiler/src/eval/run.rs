@@ -61,7 +61,7 @@ pub fn with_evaluator<T>(
 ) -> Result<T> {
     loop {
         let mut evaluator = Evaluator::new(environment, node, options);
-        let result = evaluator.start().and_then(|()| job(&mut evaluator));
+        let result = environment.prefetching(|| evaluator.start().and_then(|()| job(&mut evaluator)));
         // Each restart marks one more template, so this ends.
         if !result.as_ref().is_err_and(|error| matches!(error.jump, Some(Jump::Restart))) {
             evaluator.messages.messages.iter().for_each(options.messages.unwrap_or(&Message::trace));

@@ -10,6 +10,7 @@ use kukla_model::{Map, Str, Value};
 use super::definitions::Main;
 use super::disk::{Disk, Presence};
 use super::layout::{Entry, Layout, Module, join_paths};
+use super::prefetch::Prefetcher;
 use crate::Result;
 use crate::source::Source;
 
@@ -21,6 +22,7 @@ pub struct Environment {
     module_index: Map<Str, usize>,
     main: OnceLock<Result<Main>>,
     pub(super) opened: Instant,
+    pub(super) prefetcher: Prefetcher,
 }
 
 impl Environment {
@@ -32,7 +34,16 @@ impl Environment {
         }
         let modules = layout.modules(&disk)?;
         let module_index = modules.iter().enumerate().map(|(index, module)| (module.name.clone(), index)).collect();
-        Ok(Self { settings, disk, layout, modules, module_index, main: OnceLock::new(), opened: Instant::now() })
+        Ok(Self {
+            settings,
+            disk,
+            layout,
+            modules,
+            module_index,
+            main: OnceLock::new(),
+            opened: Instant::now(),
+            prefetcher: Prefetcher::default(),
+        })
     }
 
     pub(super) fn is_current(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Parses manifests, and follows Puppet 3's `import`.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use kukla_model::settings::Strict;
 use kukla_model::{Set, Str};
@@ -14,17 +14,33 @@ use crate::{Error, Result, bail};
 
 const MAX_IMPORT_DEPTH: usize = 100;
 
-struct Parsed(Result<Arc<Program>>);
+#[derive(Default)]
+struct Parsed(OnceLock<Result<Arc<Program>>>);
+
+struct Accepted(Result<()>);
 
 impl Environment {
     /// The manifest at a path, or `None` if there is no such file.
     pub fn manifest(&self, path: &Path) -> Result<Option<Arc<Program>>> {
+        let Some(program) = self.syntax_tree(path)? else { return Ok(None) };
+        self.cached(&program.source.path, || Ok(Accepted(self.accept(&program))))?.0.clone().map(|()| Some(program))
+    }
+
+    /// A thread that wants a file which another is parsing waits for it.
+    pub(super) fn syntax_tree(&self, path: &Path) -> Result<Option<Arc<Program>>> {
         let Some(source) = self.read(path)? else { return Ok(None) };
-        self.cached(&source.path, || Ok(Parsed(self.parse(&source))))?.0.clone().map(Some)
+        let parsed = self.cached(&source.path, || Ok(Parsed::default()))?;
+        let parse =
+            || syntax::parse(Arc::clone(&source)).map(Arc::new).inspect(|program| self.prefetcher.note(program));
+        parsed.0.get_or_init(parse).clone().map(Some)
     }
 
     pub(super) fn parse(&self, source: &Arc<Source>) -> Result<Arc<Program>> {
         let program = syntax::parse(Arc::clone(source))?;
+        self.accept(&program).map(|()| Arc::new(program))
+    }
+
+    fn accept(&self, program: &Program) -> Result<()> {
         for doubt in &program.doubts {
             match self.settings().strict {
                 Strict::Error => return Err(doubt.clone()),
@@ -32,7 +48,7 @@ impl Environment {
                 Strict::Off => {}
             }
         }
-        Ok(Arc::new(program))
+        Ok(())
     }
 }
 

@@ -15,6 +15,7 @@ mod misses;
 mod nodes;
 pub mod placement;
 mod plugins;
+mod prefetch;
 mod site;
 #[cfg(test)]
 mod tests;

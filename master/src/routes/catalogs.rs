@@ -50,7 +50,7 @@ pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, re
             if format == JSON {
                 plain::flatten(&mut compiled.catalog);
             }
-            let json = Bytes::from(serde_json::to_vec(&compiled.catalog)?);
+            let json = Bytes::from(compiled.catalog.to_json()?);
             master.store.save_catalog(&compiled, json.clone(), parameters.get("transaction_uuid"))?;
             encoding.send(format, json)
         })
@@ -148,7 +148,7 @@ pub async fn v4(State(master): Shared, request: Request) -> Answer {
             let capture = |message: &Message| logs.borrow_mut().push(log_entry(message));
             let catalog = match master.fulfil(order, options.capture_logs.then_some(&capture))? {
                 Outcome::Compiled(compiled) if persistence.catalog => {
-                    let json = serde_json::to_vec(&compiled.catalog)?.into();
+                    let json = compiled.catalog.to_json()?.into();
                     master.store.save_catalog(&compiled, json, request.transaction_uuid.as_deref())?;
                     compiled.catalog
                 }

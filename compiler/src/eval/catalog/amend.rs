@@ -128,7 +128,6 @@ impl Evaluator {
             }
         }
         let location = new.location.clone();
-        self.catalog.note_change(id, name);
         self.catalog.set_parameter(id, name.clone(), new).map_err(|error| error.maybe_at(location.as_ref()))
     }
 }

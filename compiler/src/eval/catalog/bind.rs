@@ -1,19 +1,17 @@
 //! Giving a class or a defined resource its parameters: those declared, then Hiera's, then the defaults.
 
-use kukla_model::{Str, Value, schema};
+use kukla_model::{Value, schema};
 
 use super::reference::as_attribute;
 use super::{Body, Origin, ResourceId};
 use crate::eval::{Category, Evaluator};
-use crate::syntax::ast::Parameter;
+use crate::syntax::ast::{Expr, Parameter};
 use crate::{Error, Result};
 
 impl Evaluator {
     /// Runs in the new scope.
     pub(super) fn bind_parameters(&mut self, id: ResourceId, body: &Body) -> Result<()> {
         let declared = body.parameters();
-        let resource = &mut self.catalog.resources[id];
-        resource.parameters.reserve(declared.len().saturating_sub(resource.parameters.len()));
         self.scopes[self.scope].variables.reserve(declared.len() + 8);
         self.bind_modules();
         if let Body::Class(class) = body {
@@ -23,8 +21,8 @@ impl Evaluator {
         self.current_mut().binding = Some(body.clone());
         let outcome = self.bind_defaults(id, declared);
         self.current_mut().binding = None;
-        outcome?;
-        self.check_parameters(id, body)
+        let (values, known) = outcome?;
+        self.check_values(id, body, values, known)
     }
 
     fn bind_modules(&mut self) {
@@ -68,38 +66,64 @@ impl Evaluator {
         variables.extend([("title".into(), title), ("name".into(), name)]);
     }
 
-    fn bind_defaults(&mut self, id: ResourceId, declared: &[Parameter]) -> Result<()> {
+    /// Gives the value of each declared parameter, where it has one, and how many of them the resource holds.
+    fn bind_defaults(&mut self, id: ResourceId, declared: &[Parameter]) -> Result<(Vec<Option<Value>>, usize)> {
+        let mut known = 0;
+        let mut values = Vec::with_capacity(declared.len());
         for parameter in declared {
-            if let Some(default) = &parameter.default
-                && self.catalog.resources[id].get(&parameter.name).is_none()
-            {
-                let (value, inputs) =
-                    self.tracked(Some(default), |this| this.keeping_match(|this| this.eval(default)))?;
-                let value = as_attribute(value)?;
-                self.current_mut().variables.insert(parameter.name.clone(), value.clone());
-                let location = self.provenance.as_ref().map(|_| self.locate(parameter.span));
-                let identity =
-                    self.catalog.set_value(id, parameter.name.clone(), value, Origin::ParameterDefault, location)?;
-                self.note_inputs(identity, inputs);
-            }
+            let given = self.catalog.resources[id].parameters.get(&parameter.name).map(|given| given.value.clone());
+            let was_given = given.is_some();
+            values.push(match &parameter.default {
+                Some(default) if given.as_ref().is_none_or(Value::is_undef) => {
+                    Some(self.bind_default(id, parameter, default)?)
+                }
+                _ => given,
+            });
+            known += usize::from(was_given || matches!(values.last(), Some(Some(value)) if !value.is_undef()));
         }
-        Ok(())
+        Ok((values, known))
+    }
+
+    fn bind_default(&mut self, id: ResourceId, parameter: &Parameter, default: &Expr) -> Result<Value> {
+        let (value, inputs) = self.tracked(Some(default), |this| this.keeping_match(|this| this.eval(default)))?;
+        let value = as_attribute(value)?;
+        self.current_mut().variables.insert(parameter.name.clone(), value.clone());
+        // Most defaults are `undef`, which a catalog leaves out anyway.
+        if !value.is_undef() {
+            let location = self.provenance.as_ref().map(|_| self.locate(parameter.span));
+            let identity = self.catalog.set_value(
+                id,
+                parameter.name.clone(),
+                value.clone(),
+                Origin::ParameterDefault,
+                location,
+            )?;
+            self.note_inputs(identity, inputs);
+        }
+        Ok(value)
+    }
+
+    /// Checks a defined resource that never ran, or one that was overridden after it did.
+    pub(super) fn check_parameters(&mut self, id: ResourceId, body: &Body) -> Result<()> {
+        let given = &self.catalog.resources[id].parameters;
+        let values = body.parameters().iter().map(|parameter| Some(given.get(&parameter.name)?.value.clone()));
+        let values: Vec<_> = values.collect();
+        let known = values.iter().flatten().count();
+        self.check_values(id, body, values, known)
     }
 
     /// Checks that a class or a defined resource has the parameters that it needs, of the right types, and no others.
-    pub(super) fn check_parameters(&mut self, id: ResourceId, body: &Body) -> Result<()> {
+    fn check_values(&mut self, id: ResourceId, body: &Body, values: Vec<Option<Value>>, known: usize) -> Result<()> {
         let declared = body.parameters();
-        let mut known = 0;
-        for parameter in declared {
-            let Some(given) = self.catalog.resources[id].parameters.get(&parameter.name) else {
+        for (parameter, value) in declared.iter().zip(values) {
+            let Some(value) = value else {
                 if parameter.default.is_none() {
                     return Err(self.missing_parameter(id, body, parameter));
                 }
                 continue;
             };
-            known += 1;
-            if let Some(expected) = parameter.type_expr.as_ref().filter(|_| !matches!(given.value, Value::Deferred(_)))
-                && let Some(fault) = self.type_fault(expected, &given.value.clone())?
+            if let Some(expected) = parameter.type_expr.as_ref().filter(|_| !matches!(value, Value::Deferred(_)))
+                && let Some(fault) = self.type_fault(expected, &value)?
             {
                 let error =
                     Error::new(format!("parameter `${}` of {} {fault}", parameter.name, self.catalog.name_of(id)));
@@ -108,15 +132,17 @@ impl Evaluator {
                 return Err(error.related(self.locate(parameter.span), "the parameter is declared here"));
             }
         }
-        if known == self.catalog.resources[id].parameters.len() {
+        let names = || declared.iter().map(|parameter| parameter.name.as_str());
+        let is_declared = |name: &str| names().any(|known| known == name);
+        let is_implied = |name: &str| name == "name" || schema::is_metaparameter(name);
+        // Counting spares searching the declared parameters for each attribute.
+        let given = &self.catalog.resources[id].parameters;
+        if given.len() == known
+            || given.len() == known + given.keys().filter(|name| is_implied(name) && !is_declared(name)).count()
+        {
             return Ok(());
         }
-        let names = || declared.iter().map(|parameter| parameter.name.as_str());
-        self.check_names(
-            id,
-            |name| name == "name" || schema::is_metaparameter(name) || names().any(|known| known == name),
-            names,
-        )
+        self.check_names(id, |name| is_implied(name) || is_declared(name), names)
     }
 
     fn missing_parameter(&self, id: ResourceId, body: &Body, parameter: &Parameter) -> Error {
@@ -140,7 +166,7 @@ impl Evaluator {
     pub(super) fn check_names<'a, I: Iterator<Item = &'a str>>(
         &self,
         id: ResourceId,
-        is_valid: impl Fn(&Str) -> bool,
+        is_valid: impl Fn(&str) -> bool,
         candidates: impl FnOnce() -> I,
     ) -> Result<()> {
         let resource = &self.catalog.resources[id];

@@ -8,6 +8,7 @@ use kukla_model::{Set, Str, Value};
 use super::amend::Override;
 use super::reference::as_attribute;
 use super::relationships::Operand;
+use super::search::Search;
 use super::types::CLASS;
 use super::{Origin, Parameters, ResourceId, TypeId};
 use crate::eval::Evaluator;
@@ -33,9 +34,9 @@ pub struct Collector {
 enum Wanted {
     /// `realize`: the references that are not found yet.
     Named(Vec<Value>),
-    Local(TypeId, Option<Filter>),
+    Local(Search),
     Exported {
-        type_id: TypeId,
+        search: Search,
         filter: Option<Filter>,
         is_imported: bool,
     },
@@ -54,9 +55,10 @@ impl Evaluator {
         let parameters = self.eval_attributes(type_id, &collector.attributes, Origin::Collector)?;
         let change = Override { parameters, owner: self.current().owner, location: location.clone() };
         let filter = collector.query.as_ref().map(|query| self.eval_filter(query)).transpose()?;
+        let search = self.catalog.new_search(type_id, filter.as_ref());
         let wanted = match (collector.exported, self.environment.settings().storeconfigs) {
-            (false, _) => Wanted::Local(type_id, filter),
-            (true, true) => Wanted::Exported { type_id, filter, is_imported: false },
+            (false, _) => Wanted::Local(search),
+            (true, true) => Wanted::Exported { search, filter, is_imported: false },
             (true, false) => {
                 self.warn_at(location.clone(), "this collects nothing, because `storeconfigs` is off".into());
                 Wanted::Named(Vec::new())
@@ -102,7 +104,6 @@ impl Evaluator {
 
     /// Returns whether any collector found something new.
     pub(super) fn run_collectors(&mut self) -> Result<bool> {
-        self.catalog.search_index.clear();
         self.catalog.collectors.ids().try_fold(false, |progress, id| {
             let outcome = self.run_collector(id);
             Ok(outcome.map_err(|error| error.at(self.catalog.collectors[id].location.clone()))? || progress)
@@ -139,13 +140,13 @@ impl Evaluator {
                 }
                 Ok(found)
             }
-            Wanted::Local(type_id, filter) => Ok(self.search(id, *type_id, filter.as_ref())),
-            Wanted::Exported { type_id, filter, is_imported } => {
-                let mut found = self.search(id, *type_id, filter.as_ref());
+            Wanted::Local(search) => Ok(self.search(search)),
+            Wanted::Exported { search, filter, is_imported } => {
+                let mut found = self.search(search);
                 found.retain(|&resource| self.catalog.resources[resource].is_exported);
                 if !std::mem::replace(is_imported, true) {
                     let scope = self.catalog.collectors[id].scope;
-                    found.extend(self.within_scope(scope, |this| this.import(*type_id, filter.as_ref()))?);
+                    found.extend(self.within_scope(scope, |this| this.import(search.type_id, filter.as_ref()))?);
                 }
                 Ok(found)
             }
@@ -176,10 +177,9 @@ impl Evaluator {
             let resource =
                 super::Resource { exporter: Some(node), ..self.new_resource(type_id, export.title, parameters) };
             let id = self.add_contained(resource)?;
-            self.catalog.tag(id, &Value::array(export.tags))?;
+            self.catalog.tag_new(id, &Value::array(export.tags))?;
             added.push(id);
         }
-        self.catalog.search_index.clear();
         Ok(added)
     }
 

@@ -25,7 +25,10 @@ impl Evaluator {
             if declaration.bodies.len() > 1 || titles.len() > 1 {
                 let names = titles.iter().cloned().map(Some).chain(is_default.then_some(None));
                 if let Some(title) = names.into_iter().find(|title| !seen.insert(title.clone())) {
-                    bail!("the title '{}' is used twice in this declaration", title.as_ref().and_then(Value::as_str).unwrap_or("default"));
+                    bail!(
+                        "the title '{}' is used twice in this declaration",
+                        title.as_ref().and_then(Value::as_str).unwrap_or("default")
+                    );
                 }
             }
             let parameters = self.eval_attributes(type_id, &body.attributes, Origin::Declaration)?;

@@ -68,7 +68,7 @@ pub struct Builder {
     early_overrides: Map<Str, Vec<amend::Override>>,
     collectors: Arena<collect::Collector>,
     arrows: Vec<relationships::Arrow>,
-    search_index: search::Index,
+    sought: search::SoughtTags,
     additions: relationships::Additions,
     identities: u32,
 }
@@ -187,6 +187,7 @@ impl Builder {
         if name == "tag" {
             self.tag(id, &parameter.value)?;
         }
+        self.note_change(id, &name);
         self.resources[id].parameters.insert(name, parameter);
         Ok(())
     }

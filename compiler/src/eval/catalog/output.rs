@@ -113,7 +113,8 @@ impl Evaluator {
                 let given = value.flattened().filter(|target| !target.is_undef()).cloned().map(as_data);
                 given.chain(added.cloned().map(Ok)).collect::<Result<Vec<_>>>().map(Value::from)
             }
-            value => as_data(value),
+            value @ (Value::Array(_) | Value::Hash(_) | Value::Rich(_)) => as_data(value),
+            scalar => Ok(scalar),
         }
     }
 }

@@ -72,7 +72,12 @@ impl Rich for Reference {
 }
 
 /// A value as an attribute holds it.
+#[inline]
 pub fn as_attribute(value: Value) -> Result<Value> {
+    if matches!(value, Value::Array(_) | Value::Hash(_) | Value::Rich(_)) { with_references(value) } else { Ok(value) }
+}
+
+fn with_references(value: Value) -> Result<Value> {
     let converted = replace_rich(&value, &mut |rich| {
         if rich.type_name() == "Iterator" {
             bail!("an Iterator cannot be an attribute's value; turn it into an array with `Array(...)`");

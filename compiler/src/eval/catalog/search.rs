@@ -1,12 +1,12 @@
 //! Which resources a collector's search matches.
 //!
-//! Testing every resource for every collector is quadratic, so in a large type the candidates for `attribute == text`
-//! come from an index. It is built on first need in each round, and dropped when an override changes that attribute.
+//! Testing every resource for every collector in every round is quadratic, and two things avoid it. A search looks
+//! only at the resources that are new to it, unless something that is searched for has changed. And among many
+//! resources, the candidates for `attribute == text` come from an index.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use kukla_model::{Str, Value};
 
-use super::collect::CollectorId;
 use super::tags::{Tag, lower_case};
 use super::{Builder, Resource, ResourceId, TypeId};
 use crate::eval::Evaluator;
@@ -16,68 +16,157 @@ use crate::inventory::Filter;
 /// Up to this many resources, looking at each is quicker than an index.
 const SMALL: usize = 64;
 
-/// By type and attribute.
-pub type Index = HashMap<(TypeId, Str), Postings>;
+/// One collector's search, and how far it has come.
+pub struct Search {
+    pub type_id: TypeId,
+    test: Option<Test>,
+    progress: Progress,
+}
 
+enum Test {
+    Tagged(Vec<Tag>),
+    Equal(Str, Value),
+    NotEqual(Str, Value),
+    And(Box<[Test; 2]>),
+    Or(Box<[Test; 2]>),
+}
+
+/// How many of a type's resources have been seen, and after how many changes.
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    seen: usize,
+    changes: u64,
+}
+
+/// What the searches in one type have in common.
 #[derive(Default)]
-pub struct Postings {
-    /// By text in lower case.
-    by_text: HashMap<Str, Vec<ResourceId>>,
-    /// Those whose value is a pattern, which may match any text.
-    always: Vec<ResourceId>,
+pub struct Searches {
+    /// With how often each has been set on a resource after its declaration.
+    attributes: HashMap<Str, u64>,
+    by_tag: Index<Tag>,
+    by_attribute: HashMap<Str, Index<Option<Str>>>,
+}
+
+/// Positions among a type's resources. Text is in lower case, and `None` stands for a pattern, which may match any.
+struct Index<K> {
+    positions: HashMap<K, Vec<usize>>,
+    progress: Progress,
+}
+
+impl<K> Default for Index<K> {
+    fn default() -> Self {
+        Self { positions: HashMap::default(), progress: Progress::default() }
+    }
+}
+
+impl Progress {
+    /// Moves to the end, and gives the positions that must be looked at to get there.
+    fn advance(&mut self, seen: usize, changes: u64) -> std::ops::Range<usize> {
+        let before = std::mem::replace(self, Self { seen, changes });
+        (if before.changes == changes { before.seen } else { 0 })..seen
+    }
+}
+
+impl<K: Eq + std::hash::Hash> Index<K> {
+    fn update<I: Iterator<Item = K>>(&mut self, members: &[ResourceId], changes: u64, keys: impl Fn(ResourceId) -> I) {
+        let start = self.progress.advance(members.len(), changes).start;
+        if start == 0 {
+            self.positions.clear();
+        }
+        for (position, &id) in members.iter().enumerate().skip(start) {
+            for key in keys(id) {
+                let positions = self.positions.entry(key).or_default();
+                positions.extend((positions.last() != Some(&position)).then_some(position));
+            }
+        }
+    }
+
+    fn find(&self, keys: impl IntoIterator<Item = K>) -> Vec<usize> {
+        keys.into_iter().filter_map(|key| self.positions.get(&key)).flatten().copied().collect()
+    }
+}
+
+/// The tags that any collector looks for, and how often one was added to a resource after its declaration.
+#[derive(Default)]
+pub struct SoughtTags {
+    pub tags: HashSet<Tag>,
+    pub changes: u64,
 }
 
 impl Builder {
-    /// Called when an override sets an attribute.
-    pub(super) fn note_change(&mut self, id: ResourceId, attribute: &Str) {
-        let type_id = self.resources[id].type_id;
-        if attribute == "tag" {
-            // Resources of other types see their container's tags.
-            self.search_index.retain(|(_, name), _| name != "tag");
-        } else {
-            self.search_index.remove(&(type_id, attribute.clone()));
+    pub(super) fn new_search(&mut self, type_id: TypeId, filter: Option<&Filter>) -> Search {
+        Search { type_id, test: filter.map(|filter| self.test_for(type_id, filter)), progress: Progress::default() }
+    }
+
+    fn test_for(&mut self, type_id: TypeId, filter: &Filter) -> Test {
+        if let Filter::Equal(name, _) | Filter::NotEqual(name, _) = filter {
+            self.types[type_id].searches.attributes.entry(name.clone()).or_default();
+        }
+        match filter {
+            Filter::And(left, right) => Test::And([left, right].map(|side| self.test_for(type_id, side)).into()),
+            Filter::Or(left, right) => Test::Or([left, right].map(|side| self.test_for(type_id, side)).into()),
+            Filter::NotEqual(name, value) => Test::NotEqual(name.clone(), value.clone()),
+            Filter::Equal(name, value) if name != "tag" => Test::Equal(name.clone(), value.clone()),
+            Filter::Equal(_, tags) => {
+                let tags = tags.flattened().map(|tag| self.tags.intern(&lower_case(&crate::values::text(tag))));
+                let tags: Vec<_> = tags.collect();
+                // The indexes hold only the tags that were sought when they were built.
+                let before = self.sought.tags.len();
+                self.sought.tags.extend(&tags);
+                self.sought.changes += u64::from(self.sought.tags.len() > before);
+                Test::Tagged(tags)
+            }
+        }
+    }
+
+    /// Called when an attribute is set on a resource that is already declared.
+    pub(super) fn note_change(&mut self, id: ResourceId, attribute: &str) {
+        let searched = &mut self.types[self.resources[id].type_id].searches.attributes;
+        searched.get_mut(attribute).into_iter().for_each(|changes| *changes += 1);
+    }
+
+    fn changes(&self, type_id: TypeId, test: &Test) -> u64 {
+        match test {
+            Test::Tagged(_) => self.sought.changes,
+            Test::Equal(name, _) | Test::NotEqual(name, _) => {
+                self.types[type_id].searches.attributes.get(name).copied().unwrap_or_default()
+            }
+            Test::And(sides) | Test::Or(sides) => sides.iter().map(|side| self.changes(type_id, side)).sum(),
         }
     }
 }
 
 impl Evaluator {
-    /// The matches that a collector does not have yet, in the order of the catalog.
-    pub(super) fn search(
-        &mut self,
-        collector: CollectorId,
-        type_id: TypeId,
-        filter: Option<&Filter>,
-    ) -> Vec<ResourceId> {
-        let is_large = self.catalog.types[type_id].members.len() > SMALL;
-        let mut narrowed = filter.filter(|_| is_large).and_then(|filter| self.candidates(type_id, filter));
-        if let Some(candidates) = &mut narrowed {
-            candidates.sort_unstable_by_key(|id| id.index());
-        }
-        let known = &self.catalog.collectors[collector].collected;
-        let candidates = narrowed.as_ref().unwrap_or(&self.catalog.types[type_id].members).iter().copied();
-        candidates.filter(|id| !known.contains(id) && filter.is_none_or(|filter| self.passes(*id, filter))).collect()
+    /// The matches, in the order of the catalog. Those that it gave before may come again.
+    pub(super) fn search(&mut self, search: &mut Search) -> Vec<ResourceId> {
+        let (type_id, test) = (search.type_id, search.test.as_ref());
+        let changes = test.map_or(0, |test| self.catalog.changes(type_id, test));
+        let unseen = search.progress.advance(self.catalog.types[type_id].members.len(), changes);
+        let narrowed = test.filter(|_| unseen.len() > SMALL).and_then(|test| self.candidates(type_id, test));
+        let members = &self.catalog.types[type_id].members;
+        let passes = |id: &ResourceId| test.is_none_or(|test| self.passes(*id, test));
+        let Some(mut positions) = narrowed else {
+            return members.get(unseen).unwrap_or_default().iter().copied().filter(passes).collect();
+        };
+        positions.retain(|position| unseen.contains(position));
+        positions.sort_unstable();
+        positions.into_iter().filter_map(|position| members.get(position).copied()).filter(passes).collect()
     }
 
-    fn passes(&self, id: ResourceId, filter: &Filter) -> bool {
+    fn passes(&self, id: ResourceId, test: &Test) -> bool {
         let resource = &self.catalog.resources[id];
-        match filter {
-            Filter::And(left, right) => self.passes(id, left) && self.passes(id, right),
-            Filter::Or(left, right) => self.passes(id, left) || self.passes(id, right),
-            Filter::NotEqual(name, wanted) => !equal(&attribute(resource, name), wanted),
-            Filter::Equal(name, wanted) if name == "tag" => wanted.flattened().any(|tag| {
-                let tag = self.catalog.tags.find(&lower_case(&crate::values::text(tag)));
-                tag.is_some_and(|tag| self.tags_in_reach(id).any(|known| known == tag))
-            }),
-            Filter::Equal(name, wanted) => match attribute(resource, name) {
+        match test {
+            Test::And(sides) => sides.iter().all(|side| self.passes(id, side)),
+            Test::Or(sides) => sides.iter().any(|side| self.passes(id, side)),
+            Test::Tagged(tags) => {
+                self.declarers(id).any(|id| tags.iter().any(|&tag| self.catalog.resources[id].tags.contains(tag)))
+            }
+            Test::NotEqual(name, wanted) => !equal(&attribute(resource, name), wanted),
+            Test::Equal(name, wanted) => match attribute(resource, name) {
                 Value::Array(items) => items.iter().any(|item| equal(item, wanted) || is_pattern_for(item, wanted)),
                 value => equal(&value, wanted),
             },
         }
-    }
-
-    /// A resource's own tags, and those of its containers, which it has not inherited yet.
-    fn tags_in_reach(&self, id: ResourceId) -> impl Iterator<Item = Tag> {
-        self.declarers(id).flat_map(|id| self.catalog.resources[id].tags.iter())
     }
 
     /// A resource, the container whose code declared it, that one's declarer, and so on up to `Class[main]`.
@@ -88,60 +177,49 @@ impl Evaluator {
         std::iter::successors(Some(id), declarer)
     }
 
-    /// A superset of the matches, if the search is one that an index can narrow.
-    fn candidates(&mut self, type_id: TypeId, filter: &Filter) -> Option<Vec<ResourceId>> {
-        match filter {
-            Filter::And(left, right) => {
-                [left, right].into_iter().filter_map(|side| self.candidates(type_id, side)).min_by_key(Vec::len)
+    /// The positions of a superset of the matches, if the test is one that an index can narrow.
+    fn candidates(&mut self, type_id: TypeId, test: &Test) -> Option<Vec<usize>> {
+        let changes = self.catalog.changes(type_id, test);
+        match test {
+            Test::And(sides) => sides.iter().filter_map(|side| self.candidates(type_id, side)).min_by_key(Vec::len),
+            Test::Or(sides) => sides
+                .iter()
+                .map(|side| self.candidates(type_id, side))
+                .collect::<Option<Vec<_>>>()
+                .map(|sides| sides.concat()),
+            Test::Tagged(tags) => {
+                let mut index = std::mem::take(&mut self.catalog.types[type_id].searches.by_tag);
+                // A resource has not inherited its containers' tags yet, but is found by them.
+                index.update(&self.catalog.types[type_id].members, changes, |id| {
+                    let tags = self.declarers(id).flat_map(|id| self.catalog.resources[id].tags.iter());
+                    tags.filter(|tag| self.catalog.sought.tags.contains(tag))
+                });
+                let found = index.find(tags.iter().copied());
+                self.catalog.types[type_id].searches.by_tag = index;
+                Some(found)
             }
-            Filter::Or(left, right) => {
-                Some([self.candidates(type_id, left)?, self.candidates(type_id, right)?].concat())
+            Test::Equal(name, Value::String(text)) => {
+                let (resources, table) = (&self.catalog.resources, &mut self.catalog.types[type_id]);
+                let index = table.searches.by_attribute.entry(name.clone()).or_default();
+                index.update(&table.members, changes, |id| index_keys(&attribute(&resources[id], name)).into_iter());
+                Some(index.find([Some(lower_case(text)), None]))
             }
-            Filter::Equal(name, Value::String(text)) => {
-                let key = (type_id, name.clone());
-                if !self.catalog.search_index.contains_key(&key) {
-                    self.catalog.search_index.insert(key.clone(), self.postings(type_id, name));
-                }
-                let postings = self.catalog.search_index.get(&key)?;
-                Some(
-                    postings
-                        .by_text
-                        .get(&lower_case(text))
-                        .into_iter()
-                        .flatten()
-                        .chain(&postings.always)
-                        .copied()
-                        .collect(),
-                )
-            }
-            _ => None,
+            Test::Equal(..) | Test::NotEqual(..) => None,
         }
-    }
-
-    fn postings(&self, type_id: TypeId, name: &str) -> Postings {
-        let mut postings = Postings::default();
-        for &id in &self.catalog.types[type_id].members {
-            if name == "tag" {
-                for tag in self.tags_in_reach(id) {
-                    let members = postings.by_text.entry(self.catalog.tags.name(tag)).or_default();
-                    members.extend((members.last() != Some(&id)).then_some(id));
-                }
-                continue;
-            }
-            for value in attribute(&self.catalog.resources[id], name).flattened() {
-                match value {
-                    Value::String(text) => postings.by_text.entry(lower_case(text)).or_default().push(id),
-                    Value::Regex(_) | Value::Default => postings.always.push(id),
-                    _ => {}
-                }
-            }
-        }
-        postings
     }
 }
 
 fn attribute(resource: &Resource, name: &str) -> Value {
-    if name == "title" { resource.title.clone().into() } else { resource.get(name).cloned().unwrap_or_default() }
+    if name == "title" { resource.title_value() } else { resource.get(name).cloned().unwrap_or_default() }
+}
+
+fn index_keys(value: &Value) -> Vec<Option<Str>> {
+    let keys = value.flattened().filter_map(|item| match item {
+        Value::String(text) => Some(Some(lower_case(text))),
+        Value::Regex(_) | Value::Default => Some(None),
+        _ => None,
+    });
+    keys.collect()
 }
 
 /// As with `in`, an array's item may be a pattern for the text that is searched for.

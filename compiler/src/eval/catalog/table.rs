@@ -19,12 +19,14 @@ impl Builder {
         let type_id = resource.type_id;
         let given_tags = resource.get("tag").cloned();
         resource.tags = self.types[type_id].tags.clone();
-        if resource.raw_title.is_none() && ![MAIN_STAGE, MAIN_CLASS].map(ResourceId::index).contains(&self.resources.len()) {
+        if resource.raw_title.is_none()
+            && ![MAIN_STAGE, MAIN_CLASS].map(ResourceId::index).contains(&self.resources.len())
+        {
             self.tags.add(&mut resource.tags, &resource.title);
         }
         let id = self.resources.add(resource);
         self.types[type_id].members.push(id);
-        given_tags.map_or(Ok(()), |tags| self.tag(id, &tags))?;
+        given_tags.map_or(Ok(()), |tags| self.tag_new(id, &tags))?;
         self.index(id)?;
         Ok(id)
     }

@@ -33,7 +33,7 @@ impl Tags {
         let own = self.0.len();
         self.0.reserve(other.0.len());
         for tag in other.iter() {
-            if !self.0.iter().take(own).any(|&known| known == tag) {
+            if !self.0.get(..own).is_some_and(|known| known.contains(&tag)) {
                 self.0.push(tag);
             }
         }
@@ -56,19 +56,23 @@ impl Names {
         }
         let name = lower_case(name);
         tags.add(self.intern(&name));
-        if name.contains("::") {
+        if name.as_bytes().contains(&b':') && name.contains("::") {
             name.trim_end_matches("::").split("::").for_each(|segment| tags.add(self.intern(segment)));
         }
         true
     }
 
-    fn intern(&mut self, name: &str) -> Tag {
+    pub fn intern(&mut self, name: &str) -> Tag {
         self.find(name).unwrap_or_else(|| Tag(self.0.insert_full(name.into()).0 as u32))
     }
 }
 
 pub fn lower_case(name: &Str) -> Str {
-    if name.is_ascii() { name.to_ascii_lowercase() } else { name.to_lowercase() }
+    if name.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii()) {
+        name.to_lowercase()
+    } else {
+        name.clone()
+    }
 }
 
 fn is_valid(name: &str) -> bool {
@@ -78,8 +82,17 @@ fn is_valid(name: &str) -> bool {
 }
 
 impl Builder {
-    /// Tags a resource with a value, or with each item of an array.
+    /// Tags a resource that collectors may have looked at already.
     pub(super) fn tag(&mut self, id: ResourceId, names: &Value) -> Result<()> {
+        let known = self.resources[id].tags.0.len();
+        self.tag_new(id, names)?;
+        let mut added = self.resources[id].tags.iter().skip(known);
+        self.sought.changes += u64::from(added.any(|tag| self.sought.tags.contains(&tag)));
+        Ok(())
+    }
+
+    /// Tags a resource with a value, or with each item of an array.
+    pub(super) fn tag_new(&mut self, id: ResourceId, names: &Value) -> Result<()> {
         for name in names.flattened().filter(|name| !name.is_undef()).map(crate::values::text) {
             if !self.tags.add(&mut self.resources[id].tags, &name) {
                 bail!("'{name}' is not a valid tag: tags hold letters, digits, `_`, `:`, `.` and `-`");

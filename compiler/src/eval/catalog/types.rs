@@ -6,6 +6,7 @@ use kukla_model::catalog::capitalize_segments;
 use kukla_model::schema::{self, Schema};
 use kukla_model::{Map, Str, Value};
 
+use super::search::Searches;
 use super::tags::Tags;
 use super::{Builder, OwnerId, ResourceId};
 use crate::eval::Evaluator;
@@ -31,6 +32,7 @@ pub struct TypeTable {
     pub(super) members: Vec<ResourceId>,
     /// By title, by alias, and by the value of the key attribute (an array, where there are several).
     pub(super) index: Map<Value, ResourceId>,
+    pub(super) searches: Searches,
 }
 
 #[derive(Clone)]
@@ -62,8 +64,15 @@ impl Builder {
         let name = capitalize_segments(name);
         let mut tags = Tags::default();
         self.tags.add(&mut tags, &name);
-        let table =
-            TypeTable { name: name.clone(), definition, owner, tags, members: Vec::new(), index: Map::default() };
+        let table = TypeTable {
+            name: name.clone(),
+            definition,
+            owner,
+            tags,
+            members: Vec::new(),
+            index: Map::default(),
+            searches: Searches::default(),
+        };
         let id = self.types.add(table);
         self.type_ids.insert(name, id);
         id
