@@ -24,9 +24,9 @@ pub struct Identity {
 pub fn refresh(config: &Config, authority: Option<&Authority>) -> Result<Identity> {
     let Config { settings, listener, .. } = config;
     if let Some(authority) = authority {
-        write_if_changed(&settings.localcacert, authority.bundle())?;
-        write_if_changed(&settings.hostcrl, &authority.revocations()?.pem)?;
+        // This comes first, since it stops at an `ssldir` that belongs to another CA.
         let host = host_certificate(config, authority)?;
+        copy_public_files(settings, authority)?;
         if listener.certificate.as_ref().is_none_or(|path| *path == settings.hostcert) {
             return listener_identity(config, authority, &host);
         }
@@ -114,6 +114,15 @@ fn listener_identity(config: &Config, authority: &Authority, host: &Certificate)
     Ok(Identity { chain: text.clone(), private_key: text })
 }
 
-fn write_if_changed(path: &std::path::Path, text: &str) -> Result<()> {
-    if disk::read(path)?.as_deref() == Some(text) { Ok(()) } else { disk::write(path, text, PUBLIC) }
+/// The agent on this machine reads these. A `localcacert` that has our certificate may have others too, and stays.
+fn copy_public_files(settings: &Settings, authority: &Authority) -> Result<()> {
+    let trusted = Certificate::all_in(&disk::read(&settings.localcacert)?.unwrap_or_default()).unwrap_or_default();
+    if !trusted.iter().any(|certificate| certificate.der == authority.certificate().der) {
+        disk::write(&settings.localcacert, authority.bundle(), PUBLIC)?;
+    }
+    let lists = authority.revocations()?.pem;
+    if disk::read(&settings.hostcrl)?.as_ref() != Some(&lists) {
+        disk::write(&settings.hostcrl, lists, PUBLIC)?;
+    }
+    Ok(())
 }

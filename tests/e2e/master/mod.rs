@@ -3,6 +3,7 @@
 mod catalogs;
 mod certificates;
 mod operations;
+mod own_agent;
 mod stock;
 mod takeover;
 

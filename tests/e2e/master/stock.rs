@@ -40,8 +40,10 @@ fn the_stock_agent_enrols_with_a_key_syncs_applies_and_is_revoked() {
         let master = Master::start(&site);
         let key = site.kukla(&["ca", "key"]).run().stdout;
         let agent = StockAgent::new("web.example.com", master.port);
+        // Every request of Puppet 8 has this attribute, which says that its agent can renew.
+        let renews = "1.3.6.1.4.1.34380.1.3.2: 'true'";
         let attributes =
-            format!("custom_attributes:\n  challengePassword: {key}extension_requests: {{pp_role: front}}");
+            format!("custom_attributes:\n  {renews}\n  challengePassword: {key}extension_requests: {{pp_role: front}}");
         agent.home.write("csr_attributes.yaml", &attributes);
         agent.home.write("own", "a");
 
