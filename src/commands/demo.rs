@@ -41,7 +41,9 @@ impl Demo {
         ensure!(key.status.success(), "`kukla ca key` failed");
         fs::create_dir(root.join("node"))?;
         let key = String::from_utf8(key.stdout)?;
-        fs::write(root.join("node/puppet.conf"), format!("[agent]\ncertname = {NODE}\nregistration_key = {key}"))?;
+        // With no cloud facts, the demo speaks to nothing but loopback.
+        let settings = format!("[agent]\ncertname = {NODE}\ncloud_metadata = false\nregistration_key = {key}");
+        fs::write(root.join("node/puppet.conf"), settings)?;
 
         output::print(&format!("\n4. The agent of {NODE} enrols, fetches its catalog and applies it."))?;
         run_agent(root, &port, 2)?;

@@ -41,7 +41,10 @@ fn the_real_ntp_module_writes_the_file_that_puppet_writes() {
         std::fs::remove_file(site.path("ntp.conf")).unwrap();
 
         let master = Master::start(&site);
-        let settings = format!("[agent]\ncertname = web\nserver = localhost\nserverport = {}\n", master.port);
+        let settings = format!(
+            "[agent]\ncertname = web\ncloud_metadata = false\nserver = localhost\nserverport = {}\n",
+            master.port
+        );
         let node = Site::new(&[("puppet.conf", &settings)]);
         node.kukla(&["agent", "--test"]).run().exits(2);
         assert_eq!(site.read("ntp.conf"), expected);
