@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use kukla_model::Str;
 use kukla_model::registration::RegistrationKey;
 
 use super::{Authority, Purpose, autosign, holder, keys, revocation, set_holder};
@@ -60,7 +59,7 @@ impl Authority {
     /// Signs a waiting request, for `ca_ttl` unless told otherwise.
     pub fn sign(&self, name: &str, given: Permissions, ttl: Option<Duration>) -> Result<Certificate> {
         let standing = self.config.ca.permissions;
-        let certificate = self.change(|sql| {
+        self.change(|sql| {
             let request = waiting(sql, name)?.ok_or_else(|| refusal!(NOT_FOUND, "no request of {name} is waiting"))?;
             let others: Vec<_> = request.other_names().map(AltName::to_string).collect();
             if !(others.is_empty() || given.alt_names || standing.alt_names) {
@@ -73,8 +72,7 @@ impl Authority {
                 );
             }
             self.grant(sql, &request.subject, ttl.unwrap_or(self.config.settings.ca_ttl), NO_CONFIGURATIONS)
-        })?;
-        Ok(certificate)
+        })
     }
 
     /// Certifies the master's own key. Masters that share a name each get a certificate, and the last holds the name.
@@ -114,13 +112,6 @@ impl Authority {
     /// Returns whether there was a request.
     pub fn delete_request(&self, name: &str) -> Result<bool> {
         self.change(|sql| Ok(sql.execute("DELETE FROM certificate_requests WHERE name = $1", params![name])? > 0))
-    }
-
-    /// The named configurations that a node's registration key lets it pull.
-    pub fn configurations_of(&self, name: &str) -> Result<Vec<Str>> {
-        let query = "SELECT configurations FROM holders WHERE name = $1";
-        let names: Option<String> = self.database.read(|sql| sql.value(query, params![name]))?;
-        Ok(serde_json::from_str(names.as_deref().unwrap_or(NO_CONFIGURATIONS))?)
     }
 
     fn sign_with_key(&self, request: &Request, key: &str) -> Result<Submission> {

@@ -13,7 +13,7 @@ use crate::db::Row;
 use crate::params;
 use crate::x509::{AltName, Certificate, Request, Subject, fingerprint};
 
-const CERTIFICATES: &str = "SELECT pem, revoked FROM holders JOIN certificates USING (serial)
+const CERTIFICATES: &str = "SELECT pem, revoked, configurations FROM holders JOIN certificates USING (serial)
     LEFT JOIN revocations USING (serial)";
 
 #[derive(Serialize)]
@@ -32,6 +32,9 @@ pub struct Status {
     not_before: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub not_after: Option<String>,
+    /// The named configurations that the node's registration key lets it pull. Puppet has no such field.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub configurations: Vec<Str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -92,6 +95,7 @@ impl Authority {
             serial_number: certificate.serial.to_number(),
             not_before: Some(Status::date(certificate.not_before)),
             not_after: Some(Status::date(certificate.not_after)),
+            configurations: serde_json::from_str(row.text(2)?)?,
             ..self.describe(&certificate.subject, &certificate.der, state)
         })
     }
@@ -116,6 +120,7 @@ impl Authority {
             serial_number: None,
             not_before: None,
             not_after: None,
+            configurations: Vec::new(),
         }
     }
 }

@@ -99,6 +99,8 @@ fn a_registration_key_signs_within_its_terms_and_is_never_stored() {
     with("web3", &key).apply(&master).is(403).says("used up");
     assert_eq!([state(&site, "web1"), state(&site, "web2")], ["signed", "signed"]);
     assert_eq!(site.kukla(&["ca", "list"]).run().stdout, "");
+    let listed = site.kukla(&["ca", "list", "web2", "--format=json"]).run().json();
+    assert_eq!(listed[0]["configurations"], json!(["base", "web"]));
 
     let withdrawn = make(&[]);
     let listed = site.kukla(&["ca", "key", "--list"]).run().stdout;

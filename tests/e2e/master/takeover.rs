@@ -2,6 +2,12 @@
 
 use std::fs;
 
+use kukla_master::x509::RevocationList;
+use rcgen::{
+    BasicConstraints, CertificateParams, CertificateRevocationListParams, CertifiedIssuer, DnType, IsCa, Issuer,
+    KeyIdMethod, KeyPair, RevokedCertParams, date_time_ymd,
+};
+
 use super::open_site;
 use crate::support::{Applicant, Master, Run, Site};
 
@@ -73,4 +79,56 @@ fn a_master_that_is_not_the_ca_serves_with_its_certificate_and_makes_no_ca() {
     let foreign = Master::start(&foreign);
     stranger.apply(&foreign).is(200);
     assert!(master.holder(&stranger.identity(&foreign)).request("GET /status/v1/simple").send().is_err());
+}
+
+fn authority(name: &str) -> CertificateParams {
+    let mut params = CertificateParams::default();
+    params.distinguished_name.push(DnType::CommonName, name);
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    params
+}
+
+/// A list that expired long ago.
+fn stale_list(issuer: &Issuer<'_, KeyPair>, number: u64, revoked: u64) -> String {
+    let this_update = date_time_ymd(2001, 1, 1);
+    let serial_number = revoked.into();
+    let entry =
+        RevokedCertParams { serial_number, revocation_time: this_update, reason_code: None, invalidity_date: None };
+    let params = CertificateRevocationListParams {
+        this_update,
+        next_update: date_time_ymd(2002, 1, 1),
+        crl_number: number.into(),
+        issuing_distribution_point: None,
+        revoked_certs: vec![entry],
+        key_identifier_method: KeyIdMethod::Sha256,
+    };
+    params.signed_by(issuer).unwrap().pem().unwrap()
+}
+
+#[test]
+fn an_intermediate_ca_with_a_stale_list_and_a_lagging_serial_is_made_whole() {
+    let key = || KeyPair::generate().unwrap();
+    let root = CertifiedIssuer::self_signed(authority("Root"), key()).unwrap();
+    let ours = CertifiedIssuer::signed_by(authority("Ours"), key(), &root).unwrap();
+    let site = open_site(&[
+        ("ca/ca_crt.pem", &(ours.pem() + &root.pem())),
+        ("ca/ca_key.pem", &ours.key().serialize_pem()),
+        ("ca/ca_crl.pem", &(stale_list(&ours, 7, 0x90) + &stale_list(&root, 1, 1))),
+        ("ca/serial", "0005\r\n"),
+        ("ca/inventory.txt", "# Serial\n0x0080 2001-01-01T00:00:00UTC 2999-01-01T00:00:00UTC /CN=replaced\n"),
+    ]);
+    let master = Master::start(&site);
+    assert!(master.process.log().contains("the revocation list of `Root` expires"));
+    assert_eq!(site.kukla(&["ca", "list", "localhost", "--format=json"]).run().json()[0]["serial_number"], 0x91);
+    site.kukla(&["ca", "revoke", "replaced"]).run().exits(0);
+
+    let admin = master.administrator(&site);
+    let update = |list| admin.send("PUT /puppet-ca/v1/certificate_revocation_list", list);
+    update(stale_list(&Issuer::new(authority("Root"), key()), 9, 1)).is(400).says("not signed by an authority");
+    update(stale_list(&root, 3, 1)).is(200);
+    update(stale_list(&root, 2, 1)).is(200);
+    let lists = RevocationList::all_in(&admin.ask("GET /puppet-ca/v1/certificate_revocation_list/ca").body).unwrap();
+    let serials: Vec<_> = lists[0].revoked.iter().map(|(serial, _)| serial.as_str()).collect();
+    assert_eq!((serials, lists[1].number), (vec!["90", "80"], 3));
+    assert!(lists[0].number > 7 && lists[0].next_update > Some("2100-01-01T00:00:00Z".parse().unwrap()));
 }
