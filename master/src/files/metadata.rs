@@ -3,6 +3,7 @@
 use std::io;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use kukla_model::checksum::Kind;
@@ -10,6 +11,10 @@ use nix::unistd::{getegid, geteuid};
 use serde::Serialize;
 
 use super::{Checksums, Target};
+
+/// The owner, group and mode that stand in for those that a node does not want.
+static NEUTRAL_PERMISSIONS: LazyLock<(u32, u32, u32)> =
+    LazyLock::new(|| (geteuid().as_raw(), getegid().as_raw(), 0o644));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -87,7 +92,7 @@ impl Inspector<'_> {
         let sum = sum.map_err(|error| target.unreadable(&error))?;
         let (owner, group, mode) = match self.shows_permissions {
             true => (status.uid(), status.gid(), status.mode() & 0o7777),
-            false => (geteuid().as_raw(), getegid().as_raw(), 0o644),
+            false => *NEUTRAL_PERMISSIONS,
         };
         Ok(Metadata {
             path: base.to_string_lossy().into(),

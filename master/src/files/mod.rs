@@ -29,6 +29,8 @@ pub struct Target {
     fence: Vec<Root>,
     /// Where it may be, in order of precedence.
     candidates: Vec<PathBuf>,
+    /// Whether the candidates are folders of the fence themselves.
+    is_root: bool,
     /// The plugin mounts exist even where no module has any plugin.
     is_always_there: bool,
 }
@@ -60,9 +62,10 @@ impl Target {
     fn confine(&self, path: &Path) -> Result<PathBuf> {
         let real = path.canonicalize().map_err(|error| self.unreadable(&error))?;
         // Nearly always it is in the folder where it began.
-        let (likely, others) = self.fence.iter().partition::<Vec<_>, _>(|root| path.starts_with(&root.base));
-        let holds = |root: &&Root| root.base.canonicalize().is_ok_and(|base| real.starts_with(base.join(root.inner)));
-        if !likely.iter().chain(&others).any(holds) {
+        let bytes = path.as_os_str().as_encoded_bytes();
+        let likely = self.fence.iter().filter(|root| bytes.starts_with(root.base.as_os_str().as_encoded_bytes()));
+        let holds = |root: &Root| root.base.canonicalize().is_ok_and(|base| real.starts_with(base.join(root.inner)));
+        if !likely.chain(&self.fence).any(holds) {
             let name = path.file_name().unwrap_or_default().display();
             refuse!(FORBIDDEN, "in {}, a symbolic link at or above `{name}` leads out of the mount", self.key);
         }
@@ -71,8 +74,7 @@ impl Target {
 
     /// Checks the way to a path that is to be looked at but, if it is a link, not followed.
     fn confine_unfollowed(&self, path: &Path) -> Result<()> {
-        let is_root = self.fence.iter().any(|root| root.base.join(root.inner) == path);
-        self.confine(path.parent().filter(|_| !is_root).unwrap_or(path)).map(drop)
+        self.confine(path.parent().filter(|_| !self.is_root).unwrap_or(path)).map(drop)
     }
 
     fn unreadable(&self, error: &io::Error) -> anyhow::Error {

@@ -38,7 +38,8 @@ pub fn resolve(environment: &Environment, key: &str, node: Option<&str>) -> Resu
         let base = expand(&pattern, node)?;
         (vec![Root { base: base.clone(), inner: "" }], vec![below(&base, "", path)])
     };
-    Ok(Target { key: key.into(), fence, candidates, is_always_there: path.is_empty() && folder_in(&MERGED).is_some() })
+    let is_root = path.len() == usize::from(folder_in(&BY_MODULE).is_some());
+    Ok(Target { key: key.into(), fence, candidates, is_root, is_always_there: is_root && folder_in(&MERGED).is_some() })
 }
 
 /// What an operator should know about `fileserver.conf`.
