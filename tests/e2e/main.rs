@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod agent;
+mod apply;
 mod command_line;
 mod compiler;
 mod explain;
