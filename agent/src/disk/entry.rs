@@ -49,15 +49,24 @@ impl Entry {
             }
         };
         for name in path.iter().filter(|name| *name != "/") {
-            let parent = entry.resolved(links)?;
-            let flags = OFlags::PATH | OFlags::DIRECTORY | NO_FOLLOW;
-            let folder = match fs::openat(&parent.folder, &parent.name, flags, Mode::empty()) {
+            let mut parent = entry;
+            let mut opened = parent.open_folder();
+            if matches!(opened, Err(Errno::NOTDIR)) {
+                parent = parent.resolved(links)?;
+                opened = parent.open_folder();
+            }
+            let folder = match opened {
                 Err(Errno::NOENT) => bail!("the folder {} does not exist", parent.path.display()),
                 other => other.with_context(|| format!("could not open the folder {}", parent.path.display()))?,
             };
             entry = Self { folder, name: name.into(), path: parent.path.join(name) };
         }
         Ok(entry)
+    }
+
+    /// Fails with `ENOTDIR` on a link.
+    fn open_folder(&self) -> rustix::io::Result<OwnedFd> {
+        fs::openat(&self.folder, &self.name, OFlags::PATH | OFlags::DIRECTORY | NO_FOLLOW, Mode::empty())
     }
 
     /// Follows the entry for as long as it is a link.
@@ -74,13 +83,13 @@ impl Entry {
         *links += 1;
         ensure!(*links <= MAX_LINKS, "{} leads through too many symbolic links", self.path.display());
         let target = PathBuf::from(OsString::from_vec(fs::readlinkat(&link, "", Vec::new())?.into_bytes()));
-        let mut destination = Self::walk(Some(&self), &target, links)?.resolved(links)?;
+        let destination = Self::walk(Some(&self), &target, links)?.resolved(links)?;
         if self.could_be_planted(&stat)? {
             destination.check_owner(stat.st_uid).with_context(|| {
                 format!("not following the link {}, which belongs to user {}", self.path.display(), stat.st_uid)
             })?;
         }
-        destination.path = destination.path.components().collect();
+
         Ok(destination)
     }
 

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use kukla_model::Str;
+use rustix::io::Errno;
 
 pub use entry::Entry;
 pub use staged::Staged;
@@ -37,7 +38,9 @@ fn write_whole(entry: &Entry, content: &[u8], permissions: Permissions) -> Resul
     let mut staged = Staged::beside(entry)?;
     staged.file.write_all(content)?;
     staged.set_permissions(permissions)?;
-    staged.inherit_label(entry)?;
+    if entry.kind()?.is_some() {
+        staged.inherit_attributes(&entry.open()?)?;
+    }
     staged.commit(entry)
 }
 
@@ -80,5 +83,5 @@ pub fn normalized(path: &str) -> Str {
 
 /// A file cannot be renamed over if it is a mount point, as `/etc/hosts` is in a container, or if its folder is closed.
 fn is_pinned(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(&(rustix::io::Errno::BUSY | rustix::io::Errno::ACCESS)))
+    matches!(error.downcast_ref(), Some(&(Errno::BUSY | Errno::ACCESS | Errno::ROFS)))
 }

@@ -11,6 +11,10 @@ use super::{Entry, Permissions};
 
 /// The extended attribute that holds a file's SELinux label.
 const LABEL: &str = "security.selinux";
+/// The kernel's limit on an attribute, and on the list of their names.
+const MAX_ATTRIBUTE_BYTES: usize = 64 << 10;
+/// These vouch for the old content, so new content must not have them.
+const SEALS: [&[u8]; 3] = [b"security.capability", b"security.ima", b"security.evm"];
 
 /// Dropping it before `commit` removes it.
 pub struct Staged {
@@ -48,6 +52,22 @@ impl Staged {
     pub fn inherit_label(&self, old: &Entry) -> Result<()> {
         if let Some(label) = old.label().filter(|label| self.entry.label().as_ref() != Some(label)) {
             self.set_label(&label)?;
+        }
+        Ok(())
+    }
+
+    /// Takes all extended attributes of the file that this one replaces: its label, its ACL and the user's own.
+    pub fn inherit_attributes(&self, old: &File) -> Result<()> {
+        let (mut names, mut value) = (vec![0; MAX_ATTRIBUTE_BYTES], vec![0; MAX_ATTRIBUTE_BYTES]);
+        // A file system without attributes has none to list.
+        let length = fs::flistxattr(old, &mut names[..]).unwrap_or(0);
+        for name in names[..length].split(|&byte| byte == 0).filter(|name| !name.is_empty() && !SEALS.contains(name)) {
+            let length = fs::fgetxattr(old, name, &mut value[..])?;
+            match fs::fsetxattr(&self.file, name, &value[..length], XattrFlags::empty()) {
+                // Some mounts give every file one fixed label.
+                Err(rustix::io::Errno::NOTSUP) => {}
+                other => other.context("could not copy an extended attribute")?,
+            }
         }
         Ok(())
     }

@@ -79,7 +79,9 @@ fn prepare(attributes: Attributes, _: &System) -> Prepared {
             .context("`try_sleep`")?,
         log_output: attributes.choice("logoutput", &["true", "false", "on_failure"])?.unwrap_or("on_failure"),
         level: attributes.log_level(),
-        is_sensitive: ["command", "unless", "onlyif"].iter().any(|name| attributes.is_sensitive(name)),
+        is_sensitive: ["command", "unless", "onlyif", "refresh", "environment"]
+            .iter()
+            .any(|name| attributes.is_sensitive(name)),
         launcher: Launcher::new(attributes)?,
     };
     if exec.launcher.provider == "posix" && exec.launcher.path.is_none() {

@@ -178,6 +178,18 @@ impl Provider for User {
         Some("useradd".into())
     }
 
+    fn inspect(&mut self, system: &System) -> Result<Map<Str, Value>> {
+        let value = |Property { name, current, .. }| {
+            let typed = current.as_str().filter(|text| !text.is_empty()).and_then(|text| match name.as_str() {
+                "groups" => Some(Value::array(text.split(','))),
+                "comment" | "password" => None,
+                _ => text.parse::<i64>().ok().map(Value::from),
+            });
+            (name, typed.unwrap_or(current))
+        };
+        Ok(self.read(system)?.into_iter().map(value).collect())
+    }
+
     fn check_tools(&mut self, system: &System) -> Result<()> {
         require_tool("useradd", system)
     }

@@ -81,6 +81,8 @@ fn run(catalog: &Catalog, system: &System, statuses: &mut Map<Str, ResourceStatu
             system.publish(Log::new(Level::Err, format!("{error:#}")));
         }
     }
+    // Resources that were added during the walk can close a cycle, which leaves its members unvisited.
+    transaction.refuse_cycle()?;
     Ok(transaction.generation)
 }
 

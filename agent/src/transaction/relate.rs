@@ -41,6 +41,10 @@ impl Transaction<'_> {
                 self.contain(container, id);
             }
         }
+        self.refuse_cycle()
+    }
+
+    pub(super) fn refuse_cycle(&self) -> Result<()> {
         match self.graph.cycle() {
             Some(cycle) => bail!("found a dependency cycle:\n     {}", self.describe(&cycle)),
             None => Ok(()),

@@ -40,7 +40,7 @@ impl File {
             "mode" => {
                 let current = entry.permissions()?.and_then(|current| current.mode).unwrap_or(NEW_FILE_MODE);
                 let is_folder = entry.kind()? == Some(FileType::Directory);
-                permissions.mode = access.mode.map(|mode| mode.applied(current, is_folder));
+                permissions.mode = access.mode.map(|mode| mode.applied(current, is_folder)).transpose()?;
             }
             _ => return self.policy.label.apply(&entry),
         }
@@ -57,7 +57,7 @@ impl File {
         Ok(Permissions {
             owner: owner.transpose()?.or(old.owner),
             group: group.transpose()?.or(old.group),
-            mode: access.mode.map(|mode| mode.applied(base, is_folder)).or((!is_folder).then_some(base)),
+            mode: access.mode.map(|mode| mode.applied(base, is_folder)).transpose()?.or((!is_folder).then_some(base)),
         })
     }
 

@@ -16,17 +16,20 @@ impl Mode {
         };
         let is_numeric = text.len() <= 5 && text.bytes().all(|digit| digit.is_ascii_digit());
         let numeric = u32::from_str_radix(text, 8).ok().filter(|&bits| is_numeric && bits <= 0o7777).map(Self::Numeric);
-        let symbolic = || apply(text, 0, false).map(|_| Self::Symbolic(text.clone()));
+        // Puppet finds an `X` that does not follow `+` only when it applies the mode.
+        let symbolic = || apply(&text.as_str().replace('X', "x"), 0, false).map(|_| Self::Symbolic(text.clone()));
         numeric.or_else(symbolic).with_context(|| format!("`{text}` is not a file mode"))
     }
 
     /// The mode for a file that now has `current`. Whoever may read a folder may also search it.
-    pub fn applied(&self, current: u32, is_folder: bool) -> u32 {
-        match self {
+    pub fn applied(&self, current: u32, is_folder: bool) -> Result<u32> {
+        Ok(match self {
             Self::Numeric(bits) if is_folder => bits | (bits & 0o444) >> 2,
             Self::Numeric(bits) => *bits,
-            Self::Symbolic(text) => apply(text, current, is_folder).unwrap_or(current),
-        }
+            Self::Symbolic(text) => {
+                apply(text, current, is_folder).with_context(|| format!("in `{text}`, `X` must follow `+`"))?
+            }
+        })
     }
 }
 
@@ -69,7 +72,7 @@ mod tests {
     use super::*;
 
     fn applied(mode: &str, current: u32, is_folder: bool) -> Option<u32> {
-        Mode::new(&mode.into()).ok().map(|mode| mode.applied(current, is_folder))
+        Mode::new(&mode.into()).and_then(|mode| mode.applied(current, is_folder)).ok()
     }
 
     #[test]
@@ -89,7 +92,7 @@ mod tests {
 
     #[test]
     fn other_text_is_refused() {
-        for mode in ["", "999", "+644", "17777", "u", "z+r", "u+q", "u=r,"] {
+        for mode in ["", "999", "+644", "17777", "u", "z+r", "u+q", "u=r,", "u=rX"] {
             assert_eq!(applied(mode, 0, false), None, "{mode}");
         }
     }

@@ -123,10 +123,7 @@ impl File {
                 break;
             }
         }
-        // Without this, a source that has gone missing would purge everything that it once gave.
-        if self.found.is_none() && !self.sources.is_empty() {
-            children.clear();
-        }
+
         Ok(())
     }
 

@@ -53,7 +53,11 @@ impl File {
         properties.extend(owner_property(&access.owners, stat.uid(), system));
         properties.extend(group_property(&access.groups, stat.gid(), system));
         if let Some(mode) = access.mode.filter(|_| !stat.is_symlink()) {
-            properties.push(Property::new("mode", octal(stat.mode()), octal(mode.applied(stat.mode(), stat.is_dir()))));
+            properties.push(Property::new(
+                "mode",
+                octal(stat.mode()),
+                octal(mode.applied(stat.mode(), stat.is_dir())?),
+            ));
         }
         properties.extend(self.policy.label.properties(&self.path, system)?);
         Ok(properties)

@@ -142,6 +142,8 @@ fn crontab(user: &str) -> Command {
 
 impl Format for Crontab {
     const NAME: &str = "crontab";
+    const LISTS: &[(&str, char)] =
+        &[("minute", ','), ("hour", ','), ("monthday", ','), ("month", ','), ("weekday", ','), ("environment", '\n')];
 
     /// The settings between a name and its job belong to that job.
     fn parse(text: &str, _: &str) -> Vec<Line> {

@@ -40,6 +40,8 @@ fn entry(attributes: Attributes) -> Result<Entry<Hosts>> {
 }
 
 impl Format for Hosts {
+    const LISTS: &[(&str, char)] = &[("host_aliases", ' ')];
+
     fn parse(text: &str, _: &str) -> Vec<Line> {
         each_line(text, |line| {
             let (entry, comment) = line.split_once('#').unwrap_or((line, ""));

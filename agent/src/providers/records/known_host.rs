@@ -44,6 +44,8 @@ fn entry(attributes: Attributes) -> Result<Entry<KnownHosts>> {
 }
 
 impl Format for KnownHosts {
+    const LISTS: &[(&str, char)] = &[("host_aliases", ',')];
+
     fn parse(text: &str, _: &str) -> Vec<Line> {
         each_line(text, |line| {
             let (names, rest) = first_word(line).filter(|(names, _)| !names.contains('@'))?;

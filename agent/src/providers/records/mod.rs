@@ -12,7 +12,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
-use kukla_model::{Map, Str};
+use kukla_model::{Map, Str, Value};
 
 use super::{Attributes, presence};
 use crate::disk::{self, Permissions};
@@ -23,6 +23,8 @@ const HEADER: &str = "# HEADER: Some lines of this file are managed by kukla, wh
 pub trait Format: 'static {
     /// The provider's name.
     const NAME: &str = "parsed";
+    /// The fields that a manifest writes as lists, and what separates their items here.
+    const LISTS: &[(&str, char)] = &[];
 
     fn parse(text: &str, target: &str) -> Vec<Line>;
 
@@ -150,6 +152,8 @@ impl<F: Format> Entry<F> {
         let (position, mut record) = self.find(&table).map_or((lines.len(), new), |(at, record)| (at, record.clone()));
         record.fields.extend(self.desired.clone());
         lines.splice(position..lines.len().min(position + 1), is_kept.then_some(Line::Record(record)));
+        // Puppet leaves an empty line in an empty table.
+        lines.extend(lines.is_empty().then(|| Line::Text(String::new())));
         let mut text = String::from(HEADER);
         for line in lines {
             text += &match line {
@@ -193,6 +197,15 @@ impl<F: Format> Provider for Entry<F> {
 
     fn identity(&self) -> Option<Identity> {
         Some(self.name.as_str().into())
+    }
+
+    fn inspect(&mut self, system: &System) -> Result<Map<Str, Value>> {
+        let value = |Property { name, current, .. }| {
+            let separator = F::LISTS.iter().find(|(field, _)| name == *field).map(|&(_, separator)| separator);
+            let items = current.as_str().zip(separator).map(|(text, separator)| Value::array(text.split(separator)));
+            (name, items.unwrap_or(current))
+        };
+        Ok(self.read(system)?.into_iter().map(value).collect())
     }
 
     fn check_tools(&mut self, system: &System) -> Result<()> {
