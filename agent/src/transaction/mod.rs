@@ -16,6 +16,8 @@ mod provider;
 mod relate;
 mod system;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use std::time::Instant;

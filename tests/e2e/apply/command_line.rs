@@ -15,7 +15,7 @@ fn a_failed_resource_changes_the_exit_code_only_when_details_are_asked_for() {
 #[test]
 fn a_compiled_catalog_can_be_applied() {
     let site = Site::new(&[("manifests/site.pp", "file { '$ROOT/out': content => 'compiled' }")]);
-    site.write("catalog.json", &site.kukla(&["compile", "web1"]).run().exits(0).stdout);
+    site.write("catalog.json", &site.kukla(&["compile", "web1", "--format=json"]).run().exits(0).stdout);
     site.kukla(&["apply", "--catalog", "catalog.json"]).run().exits(0);
     assert_eq!(site.read("out"), "compiled");
 }

@@ -48,17 +48,20 @@ impl Format for Hosts {
             let (ip, rest) = first_word(entry)
                 .filter(|_| line.starts_with(|first: char| matches!(first, '0'..='9' | 'a'..='f' | ':')))?;
             let (name, aliases) = first_word(rest)?;
-            Some(Record::line(
-                name,
-                FIELDS.into_iter().zip([ip, &aliases.split_whitespace().join(" "), comment.trim_start()]),
-            ))
+            let values = [ip, &aliases.split_whitespace().join(" "), comment.trim_start()];
+            let has_alias_column =
+                !aliases.is_empty() || entry.ends_with(if comment.is_empty() { "\t" } else { "\t\t" });
+            let fields = FIELDS.into_iter().zip(values).filter(|(name, _)| has_alias_column || *name != "host_aliases");
+            Some(Record::line(name, fields))
         })
     }
 
+    /// An empty list of aliases leaves an empty column, as it does in Puppet.
     fn render(host: &Record) -> Result<String> {
-        let comment = if host.get("comment").is_empty() { String::new() } else { format!("# {}", host.get("comment")) };
-        let parts = [host.required("ip")?, &host.name, host.get("host_aliases"), &comment];
-        Ok(parts.iter().filter(|part| !part.is_empty()).join("\t"))
+        let aliases = host.fields.get("host_aliases").map(|aliases| format!("\t{aliases}")).unwrap_or_default();
+        let comment =
+            if host.get("comment").is_empty() { String::new() } else { format!("\t# {}", host.get("comment")) };
+        Ok(format!("{}\t{}{aliases}{comment}", host.required("ip")?, host.name))
     }
 
     fn target(&self) -> Result<Str> {

@@ -44,6 +44,7 @@ fn entry(attributes: Attributes) -> Result<Entry<KnownHosts>> {
 }
 
 impl Format for KnownHosts {
+    const MODE: u32 = 0o644;
     const LISTS: &[(&str, char)] = &[("host_aliases", ',')];
 
     fn parse(text: &str, _: &str) -> Vec<Line> {

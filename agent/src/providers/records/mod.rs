@@ -12,6 +12,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 use kukla_model::{Map, Str, Value};
 
 use super::{Attributes, presence};
@@ -23,6 +24,8 @@ const HEADER: &str = "# HEADER: Some lines of this file are managed by kukla, wh
 pub trait Format: 'static {
     /// The provider's name.
     const NAME: &str = "parsed";
+    /// The mode of a table that did not exist.
+    const MODE: u32 = 0o600;
     /// The fields that a manifest writes as lists, and what separates their items here.
     const LISTS: &[(&str, char)] = &[];
 
@@ -39,7 +42,11 @@ pub trait Format: 'static {
     }
 
     fn store(&self, target: &str, text: &str) -> Result<()> {
-        disk::rewrite_file(Path::new(target), text.as_bytes(), Permissions::default())
+        disk::rewrite_file(
+            Path::new(target),
+            text.as_bytes(),
+            Permissions { mode: Some(Self::MODE), ..Permissions::default() },
+        )
     }
 
     /// Whether a record of another name is this resource's all the same.
@@ -150,7 +157,10 @@ impl<F: Format> Entry<F> {
         let mut lines = table.lines.clone();
         let new = Record { name: self.name.clone(), fields: Fields::default() };
         let (position, mut record) = self.find(&table).map_or((lines.len(), new), |(at, record)| (at, record.clone()));
-        record.fields.extend(self.desired.clone());
+        let is_new = record.fields.is_empty();
+        let differing: Vec<_> =
+            self.desired.iter().filter(|(name, value)| is_new || !F::agrees(name, record.get(name), value)).collect();
+        record.fields.extend(differing.into_iter().map(|(&name, value)| (name, value.clone())));
         lines.splice(position..lines.len().min(position + 1), is_kept.then_some(Line::Record(record)));
         // Puppet leaves an empty line in an empty table.
         lines.extend(lines.is_empty().then(|| Line::Text(String::new())));
@@ -172,11 +182,11 @@ impl<F: Format> Provider for Entry<F> {
         let table = self.format.target().ok().map(|target| self.table(&target, system)).transpose()?;
         let record = table.as_ref().and_then(|table| self.find(table)).map(|(_, record)| record);
         let mut properties = vec![Property::new("ensure", presence(record.is_some()), self.ensure)];
-        for (&name, current) in record.iter().flat_map(|record| &record.fields) {
-            let desired = self.desired.get(name);
+        let Some(record) = record else { return Ok(properties) };
+        for &name in record.fields.keys().chain(self.desired.keys()).unique() {
+            let (current, desired) = (record.get(name), self.desired.get(name));
             let shown = |value: &Str| if value.is_empty() { "absent".into() } else { value.clone() };
-            let property =
-                Property::new(name, Some(current.clone()).filter(|value| !value.is_empty()), desired.map(shown));
+            let property = Property::new(name, Some(current).filter(|value| !value.is_empty()), desired.map(shown));
             properties.push(property.satisfied_if(desired.is_none_or(|desired| F::agrees(name, current, desired))));
         }
         Ok(properties)
