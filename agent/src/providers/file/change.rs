@@ -19,12 +19,15 @@ const NEW_FOLDER_MODE: u32 = 0o755;
 impl File {
     pub(super) fn change(&self, property: &str, system: &System) -> Result<()> {
         match (property, self.ensure) {
-            ("ensure", Some(Ensure::Absent)) => self.remove(system),
-            ("ensure", Some(Ensure::Directory)) => self.make_folder(system),
-            ("ensure", Some(Ensure::Link)) | ("target", _) => self.make_link(system),
-            ("ensure" | "content", _) => self.make_file(system),
-            _ => self.adjust(property, system),
+            ("ensure", Some(Ensure::Absent)) => return self.remove(system),
+            ("ensure", Some(Ensure::Directory)) => self.make_folder(system)?,
+            ("ensure", Some(Ensure::Link)) | ("target", _) => self.make_link(system)?,
+            ("ensure" | "content", _) => self.make_file(system)?,
+            _ => return self.adjust(property, system),
         }
+        // As in Puppet, an unknown owner or group fails the resource only after the file has been made without it.
+        self.policy.owners.first().map(|name| accounts::user_id(name, system)).transpose()?;
+        self.policy.groups.first().map(|name| accounts::group_id(name, system)).transpose().map(drop)
     }
 
     fn adjust(&self, property: &str, system: &System) -> Result<()> {
@@ -55,8 +58,8 @@ impl File {
         let group = access.groups.first().map(|name| accounts::group_id(name, system));
         let base = old.mode.unwrap_or(if is_folder { NEW_FOLDER_MODE } else { NEW_FILE_MODE });
         Ok(Permissions {
-            owner: owner.transpose()?.or(old.owner),
-            group: group.transpose()?.or(old.group),
+            owner: owner.and_then(Result::ok).or(old.owner),
+            group: group.and_then(Result::ok).or(old.group),
             mode: access.mode.map(|mode| mode.applied(base, is_folder)).transpose()?.or((!is_folder).then_some(base)),
         })
     }

@@ -40,6 +40,7 @@ fn entry(attributes: Attributes) -> Result<Entry<Hosts>> {
 }
 
 impl Format for Hosts {
+    const DEFAULT_TARGET: Option<&str> = Some(PATH);
     const LISTS: &[(&str, char)] = &[("host_aliases", ' ')];
 
     fn parse(text: &str, _: &str) -> Vec<Line> {

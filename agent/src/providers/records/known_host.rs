@@ -44,6 +44,7 @@ fn entry(attributes: Attributes) -> Result<Entry<KnownHosts>> {
 }
 
 impl Format for KnownHosts {
+    const DEFAULT_TARGET: Option<&str> = Some(PATH);
     const MODE: u32 = 0o644;
     const LISTS: &[(&str, char)] = &[("host_aliases", ',')];
 

@@ -26,6 +26,7 @@ pub trait Format: 'static {
     const NAME: &str = "parsed";
     /// The mode of a table that did not exist.
     const MODE: u32 = 0o600;
+    const DEFAULT_TARGET: Option<&str> = None;
     /// The fields that a manifest writes as lists, and what separates their items here.
     const LISTS: &[(&str, char)] = &[];
 
@@ -150,18 +151,40 @@ impl<F: Format> Entry<F> {
         named.or_else(|| table.numbered().find(|(_, record)| F::adopts(record, &self.desired)))
     }
 
+    /// The table that has the record, or else the resource's own. A record in the default table is moved from there.
+    fn home(&self, target: &Str, system: &System) -> Result<Str> {
+        let has = |target: &str| self.table(target, system).map(|table| self.find(&table).is_some());
+        Ok(match F::DEFAULT_TARGET.filter(|default| default != target) {
+            Some(default) if !has(target)? && has(default)? => default.into(),
+            _ => target.clone(),
+        })
+    }
+
     /// Writes the table with the record as it should be, or without it.
     fn save(&self, is_kept: bool, system: &System) -> Result<()> {
         let target = self.format.target()?;
-        let table = self.table(&target, system)?;
-        let mut lines = table.lines.clone();
-        let new = Record { name: self.name.clone(), fields: Fields::default() };
-        let (position, mut record) = self.find(&table).map_or((lines.len(), new), |(at, record)| (at, record.clone()));
-        let is_new = record.fields.is_empty();
-        let differing: Vec<_> =
-            self.desired.iter().filter(|(name, value)| is_new || !F::agrees(name, record.get(name), value)).collect();
-        record.fields.extend(differing.into_iter().map(|(&name, value)| (name, value.clone())));
-        lines.splice(position..lines.len().min(position + 1), is_kept.then_some(Line::Record(record)));
+        let home = self.home(&target, system)?;
+        let table = self.table(&home, system)?;
+        let (found, mut lines) = (self.find(&table), table.lines.clone());
+        let place = found.map_or(lines.len()..lines.len(), |(position, _)| position..position + 1);
+        let mut record = is_kept.then(|| Line::Record(self.updated(found.map(|(_, record)| record))));
+        if let Some(moved) = record.take_if(|_| home != target) {
+            let others = self.table(&target, system)?.lines.clone();
+            self.store(&target, [moved].into_iter().chain(others).collect(), system)?;
+        }
+        lines.splice(place, record);
+        self.store(&home, lines, system)
+    }
+
+    fn updated(&self, old: Option<&Record>) -> Record {
+        let Some(old) = old else { return Record { name: self.name.clone(), fields: self.desired.clone() } };
+        let differing = self.desired.iter().filter(|(name, value)| !F::agrees(name, old.get(name), value));
+        let mut record = old.clone();
+        record.fields.extend(differing.map(|(&name, value)| (name, value.clone())));
+        record
+    }
+
+    fn store(&self, target: &str, mut lines: Vec<Line>, system: &System) -> Result<()> {
         // Puppet leaves an empty line in an empty table.
         lines.extend(lines.is_empty().then(|| Line::Text(String::new())));
         let mut text = String::from(HEADER);
@@ -173,16 +196,19 @@ impl<F: Format> Entry<F> {
             text.push('\n');
         }
         system.forget_prefetched();
-        self.format.store(&target, &text)
+        self.format.store(target, &text)
     }
 }
 
 impl<F: Format> Provider for Entry<F> {
     fn read(&mut self, system: &System) -> Result<Vec<Property>> {
-        let table = self.format.target().ok().map(|target| self.table(&target, system)).transpose()?;
+        let target = self.format.target().ok();
+        let home = target.as_ref().map(|target| self.home(target, system)).transpose()?;
+        let table = home.as_ref().map(|home| self.table(home, system)).transpose()?;
         let record = table.as_ref().and_then(|table| self.find(table)).map(|(_, record)| record);
         let mut properties = vec![Property::new("ensure", presence(record.is_some()), self.ensure)];
         let Some(record) = record else { return Ok(properties) };
+        properties.push(Property::new("target", home, target));
         for &name in record.fields.keys().chain(self.desired.keys()).unique() {
             let (current, desired) = (record.get(name), self.desired.get(name));
             let shown = |value: &Str| if value.is_empty() { "absent".into() } else { value.clone() };

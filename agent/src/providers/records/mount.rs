@@ -143,6 +143,8 @@ impl Provider for Mount {
 }
 
 impl Format for Fstab {
+    const DEFAULT_TARGET: Option<&str> = Some(PATH);
+
     fn parse(text: &str, _: &str) -> Vec<Line> {
         each_line(text, |line| {
             let mut words = line.split_whitespace();
