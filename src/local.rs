@@ -8,6 +8,7 @@ use kukla_agent::files::ModuleFiles;
 use kukla_agent::plugins::Plugins;
 use kukla_agent::run::{self, Means, Run};
 use kukla_agent::transaction::{Context, Options, Terminal};
+use kukla_compiler::classify::classify;
 use kukla_compiler::loader::{Environment, Site};
 use kukla_compiler::node::Node;
 use kukla_model::catalog::Catalog;
@@ -27,9 +28,11 @@ pub struct Local {
 impl Local {
     pub fn new(site: &Site) -> Result<Self> {
         let settings = Arc::clone(site.settings());
-        let environment = site.environment(&settings.environment)?;
+        let classification = classify(&settings, &settings.certname)?;
+        let environment = site.environment(classification.environment.as_ref().unwrap_or(&settings.environment))?;
         let plugins = Plugins::new(&settings, environment.modules().iter().map(|module| &module.path));
-        let node = Node::local(&settings.certname, kukla_agent::facts::gather(&settings, &plugins)?);
+        let node =
+            classification.apply(Node::local(&settings.certname, kukla_agent::facts::gather(&settings, &plugins)?));
         Ok(Self { terminal: Terminal::new(&settings), settings, environment, node, plugins })
     }
 

@@ -21,6 +21,13 @@ fn a_compiled_catalog_can_be_applied() {
 }
 
 #[test]
+fn an_external_classifier_adds_its_classes() {
+    let site = Site::new(&[("enc", "#!/bin/sh\necho 'classes: [web]'")]);
+    let classifier = format!("--external_nodes={}", site.path("enc").display());
+    apply(&site, "class web { notify { 'classified': } }").args(["--node_terminus=exec", &classifier]).run().exits(2);
+}
+
+#[test]
 fn a_cycle_is_a_path_with_files_and_lines() {
     let site = Site::new(&[]);
     let code = "notify { 'a': require => Notify['b'] }\nnotify { 'b': require => Notify['a'] }\nnotify { 'free': }";

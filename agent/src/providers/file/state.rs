@@ -35,7 +35,11 @@ impl File {
     pub(super) fn properties(&self, system: &System) -> Result<Vec<Property>> {
         let stat = self.stat()?;
         let ensure = self.ensure_property(stat.as_ref(), system)?;
-        let Some(stat) = stat.filter(|_| !ensure.differs()) else { return Ok(vec![ensure]) };
+        let Some(stat) = stat.filter(|_| !ensure.differs()) else {
+            // `ensure` alone will be written, but later drift is judged against the content that comes with it.
+            let content = Property::new("content", Value::Undef, self.desired_checksum(system)?);
+            return Ok(vec![ensure, Property { sensitive: self.policy.is_sensitive, ..content }]);
+        };
         let mut properties = vec![ensure];
         if self.policy.replace && matches!(self.ensure, Some(Ensure::File | Ensure::Present)) {
             properties.extend(self.content_property(&stat, system)?);
