@@ -23,8 +23,8 @@ run() {
   shift 2
   "$program" apply --detailed-exitcodes --confdir=/case --vardir=/case/var --modulepath=/case/modules "$@" /case/site.pp \
     > /tmp/log 2>&1 || code=$?
-  [ $code = "$wanted" ] && ! grep -q '(noop)' /tmp/log || { tail -n 20 /tmp/log >&2; exit 1; }
-  echo "${program##*/} $*: exit $code, $(grep -c 'Stage\[' /tmp/log) lines about resources"
+  [ $code = "$wanted" ] && ! grep -q '(noop)' /tmp/log || { grep -E -A3 '^Error|\(noop\)' /tmp/log >&2 || cat /tmp/log >&2; exit 1; }
+  echo "${program##*/} apply${*:+ $*}: exit $code, $(grep -c 'Stage\[' /tmp/log) lines about resources"
 }
 run /suite/bin/kukla 2
 run /suite/bin/kukla 0
