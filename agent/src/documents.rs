@@ -14,6 +14,8 @@ use kukla_model::settings::Settings;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::bundle::Tree;
+
 const FORMAT: u32 = 1;
 
 pub struct Document {
@@ -27,9 +29,13 @@ pub struct Document {
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Origin {
     Master,
-    /// Pushed, or applied with `--enforce`.
+    /// Applied with `--enforce`.
     Local {
         modulepath: Vec<PathBuf>,
+    },
+    /// Sent together with its files, as by a push.
+    Bundle {
+        tree: Tree,
     },
 }
 
@@ -71,7 +77,7 @@ impl Document {
                 .iter()
                 .zip(&b.resources)
                 .all(|(a, b)| (&a.type_name, &a.title, &a.parameters) == (&b.type_name, &b.title, &b.parameters));
-        same_resources && a.edges == b.edges && a.environment == b.environment
+        same_resources && a.edges == b.edges && a.environment == b.environment && self.origin == other.origin
     }
 
     fn encode(&self) -> Result<Vec<u8>> {

@@ -1,6 +1,7 @@
 //! Gathers facts, fetches catalogs and applies them.
 
 mod accounts;
+pub mod bundle;
 pub mod checksum;
 pub mod client;
 pub mod disk;
@@ -8,6 +9,7 @@ pub mod documents;
 pub mod facts;
 pub mod files;
 pub mod inspect;
+pub mod modules;
 pub mod plugins;
 pub mod providers;
 mod random;

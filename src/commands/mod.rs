@@ -33,6 +33,7 @@ mod facts;
 mod init;
 mod lookup;
 mod master;
+mod module;
 mod node;
 mod resource;
 mod validate;
@@ -50,6 +51,7 @@ commands! {
     document::Document,
     explain::Explain,
     facts::Facts,
+    module::Module,
     resource::Resource,
     validate::Validate,
     lookup::Lookup,

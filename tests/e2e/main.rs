@@ -11,6 +11,7 @@ mod functions;
 mod hiera;
 mod language;
 mod master;
+mod modules;
 mod reference;
 mod ruby_workers;
 mod stdlib;

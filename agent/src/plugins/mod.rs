@@ -17,10 +17,13 @@ use kukla_model::value::Deferred;
 use kukla_model::{Hash, Value};
 pub use sync::sync;
 
+use crate::modules::Library;
 use crate::transaction::{Observer, Terminal};
 
 /// The plugins of one run. Ruby starts only when one of them needs it, and ends when this is dropped.
 pub struct Plugins {
+    /// Where modules in any language are.
+    pub library: Library,
     external_facts: Vec<PathBuf>,
     fact_folders: Vec<PathBuf>,
     helper: Rc<Helper>,
@@ -37,6 +40,7 @@ impl Plugins {
         let libraries = each("lib").chain([settings.libdir.clone()]).collect();
         let modulepath = modules.iter().filter_map(|module| module.parent()).unique().map(Into::into).collect();
         Self {
+            library: Library::new(settings, &modules),
             external_facts: each("facts.d").chain([settings.pluginfactdest.clone()]).collect(),
             fact_folders,
             helper: Helper::new(settings, libraries, modulepath).into(),

@@ -1,5 +1,6 @@
 //! The native resource types. Each is a [`Type`] in its own file, and one line in [`TYPES`].
 
+mod ansible_module;
 mod attributes;
 mod concat;
 mod exec;
@@ -52,6 +53,7 @@ pub static TYPES: &[&Type] = &[
     &resources::TYPE,
     &schedule::TYPE,
     &tidy::TYPE,
+    &ansible_module::TYPE,
 ];
 
 pub struct Type {

@@ -38,7 +38,7 @@ pub struct Means<'a> {
 impl<'a> Means<'a> {
     pub fn context(&self, options: Options, observer: &'a dyn Observer) -> Context<'a> {
         let Self { facts, plugins, files, deferred } = *self;
-        Context { options, facts, files, deferred, fallback: plugins, observer }
+        Context { options, facts, files, deferred, fallback: plugins, library: &plugins.library, observer }
     }
 }
 

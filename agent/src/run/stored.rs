@@ -85,6 +85,7 @@ impl Agent {
             Origin::Local { modulepath } => {
                 (&ModuleFiles::new(modulepath.clone()), Plugins::on_path(settings, modulepath))
             }
+            Origin::Bundle { tree } => (&tree.files(), tree.plugins(settings)),
             Origin::Master => {
                 let client = match client {
                     Some(client) => client,

@@ -12,6 +12,7 @@ use kukla_model::value::Deferred;
 use kukla_model::{Str, Value};
 
 use super::{Provider, Refusal, System};
+use crate::modules::Library;
 
 pub struct Context<'a> {
     pub options: Options,
@@ -20,6 +21,7 @@ pub struct Context<'a> {
     pub files: &'a dyn FileServer,
     pub deferred: &'a dyn Resolver,
     pub fallback: &'a dyn Fallback,
+    pub library: &'a Library,
     pub observer: &'a dyn Observer,
 }
 

@@ -9,7 +9,7 @@ use kukla_ruby::format::to_s;
 use super::graph::Node;
 use super::index::Id;
 use super::journal::{REDACTED, redacted};
-use super::{Property, Provider, Refreshes, Transaction};
+use super::{Property, Provider, Refreshes, Step, Transaction, Verdict};
 use crate::providers::Attributes;
 
 /// The properties to write. A wrong `ensure` is the only one, because writing it makes or removes the whole thing.
@@ -30,7 +30,11 @@ impl Transaction<'_> {
 
     fn try_converge(&mut self, node: Node, status: &mut ResourceStatus) -> Result<()> {
         let (id, system) = (self.vertices[node].id, self.system);
-        let (properties, is_written) = self.read_or_batch(node)?;
+        let step = if self.is_noop(id) { Step::Test } else { Step::Set };
+        let (properties, is_written) = match self.provider_of(id)?.converge(step, system)? {
+            None => self.read_or_batch(node)?,
+            Some(verdict) => (self.accept(id, verdict, status), true),
+        };
         self.publish_messages(id, None);
         if self.index[id].parameters.contains_key("schedule") {
             self.memory.check(&status.resource);
@@ -55,6 +59,19 @@ impl Transaction<'_> {
             self.remember(id, &properties, status);
         }
         Ok(())
+    }
+
+    /// The properties that a resource has changed by itself.
+    fn accept(&self, id: Id, verdict: Verdict, status: &mut ResourceStatus) -> Vec<Property> {
+        match verdict {
+            Verdict::Changed(property) => return vec![property],
+            Verdict::Unchanged => {}
+            Verdict::Skipped(reason) => {
+                status.skipped = true;
+                self.log(id, None, Level::Notice, format!("Skipped: {reason}"));
+            }
+        }
+        Vec::new()
     }
 
     fn write(&mut self, id: Id, property: &Property) -> Result<()> {

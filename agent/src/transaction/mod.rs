@@ -30,7 +30,7 @@ use kukla_model::{Map, Str};
 pub use context::{Content, Context, Fallback, FileServer, Metadata, Observer, Options, Query, Resolver};
 pub use index::Index;
 pub use provider::{
-    AutomaticEdge, Batch, Child, Generated, Identity, Property, Provider, Refreshes, Refusal, Relation,
+    AutomaticEdge, Batch, Child, Generated, Identity, Property, Provider, Refreshes, Refusal, Relation, Step, Verdict,
 };
 pub use system::System;
 pub use terminal::Terminal;

@@ -20,6 +20,11 @@ pub trait Provider {
         anyhow::bail!("`{}` cannot be changed", property.name)
     }
 
+    /// Stands in for `read` and `write` where only making the change tells whether one was needed.
+    fn converge(&mut self, _step: Step, _system: &System) -> Result<Option<Verdict>> {
+        Ok(None)
+    }
+
     /// Called once after the writes, if any succeeded.
     fn flush(&mut self, _system: &System) -> Result<()> {
         Ok(())
@@ -78,6 +83,21 @@ pub trait Provider {
     fn inspect(&mut self, system: &System) -> Result<Map<Str, Value>> {
         Ok(self.read(system)?.into_iter().map(|property| (property.name, property.current)).collect())
     }
+}
+
+/// How far [`Provider::converge`] may go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Find out whether anything would change.
+    Test,
+    Set,
+}
+
+/// What [`Provider::converge`] did, or in a test would have done.
+pub enum Verdict {
+    Unchanged,
+    Changed(Property),
+    Skipped(String),
 }
 
 /// Why a resource has no provider.

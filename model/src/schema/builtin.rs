@@ -74,7 +74,8 @@ static CORE: [Entry; 14] = [
     Entry::new("whit", "", "name"),
 ];
 
-static BUNDLED: [Entry; 13] = [
+static BUNDLED: [Entry; 14] = [
+    Entry::new("ansible_module", "", "name module args logoutput"),
     Entry::new(
         "augeas",
         "returns",

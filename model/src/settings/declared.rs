@@ -233,6 +233,14 @@ settings! {
         /// A command to run last. If it fails, the run fails.
         postrun_command: Option<Str> = "";
     }
+    "Modules in any language" {
+        /// The folders that are searched first for a module, usually given as `--module-path`. Not `modulepath`.
+        module_path: Vec<PathBuf> = "";
+        /// The folders that are searched after `ANSIBLE_LIBRARY`. Without it, `library` in `ansible.cfg` counts.
+        library: Vec<PathBuf> = "";
+        /// Whether modules' argument files, and the files that a push sent, are left for debugging.
+        keep_remote_files: bool = "false";
+    }
     "Facts" {
         /// Whether the flat facts, such as `osfamily`, are gathered.
         include_legacy_facts: bool = "`true`; `false` with `compatibility = 8`" => |s, _| by_version(s, "true", "false");
