@@ -34,7 +34,8 @@ pub fn write(folder: &Path) -> Result<()> {
 pub fn next_steps(folder: &str) -> String {
     let host = kukla_model::host::HostName::get().full().to_lowercase();
     format!(
-        "On the master:\n    kukla master --confdir {folder}\n    kukla ca key --confdir {folder}    # prints a KEY for one node\n\
+        "On the master:\n    kukla master --confdir {folder}\n    \
+         kukla ca key --confdir {folder}    # prints a KEY for one node\n\
          On a node:\n    kukla agent --test --server {host} --registration_key KEY"
     )
 }

@@ -126,7 +126,7 @@ impl Authority {
         Ok(Submission::Signed)
     }
 
-    /// What only a person may grant. A certificate in one of the master's names would let its holder pose as the master.
+    /// What only a person may grant. Whoever holds one of the master's names can pose as the master.
     fn privilege_in(&self, request: &Request) -> Option<&'static str> {
         if request.other_names().next().is_some() {
             Some("alternative names")

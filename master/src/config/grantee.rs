@@ -61,7 +61,7 @@ impl Grantee {
         })
     }
 
-    /// Alternative names count as a caller's names, as in Puppet Server, but never for `$1`: a node's catalog is its own.
+    /// Alternative names count too, as in Puppet Server, but never for `$1`: a node's catalog is its own.
     pub fn is(&self, caller: &Subject, captures: &[&str]) -> Result<bool> {
         let mut names = caller.alt_names.iter().filter_map(AltName::as_dns).chain([caller.name.as_str()]);
         Ok(match self {

@@ -122,7 +122,8 @@ fn the_classifier_gives_classes_parameters_and_the_environment() {
 #[test]
 fn an_existing_auth_conf_is_honoured_under_every_spelling_of_a_path() {
     let rules = r#"authorization { version: 1, rules: [
-        { name: vault, sort-order: 1, allow: db, match-request { type: path, path: /puppet/v3/file_content/modules/m/vault } }
+        { name: vault, sort-order: 1, allow: db
+          match-request { type: path, path: /puppet/v3/file_content/modules/m/vault } }
         { name: rest, sort-order: 2, allow-unauthenticated: true, match-request { type: path, path: "/" } }
     ] }"#;
     let site = open_site(&[("puppetserver/conf.d/auth.conf", rules), ("modules/m/files/vault", "gold")]);
