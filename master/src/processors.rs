@@ -23,23 +23,28 @@ pub fn http_client(settings: &Arc<Settings>) -> Outbound {
 
 impl Master {
     /// Returns the processors' names. Only a failure to store fails the report: as in Puppet, others are just logged.
-    pub(crate) fn process_report(&self, report: &Report) -> Result<Vec<&str>> {
+    pub(crate) fn process_report(&self, mut report: Report) -> Result<Vec<&str>> {
         let names: Vec<_> =
             self.config.settings.reports.iter().map(|it| it.as_str()).filter(|it| *it != "none").collect();
-        if names.contains(&"store") {
-            self.store.save_report(report)?;
+        for event in report.resource_statuses.values_mut().flat_map(|status| &mut status.events) {
+            for value in [&mut event.previous_value, &mut event.desired_value, &mut event.historical_value] {
+                *value = std::mem::take(value).revived();
+            }
         }
         for &name in &names {
             let outcome = match name {
                 "store" => Ok(()),
-                "log" => log(report),
-                "http" => self.post_report(report),
-                "puppetdb" => self.store.forward_report(report),
-                _ => self.process_in_ruby(name, report),
+                "log" => log(&report),
+                "http" => self.post_report(&report),
+                "puppetdb" => self.store.forward_report(&report),
+                _ => self.process_in_ruby(name, &report),
             };
             if let Err(error) = outcome {
                 tracing::error!(node = %report.host, "the report processor `{name}` failed: {error:#}");
             }
+        }
+        if names.contains(&"store") {
+            self.store.save_report(report)?;
         }
         Ok(names)
     }

@@ -43,7 +43,7 @@ pub fn page(visit: &Visit<'_>) -> Result<Page> {
                 h2 { "Runs in the last " (CHART_HOURS) " hours " span.quiet { "UTC" } }
                 div.legend { @for outcome in Outcome::ALL { (badge(outcome.name())) } }
             }
-            (chart::runs(&master.store.hourly_runs(visit.now, CHART_HOURS)?))
+            div.scroll { (chart::runs(&master.store.hourly_runs(visit.now, CHART_HOURS)?)) }
         }
         section.panel {
             div.heading { h2 { "Nodes" } (view.search_box("Name or environment")) }

@@ -62,7 +62,7 @@ pub async fn save_report(State(master): Shared, Path(name): Path<Str>, request: 
             refuse!(BAD_REQUEST, "the report is of {}, not of {name}", report.host);
         }
         tracing::debug!(node = %name, status = ?report.status, "received a report");
-        Ok(Json(json!(worker.process_report(&report)?)))
+        Ok(Json(json!(worker.process_report(report)?)))
     };
     Ok(master.reports.run(job).await?)
 }

@@ -103,7 +103,8 @@ impl Store {
     fn facts_document(&self, node: &Str, environment: &str, values: &Value, trusted: &Trusted) -> Result<Document> {
         let trusted = trusted.to_value();
         self.puppetdb.iter().try_for_each(|puppetdb| puppetdb.replace_facts(node, environment, values, &trusted))?;
-        let (json, extra) = (serde_json::to_vec(values)?.into(), Extra::Trusted(serde_json::to_string(&trusted)?));
+        let (json, extra) =
+            (serde_json::to_vec(&packed::Verbatim(values))?.into(), Extra::Trusted(serde_json::to_string(&trusted)?));
         Ok(Document { node: node.clone(), stamp: Stamp::now(environment), json, extra })
     }
 }

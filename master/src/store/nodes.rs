@@ -16,6 +16,8 @@ const ACTIVE: &str = "SELECT name, last_heard, facts_time, facts_environment, ca
 /// No write is on its way for this long, so a retired node's row can then go.
 const MOURNING: Duration = Duration::from_secs(24 * 3600);
 
+const MAX_LABEL: usize = 255;
+
 pub struct NodeState {
     pub name: Str,
     pub last_heard: Timestamp,
@@ -97,6 +99,11 @@ fn forget(sql: &mut dyn Sql, name: &str, silent_since: Timestamp) -> Result<()> 
     Ok(())
 }
 
+/// A node's word, cut to what belongs in a row that every query reads. PostgreSQL would refuse a NUL, and its batch.
+pub(super) fn label(text: &str) -> Str {
+    text.chars().filter(|character| !character.is_control()).take(MAX_LABEL).collect()
+}
+
 impl NodeState {
     pub fn last_run(&self) -> Result<Option<Run>> {
         self.last_run.as_ref().map(|json| packed::parse(json.as_bytes())).transpose()
@@ -114,6 +121,6 @@ impl NodeState {
 
 impl Stamp {
     pub(super) fn now(environment: &str) -> Self {
-        Self { time: Timestamp::now(), environment: environment.into() }
+        Self { time: Timestamp::now(), environment: label(environment) }
     }
 }

@@ -50,9 +50,10 @@ pub struct HourlyRuns {
 
 impl Store {
     /// A report that is sent again, because its answer was lost, is stored once.
-    pub fn save_report(&self, report: &Report) -> Result<()> {
-        let json = serde_json::to_vec(&eventful(report))?;
-        let run = Run::of(report, hex::encode(&digest(&SHA256, &json).as_ref()[..20]).into());
+    pub fn save_report(&self, mut report: Report) -> Result<()> {
+        report.resource_statuses.retain(|_, status| !status.events.is_empty() || status.skipped || status.failed);
+        let json = serde_json::to_vec(&report)?;
+        let run = Run::of(&report, hex::encode(&digest(&SHA256, &json).as_ref()[..20]).into());
         let (node, summary, body) = (&report.host, serde_json::to_string(&run)?, packed::pack(&json));
         let received = run.received.as_microsecond();
         self.database.write(|sql| {
@@ -116,12 +117,6 @@ fn hour(time: Timestamp) -> i64 {
     time.as_second() / SECONDS_PER_HOUR
 }
 
-fn eventful(report: &Report) -> Report {
-    let mut report = report.clone();
-    report.resource_statuses.retain(|_, status| !status.events.is_empty() || status.skipped || status.failed);
-    report
-}
-
 /// How long a run took, in seconds.
 pub(super) fn duration(report: &Report) -> f64 {
     match report.metric("time", "total") {
@@ -135,7 +130,7 @@ impl Run {
         Self {
             id,
             received: Timestamp::now(),
-            environment: report.environment.clone(),
+            environment: nodes::label(&report.environment),
             status: report.status,
             noop: report.noop,
             noop_pending: report.noop_pending,
@@ -144,8 +139,8 @@ impl Run {
             resources: report.count("resources", "total"),
             changed: report.count("resources", "changed"),
             failed: report.count("resources", "failed").saturating_add(report.count("resources", "failed_to_restart")),
-            cached_catalog_status: report.cached_catalog_status.clone(),
-            job_id: report.job_id.clone(),
+            cached_catalog_status: report.cached_catalog_status.as_deref().map(nodes::label),
+            job_id: report.job_id.as_deref().map(nodes::label),
         }
     }
 

@@ -58,6 +58,17 @@ fn remembered_answers_follow_each_new_run() {
 }
 
 #[test]
+fn facts_are_kept_as_they_came_and_a_label_is_cut() {
+    let Fixture { store, .. } = &fixture();
+    let facts: Value = parsed(json!({"__ptype": "Hash", "cores": 2, "inner": [{"__ptype": "Sensitive"}]}));
+    store.save_facts(&"a".into(), &"e\0".repeat(999), &facts, &trusted_from("a", &Value::Undef)).unwrap();
+    let stored = store.facts("a").unwrap().unwrap();
+    assert_eq!((stored.values, stored.environment), (facts, "e".repeat(255).into()));
+    // PuppetDB 7.12 fails on this one, so the tests that compare the two cannot have it.
+    assert_eq!(ask(store, "inventory[certname] { facts.cores in [1, 2] }"), json!([{"certname": "a"}]));
+}
+
+#[test]
 fn a_write_that_was_on_its_way_does_not_undo_a_retirement() {
     let Fixture { store, .. } = &fixture();
     let exports = json!([{"type": "Host", "title": "h"}]);
@@ -73,7 +84,7 @@ fn silent_nodes_and_old_reports_expire_each_in_their_time() {
     let Fixture { store, .. } = &fixture();
     compile(store, "a", 2, json!([{"type": "Host", "title": "h"}]));
     let report = Report::begin("a", "production");
-    (0..2).for_each(|_| store.save_report(&report).unwrap());
+    (0..2).for_each(|_| store.save_report(report.clone()).unwrap());
     let now = Timestamp::now();
     let left_after = |days: i64| {
         store.expire(now + SignedDuration::from_hours(24 * days)).unwrap();
@@ -98,6 +109,7 @@ fn what_is_not_supported_is_refused_by_name() {
         ("nodes { certname in facts {} }", "compares 1 fields with a subquery that gives 4"),
         ("nodes { certname = 1 }", "cannot be compared"),
         ("nodes { certname ~ '(' }", "regular expression"),
+        ("facts { value > '1' }", "only by a number"),
         ("nodes { limit -1 }", "not negative"),
         ("nodes {\n certname = }", "line 2, column 13"),
         (r#"["=", "certname", "a"]"#, "starts with \"from\""),

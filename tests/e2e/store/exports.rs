@@ -69,7 +69,7 @@ fn a_preview_stores_only_what_it_is_asked_to_and_a_stop_writes_it() {
 fn an_export_that_could_not_be_read_back_fails_its_own_node() {
     let site = site(
         "",
-        "if $trusted['certname'] == 'deep' { @@notify { 'a': message => 200.reduce([]) |$all, $_| { [$all] } } }\nNotify <<| title == 'a' |>>",
+        "if $trusted['certname'] == 'deep' { @@notify { 'a': message => 50.reduce([]) |$all, $_| { [$all] } } }\nNotify <<| title == 'a' |>>",
     );
     let master = Master::start(&site);
     master.enrol("deep").catalog("deep").is(500).says("Notify[a] has a value more than 40 levels deep");

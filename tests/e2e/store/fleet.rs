@@ -55,7 +55,7 @@ const QUERIES: &str = include_str!("queries.txt");
 pub fn populate(master: &Master) {
     for (name, family, port, group, extra) in [
         ("web1", "Debian", 80, "front", json!({"list": ["a", "b"], "dotted.name": 1.5})),
-        ("web2", "RedHat", 8080, "front", json!({"list": ["c"]})),
+        ("web2", "RedHat", 8080, "front", json!({"list": ["c"], "nothing": null, "h": {"bb": 1, "c": [true]}})),
         ("db1", "Debian", 5432, "back", json!({})),
     ] {
         let applicant = Applicant::new(name).with_extension([1, 13], group);

@@ -10,6 +10,7 @@ use kukla_model::{Map, Set, Value};
 use serde_json::{Value as Json, json};
 
 use super::config::Config;
+use crate::store::packed::Verbatim;
 use crate::store::{reports, resource};
 
 /// A parameter, the name of its edge, and whether the edge starts at the resource that has it.
@@ -40,7 +41,7 @@ pub fn facts(environment: &str, values: &Value, trusted: &Value, producer: &str)
     let mut values = values.as_hash().cloned().unwrap_or_default();
     values.insert("trusted".into(), trusted.clone());
     let inventory = values.shift_remove(&Key("_puppet_inventory_1"));
-    let mut payload = json!({"environment": environment, "values": Value::from(values), "producer": producer});
+    let mut payload = json!({"environment": environment, "values": Verbatim(&values.into()), "producer": producer});
     if let Some(packages) = inventory.as_ref().and_then(|inventory| inventory.get("packages")) {
         payload["package_inventory"] = json!(packages);
     }
@@ -167,8 +168,8 @@ fn event(event: &Event) -> Json {
         "timestamp": time(event.time),
         "name": event.name,
         "property": event.property,
-        "old_value": values::text(&event.previous_value.clone().revived()),
-        "new_value": values::text(&event.desired_value.clone().revived()),
+        "old_value": values::text(&event.previous_value),
+        "new_value": values::text(&event.desired_value),
         "corrective_change": event.corrective_change,
         "message": event.message,
     })

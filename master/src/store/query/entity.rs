@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use kukla_model::Value;
 
-use super::field::Field;
+use super::field::{Field, Form};
 use crate::store::{NodeState, Run, Stamp};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,7 +73,13 @@ impl Entity {
 
     /// Those of a query with no projection.
     pub fn all_fields(self) -> impl Iterator<Item = Field> {
-        self.fields().iter().map(|&(root, kind)| Field { label: root.into(), root, kind, path: Vec::new() })
+        self.fields().iter().map(|&(root, kind)| Field {
+            label: root.into(),
+            root,
+            kind,
+            form: Form::Name,
+            path: Vec::new(),
+        })
     }
 
     /// The document that a node's rows come from.

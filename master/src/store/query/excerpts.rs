@@ -30,12 +30,15 @@ pub struct Excerpts(Mutex<Generations>);
 
 #[derive(Default)]
 struct Generations {
-    young: Map<Key, (Timestamp, Value)>,
-    old: Map<Key, (Timestamp, Value)>,
+    young: Map<Key, Excerpt>,
+    old: Map<Key, Excerpt>,
     bytes: usize,
 }
 
 type Key = (Str, Part);
+
+/// The time of the document, and the part if it has it.
+type Excerpt = (Timestamp, Option<Value>);
 
 #[derive(PartialEq, Eq, Hash)]
 enum Part {
@@ -64,35 +67,35 @@ impl<'a> Documents<'a> {
     }
 
     /// As in PuppetDB, `trusted` is among the facts. It is the certificate's, whatever the node claims.
-    pub fn fact(&self, path: &[Str]) -> Result<Value> {
+    pub fn fact(&self, path: &[Str]) -> Result<Option<Value>> {
         self.remembered(self.node.facts.as_ref(), Part::Fact(path.to_vec()), || {
             let (json, trusted) = self.facts()?;
             let Some((name, rest)) = path.split_first() else {
                 let mut all: kukla_model::Hash = packed::parse(json)?;
                 all.insert("trusted".into(), trusted.clone());
-                return Ok(all.into());
+                return Ok(Some(all.into()));
             };
             if name == "trusted" {
                 return Ok(dig(trusted, rest));
             }
             let all: HashMap<Cow<'_, str>, &RawValue> = packed::parse(json)?;
             let fact = all.get(name.as_str()).map(|raw| packed::parse(raw.get().as_bytes())).transpose()?;
-            Ok(dig(&fact.unwrap_or_default(), rest))
+            Ok(fact.and_then(|fact| dig(&fact, rest)))
         })
     }
 
     /// An array of the resources with this type and title, exported ones included, as rows.
-    pub fn resources(&self, type_name: Option<&Str>, title: Option<&Str>) -> Result<Value> {
+    pub fn resources(&self, type_name: Option<&Str>, title: Option<&Str>) -> Result<Option<Value>> {
         self.remembered(self.node.catalog.as_ref(), Part::Resources(type_name.cloned(), title.cloned()), || {
             if !type_name.map_or(Ok(true), |type_name| self.may_have(type_name, title))? {
-                return Ok(Vec::new().into());
+                return Ok(None);
             }
             let is_wanted = |it: &Resource| {
                 type_name.is_none_or(|name| it.type_name == *name) && title.is_none_or(|title| it.title == *title)
             };
             let own = self.own_resources(type_name, title)?.into_iter().filter(|it| !it.exported);
             let all = own.map(resource::normalised).chain(self.store.exports_of_node(&self.node.name)?);
-            Ok(all.filter(is_wanted).map(row).collect::<Result<Vec<_>>>()?.into())
+            Ok(Some(all.filter(is_wanted).map(row).collect::<Result<Vec<_>>>()?.into()))
         })
     }
 
@@ -127,8 +130,13 @@ impl<'a> Documents<'a> {
         Ok(self.facts.get_or_init(|| facts))
     }
 
-    fn remembered(&self, source: Option<&Stamp>, part: Part, read: impl FnOnce() -> Result<Value>) -> Result<Value> {
-        let Some(&Stamp { time, .. }) = source else { return Ok(Value::Undef) };
+    fn remembered(
+        &self,
+        source: Option<&Stamp>,
+        part: Part,
+        read: impl FnOnce() -> Result<Option<Value>>,
+    ) -> Result<Option<Value>> {
+        let Some(&Stamp { time, .. }) = source else { return Ok(None) };
         let (key, excerpts) = ((self.node.name.clone(), part), &self.store.excerpts.0);
         let mut generations = lock(excerpts);
         if let Some((_, value)) = generations.young.get(&key).filter(|(known, _)| *known == time) {
@@ -137,7 +145,7 @@ impl<'a> Documents<'a> {
         let old = generations.old.swap_remove(&key).filter(|(known, _)| *known == time);
         drop(generations);
         let value = old.map_or_else(read, |(_, value)| Ok(value))?;
-        let bytes = ENTRY_BYTES + weight(&value);
+        let bytes = ENTRY_BYTES + value.as_ref().map_or(0, weight);
         if bytes <= MAX_EXCERPT_BYTES {
             lock(excerpts).insert(key, (time, value.clone()), bytes);
         }
@@ -146,7 +154,7 @@ impl<'a> Documents<'a> {
 }
 
 impl Generations {
-    fn insert(&mut self, key: Key, excerpt: (Timestamp, Value), bytes: usize) {
+    fn insert(&mut self, key: Key, excerpt: Excerpt, bytes: usize) {
         if self.bytes + bytes > GENERATION_BYTES {
             *self = Self { old: std::mem::take(&mut self.young), ..Self::default() };
         }

@@ -11,8 +11,19 @@ pub struct Field {
     pub label: Str,
     pub root: &'static str,
     pub kind: Kind,
+    pub form: Form,
     /// Keys or indices below the root.
     pub path: Vec<Str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Name,
+    Dotted,
+    /// Dotted, with an `[index]`.
+    Indexed,
+    /// `["fact", name]` or `["parameter", name]`.
+    Lookup,
 }
 
 impl Field {
@@ -22,6 +33,7 @@ impl Field {
             label: format!("{root}.{name:?}").into(),
             root,
             kind: Kind::Json,
+            form: Form::Lookup,
             path: vec![name.clone()],
         };
         match (operand, operand.as_array().unwrap_or_default(), entity) {
@@ -41,13 +53,16 @@ impl Field {
         let (root, kind) = entity.field(name)?;
         ensure!(rest.is_empty() || kind == Kind::Json, "`{root}` has no parts, so `{text}` is not a field");
         ensure!(!rest.contains(".match("), "`match()` in a field is not supported: `{text}`");
-        let mut path = Vec::new();
+        let (mut form, mut path) = (if rest.is_empty() { Form::Name } else { Form::Dotted }, Vec::new());
         while !rest.is_empty() {
+            if rest.starts_with('[') {
+                form = Form::Indexed;
+            }
             let (step, after) = step(rest).with_context(|| format!("`{text}` is not a dotted path"))?;
             path.push(step.into());
             rest = after;
         }
-        Ok(Self { label: text.into(), root, kind, path })
+        Ok(Self { label: text.into(), root, kind, form, path })
     }
 }
 
@@ -63,11 +78,10 @@ fn step(path: &str) -> Option<(&str, &str)> {
     }
 }
 
-/// What lies at a path, or undef.
-pub fn dig(value: &Value, path: &[Str]) -> Value {
+pub fn dig(value: &Value, path: &[Str]) -> Option<Value> {
     let inner = path.iter().try_fold(value, |value, step| match value {
         Value::Array(items) => items.get(step.parse::<usize>().ok()?),
         _ => value.get(step),
     });
-    inner.cloned().unwrap_or_default()
+    inner.cloned()
 }

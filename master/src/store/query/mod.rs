@@ -4,10 +4,12 @@
 //! nodes in memory (`run`, `condition`). Facts and catalogs are stored whole, so the parts of them that queries read
 //! are remembered until their node sends new ones (`excerpts`): a query that was asked before unpacks almost nothing.
 
+mod comparison;
 mod condition;
 mod entity;
 mod excerpts;
 mod field;
+mod jsonb;
 mod plan;
 mod pql;
 mod run;

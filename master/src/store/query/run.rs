@@ -6,10 +6,12 @@ use anyhow::{Result, ensure};
 use kukla_model::{Map, Str, Value};
 
 use super::MAX_ROWS;
-use super::condition::{self, Condition, Test};
-use super::entity::Entity;
+use super::comparison::Test;
+use super::condition::Condition;
+use super::entity::{Entity, Kind};
 use super::excerpts::Documents;
 use super::field::{Field, dig};
+use super::jsonb;
 use super::plan::{Aggregate, Column, Direction, Query};
 use crate::store::{NodeState, Store};
 
@@ -68,7 +70,8 @@ impl<'a> Search<'a> {
             for item in items.as_array().unwrap_or(std::slice::from_ref(&items)) {
                 let row = Row { entity, documents, item };
                 if self.all_hold(&late, &row)? {
-                    let cell = |field: &Option<&Field>| field.map_or(Ok(true.into()), |field| row.get(field));
+                    let cell =
+                        |field: &Option<&Field>| field.map_or(Ok(true.into()), |field| row.get(field).map(Value::from));
                     rows.push(fields.iter().map(cell).collect::<Result<_>>()?);
                 }
             }
@@ -98,13 +101,15 @@ fn items(query: &Query, documents: &Documents<'_>) -> Result<Value> {
     let fact = |name: Value, value: Value| Value::hash_of([("name", name), ("value", value)]);
     Ok(match (query.entity, pinned("name")) {
         (Entity::Nodes | Entity::Inventory, _) => Value::Undef,
-        (Entity::Resources, _) => documents.resources(pinned("type"), pinned("title"))?,
+        (Entity::Resources, _) => {
+            documents.resources(pinned("type"), pinned("title"))?.unwrap_or_else(|| Vec::new().into())
+        }
         (Entity::Facts, Some(name)) => {
-            let value = Some(documents.fact(std::slice::from_ref(name))?).filter(|value| !value.is_undef());
+            let value = documents.fact(std::slice::from_ref(name))?;
             Value::array(value.map(|value| fact(name.clone().into(), value)))
         }
         (Entity::Facts, None) => {
-            let all = documents.fact(&[])?;
+            let all = documents.fact(&[])?.unwrap_or_default();
             Value::array(all.as_hash().into_iter().flatten().map(|(name, value)| fact(name.clone(), value.clone())))
         }
     })
@@ -115,13 +120,15 @@ fn is_of_node(field: &Field) -> bool {
 }
 
 impl Row<'_> {
-    pub fn get(&self, field: &Field) -> Result<Value> {
-        match (field.root, self.item.get(field.root)) {
-            (_, Some(value)) => Ok(dig(value, &field.path)),
-            ("facts", _) => self.documents.fact(&field.path),
-            ("trusted", _) => self.documents.fact(&[&[Str::from("trusted")], &field.path[..]].concat()),
-            (root, _) => self.entity.of_node(self.documents.node, root),
-        }
+    /// `None` where the field is missing. Only JSON can be present and null.
+    pub fn get(&self, field: &Field) -> Result<Option<Value>> {
+        let value = match (field.root, self.item.get(field.root)) {
+            (_, Some(value)) => dig(value, &field.path),
+            ("facts", _) => self.documents.fact(&field.path)?,
+            ("trusted", _) => self.documents.fact(&[&[Str::from("trusted")], &field.path[..]].concat())?,
+            (root, _) => Some(self.entity.of_node(self.documents.node, root)?),
+        };
+        Ok(value.filter(|value| field.kind == Kind::Json || !value.is_undef()))
     }
 }
 
@@ -148,7 +155,7 @@ fn grouped(query: &Query, rows: Vec<Vec<Value>>) -> Vec<Vec<Value>> {
 }
 
 fn aggregate(function: Aggregate, values: Vec<&Value>) -> Value {
-    let numbers: Vec<_> = values.iter().filter_map(|value| condition::number(value)).collect();
+    let numbers: Vec<_> = values.iter().filter_map(|value| jsonb::number(value)).collect();
     let sum = numbers.iter().sum::<f64>();
     match function {
         Aggregate::Count => values.len().into(),
@@ -163,18 +170,7 @@ fn aggregate(function: Aggregate, values: Vec<&Value>) -> Value {
     }
 }
 
-/// A total order. Kinds sort as in PostgreSQL's JSON, with missing values last.
+/// Missing values sort last.
 fn order(left: &Value, right: &Value) -> Ordering {
-    let rank = |value: &Value| match value {
-        Value::String(_) => 0,
-        Value::Int(_) | Value::Float(_) => 1,
-        Value::Bool(_) => 2,
-        Value::Array(_) => 3,
-        Value::Undef => 5,
-        _ => 4,
-    };
-    match (condition::number(left), condition::number(right)) {
-        (Some(left), Some(right)) => left.total_cmp(&right),
-        _ => condition::compare(left, right).unwrap_or_else(|| rank(left).cmp(&rank(right))),
-    }
+    left.is_undef().cmp(&right.is_undef()).then_with(|| jsonb::order(left, right))
 }
