@@ -19,6 +19,7 @@ use crate::plugins::files_in;
 const OTHER_FILES: [&str; 12] = ["bak", "json", "md", "orig", "ps1", "pyc", "pyo", "rst", "swp", "txt", "yaml", "yml"];
 
 /// The search path. Nothing is read until a module is asked for.
+#[derive(Default)]
 pub struct Library {
     /// `--module-path`, after whatever came with the catalog.
     first: Vec<PathBuf>,

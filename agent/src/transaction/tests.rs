@@ -42,7 +42,8 @@ fn applied(folder: &Path, resources: serde_json::Value) -> Report {
     let catalog = json!({"name": "web1", "environment": "production", "resources": resources, "edges": []});
     let options = Options { statedir: Some(folder.into()), detect_drift: true, show_diff: true, ..Options::default() };
     let (bare, files) = (&Bare(folder), &ModuleFiles::new(Vec::new()));
-    let context = Context { options, facts: &Value::Undef, files, deferred: bare, fallback: bare, observer: bare };
+    let (facts, library) = (&Value::Undef, &Default::default());
+    let context = Context { options, facts, files, deferred: bare, fallback: bare, library, observer: bare };
     let mut report = Report::begin("web1", "production");
     apply(&serde_json::from_value(catalog).unwrap(), &context, &mut report);
     report
