@@ -1,8 +1,8 @@
 //! The examples of the built-in functions, and the reference that is made from them.
 
 use std::fmt::Write;
+use std::fs;
 use std::path::Path;
-use std::{env, fs};
 
 use kukla_compiler::functions::{self, Builtin};
 use rayon::prelude::*;
@@ -44,18 +44,14 @@ fn fault(builtin: &Builtin) -> Option<String> {
 }
 
 #[test]
-fn the_reference_is_current() {
+fn the_functions_page_is_current() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/functions.md");
     let page = fs::read_to_string(&path).unwrap();
     let introduction = page.split("\n## ").next().unwrap();
     let current = introduction.to_owned()
         + &section("Puppet's functions", functions::all_core())
         + &section("Functions of stdlib", functions::stdlib());
-    if env::var_os("KUKLA_UPDATE_DOCS").is_some() {
-        fs::write(path, current).unwrap();
-    } else {
-        assert!(page == current, "docs/functions.md is out of date; run this test with KUKLA_UPDATE_DOCS=1");
-    }
+    crate::support::assert_page_is_current("functions.md", &current);
 }
 
 fn section(title: &str, builtins: impl Iterator<Item = &'static Builtin>) -> String {

@@ -9,7 +9,7 @@ use kukla_ruby::format::to_s;
 use rcgen::{Attribute, CertificateParams, CustomExtension, DistinguishedName, DnType, KeyPair, RsaKeySize};
 use rustls::pki_types::CertificateSigningRequestDer;
 use rustls::pki_types::pem::PemObject;
-use x509_parser::prelude::{FromDer, X509CertificationRequest};
+use x509_parser::asn1_rs::{Any, FromDer};
 
 use super::tls;
 
@@ -115,7 +115,8 @@ fn oid(names: &Names, name: &Value) -> Result<Vec<u64>> {
 pub(super) fn asks_the_same(first: &str, second: &str) -> bool {
     let content = |text: &str| {
         let der = CertificateSigningRequestDer::from_pem_slice(text.as_bytes()).ok()?;
-        Some(X509CertificationRequest::from_der(&der).ok()?.1.certification_request_info.raw.to_vec())
+        let (_, whole) = Any::from_der(&der).ok()?;
+        Some(Any::from_der(whole.data).ok()?.1.data.to_vec())
     };
     content(first).is_some_and(|first| Some(first) == content(second))
 }

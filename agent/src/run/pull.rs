@@ -30,7 +30,9 @@ impl Agent {
             return self.enforce_standing(run, Some(client));
         }
         self.choose_environment(run, client);
-        let fetched = self.fetch_where_sent(run, client);
+        let fetched = self
+            .fetch_where_sent(run, client)
+            .or_else(|error| if self.has_moved(run, client) { self.fetch_where_sent(run, client) } else { Err(error) });
         run.report.environment = client.environment();
         let Fetched { catalog, facts, plugins } = match fetched {
             Ok(fetched) => fetched,
@@ -62,7 +64,7 @@ impl Agent {
     /// Starts where the master is likely to send the node, to save syncing another environment's plugins first.
     fn choose_environment(&self, run: &mut Run, client: &Client) {
         let settings = &self.settings;
-        if settings.is_flag("environment") || settings.strict_environment_mode {
+        if self.insists_on_environment() {
             return;
         }
         let last = settings.use_last_environment.then(|| record::last_environment(settings)).flatten();
@@ -70,6 +72,22 @@ impl Agent {
             Ok(environment) => client.set_environment(&environment),
             Err(error) => run.log(Level::Info, format!("Could not ask for this node's environment: {error:#}")),
         }
+    }
+
+    /// The environment of the last run may have been deleted since. If the master now names another, this enters it.
+    fn has_moved(&self, run: &Run, client: &Client) -> bool {
+        if self.insists_on_environment() || client.environment() == self.settings.environment {
+            return false;
+        }
+        let last = client.environment();
+        client.set_environment(&self.settings.environment);
+        let now = client.node_environment(&self.settings.node_name_value, &transaction(run));
+        client.set_environment(now.as_ref().unwrap_or(&last));
+        client.environment() != last
+    }
+
+    fn insists_on_environment(&self) -> bool {
+        self.settings.is_flag("environment") || self.settings.strict_environment_mode
     }
 
     fn fetch_where_sent(&self, run: &mut Run, client: &Client) -> Result<Fetched> {

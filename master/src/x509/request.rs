@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use kukla_model::terminal::printable;
+use x509_parser::asn1_rs::Header;
 use x509_parser::cri_attributes::ParsedCriAttribute;
 use x509_parser::prelude::{FromDer, ParsedExtension, X509CertificationRequest, X509Extension};
 
@@ -10,6 +11,11 @@ use crate::{refusal, refuse};
 
 /// With `.pem` added, a name must fit in a file name.
 const MAX_NAME: usize = 250;
+
+/// The OID 1.2.840.113549.1.9.7 and two tags, in DER.
+const CHALLENGE_PASSWORD: &[u8] = b"\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x09\x07";
+const PRINTABLE_STRING: u8 = 0x13;
+const UTF8_STRING: u8 = 0x0c;
 
 pub struct Request {
     pub der: Vec<u8>,
@@ -21,9 +27,7 @@ impl Request {
     /// Reads a request, and checks that its sender holds the key.
     pub fn verified(text: &str) -> Result<Self> {
         let request = Self::from_pem(text)?;
-        let is_signed =
-            X509CertificationRequest::from_der(&request.der).is_ok_and(|(_, it)| it.verify_signature().is_ok());
-        if !is_signed {
+        if is_self_signed(&request.der) != Some(true) {
             refuse!(BAD_REQUEST, "the request is not signed by its own key (RSA of 2048 bits or more, P-256 or P-384)");
         }
         Ok(request)
@@ -33,7 +37,8 @@ impl Request {
         let malformed = || refusal!(BAD_REQUEST, "this is not a certificate request in PEM form");
         let der =
             super::blocks(text, "CERTIFICATE REQUEST").ok().and_then(|mut all| all.pop()).ok_or_else(malformed)?;
-        let (_, parsed) = X509CertificationRequest::from_der(&der).map_err(|_| malformed())?;
+        let readable = with_readable_password(&der);
+        let (_, parsed) = X509CertificationRequest::from_der(&readable).map_err(|_| malformed())?;
         let info = &parsed.certification_request_info;
         let name = super::common_name(&info.subject).unwrap_or_default();
         check_name(name)?;
@@ -64,6 +69,27 @@ impl Request {
     pub fn asks_for_authority(&self) -> bool {
         self.subject.extensions.iter().any(Extension::grants_authority)
     }
+}
+
+/// Puppet marks any challenge password as a PrintableString, and the parser refuses one with a `_` or a `!` in it.
+/// In this copy it is marked as a UTF8String.
+fn with_readable_password(der: &[u8]) -> Vec<u8> {
+    let mut copy = der.to_vec();
+    let oid = der.windows(CHALLENGE_PASSWORD.len()).rposition(|bytes| bytes == CHALLENGE_PASSWORD);
+    let value = oid.and_then(|at| Header::from_der(&der[at + CHALLENGE_PASSWORD.len()..]).ok());
+    if let Some(tag @ &mut PRINTABLE_STRING) = value.and_then(|(value, _)| copy.get_mut(der.len() - value.len())) {
+        *tag = UTF8_STRING;
+    }
+    copy
+}
+
+/// The signature is checked over the bytes as they were sent.
+fn is_self_signed(der: &[u8]) -> Option<bool> {
+    let readable = with_readable_password(der);
+    let (_, mut request) = X509CertificationRequest::from_der(&readable).ok()?;
+    let signed = &mut request.certification_request_info.raw;
+    *signed = Header::from_der(der).ok()?.0.get(..signed.len())?;
+    Some(request.verify_signature().is_ok())
 }
 
 fn add_extension(subject: &mut Subject, extension: &X509Extension<'_>) -> Result<()> {

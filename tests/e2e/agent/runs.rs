@@ -53,6 +53,11 @@ fn the_master_chooses_the_environment() {
         pair.test(&["-E", "production"]).exits(2).says("in the environment 'staging', not").says("from staging");
         pair.test(&[]).exits(2).never_says("'production'");
         pair.test(&["--strict_environment_mode"]).exits(1).says("`strict_environment_mode` forbids");
+
+        pair.test(&[]).exits(2).says("from staging");
+        pair.site.write("classify", "#!/bin/sh\necho 'classes: []'");
+        std::fs::remove_dir_all(pair.site.path("code/environments/staging")).unwrap();
+        pair.test(&[]).exits(0).says("'production'");
     });
 }
 
