@@ -4,26 +4,11 @@ module Kukla
   # The whole catalog as Puppet's resources, because Ruby types look at their neighbours. Only those that kukla hands
   # over are managed here; the rest are there to be read.
   class Catalog
-    # A change to a resource that kukla manages natively would be lost, so it is refused.
-    module ReadOnly
-      def []=(name, value)
-        if catalog&.sealed && !catalog.managed.key?(ref)
-          raise Puppet::Error, "Ruby code tried to set `#{name}` of #{ref}, which kukla manages natively"
-        end
-
-        super
-      end
-    end
-
-    # What Puppet's own catalog carries for {ReadOnly}.
-    module Ownership
-      attr_accessor :managed, :sealed
-    end
-
     def initialize(data)
       # kukla checks relationships, and it knows resources that may be missing here.
       Puppet::Type::RelationshipMetaparam.define_method(:validate_relationship) { nil }
-      @catalog = Puppet::Resource::Catalog.new(data['name'], Puppet.lookup(:current_environment)).extend(Ownership)
+      @catalog = Puppet::Resource::Catalog.new(data['name'], Puppet.lookup(:current_environment))
+      @catalog.extend(Amendments::Owner)
       @catalog.managed = {}
       @catalog.version = data['version']
       @catalog.add_class(*data['classes'])
@@ -100,7 +85,7 @@ module Kukla
 
     def add(resource)
       @catalog.add_resource(resource)
-      resource.extend(ReadOnly)
+      resource.extend(Amendments::Watched)
     end
 
     def adopt(data)

@@ -38,12 +38,8 @@ module Kukla
       @catalog.offer(ral.eval_generate)
     end
 
-    # While `ensure` differs or the resource is absent, no other property is asked whether it is in sync.
     def read
-      current = retrieve
-      presence = state(ral.parameter(:ensure), current) if ral.should(:ensure)
-      is_settled = current[:ensure] == :absent || (presence && !presence[:satisfied])
-      [presence, *(other_states(current) unless is_settled)].compact
+      Amendments.during { states }
     end
 
     def write(name)
@@ -100,6 +96,14 @@ module Kukla
       [ral[relation]].flatten.compact.map(&:ref) - [@declared[relation.to_s]].flatten
     end
 
+    # While `ensure` differs or the resource is absent, no other property is asked whether it is in sync.
+    def states
+      current = retrieve
+      presence = state(ral.parameter(:ensure), current) if ral.should(:ensure)
+      is_settled = current[:ensure] == :absent || (presence && !presence[:satisfied])
+      [presence, *(other_states(current) unless is_settled)].compact
+    end
+
     def other_states(current)
       ral.properties.select { |property| property.name != :ensure && property.should }.map { |it| state(it, current) }
     end
@@ -107,8 +111,18 @@ module Kukla
     def state(property, values)
       current = values[property.name]
       satisfied = flag(property.safe_insync?(current))
-      { name: property.name, current: Data.plain(current), desired: Data.plain(property.should), satisfied: satisfied,
-        sensitive: flag(property.sensitive) }.merge(satisfied ? {} : change(property, current))
+      { name: property.name, satisfied: satisfied, sensitive: flag(property.sensitive),
+        current: shown(property, :is_to_s, current), desired: shown(property, :should_to_s, property.should) }
+        .merge(satisfied ? {} : change(property, current))
+    end
+
+    # A type that words a value itself often does so to hide a secret, so only its words leave Ruby.
+    def shown(property, wording, value)
+      return Data.plain(value) if property.method(wording).owner == Puppet::Property
+
+      Data.text(property.public_send(wording, value)).sub(/\A'(.*)'\z/m, '\1')
+    rescue StandardError
+      '[not shown]'
     end
 
     def change(property, current)

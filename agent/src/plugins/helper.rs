@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 const BOOT: &str = include_str!("../../helper/boot.rb");
-const PARTS: [(&str, &str); 6] = [
+const PARTS: [(&str, &str); 7] = [
+    ("amendments", include_str!("../../helper/amendments.rb")),
     ("data", include_str!("../../helper/data.rb")),
     ("facts", include_str!("../../helper/facts.rb")),
     ("library", include_str!("../../helper/library.rb")),

@@ -12,8 +12,8 @@ use super::Plugins;
 use super::helper::Helper;
 use crate::transaction::deferred::without_pending;
 use crate::transaction::{
-    AutomaticEdge, Child, Fallback, Generated, Identity, Index, Property, Provider, Refreshes, Refusal, Relation,
-    System,
+    Amendment, AutomaticEdge, Child, Fallback, Generated, Identity, Index, Property, Provider, Refreshes, Refusal,
+    Relation, System,
 };
 
 impl Fallback for Plugins {
@@ -23,7 +23,12 @@ impl Fallback for Plugins {
             .map_err(|why| Refusal::Unsupported(format!("{} needs Ruby, but {why}", resource.reference())))?;
         self.share(catalog)?;
         let summary = logged(&self.helper, system, ("manage", resource))?;
-        Ok(Box::new(RubyResource { helper: Rc::clone(&self.helper), summary, edges: Vec::new() }))
+        Ok(Box::new(RubyResource {
+            helper: Rc::clone(&self.helper),
+            summary,
+            edges: Vec::new(),
+            amendments: Vec::new(),
+        }))
     }
 
     fn instances(&self, type_name: &str, catalog: &Catalog, system: &System) -> Result<Vec<Resource>> {
@@ -64,6 +69,7 @@ struct RubyResource {
     helper: Rc<Helper>,
     summary: Summary,
     edges: Vec<AutomaticEdge>,
+    amendments: Vec<Amendment>,
 }
 
 #[derive(Deserialize)]
@@ -109,7 +115,13 @@ impl Provider for RubyResource {
             message,
             ..Property::new(&name, current, desired)
         };
-        Ok(self.step::<Vec<State>>("read", system)?.into_iter().map(property).collect())
+        let states: Vec<State>;
+        (states, self.amendments) = self.step("read", system)?;
+        Ok(states.into_iter().map(property).collect())
+    }
+
+    fn take_amendments(&mut self) -> Vec<Amendment> {
+        std::mem::take(&mut self.amendments)
     }
 
     fn write(&mut self, property: &Property, system: &System) -> Result<()> {

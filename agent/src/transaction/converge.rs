@@ -23,9 +23,23 @@ pub(super) fn changes(properties: &[Property]) -> Vec<&Property> {
 
 impl Transaction<'_> {
     pub(super) fn converge(&mut self, node: Node, status: &mut ResourceStatus) {
-        if let Err(error) = self.try_converge(node, status) {
+        if let Err(error) = self.try_converge(node, status).and_then(|()| self.amend_others(node)) {
             self.fail(self.vertices[node].id, status, "Could not evaluate", &error);
         }
+    }
+
+    fn amend_others(&mut self, node: Node) -> Result<()> {
+        let provider = self.members[self.vertices[node].id].provider.as_mut();
+        for amendment in provider.map(|provider| provider.take_amendments()).unwrap_or_default() {
+            let id = self.find(&amendment.reference)?;
+            let (mut resource, value) = (self.index[id].clone(), amendment.value.revived());
+            if super::deferred::is_sensitive(&value) {
+                resource.sensitive_parameters.push(amendment.name.clone());
+            }
+            resource.parameters.insert(amendment.name, value.unwrapped().clone());
+            self.redeclare(id, resource)?;
+        }
+        Ok(())
     }
 
     fn try_converge(&mut self, node: Node, status: &mut ResourceStatus) -> Result<()> {

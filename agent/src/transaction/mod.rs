@@ -30,7 +30,8 @@ use kukla_model::{Map, Str};
 pub use context::{Content, Context, Fallback, FileServer, Metadata, Observer, Options, Query, Resolver};
 pub use index::Index;
 pub use provider::{
-    AutomaticEdge, Batch, Child, Generated, Identity, Property, Provider, Refreshes, Refusal, Relation, Step, Verdict,
+    Amendment, AutomaticEdge, Batch, Child, Generated, Identity, Property, Provider, Refreshes, Refusal, Relation,
+    Step, Verdict,
 };
 pub use system::System;
 pub use terminal::Terminal;

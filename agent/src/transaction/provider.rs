@@ -65,6 +65,11 @@ pub trait Provider {
         Ok(Vec::new())
     }
 
+    /// What the last `read` wants changed in other resources of the catalog, before their turn comes.
+    fn take_amendments(&mut self) -> Vec<Amendment> {
+        Vec::new()
+    }
+
     /// Which events make the engine call `refresh`.
     fn refreshes(&self) -> Refreshes {
         Refreshes::Never
@@ -205,6 +210,14 @@ pub struct Generated {
     pub resources: Vec<Resource>,
     /// They come before their maker, not after it.
     pub come_first: bool,
+}
+
+/// A new value, in rich JSON, for one parameter of another resource.
+#[derive(serde::Deserialize)]
+pub struct Amendment {
+    pub reference: Str,
+    pub name: Str,
+    pub value: Value,
 }
 
 /// A resource that [`Provider::expand`] adds.

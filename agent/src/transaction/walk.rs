@@ -115,7 +115,7 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    fn redeclare(&mut self, id: Id, resource: Resource) -> Result<()> {
+    pub(super) fn redeclare(&mut self, id: Id, resource: Resource) -> Result<()> {
         let mut provider = self.provider(&resource)?;
         provider.link(&self.index)?;
         self.members[id].provider = Some(provider);

@@ -8,7 +8,8 @@ const TYPE: &str = r##"Puppet::Type.newtype(:note) do
   newparam(:path, namevar: true)
   newparam(:copy)
   newparam(:meddle)
-  newproperty(:text)
+  newparam(:fill)
+  newproperty(:text) { def should_to_s(text); text.start_with?('private') ? '[hidden]' : super; end }
   autorequire(:file) { File.dirname(self[:path]) }
   def refresh; notice("refreshed #{self[:text].size}"); end
 
@@ -20,7 +21,10 @@ end"##;
 
 const PROVIDER: &str = "Puppet::Type.type(:note).provide(:plain) do
   confine rack: 'r-linux'
-  def exists?; File.exist?(resource[:path]); end
+  def exists?
+    resource.catalog.resource(resource[:fill].to_s)[:content] = 'filled' if resource[:fill]
+    File.exist?(resource[:path])
+  end
   def create; self.text = resource[:text]; end
   def text; File.read(resource[:path]); end
   def text=(value); File.write(resource[:path], value); end
@@ -62,6 +66,13 @@ fn synced_types_facts_and_functions_run_in_our_graph() {
         );
         assert!(!pair.node.read("var/state/last_run_report.yaml").contains("hunter2"));
         pair.test(&[]).exits(0);
+
+        pair.serve(
+            r#"note { "$home/secret": text => 'private words', fill => "File[$home/copy]", noop => true }
+            -> file { "$home/copy": content => 'to be replaced' }"#,
+        );
+        pair.test(&[]).exits(2).says("[hidden]").never_says("private words");
+        assert_eq!(pair.node.read("copy"), "filled");
 
         pair.serve(r#"note { "$home/a": meddle => "File[$home/b]" } file { "$home/b": ensure => file }"#);
         pair.test(&[]).says("which kukla manages natively");
