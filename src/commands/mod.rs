@@ -32,6 +32,7 @@ mod explain;
 mod facts;
 mod init;
 mod lookup;
+mod manual;
 mod master;
 mod module;
 mod node;
@@ -55,4 +56,5 @@ commands! {
     resource::Resource,
     validate::Validate,
     lookup::Lookup,
+    manual::Manual,
 }

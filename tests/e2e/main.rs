@@ -12,6 +12,7 @@ mod hiera;
 mod language;
 mod master;
 mod modules;
+mod packaging;
 mod reference;
 mod ruby_workers;
 mod stdlib;
