@@ -20,7 +20,8 @@ fn site(settings: &str, manifest: &str) -> Site {
 
 /// A report with one event, whose message is also logged.
 fn report(node: &str, status: &str, message: &str) -> Value {
-    let (time, is_failed) = ("2024-05-01T12:00:00Z", status == "failed");
+    // PuppetDB discards old events and reports.
+    let (time, is_failed) = (jiff::Timestamp::now(), status == "failed");
     let event = json!({
         "property": "mode", "message": message, "time": time, "status": if is_failed { "failure" } else { "success" },
     });
