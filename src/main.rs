@@ -6,6 +6,7 @@ mod deferred;
 mod local;
 mod logging;
 mod output;
+mod pusher;
 mod starter;
 mod subject;
 mod views;

@@ -30,10 +30,8 @@ impl NodeOptions {
             None => kukla_agent::facts::gather(&settings, &Plugins::synced(&settings))?,
         };
         let classification = classify(&settings, name)?;
-        // The classifier decides, as on the master, unless a person asks to see the node in another environment.
-        let chosen = classification.environment.as_ref().filter(|_| !settings.is_flag("environment"));
         let environment =
-            Site::once(Arc::new(settings.clone())).environment(chosen.unwrap_or(&settings.environment))?;
+            Site::once(Arc::new(settings.clone())).environment(classification.environment_for(&settings))?;
         Ok(Subject { environment, node: classification.apply(Node::local(name, facts)) })
     }
 }

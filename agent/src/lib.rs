@@ -12,6 +12,7 @@ pub mod inspect;
 pub mod modules;
 pub mod plugins;
 pub mod providers;
+pub mod push;
 mod random;
 pub mod run;
 pub mod transaction;

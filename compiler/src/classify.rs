@@ -47,6 +47,11 @@ fn ask(command: &str, name: &str) -> Result<String> {
 }
 
 impl Classification {
+    /// The classifier decides, as on the master, unless a person asks for another environment with a flag.
+    pub fn environment_for<'a>(&'a self, settings: &'a Settings) -> &'a str {
+        self.environment.as_ref().filter(|_| !settings.is_flag("environment")).unwrap_or(&settings.environment)
+    }
+
     /// Gives a node its classes and parameters.
     pub fn apply(self, node: Node) -> Node {
         Node { classes: self.classes, parameters: self.parameters, ..node }

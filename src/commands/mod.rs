@@ -36,6 +36,8 @@ mod manual;
 mod master;
 mod module;
 mod node;
+mod push;
+mod receive;
 mod resource;
 mod validate;
 
@@ -53,6 +55,8 @@ commands! {
     explain::Explain,
     facts::Facts,
     module::Module,
+    push::Push,
+    receive::Receive,
     resource::Resource,
     validate::Validate,
     lookup::Lookup,

@@ -4,6 +4,7 @@ mod catalog;
 mod explanation;
 pub mod lookup;
 mod profile;
+pub mod push;
 
 pub use catalog::{catalog, parameter_text};
 pub use explanation::Account;

@@ -13,6 +13,7 @@ mod language;
 mod master;
 mod modules;
 mod packaging;
+mod push;
 mod reference;
 mod ruby_workers;
 mod stdlib;

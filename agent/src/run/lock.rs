@@ -95,7 +95,7 @@ pub fn enable(settings: &Settings) -> Result<()> {
     disk::remove(&settings.agent_disabled_lockfile).map(drop)
 }
 
-pub(super) fn check_enabled(settings: &Settings) -> Result<()> {
+pub(crate) fn check_enabled(settings: &Settings) -> Result<()> {
     let Some(note) = disk::read(&settings.agent_disabled_lockfile)? else { return Ok(()) };
     let note = serde_json::from_str::<Value>(&note).unwrap_or_default();
     let reason = note.get("disabled_message").and_then(Value::as_str).unwrap_or("reason not specified");

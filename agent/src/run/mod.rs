@@ -15,6 +15,7 @@ use kukla_model::Value;
 use kukla_model::catalog::Catalog;
 use kukla_model::report::{Level, Log, Report, ResourceStatus, Status};
 use kukla_model::settings::{ConfigurationMode, Settings};
+pub(crate) use lock::check_enabled;
 pub use lock::{Lock, disable, enable};
 pub use periodic::Agent;
 pub use signals::watch as watch_signals;

@@ -41,7 +41,8 @@ impl Terminal {
         }
     }
 
-    fn clear(&self) {
+    /// Takes the line of progress off the screen.
+    pub fn clear(&self) {
         if self.drawn.take().is_some() {
             draw(CLEAR_LINE);
         }

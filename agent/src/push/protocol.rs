@@ -1,0 +1,96 @@
+//! What the two ends of a push say to each other. Each message is one line of JSON.
+//!
+//! 1. The host prints [`GREETING`].
+//! 2. It gets a [`Request`] and the listing of the plugins, and answers with its facts.
+//! 3. It gets a bundle, and answers with events and then a tally.
+//!
+//! Before either answer it may name the files that it lacks, and their bytes then follow with nothing between them.
+
+use std::io::{BufRead, Read, Write};
+
+use anyhow::{Context, Result, ensure};
+use kukla_model::report::{Log, Report, Status};
+use kukla_model::{Str, Value};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::bundle::Blob;
+
+/// The number is the protocol's version.
+pub(super) const GREETING: &str = "kukla:ready 1";
+const MAX_MESSAGE: u64 = 256 << 20;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Request {
+    pub node: String,
+    pub purpose: Purpose,
+    /// Flags for the host's run. Of two with one name, the later wins.
+    pub settings: Vec<(String, String)>,
+    /// Go on even if the node pulls or is disabled.
+    pub force: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Purpose {
+    /// The catalog becomes the node's standing configuration.
+    Standing,
+    AdHoc,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Reply {
+    Missing(Vec<Blob>),
+    Facts(Value),
+    Event(Event),
+    Done(Tally),
+    Failed(String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Event {
+    Log(Log),
+    Started { resource: Str, done: usize, total: usize },
+    Tested { resource: Str, in_sync: bool },
+    Set { resource: Str, failed: bool },
+}
+
+/// How a host's run ended, in numbers of resources.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Tally {
+    pub total: usize,
+    pub changed: usize,
+    /// Those that noop left out of sync.
+    pub pending: usize,
+    pub failed: usize,
+    pub skipped: usize,
+    pub succeeded: bool,
+}
+
+impl From<&Report> for Tally {
+    fn from(report: &Report) -> Self {
+        let statuses = || report.resource_statuses.values();
+        Self {
+            total: statuses().count(),
+            changed: statuses().filter(|it| it.changed).count(),
+            pending: statuses().filter(|it| it.out_of_sync && !it.changed && !it.failed).count(),
+            failed: statuses().filter(|it| it.failed || it.failed_to_restart).count(),
+            skipped: statuses().filter(|it| it.skipped).count(),
+            succeeded: report.status != Status::Failed,
+        }
+    }
+}
+
+pub(super) fn send(to: &mut impl Write, message: &impl Serialize) -> Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    to.write_all(&line)?;
+    Ok(to.flush()?)
+}
+
+/// `None` if the other end has gone.
+pub(super) fn receive<T: DeserializeOwned>(from: &mut impl BufRead) -> Result<Option<T>> {
+    let mut line = Vec::new();
+    let length = from.take(MAX_MESSAGE).read_until(b'\n', &mut line)?;
+    ensure!((length as u64) < MAX_MESSAGE, "a message is larger than {} MiB", MAX_MESSAGE >> 20);
+    line.ends_with(b"\n").then(|| serde_json::from_slice(&line).context("a message could not be read")).transpose()
+}

@@ -1,0 +1,87 @@
+//! Which hosts go when: several at once, in batches, until too many have failed.
+
+use std::num::NonZeroUsize;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use anyhow::Result;
+
+use super::ssh::NotStarted;
+use super::{Host, Tally};
+
+pub struct Rollout {
+    pub parallel: NonZeroUsize,
+    /// A batch begins when the one before it has ended.
+    pub batch_size: Option<NonZeroUsize>,
+    pub max_failures: usize,
+    /// Of each thread that works on hosts.
+    pub stack_size: usize,
+}
+
+#[derive(Debug)]
+pub enum Outcome {
+    Ran(Tally),
+    /// The run was refused, had no catalog, or broke off.
+    Failed(String),
+    Unreachable(String),
+    CannotRun(String),
+    /// The rollout stopped before this host's batch.
+    NotTried,
+}
+
+impl Outcome {
+    pub fn of_error(error: &anyhow::Error) -> Self {
+        match error.downcast_ref() {
+            Some(NotStarted::Unreachable(reason)) => Self::Unreachable(reason.clone()),
+            Some(NotStarted::CannotRun(reason)) => Self::CannotRun(reason.clone()),
+            None => Self::Failed(format!("{error:#}")),
+        }
+    }
+
+    /// A host where kukla never started says nothing about the code that is being rolled out.
+    fn is_failure(&self) -> bool {
+        matches!(self, Self::Failed(_) | Self::Ran(Tally { succeeded: false, .. }))
+    }
+
+    /// 2 for changes, plus 4 for anything but success.
+    pub fn detailed_code(&self) -> u8 {
+        match self {
+            Self::Ran(tally) => 2 * u8::from(tally.changed > 0) + 4 * u8::from(!tally.succeeded),
+            _ => 4,
+        }
+    }
+}
+
+impl Rollout {
+    /// Each host's outcome, in the hosts' order.
+    pub fn run(&self, hosts: &[Host], push: impl Fn(&Host) -> Outcome + Sync) -> Result<Vec<Outcome>> {
+        let mut outcomes = Vec::with_capacity(hosts.len());
+        let mut failures = 0;
+        for batch in hosts.chunks(self.batch_size.map_or(usize::MAX, NonZeroUsize::get)) {
+            if failures > self.max_failures {
+                break;
+            }
+            let ended = self.run_batch(batch, &push)?;
+            failures += ended.iter().filter(|outcome| outcome.is_failure()).count();
+            outcomes.extend(ended);
+        }
+        outcomes.resize_with(hosts.len(), || Outcome::NotTried);
+        Ok(outcomes)
+    }
+
+    fn run_batch(&self, hosts: &[Host], push: &(impl Fn(&Host) -> Outcome + Sync)) -> Result<Vec<Outcome>> {
+        let jobs: Vec<_> = hosts.iter().map(|host| (host, OnceLock::new())).collect();
+        let next = AtomicUsize::new(0);
+        let work = || {
+            while let Some((host, outcome)) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
+                outcome.get_or_init(|| push(host));
+            }
+        };
+        thread::scope(|scope| {
+            let spawn = |_| thread::Builder::new().stack_size(self.stack_size).spawn_scoped(scope, work).map(drop);
+            (0..self.parallel.get().min(hosts.len())).try_for_each(spawn)
+        })?;
+        Ok(jobs.into_iter().map(|(_, outcome)| outcome.into_inner().unwrap_or(Outcome::NotTried)).collect())
+    }
+}

@@ -1,0 +1,172 @@
+//! Connects with the system's `ssh`, and starts kukla at the other end.
+//!
+//! The remote command is a constant. Whatever varies goes through standard input, so no shell ever reads it.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::path::PathBuf;
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use itertools::Itertools;
+use kukla_model::checksum::Kind;
+
+use super::Host;
+use super::protocol::GREETING;
+
+const BOOTSTRAP: &str = include_str!("bootstrap.sh");
+/// ssh's exit code for a fault of its own.
+const SSH_FAILED: i32 = 255;
+/// How much a login script may print, and how much of standard error is shown.
+const MAX_NOISE: u64 = 64 << 10;
+/// How long the other end has to clean up once the conversation is over.
+const FAREWELL: Duration = Duration::from_secs(10);
+
+pub struct Transport {
+    pub binary: Binary,
+    /// Words for ssh. They come before ours, so they win.
+    pub ssh_arguments: Vec<String>,
+    /// For the hosts that name none.
+    pub user: Option<String>,
+    pub port: Option<u16>,
+    pub sudo: bool,
+}
+
+/// The build of kukla that hosts run.
+pub struct Binary {
+    path: PathBuf,
+    size: u64,
+    /// Worked out while the first connection is being made.
+    sha256: OnceLock<io::Result<String>>,
+}
+
+/// Why kukla never started on a host.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum NotStarted {
+    #[error("{0}")]
+    Unreachable(String),
+    #[error("{0}")]
+    CannotRun(String),
+}
+
+pub(super) struct Connection {
+    pub input: ChildStdin,
+    pub output: BufReader<ChildStdout>,
+    pub process: Process,
+}
+
+/// It comes last in a connection, so the pipes are closed by the time that it waits.
+pub(super) struct Process {
+    child: Child,
+    /// A file, because a shared connection (`ControlPersist`) would hold a pipe open.
+    errors: File,
+}
+
+impl Binary {
+    pub fn at(path: PathBuf) -> Result<Self> {
+        let metadata = File::open(&path).and_then(|file| file.metadata());
+        let metadata = metadata.with_context(|| format!("could not read {}", path.display()))?;
+        ensure!(metadata.is_file(), "{} is not a file", path.display());
+        Ok(Self { path, size: metadata.len(), sha256: OnceLock::new() })
+    }
+
+    fn sha256(&self) -> Result<&str> {
+        let sha256 = self.sha256.get_or_init(|| Kind::Sha256.of_file(&self.path));
+        sha256.as_deref().map_err(|error| anyhow!("could not read {}: {error}", self.path.display()))
+    }
+}
+
+impl Transport {
+    /// A connection whose other end has greeted us. `uploading` is called if the host lacks the binary.
+    pub(super) fn connect(&self, host: &Host, uploading: impl Fn()) -> Result<Connection> {
+        let mut connection = Connection::open(self.command(host))?;
+        // A write fails only when ssh has ended, and reading then finds out why.
+        let _ = writeln!(connection.input, "{} {}", self.binary.sha256()?, self.binary.size);
+        let mut platform = None;
+        for line in (&mut connection.output).take(MAX_NOISE).split(b'\n') {
+            let line = line?;
+            match String::from_utf8_lossy(&line).as_ref() {
+                GREETING => return Ok(connection),
+                "kukla:send" => {
+                    uploading();
+                    let _ = io::copy(&mut File::open(&self.binary.path)?.take(self.binary.size), &mut connection.input);
+                }
+                other if other.starts_with("kukla:ready") => {
+                    return Err(NotStarted::CannotRun("the binary is of another version of kukla".into()).into());
+                }
+                other => platform = other.strip_prefix("kukla:host ").map(String::from).or(platform),
+            }
+        }
+        Err(connection.why_not_started(platform).into())
+    }
+
+    fn command(&self, host: &Host) -> Command {
+        let mut command = Command::new("ssh");
+        if let Some(user) = host.user.as_ref().or(self.user.as_ref()) {
+            command.args(["-l", user]);
+        }
+        if let Some(port) = host.port.or(self.port) {
+            command.args(["-p", &port.to_string()]);
+        }
+        command.args(&self.ssh_arguments).args(["-T", "-o", "ConnectTimeout=30", "-o", "ServerAliveInterval=30"]);
+        let sudo = if self.sudo { "sudo -n -H -- " } else { "" };
+        command.args(["--", &host.address, &format!("exec {sudo}/bin/sh -c '{}'", one_line(BOOTSTRAP))]);
+        command
+    }
+}
+
+impl Connection {
+    fn open(mut command: Command) -> Result<Self> {
+        let errors = tempfile::tempfile().context("could not make a temporary file")?;
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors.try_clone()?);
+        let mut child = command.spawn().context("could not run `ssh`")?;
+        let (input, output) = child.stdin.take().zip(child.stdout.take()).context("ssh has no pipes")?;
+        Ok(Self { input, output: BufReader::new(output), process: Process { child, errors } })
+    }
+
+    fn why_not_started(mut self, platform: Option<String>) -> NotStarted {
+        let (code, said) = self.process.end();
+        match platform {
+            _ if code == Some(SSH_FAILED) => NotStarted::Unreachable(said),
+            None => NotStarted::CannotRun(format!("could not start a shell: {said}")),
+            Some(platform) => NotStarted::CannotRun(format!(
+                "the binary does not run on this {platform} host (--binary names another): {said}"
+            )),
+        }
+    }
+}
+
+impl Process {
+    /// Waits for ssh, and gives its exit code and what was said on standard error.
+    pub fn end(&mut self) -> (Option<i32>, String) {
+        let began = Instant::now();
+        while began.elapsed() < FAREWELL && matches!(self.child.try_wait(), Ok(None)) {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        let code = self.child.kill().and_then(|()| self.child.wait()).ok().and_then(|status| status.code());
+        let mut said = Vec::new();
+        // What cannot be read back would only have explained another fault.
+        let _ = self.errors.rewind().and_then(|()| (&self.errors).take(MAX_NOISE).read_to_end(&mut said));
+        (code, String::from_utf8_lossy(&said).replace('\r', "").trim().into())
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+fn one_line(script: &str) -> String {
+    script.lines().filter(|line| !line.starts_with('#')).map(str::trim).join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_bootstrap_is_safe_in_single_quotes_for_every_login_shell() {
+        assert!(!super::one_line(super::BOOTSTRAP).contains(['\'', '\\', '!', '\n']));
+    }
+}

@@ -1,0 +1,117 @@
+//! `kukla push`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use kukla_agent::push::{Binary, Host, Rollout, Transport};
+use kukla_compiler::STACK_SIZE;
+use kukla_model::Set;
+use kukla_model::settings::{Flag, Role};
+
+use crate::cli::Flags;
+use crate::pusher::{Order, Pusher, Work};
+use crate::{output, views};
+
+/// Compile catalogs here and apply them over ssh, to hosts that need nothing installed
+#[derive(clap::Args)]
+pub struct Push {
+    /// [NODE=][USER@]ADDRESS[:PORT]; the catalog is NODE's, or else that of the address as it is written
+    #[arg(value_name = "HOST")]
+    hosts: Vec<Host>,
+    /// A file with a host on each line
+    #[arg(long, visible_alias = "hosts", value_name = "FILE")]
+    hosts_file: Option<PathBuf>,
+    /// Run this module once, in place of a catalog
+    #[arg(short, long, value_name = "NAME")]
+    module: Option<String>,
+    /// The module's arguments, as `key=value` pairs or a JSON object
+    #[arg(short, long, requires = "module")]
+    args: Option<String>,
+    /// Push even to a node that pulls, or whose agent is disabled
+    #[arg(long)]
+    force: bool,
+    /// A setting for the run on each host, such as vardir=/srv/kukla
+    #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
+    remote_setting: Vec<(String, String)>,
+    /// How many hosts are worked on at once
+    #[arg(long, value_name = "N", default_value = "16")]
+    parallel: NonZeroUsize,
+    /// Go through the hosts in batches of this size, and stop after a batch with failures
+    #[arg(long, value_name = "N")]
+    batch_size: Option<NonZeroUsize>,
+    /// How many hosts may fail before the batches stop
+    #[arg(long, value_name = "N", default_value = "0", requires = "batch_size")]
+    max_failures: usize,
+    /// Exit with 2 for changes, 4 for failures, and 6 for both
+    #[arg(long)]
+    detailed_exitcodes: bool,
+    #[command(flatten, next_help_heading = "Connection")]
+    connection: Connection,
+}
+
+#[derive(clap::Args)]
+struct Connection {
+    /// The user to log in as, where a host names none
+    #[arg(short, long)]
+    user: Option<String>,
+    /// The port, where a host names none
+    #[arg(short, long)]
+    port: Option<u16>,
+    /// Become root with sudo, which must not ask for a password
+    #[arg(long)]
+    sudo: bool,
+    /// A configuration file for ssh, in place of ~/.ssh/config
+    #[arg(short = 'F', long, value_name = "FILE")]
+    ssh_config: Option<String>,
+    /// An option for ssh, such as IdentityFile=deploy.key
+    #[arg(short = 'o', long, value_name = "OPTION")]
+    ssh_option: Vec<String>,
+    /// The build of kukla to run on the hosts; by default, this one
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
+}
+
+impl Push {
+    pub fn run(self, flags: Flags) -> Result<ExitCode> {
+        let settings = flags.settings(Role::Server)?;
+        let hosts = self.all_hosts()?;
+        let work = match self.module {
+            Some(name) => Work::Module(name, self.args.unwrap_or_default().parse().context("could not read --args")?),
+            None => Work::Catalog,
+        };
+        let order = Order { work, force: self.force, remote_settings: self.remote_setting };
+        let pusher = Pusher::new(settings, self.connection.transport()?, order);
+        let (parallel, batch_size, max_failures) = (self.parallel, self.batch_size, self.max_failures);
+        let rollout = Rollout { parallel, batch_size, max_failures, stack_size: STACK_SIZE };
+        let outcomes = rollout.run(&hosts, |host| pusher.push(host))?;
+        output::print(&views::push::table(&hosts, &outcomes))?;
+        let code = outcomes.iter().fold(0, |code, outcome| code | outcome.detailed_code());
+        Ok(if self.detailed_exitcodes { code } else { u8::from(code >= 4) }.into())
+    }
+
+    fn all_hosts(&self) -> Result<Vec<Host>> {
+        let listed = self.hosts_file.as_deref().map(Host::read_all).transpose()?.unwrap_or_default();
+        let hosts: Set<_> = self.hosts.iter().cloned().chain(listed).collect();
+        ensure!(!hosts.is_empty(), "there are no hosts; name some, or a file of them with --hosts-file");
+        Ok(hosts.into_iter().collect())
+    }
+}
+
+impl Connection {
+    fn transport(self) -> Result<Transport> {
+        let Self { user, port, sudo, ssh_config, ssh_option, binary } = self;
+        let options = ssh_option.into_iter().map(|option| ["-o".into(), option]);
+        let ssh_arguments = ssh_config.map(|file| ["-F".into(), file]).into_iter().chain(options).flatten().collect();
+        // This name stays right even if the file is replaced during the push.
+        let binary = Binary::at(binary.unwrap_or_else(|| "/proc/self/exe".into()))?;
+        Ok(Transport { binary, ssh_arguments, user, port, sudo })
+    }
+}
+
+fn setting(text: &str) -> Result<(String, String)> {
+    let (name, value) = text.split_once('=').context("write NAME=VALUE")?;
+    ensure!(Flag::of(name).is_some(), "there is no setting `{name}`");
+    Ok((name.into(), value.into()))
+}
