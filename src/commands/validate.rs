@@ -7,21 +7,26 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use kukla_compiler::error::Severity;
 use kukla_compiler::loader::Site;
-use kukla_compiler::validate::{check_files, code_files, site_paths};
+use kukla_compiler::validate::{Report, check_all, check_syntax, site_paths};
 use kukla_model::settings::Role;
+use serde_json::json;
 
 use crate::cli::Flags;
 use crate::output;
+use crate::views::findings;
 
-/// Check manifests and EPP templates, without facts
+/// Check files, modules or a whole site, without facts
 #[derive(clap::Args)]
 pub struct Validate {
-    /// Files and folders to check; the whole environment by default
+    /// Files, modules and sites to check; the whole environment by default
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Check each file by itself, whatever module it is in
+    /// Only parse each manifest and EPP template, whatever module it is in
     #[arg(long)]
     syntax_only: bool,
+    /// List each class, defined type, function and type alias beside its file, in place of the findings
+    #[arg(long, conflicts_with = "syntax_only")]
+    map: bool,
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
 }
@@ -30,31 +35,42 @@ pub struct Validate {
 enum Format {
     Text,
     Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
 }
 
 impl Validate {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
-        let site = Site::once(Arc::new(flags.settings(Role::Server)?));
-        let environment = || site.environment(&site.settings().environment);
-        let paths = if self.paths.is_empty() { site_paths(&*environment()?) } else { self.paths };
-        let files = code_files(&paths)?;
-        ensure!(!files.is_empty(), "found no .pp or .epp file to check");
-        let context = (!self.syntax_only).then(environment).transpose()?;
-        let findings = check_files(&files, context.as_deref())?;
-        let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
-        match self.format {
+        ensure!(!self.map || matches!(self.format, Format::Text | Format::Json), "`--map` is only text or JSON");
+        let report = self.check(&Site::once(Arc::new(flags.settings(Role::Server)?)))?;
+        ensure!(report.files > 0, "found no .pp or .epp file to check");
+        output::print(&match self.format {
+            Format::Json if self.map => format!("{:#}", json!({ "version": 1, "names": report.names })),
+            Format::Text if self.map => findings::map(&report.names),
             Format::Json => {
-                let report = serde_json::json!({ "version": 1, "files": files.len(), "findings": findings });
-                output::print(&serde_json::to_string_pretty(&report)?)?;
+                format!("{:#}", json!({ "version": 1, "files": report.files, "findings": report.findings }))
+            }
+            Format::Sarif => format!("{:#}", findings::sarif(&report.findings)),
+            Format::Github => {
+                report.findings.iter().map(findings::annotation).collect::<String>() + &findings::summary(&report)
             }
             Format::Text => {
-                findings.iter().for_each(|finding| output::diagnose(&finding.diagnostic, finding.severity));
-                let counts = [(files.len(), "file"), (errors, "error"), (findings.len() - errors, "warning")];
-                let [files, errors, warnings] =
-                    counts.map(|(n, noun)| format!("{n} {noun}{}", if n == 1 { "" } else { "s" }));
-                output::print(&format!("checked {files}: {errors}, {warnings}"))?;
+                report.findings.iter().for_each(|finding| output::diagnose(&finding.diagnostic, finding.severity));
+                findings::summary(&report)
             }
+        })?;
+        let fails = !self.map && report.findings.iter().any(|finding| finding.severity == Severity::Error);
+        Ok(if fails { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    }
+
+    fn check(&self, site: &Site) -> kukla_compiler::Result<Report> {
+        let environment = || site.environment(&site.settings().environment);
+        match (self.syntax_only, self.paths.as_slice()) {
+            (true, []) => check_syntax(&site_paths(&*environment()?)),
+            (true, paths) => check_syntax(paths),
+            (false, paths) => check_all(paths, &environment()?),
         }
-        Ok(if errors == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }

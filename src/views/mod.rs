@@ -2,6 +2,7 @@
 
 mod catalog;
 mod explanation;
+pub mod findings;
 pub mod lookup;
 mod profile;
 pub mod push;

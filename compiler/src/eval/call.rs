@@ -84,6 +84,15 @@ impl Evaluator {
         Ok(functions::core(name).is_some() || self.environment.function(name)?.is_some())
     }
 
+    pub(crate) fn unknown_function(&self, name: &str) -> Error {
+        let error = self.environment.not_found(Kind::Function, name);
+        if error.help.is_some() {
+            error
+        } else {
+            error.suggest(name, functions::all_core().map(|builtin| builtin.name))
+        }
+    }
+
     fn callee(&self, name: &str) -> Result<Arc<Callee>> {
         let environment = &self.environment;
         environment.cached(name, || {
@@ -91,12 +100,7 @@ impl Evaluator {
                 if name == functions::EXTLOOKUP.name && environment.is_classic() {
                     return Ok(Callee::Native(&functions::EXTLOOKUP));
                 }
-                let error = environment.not_found(Kind::Function, name);
-                return Err(if error.help.is_some() {
-                    error
-                } else {
-                    error.suggest(name, functions::all_core().map(|builtin| builtin.name))
-                });
+                return Err(self.unknown_function(name));
             };
             Ok(match StandIn::find(environment, name, &source) {
                 Some(stand_in) => Callee::StandIn(stand_in, source),

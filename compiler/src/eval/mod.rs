@@ -32,12 +32,15 @@ use kukla_model::Str;
 pub(crate) use catalog::ResourceId;
 pub(crate) use catalog::as_attribute;
 pub use catalog::{Cause, Explanation, Origin, Reference};
+pub(crate) use catalog::{Definition, find_definition};
+pub(crate) use classic::names_within;
 pub(crate) use compare::identical;
 pub use lambda::Block;
 pub use limits::STACK_SIZE;
 pub use message::{Level, Message};
 pub use profile::{Category, Profile, Timing};
 pub use run::{Compiled, Options, compile, explain, with_evaluator};
+pub(crate) use type_names::is_constant;
 
 use crate::inventory::Inventory;
 use crate::loader::Environment;

@@ -89,7 +89,7 @@ impl Evaluator {
         result
     }
 
-    fn unknown_type(&self, name: &str) -> Error {
+    pub(crate) fn unknown_type(&self, name: &str) -> Error {
         let name = name.trim_start_matches("::");
         let mut error = self.environment.not_found(Kind::TypeAlias, &name.to_ascii_lowercase());
         error.message = format!("`{name}` is not a data type, a type alias or a resource type");
@@ -125,7 +125,7 @@ impl Evaluator {
     }
 
     /// Checks a value against a declared type. The result is what is wrong with it, if anything.
-    pub(super) fn type_fault(&mut self, declared: &Expr, value: &Value) -> Result<Option<String>> {
+    pub(crate) fn type_fault(&mut self, declared: &Expr, value: &Value) -> Result<Option<String>> {
         let check = |expected: &Type| (!expected.is_instance(value)).then(|| expected.mismatch(value));
         match remembered(declared).and_then(Value::as_rich) {
             Some(expected) => Ok(check(expected)),
@@ -158,7 +158,7 @@ fn remembered(expr: &Expr) -> Option<&Value> {
     }
 }
 
-fn is_constant(expr: &Expr) -> bool {
+pub fn is_constant(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::Literal(_) | ExprKind::Word(_) | ExprKind::TypeName(..) => true,
         ExprKind::Negate(operand) => is_constant(operand),

@@ -104,7 +104,7 @@ pub fn environment_is_version_5(evaluator: &mut Evaluator) -> Result<bool> {
     Ok(config(evaluator, LayerId::Environment)?.is_some_and(|config| config.version == 5))
 }
 
-fn load(environment: &Environment, layer: &LayerName) -> Result<Option<Config>> {
+pub fn load(environment: &Environment, layer: &LayerName) -> Result<Option<Config>> {
     let settings = environment.settings();
     let (path, provider, function) = match layer {
         LayerName::Global => {

@@ -10,6 +10,7 @@
 mod backend;
 mod config;
 mod hierarchy;
+mod holdings;
 mod interpolate;
 mod key;
 mod layer;
@@ -24,6 +25,7 @@ use kukla_model::value::Key;
 use kukla_model::{Hash, Str, Value};
 
 pub use backend::{Format, LookupContext, data_file, eyaml_lookup_key, fault, not_found};
+pub use holdings::{Holdings, holdings};
 pub use interpolate::interpolate;
 pub use key::DottedKey;
 pub use layer::LayerName;

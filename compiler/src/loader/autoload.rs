@@ -135,8 +135,7 @@ impl Environment {
 }
 
 fn check_placement(module: &Module, program: &Program) -> Result<()> {
-    let inside = module.path.parent().and_then(|folder| Path::new(&*program.source.path).strip_prefix(folder).ok());
-    let namespace = inside.and_then(placement::namespace).unwrap_or_default();
+    let namespace = module.namespace(Path::new(&*program.source.path)).unwrap_or_default();
     placement::faults(program, &namespace).into_iter().next().map_or(Ok(()), Err)
 }
 

@@ -1,13 +1,14 @@
 //! What a set of manifests defines, by name.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use kukla_model::{Map, Set, Str};
 
+use super::Entry;
 use super::disk::Presence;
 use super::imports::Importer;
 use super::nodes::Nodes;
-use super::{Entry, Environment};
 use crate::source::Location;
 use crate::syntax::ast::{Class, Define, Function, Program, TypeAlias};
 use crate::{Error, Result};
@@ -31,8 +32,8 @@ pub(super) struct Definitions {
 }
 
 impl Main {
-    pub(super) fn load(environment: &Environment) -> Result<Self> {
-        let mut importer = Importer::new(environment);
+    pub(super) fn load(importer: &mut Importer) -> Result<Self> {
+        let environment = importer.environment;
         match environment.entry() {
             Entry::Code(source) => importer.add(environment.parse(source)?)?,
             Entry::Path(folder) if environment.disk.presence(folder) == Presence::Folder => {
@@ -40,15 +41,16 @@ impl Main {
             }
             Entry::Path(file) => importer.add_file(file)?,
         }
-        let Importer { programs, seen: paths, .. } = importer;
+        let (programs, paths) = (take(&mut importer.programs), take(&mut importer.seen));
         let (mut definitions, mut nodes) = (Definitions::default(), Nodes::default());
         for program in &programs {
-            definitions.add(program, &Definitions::default())?;
-            program.nodes.iter().try_for_each(|node| nodes.add(node))?;
+            importer.tolerate(definitions.add(program, &Definitions::default()))?;
+            program.nodes.iter().try_for_each(|node| importer.tolerate(nodes.add(node)))?;
         }
         if !environment.is_classic() {
             for class in definitions.classes.values() {
-                refuse_second(&class.name, &class.location, nodes.named(&class.name).map(|node| &node.location))?;
+                let node = nodes.named(&class.name).map(|node| &node.location);
+                importer.tolerate(refuse_second(&class.name, &class.location, node))?;
             }
         }
         Ok(Self { programs, paths, definitions, nodes })

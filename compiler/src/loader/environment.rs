@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use itertools::Itertools;
 use kukla_model::settings::Settings;
 use kukla_model::{Map, Str, Value};
 
 use super::definitions::Main;
 use super::disk::{Disk, Presence};
+use super::imports::Importer;
 use super::layout::{Entry, Layout, Module, join_paths};
 use super::prefetch::Prefetcher;
 use crate::Result;
@@ -20,7 +22,7 @@ pub struct Environment {
     pub(super) layout: Layout,
     modules: Vec<Module>,
     module_index: Map<Str, usize>,
-    main: OnceLock<Result<Main>>,
+    pub(super) main: OnceLock<Result<Main>>,
     pub(super) opened: Instant,
     pub(super) prefetcher: Prefetcher,
 }
@@ -32,7 +34,13 @@ impl Environment {
         if let Some(entry) = entry {
             layout.entry = entry.resolve(&disk)?;
         }
-        let modules = layout.modules(&disk)?;
+        Self::with_layout(settings, disk, layout, Vec::new())
+    }
+
+    /// The modules of `first` come before those of the module path.
+    pub(super) fn with_layout(settings: Arc<Settings>, disk: Disk, layout: Layout, first: Vec<Module>) -> Result<Self> {
+        let modules = first.into_iter().chain(layout.modules(&disk)?);
+        let modules = modules.unique_by(|module| module.name.clone()).collect_vec();
         let module_index = modules.iter().enumerate().map(|(index, module)| (module.name.clone(), index)).collect();
         Ok(Self {
             settings,
@@ -117,7 +125,7 @@ impl Environment {
 
     /// The site's own manifests, with all that they import.
     pub fn main(&self) -> Result<&Main> {
-        self.main.get_or_init(|| Main::load(self)).as_ref().map_err(Clone::clone)
+        self.main.get_or_init(|| Main::load(&mut Importer::new(self))).as_ref().map_err(Clone::clone)
     }
 
     /// A text file without its byte order mark, or `None` if there is no such file.

@@ -35,6 +35,12 @@ impl Environment {
         parsed.0.get_or_init(parse).clone().map(Some)
     }
 
+    /// Hands over a manifest that is already parsed, and whose doubts are already reported.
+    pub fn adopt(&self, source: &Source, program: Result<Arc<Program>>) -> Result<()> {
+        self.cached(&source.path, || Ok(Accepted(Ok(()))))?;
+        self.cached(&source.path, || Ok(Parsed(program.into()))).map(drop)
+    }
+
     pub(super) fn parse(&self, source: &Arc<Source>) -> Result<Arc<Program>> {
         let program = syntax::parse(Arc::clone(source))?;
         self.accept(&program).map(|()| Arc::new(program))
@@ -54,7 +60,9 @@ impl Environment {
 
 /// Gathers manifests, each once and after those that it imports.
 pub(super) struct Importer<'a> {
-    environment: &'a Environment,
+    pub environment: &'a Environment,
+    /// If this is set, faults are gathered here and loading goes on.
+    pub faults: Option<Vec<Error>>,
     pub programs: Vec<Arc<Program>>,
     pub seen: Set<Str>,
     /// The files whose imports are being followed.
@@ -63,11 +71,18 @@ pub(super) struct Importer<'a> {
 
 impl<'a> Importer<'a> {
     pub fn new(environment: &'a Environment) -> Self {
-        Self { environment, programs: Vec::new(), seen: Set::default(), chain: Vec::new() }
+        Self { environment, faults: None, programs: Vec::new(), seen: Set::default(), chain: Vec::new() }
     }
 
     pub fn add_file(&mut self, path: &Path) -> Result<()> {
-        self.environment.manifest(path)?.map_or(Ok(()), |program| self.add(program))
+        let outcome = self.environment.manifest(path).and_then(|found| found.map_or(Ok(()), |it| self.add(it)));
+        self.tolerate(outcome)
+    }
+
+    pub fn tolerate(&mut self, outcome: Result<()>) -> Result<()> {
+        let Some(faults) = &mut self.faults else { return outcome };
+        faults.extend(outcome.err());
+        Ok(())
     }
 
     pub fn add(&mut self, program: Arc<Program>) -> Result<()> {
@@ -76,7 +91,8 @@ impl<'a> Importer<'a> {
         }
         self.chain.push(program.source.path.clone());
         for import in &program.imports {
-            self.follow(&program, import).map_err(|error| error.at(program.source.at(import.span)))?;
+            let outcome = self.follow(&program, import).map_err(|error| error.at(program.source.at(import.span)));
+            self.tolerate(outcome)?;
         }
         self.chain.pop();
         self.programs.push(program);

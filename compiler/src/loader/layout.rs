@@ -35,6 +35,13 @@ pub(super) struct Layout {
     pub timeout: Limit,
 }
 
+impl Module {
+    /// The name that one of its files stands for.
+    pub fn namespace(&self, file: &Path) -> Option<String> {
+        super::placement::namespace(&Path::new(&*self.name).join(file.strip_prefix(&self.path).ok()?))
+    }
+}
+
 impl Entry {
     /// A site may lack its manifest, but one that was asked for by name must exist.
     pub(super) fn resolve(self, disk: &Disk) -> Result<Self> {
@@ -60,6 +67,11 @@ impl Layout {
                 return Err(error.note(looked).suggest(name, folders.keys()));
             }
         };
+        Self::at(disk, settings, root)
+    }
+
+    /// The directory environment in a folder.
+    pub fn at(disk: &Disk, settings: &Settings, root: PathBuf) -> Result<Self> {
         let mut layout = Self::directory(settings, root);
         layout.read_conf(disk, settings)?;
         if settings.is_flag("modulepath") {
@@ -71,7 +83,7 @@ impl Layout {
         Ok(layout)
     }
 
-    fn classic(settings: &Settings) -> Self {
+    pub fn classic(settings: &Settings) -> Self {
         Self {
             is_classic: true,
             root: settings.confdir.clone(),
@@ -163,7 +175,7 @@ pub(super) fn is_environment_name(name: &str) -> bool {
     (1..=255).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-fn is_module_name(name: &str) -> bool {
+pub(crate) fn is_module_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_lowercase())
         && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
 }

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use kukla_model::Str;
 use kukla_model::catalog::capitalize_segments;
 
+use super::Environment;
 use super::layout::join_paths;
-use super::{Environment, Module, placement};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +48,7 @@ impl Environment {
     }
 
     /// A path as the site's author knows it.
-    pub(super) fn shorten<'a>(&self, path: &'a Path) -> &'a Path {
+    pub(crate) fn shorten<'a>(&self, path: &'a Path) -> &'a Path {
         path.strip_prefix(self.root()).ok().filter(|inside| *inside != Path::new("")).unwrap_or(path)
     }
 
@@ -75,10 +75,9 @@ impl Environment {
             }
         };
         let nearest = || self.modules().iter().min_by_key(|other| strsim::osa_distance(module, &other.name));
-        if let Some(Module { name, path }) = self.module(module).or_else(nearest) {
-            let files = self.glob(path, &format!("{folder}/**/*.pp"))?;
-            let inside = files.iter().filter_map(|file| Some(Path::new(&**name).join(file.strip_prefix(path).ok()?)));
-            names.extend(inside.filter_map(|file| placement::namespace(&file)).map(Str::from));
+        if let Some(module) = self.module(module).or_else(nearest) {
+            let files = self.glob(&module.path, &format!("{folder}/**/*.pp"))?;
+            names.extend(files.iter().filter_map(|file| module.namespace(file)).map(Str::from));
         }
         Ok(names)
     }

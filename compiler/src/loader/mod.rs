@@ -5,6 +5,7 @@
 
 mod autoload;
 mod cache;
+mod checkout;
 mod definitions;
 mod disk;
 mod environment;
@@ -24,6 +25,8 @@ mod watch;
 pub use definitions::Main;
 pub use disk::{decode, read_source};
 pub use environment::Environment;
+pub(crate) use glob::normalize;
+pub(crate) use layout::is_module_name;
 pub use layout::{Entry, Module};
 pub use misses::Kind;
 pub use nodes::NodeMatch;

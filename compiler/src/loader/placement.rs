@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::Error;
+use crate::syntax::Named;
 use crate::syntax::ast::Program;
 
 /// The name that a file stands for, given its path below the module path: `apache/manifests/mod/ssl.pp` is
@@ -17,24 +18,32 @@ pub fn namespace(path_in_modulepath: &Path) -> Option<String> {
     }
 }
 
+/// Where the definition of a name belongs, below the module path. The inverse of [`namespace`].
+pub fn home(name: &str, folder: &str) -> String {
+    let name = name.to_ascii_lowercase();
+    let (module, rest) = name.split_once("::").unwrap_or((&name, "init"));
+    format!("{module}/{folder}/{}.pp", rest.replace("::", "/"))
+}
+
 /// Everything in a module's file that is not a definition whose name starts with `namespace`.
 pub fn faults(program: &Program, namespace: &str) -> Vec<Error> {
-    let classes = program.classes.iter().map(|class| (&class.name, &class.location));
-    let defines = program.defines.iter().map(|define| (&define.name, &define.location));
-    let functions = program.functions.iter().map(|function| (&function.name, &function.location));
-    let strangers =
-        classes.chain(defines).chain(functions).filter(|(name, _)| !name.to_ascii_lowercase().starts_with(namespace));
-    let misplaced = strangers.map(|(name, location)| {
-        Error::new(format!("`{name}` does not belong in this file"))
-            .at(location.clone())
-            .note(format!("this file is for `{namespace}` and the names below it"))
-            .help("rename the definition, or move it to the file that its name maps to")
-    });
-    stray_code(program).chain(misplaced).collect()
+    let strangers = program.definitions().filter(|named| named.folder != "types" && is_stranger(named, namespace));
+    stray_code(program).chain(strangers.map(|named| misplaced(&named, namespace))).collect()
+}
+
+pub fn is_stranger(named: &Named, namespace: &str) -> bool {
+    !named.name.to_ascii_lowercase().starts_with(namespace)
+}
+
+pub fn misplaced(Named { name, folder, location, .. }: &Named, namespace: &str) -> Error {
+    Error::new(format!("`{name}` does not belong in this file"))
+        .at((*location).clone())
+        .note(format!("this file is for `{namespace}` and the names below it"))
+        .help(format!("move it to {}, or rename it to `{namespace}`", home(name, folder)))
 }
 
 /// Code outside any definition, which nothing would ever run.
-pub(super) fn stray_code(program: &Program) -> impl Iterator<Item = Error> {
+pub fn stray_code(program: &Program) -> impl Iterator<Item = Error> {
     let statements = program.body.iter().map(|statement| {
         let error = Error::new("a module's file can hold only definitions").at(program.source.at(statement.span));
         error.help("move this into a class")

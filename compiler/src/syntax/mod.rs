@@ -18,6 +18,7 @@ mod walk;
 use std::sync::Arc;
 
 pub use embedded::check_text;
+pub use walk::Named;
 
 use crate::source::Source;
 use crate::{Error, Result};

@@ -1,8 +1,37 @@
 //! Walking the syntax tree.
 
-use super::ast::{Attribute, Expr, ExprKind, Lambda};
+use kukla_model::Str;
+
+use super::ast::{Attribute, Expr, ExprKind, Lambda, Program};
+use crate::source::Location;
+
+/// A definition that can be loaded by its name.
+pub struct Named<'a> {
+    pub keyword: &'static str,
+    /// The folder of a module that holds its kind.
+    pub folder: &'static str,
+    pub name: &'a Str,
+    pub location: &'a Location,
+}
+
+impl Program {
+    pub fn definitions(&self) -> impl Iterator<Item = Named<'_>> {
+        let classes = self.classes.iter().map(|it| ("class", "manifests", &it.name, &it.location));
+        let defines = self.defines.iter().map(|it| ("define", "manifests", &it.name, &it.location));
+        let functions = self.functions.iter().map(|it| ("function", "functions", &it.name, &it.location));
+        let aliases = self.type_aliases.iter().map(|it| ("type", "types", &it.name, &it.location));
+        let all = classes.chain(defines).chain(functions).chain(aliases);
+        all.map(|(keyword, folder, name, location)| Named { keyword, folder, name, location })
+    }
+}
 
 impl Expr {
+    /// This expression and all that are inside it.
+    pub fn descendants(&self) -> impl Iterator<Item = &Expr> {
+        let mut waiting = vec![self];
+        std::iter::from_fn(move || waiting.pop().inspect(|expr| waiting.extend(expr.children().into_iter().rev())))
+    }
+
     /// The expressions directly inside this one, in the order of the source.
     pub fn children(&self) -> Vec<&Expr> {
         match &self.kind {

@@ -1,73 +1,93 @@
 //! Checks code without compiling it, and reports every fault in one run.
+//!
+//! `groups` sorts the files by the environment that they would be loaded in. For each group, `survey` parses them all
+//! and notes what one file may need to know of another. Then `check` walks each file and shows it to the `rules`.
+//!
+//! An error is what fails whenever its class or file is used, whatever the facts are. Anything less is a warning.
 
+mod body;
+mod check;
+mod declaration;
 mod files;
+mod finding;
+mod groups;
+mod metadata;
+mod names;
+mod rules;
+mod survey;
+mod usage;
+mod walk;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use kukla_model::Str;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::error::Severity;
-use crate::loader::{Environment, placement, read_source};
+use crate::loader::{Environment, read_source};
 use crate::{Error, Result, syntax};
-pub use files::{code_files, site_paths};
+pub use files::site_paths;
+use files::{Kind, Selection};
+pub use finding::Finding;
+pub use rules::{RULES, Rule};
+use survey::Survey;
 
-/// Roomy enough that the parser never has to map a stack of its own.
-const STACK_BYTES: usize = 2 * syntax::STACK_BYTES;
+/// Roomy enough that neither the parser nor the evaluator has to map a stack of its own.
+const STACK_BYTES: usize = 2 * syntax::STACK_BYTES + crate::STACK_SIZE;
 
-pub struct Finding {
-    pub severity: Severity,
-    pub diagnostic: Error,
+#[derive(Default)]
+pub struct Report {
+    pub files: usize,
+    /// In the order of files and lines.
+    pub findings: Vec<Finding>,
+    /// By name.
+    pub names: Vec<Name>,
 }
 
-/// Checks manifests and EPP templates on all cores. With an environment, a manifest on its module path must also
-/// hold what its place there calls for. The findings come in the order of the files.
-pub fn check_files(files: &[PathBuf], environment: Option<&Environment>) -> Result<Vec<Finding>> {
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
-    let pool = pool.map_err(|error| Error::new(format!("cannot start threads: {error}")))?;
-    let check = |file: &PathBuf| check_file(file, environment).unwrap_or_else(|error| vec![Finding::error(error)]);
-    Ok(pool.install(|| files.par_iter().flat_map_iter(check).collect()))
+/// A definition and its place.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Name {
+    pub name: Str,
+    pub kind: &'static str,
+    pub file: Str,
+    pub line: u32,
 }
 
-fn check_file(file: &Path, environment: Option<&Environment>) -> Result<Vec<Finding>> {
+/// Checks each manifest and EPP template by itself.
+pub fn check_syntax(paths: &[PathBuf]) -> Result<Report> {
+    let files = files::below(paths, Kind::is_puppet)?;
+    let check = |file: &PathBuf| syntax_findings(file).unwrap_or_else(|error| vec![Finding::of_syntax(error)]);
+    let findings = on_all_cores(|| files.par_iter().flat_map_iter(check).collect())?;
+    Ok(Report { files: files.len(), findings, names: Vec::new() })
+}
+
+fn syntax_findings(file: &Path) -> Result<Vec<Finding>> {
     let source = read_source(file)?;
-    if file.extension().is_some_and(|extension| extension == "epp") {
-        return Ok(syntax::check_template(&source)?.faults.into_iter().map(Finding::error).collect());
-    }
-    let syntax::Checked { tree, mut faults } = syntax::check(&source)?;
-    if let Some(namespace) = environment.and_then(|environment| namespace(file, environment)) {
-        faults.extend(placement::faults(&tree, &namespace));
-    }
-    let doubts = tree.doubts.into_iter().map(|diagnostic| Finding { severity: Severity::Warning, diagnostic });
-    let mut findings: Vec<_> = faults.into_iter().map(Finding::error).chain(doubts).collect();
-    findings.sort_by_key(|finding| finding.diagnostic.location.as_ref().map(|location| location.span.start));
-    Ok(findings)
+    Ok(match Kind::of(file) {
+        Some(Kind::Epp) => Finding::of_parse(syntax::check_template(&source)?.faults, &[]),
+        _ => syntax::check(&source).map(|checked| Finding::of_parse(checked.faults, &checked.tree.doubts))?,
+    })
 }
 
-/// A classic site's modules may import files that follow no naming rule, so only the loader can judge those.
-fn namespace(file: &Path, environment: &Environment) -> Option<String> {
-    let file = std::path::absolute(file).ok().filter(|_| !environment.is_classic())?;
-    placement::namespace(environment.modulepath().iter().find_map(|folder| file.strip_prefix(folder).ok())?)
+/// Applies every rule to what is at some paths, or else to the whole environment.
+pub fn check_all(paths: &[PathBuf], environment: &Arc<Environment>) -> Result<Report> {
+    let selection = Selection::new(paths, environment)?;
+    let mut report = Report::default();
+    for group in groups::sort(&selection, environment)? {
+        on_all_cores(|| {
+            let (survey, findings) = Survey::new(group, &selection);
+            report.files += survey.files.len();
+            report.names.extend(survey.names());
+            report.findings.extend(findings.into_iter().chain(check::apply_rules(&survey)));
+        })?;
+    }
+    report.findings = finding::tidy(report.findings);
+    report.names.sort();
+    Ok(report)
 }
 
-impl Finding {
-    fn error(diagnostic: Error) -> Self {
-        Self { severity: Severity::Error, diagnostic }
-    }
-}
-
-impl Serialize for Finding {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let place = self.diagnostic.location.as_ref();
-        let record = serde_json::json!({
-            "severity": if self.severity == Severity::Error { "error" } else { "warning" },
-            "message": self.diagnostic.message,
-            "file": place.map(|place| &place.source.path),
-            "line": place.map(|place| place.line()),
-            "column": place.map(|place| place.source.column(place.span.start)),
-            "notes": self.diagnostic.notes,
-            "help": self.diagnostic.help,
-        });
-        record.serialize(serializer)
-    }
+fn on_all_cores<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
+    Ok(pool.map_err(|error| Error::new(format!("cannot start threads: {error}")))?.install(work))
 }

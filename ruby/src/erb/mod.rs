@@ -55,6 +55,12 @@ pub enum Fault {
     Host(HostError),
 }
 
+/// Why a template's code is not Ruby, and the offset of the fault.
+pub fn syntax_error(text: &str) -> Option<(String, usize)> {
+    let script = split::split(text);
+    lower::syntax_error(&script).map(|refusal| (refusal.reason, script.origins.offset(refusal.at)))
+}
+
 impl Template {
     pub fn parse(text: &str) -> Result<Self, Failure> {
         let script = split::split(text);
@@ -64,6 +70,12 @@ impl Template {
             had_effects: false,
         })?;
         Ok(Self { program, origins: script.origins })
+    }
+
+    /// Each name without `@` that is no local variable and no method that the interpreter knows, with its offset.
+    pub fn bare_names(&self) -> impl Iterator<Item = (&str, usize)> {
+        let uses = self.program.bare_names.iter();
+        uses.map(|&(index, at)| (self.program.definitions[index].as_str(), self.origins.offset(at)))
     }
 
     pub fn render(&self, host: &mut dyn Host, bare_names: BareNames) -> Result<String, Failure> {

@@ -7,6 +7,8 @@ use super::class::Class;
 use super::methods::Method;
 
 pub struct Program {
+    /// The uses of those `definitions` that the template never defines, each with its place.
+    pub bare_names: Vec<(usize, u32)>,
     pub main: Code,
     pub instance_variables: Set<Str>,
     /// The names of the template's own methods.

@@ -29,7 +29,7 @@ use kukla_model::{Map, Set, Str, Value};
 
 pub use provenance::{Cause, Explanation, Origin, Provenance};
 pub use reference::{Reference, as_attribute};
-pub use types::TypeId;
+pub use types::{Definition, TypeId, find_definition};
 
 use super::arena::{Arena, Id};
 use super::scope::ScopeId;

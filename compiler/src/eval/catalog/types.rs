@@ -91,7 +91,7 @@ impl Evaluator {
         self.find_resource_type(name)?.ok_or_else(|| self.unknown_resource_type(name))
     }
 
-    pub(super) fn unknown_resource_type(&self, name: &str) -> Error {
+    pub(crate) fn unknown_resource_type(&self, name: &str) -> Error {
         let name = name.trim_start_matches("::").to_ascii_lowercase();
         let mut error = self.environment.not_found(Kind::Define, &name);
         error.message = format!("resource type `{name}` was not found");
@@ -128,7 +128,7 @@ impl Evaluator {
 }
 
 /// A module's own type comes before one that Puppet's packages only bundle.
-fn find_definition(environment: &Arc<Environment>, name: &str) -> Result<Option<Definition>> {
+pub fn find_definition(environment: &Arc<Environment>, name: &str) -> Result<Option<Definition>> {
     if !name.contains(':') {
         if !schema::is_core(name)
             && let Some(schema) = crate::bridge::type_schema(environment, name)?

@@ -65,7 +65,8 @@ impl Lowerer<'_> {
             return Callee::Function(function);
         }
         let index = self.definitions.insert_full(name).0;
-        self.awaited.extend((!may_be_variable).then_some((index, self.at)));
+        let uses = if may_be_variable { &mut self.bare_names } else { &mut self.awaited };
+        uses.push((index, self.at));
         Callee::Defined(index)
     }
 

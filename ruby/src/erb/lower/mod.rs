@@ -6,7 +6,7 @@ mod control;
 mod literal;
 
 use kukla_model::{Set, Str};
-use ruby_prism::{ConstantId, ConstantList, Node as Syntax, NodeList, StatementsNode};
+use ruby_prism::{ConstantId, ConstantList, Node as Syntax, NodeList, ParseResult, StatementsNode};
 
 use super::split::{OUTPUT, Script};
 use super::tree::{Code, CodeKind, Node, Parameters, Program, Slot};
@@ -34,21 +34,34 @@ struct Lowerer<'s> {
     defined: Set<usize>,
     /// Calls that are valid only if the template defines the method, each with its place.
     awaited: Vec<(usize, u32)>,
+    /// Likewise for names that may be variables.
+    bare_names: Vec<(usize, u32)>,
     depth: usize,
     at: u32,
 }
 
 pub fn lower(script: &Script) -> Lowered<Program> {
-    let stack = (script.code.len().min(PARSER_DEPTH_LIMIT) + DEPTH_LIMIT) * PARSER_FRAME_BYTES;
-    stacker::maybe_grow(stack, stack, || parse_and_lower(script))
+    with_parsed(script, |parsed| lower_parsed(script, parsed))
 }
 
-fn parse_and_lower(script: &Script) -> Lowered<Program> {
+pub fn syntax_error(script: &Script) -> Option<Refusal> {
+    with_parsed(script, first_error)
+}
+
+fn with_parsed<T>(script: &Script, read: impl FnOnce(&ParseResult<'_>) -> T) -> T {
+    let stack = (script.code.len().min(PARSER_DEPTH_LIMIT) + DEPTH_LIMIT) * PARSER_FRAME_BYTES;
     let options = ruby_prism::Options::default().version(ruby_prism::Version::CRuby3_3).build();
-    let parsed = ruby_prism::parse_with_options(script.code.as_bytes(), &options);
-    if let Some(error) = parsed.errors().next() {
-        let reason = format!("code that seems invalid ({})", String::from_utf8_lossy(error.message()));
-        return Err(Refusal { reason, at: error.location().start() });
+    stacker::maybe_grow(stack, stack, || read(&ruby_prism::parse_with_options(script.code.as_bytes(), &options)))
+}
+
+fn first_error(parsed: &ParseResult<'_>) -> Option<Refusal> {
+    let error = parsed.errors().next()?;
+    Some(Refusal { reason: String::from_utf8_lossy(error.message()).into(), at: error.location().start() })
+}
+
+fn lower_parsed(script: &Script, parsed: &ParseResult<'_>) -> Lowered<Program> {
+    if let Some(Refusal { reason, at }) = first_error(parsed) {
+        return Err(Refusal { reason: format!("code that seems invalid ({reason})"), at });
     }
     let mut lowerer = Lowerer {
         texts: &script.texts,
@@ -57,6 +70,7 @@ fn parse_and_lower(script: &Script) -> Lowered<Program> {
         definitions: Set::default(),
         defined: Set::default(),
         awaited: Vec::new(),
+        bare_names: Vec::new(),
         depth: 0,
         at: 0,
     };
@@ -69,7 +83,8 @@ fn parse_and_lower(script: &Script) -> Lowered<Program> {
     if let Some(&(index, at)) = lowerer.awaited.iter().find(|(index, _)| !lowerer.defined.contains(index)) {
         return Err(Refusal { reason: format!("the method `{}`", lowerer.definitions[index]), at });
     }
-    Ok(Program { main, instance_variables: lowerer.instance_variables, definitions: lowerer.definitions })
+    let bare_names = lowerer.bare_names.into_iter().filter(|(index, _)| !lowerer.defined.contains(index)).collect();
+    Ok(Program { main, bare_names, instance_variables: lowerer.instance_variables, definitions: lowerer.definitions })
 }
 
 fn name(id: &ConstantId<'_>) -> Str {
