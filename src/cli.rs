@@ -30,12 +30,19 @@ pub struct Cli {
 }
 
 /// The settings that were given as flags, in order.
+#[derive(Clone)]
 pub struct Flags(Vec<(String, String)>);
 
 impl Flags {
     /// Gives a setting a value unless a flag does.
     pub fn or(mut self, name: &str, value: &str) -> Self {
         self.0.insert(0, (name.into(), value.into()));
+        self
+    }
+
+    /// Gives a setting a value even if a flag does.
+    pub fn and(mut self, name: &str, value: &str) -> Self {
+        self.0.push((name.into(), value.into()));
         self
     }
 

@@ -1,14 +1,18 @@
 //! The `kukla` command.
 
+mod census;
 mod cli;
 mod commands;
 mod deferred;
+mod diff;
 mod local;
 mod logging;
 mod output;
 mod pusher;
 mod starter;
+mod structure;
 mod subject;
+mod veil;
 mod views;
 
 use std::process::ExitCode;

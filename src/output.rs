@@ -28,6 +28,33 @@ pub fn print(text: &str) -> io::Result<()> {
     stdout.write_all(b"\n")
 }
 
+#[derive(Clone, Copy)]
+pub enum Tint {
+    Plain,
+    Bold,
+    Green,
+    Red,
+    Yellow,
+}
+
+/// Writes lines of a result, in colour where that is wanted.
+pub fn print_tinted(lines: &[(Tint, String)]) -> io::Result<()> {
+    let has_colour = colour(&io::stdout()) == Colour::Ansi;
+    let mut stdout = io::BufWriter::new(io::stdout().lock());
+    for (tint, line) in lines {
+        let code = match tint {
+            Tint::Plain => 0,
+            Tint::Bold => 1,
+            Tint::Red => 31,
+            Tint::Green => 32,
+            Tint::Yellow => 33,
+        };
+        let line = printable(line);
+        if has_colour { writeln!(stdout, "\x1b[{code}m{line}\x1b[0m")? } else { writeln!(stdout, "{line}")? }
+    }
+    stdout.flush()
+}
+
 /// Shows an error or a warning with its source lines.
 pub fn diagnose(diagnostic: &Diagnostic, severity: Severity) {
     let mut safe = diagnostic.clone();

@@ -16,4 +16,4 @@ pub mod validate;
 pub mod values;
 
 pub use error::{Error, Result};
-pub use eval::{Compiled, Options, STACK_SIZE, compile, explain};
+pub use eval::{Compiled, Options, STACK_SIZE, compile, explain, outline};

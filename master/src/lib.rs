@@ -16,6 +16,7 @@ mod plain;
 mod processors;
 mod queue;
 mod refusal;
+pub mod remote;
 mod routes;
 mod server;
 pub mod store;

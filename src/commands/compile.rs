@@ -1,42 +1,120 @@
 //! `kukla compile`.
 
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use kukla_compiler::Options;
+use kukla_master::remote::{self, LogEntry, Preview};
+use kukla_model::catalog::Catalog;
 use kukla_model::settings::Role;
+use kukla_model::terminal::printable;
 
 use crate::cli::Flags;
-use crate::subject::NodeOptions;
-use crate::{output, views};
+use crate::structure::{Selection, Structure};
+use crate::subject::{Fleet, NodeOptions};
+use crate::veil::Veil;
+use crate::views::Format;
+use crate::views::catalog::{Listing, classification};
+use crate::{census, output, views};
 
 /// Compile a node's catalog and show it
 #[derive(clap::Args)]
 pub struct Compile {
     /// The node's certificate name
-    node: String,
+    #[arg(required_unless_present = "all")]
+    node: Option<String>,
+    /// Compile every node whose facts are known, and show which fail
+    #[arg(long, conflicts_with_all = ["node", "master", "profile", "Selection"])]
+    all: bool,
+    /// Ask a running master, with this machine's certificate, which must be an administrator's
+    #[arg(long, value_name = "HOST[:PORT]", conflicts_with_all = ["profile", "inventory"])]
+    master: Option<String>,
     #[command(flatten)]
     options: NodeOptions,
-    /// `json` is the catalog as an agent gets it, secrets included
-    #[arg(long, value_enum, default_value = "text")]
-    format: views::Format,
+    #[command(flatten)]
+    view: View,
     /// Show the time by class, template, function and lookup, and what went to Ruby
     #[arg(long)]
     profile: bool,
 }
 
+#[derive(clap::Args)]
+struct View {
+    #[command(flatten)]
+    selection: Selection,
+    /// `json` is the catalog as an agent gets it, secrets included
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
 impl Compile {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
-        let subject = self.options.subject(&self.node, flags.settings(Role::Server)?)?;
-        let options = Options { profile: self.profile, ..Options::default() };
-        let compiled = kukla_compiler::compile(&subject.environment, &subject.node, options)?;
-        output::print(&match self.format {
-            views::Format::Text => views::catalog(&compiled.catalog),
-            views::Format::Json => String::from_utf8(compiled.catalog.to_json()?)?,
-        })?;
-        if let Some(profile) = &compiled.profile {
-            eprintln!("{}", kukla_model::terminal::printable(&views::profile(profile)));
-        }
+        let (fleet, view) = (self.options.open(flags.settings(Role::Server)?)?, self.view);
+        let text = match (&self.node, &self.master) {
+            (None, _) => return all(&fleet, view.format),
+            (Some(node), Some(master)) => ask(master, node, &fleet, &view)?,
+            (Some(node), None) => fleet.work_on(node, |environment, node, options| {
+                let options = Options { profile: self.profile, ..options };
+                let (compiled, declarations) = kukla_compiler::outline(environment, node, options)?;
+                compiled.profile.iter().for_each(|profile| eprintln!("{}", printable(&views::profile(profile))));
+                let (catalog, exports) = (&compiled.catalog, &compiled.exports);
+                view.show(catalog, || {
+                    let veil = Veil::new(catalog.resources.iter().chain(exports), [environment]);
+                    let (classification, root) = (classification(environment, node)?, environment.root());
+                    Ok(Listing { catalog, exports, classification, nesting: &declarations, root, veil })
+                })
+            })?,
+        };
+        output::print(&text)?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+impl View {
+    fn show<'a>(&self, catalog: &Catalog, listing: impl FnOnce() -> Result<Listing<'a>>) -> Result<String> {
+        Ok(match self.format {
+            Format::Text => listing()?.text(&self.selection),
+            Format::Json if self.selection.is_everything() => String::from_utf8(catalog.to_json()?)?,
+            Format::Json => {
+                let structure = Structure::new(catalog);
+                let selected = structure.resources().filter(|&(id, _)| self.selection.has(&structure, id));
+                serde_json::to_string(&selected.map(|(_, resource)| resource).collect::<Vec<_>>())?
+            }
+        })
+    }
+}
+
+fn ask(master: &str, node: &str, fleet: &Fleet, view: &View) -> Result<String> {
+    let facts = fleet.given_facts(node)?;
+    if facts.is_none() {
+        tracing::info!("facts are from the store of {master}");
+    }
+    let Preview { catalog, logs } = remote::preview(&fleet.settings, master, node, facts.as_ref())?;
+    for LogEntry { level, message } in logs {
+        match level.as_str() {
+            "debug" | "info" => tracing::debug!("{message}"),
+            "notice" => tracing::info!("{message}"),
+            _ => tracing::warn!("{message}"),
+        }
+    }
+    view.show(&catalog, || {
+        let (catalog, veil) = (&catalog, Veil::new(&catalog.resources, []));
+        let definition = catalog.resources.iter().filter(|resource| resource.type_name == "Node");
+        let classification = definition.map(|node| format!("{master} chose {}.", node.reference())).collect();
+        Ok(Listing { catalog, exports: &[], classification, nesting: &catalog.edges, root: Path::new(""), veil })
+    })
+}
+
+fn all(fleet: &Fleet, format: Format) -> Result<ExitCode> {
+    let entries = census::take(fleet)?;
+    output::print(&match format {
+        Format::Text => entries.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"),
+        Format::Json => serde_json::to_string(&entries)?,
+    })?;
+    let (failed, nodes) =
+        (entries.iter().filter(|entry| entry.has_failed()).count(), views::count(entries.len(), "node"));
+    ensure!(failed == 0, "{failed} of {nodes} did not compile");
+    tracing::info!("compiled {nodes}");
+    Ok(ExitCode::SUCCESS)
 }

@@ -3,11 +3,11 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use kukla_compiler::Options;
 use kukla_model::settings::Role;
 
 use crate::cli::Flags;
 use crate::subject::NodeOptions;
+use crate::veil::Veil;
 use crate::{output, views};
 
 /// Show why a resource is in a node's catalog, and where its values came from
@@ -25,10 +25,12 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
-        let subject = self.options.subject(&self.node, flags.settings(Role::Server)?)?;
-        let explanation =
-            kukla_compiler::explain(&subject.environment, &subject.node, &self.resource, Options::default())?;
-        let account = views::Account::new(&explanation, subject.environment.root());
+        let fleet = self.options.open(flags.settings(Role::Server)?)?;
+        let account = fleet.work_on(&self.node, |environment, node, options| {
+            let explanation = kukla_compiler::explain(environment, node, &self.resource, options)?;
+            let veil = Veil::new(explanation.others.iter().chain([&explanation.resource]), [environment]);
+            Ok(views::Account::new(&explanation, environment.root(), &veil))
+        })?;
         output::print(&match self.format {
             views::Format::Text => account.to_string(),
             views::Format::Json => serde_json::to_string_pretty(&account)?,

@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use kukla_compiler::Error;
 use kukla_compiler::error::Severity;
 use kukla_compiler::eval::{Evaluator, with_evaluator};
 use kukla_compiler::hiera::{self, Merge, Trace};
-use kukla_compiler::{Error, Options};
 use kukla_model::Value;
 use kukla_model::settings::Role;
 
@@ -52,12 +52,15 @@ impl Lookup {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
         let settings = flags.settings(Role::Server)?;
         let name = self.node.clone().unwrap_or_else(|| settings.certname.to_string());
-        let (merge, subject) = (self.merge()?, self.options.subject(&name, settings)?);
-        let (trace, absence) = with_evaluator(&subject.environment, &subject.node, &Options::default(), |evaluator| {
+        let merge = self.merge()?;
+        let look_up = |evaluator: &mut Evaluator| {
             assign_variables(evaluator)?;
             let trace = evaluator.in_node_scope(|evaluator| hiera::explain(evaluator, &self.key, merge.as_ref()))?;
             Ok((trace, hiera::no_value(evaluator, &[&self.key])))
-        })?;
+        };
+        let fleet = self.options.clone().open(settings)?;
+        let (trace, absence) = fleet
+            .work_on(&name, |environment, node, options| Ok(with_evaluator(environment, node, &options, look_up)?))?;
         self.show(&trace)?;
         trace.value.map(|_| ExitCode::SUCCESS).ok_or_else(|| absence.into())
     }

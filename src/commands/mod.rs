@@ -27,9 +27,11 @@ mod ca;
 mod compile;
 mod config;
 mod demo;
+mod diff;
 mod document;
 mod explain;
 mod facts;
+mod graph;
 mod init;
 mod lookup;
 mod manual;
@@ -52,7 +54,9 @@ commands! {
     node::Node,
     config::Config,
     document::Document,
+    diff::Diff,
     explain::Explain,
+    graph::Graph,
     facts::Facts,
     module::Module,
     push::Push,

@@ -6,9 +6,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use kukla_compiler::eval::{Cause, Explanation, Origin};
-use kukla_compiler::source::Location;
 use kukla_model::Str;
 use serde::Serialize;
+
+use super::place;
+use crate::veil::Veil;
 
 /// A long chain of assignments ends here; explain the resource or class further up to go on.
 const MAX_DEPTH: usize = 12;
@@ -45,13 +47,13 @@ struct Source {
 
 impl Account {
     /// Paths are shown relative to `root`.
-    pub fn new(explanation: &Explanation, root: &Path) -> Self {
+    pub fn new(explanation: &Explanation, root: &Path, veil: &Veil) -> Self {
         let Explanation { resource, declarations, collectors, causes, .. } = explanation;
         let declarations = declarations
             .iter()
             .map(|(name, at)| Declaration { resource: name.clone(), at: at.as_ref().map(|at| place(at, root)) });
         let parameters = resource.parameters.keys().zip(causes).map(|(name, cause)| Parameter {
-            value: super::parameter_text(resource, name),
+            value: veil.literal(resource, name),
             source: Source::new(cause, root, 0, &mut HashSet::new()),
         });
         Self {
@@ -116,9 +118,4 @@ fn wording(origin: Origin) -> &'static str {
         Origin::Assignment => "assigned",
         Origin::Fact => "a fact",
     }
-}
-
-fn place(location: &Location, root: &Path) -> String {
-    let path = Path::new(location.source.path.as_str());
-    format!("{}:{}", path.strip_prefix(root).unwrap_or(path).display(), location.line())
 }

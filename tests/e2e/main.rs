@@ -14,6 +14,7 @@ mod master;
 mod modules;
 mod packaging;
 mod push;
+mod preview;
 mod reference;
 mod ruby_workers;
 mod stdlib;

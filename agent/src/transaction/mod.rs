@@ -28,7 +28,7 @@ use kukla_model::report::{Level, Log, Report, ResourceStatus, Status};
 use kukla_model::{Map, Str};
 
 pub use context::{Content, Context, Fallback, FileServer, Metadata, Observer, Options, Query, Resolver};
-pub use index::Index;
+pub use index::{Id, Index, is_container};
 pub use provider::{
     Amendment, AutomaticEdge, Batch, Child, Generated, Identity, Property, Provider, Refreshes, Refusal, Relation,
     Step, Verdict,
@@ -37,7 +37,6 @@ pub use system::System;
 pub use terminal::Terminal;
 
 use graph::{Graph, Node};
-use index::Id;
 use memory::Memory;
 
 /// Applies the catalog and completes the report. A catalog that is refused leaves `transaction_completed` false.

@@ -39,7 +39,7 @@ pub use lambda::Block;
 pub use limits::STACK_SIZE;
 pub use message::{Level, Message};
 pub use profile::{Category, Profile, Timing};
-pub use run::{Compiled, Options, compile, explain, with_evaluator};
+pub use run::{Compiled, Options, compile, explain, outline, with_evaluator};
 pub(crate) use type_names::is_constant;
 
 use crate::inventory::Inventory;

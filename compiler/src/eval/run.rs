@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kukla_model::Value;
-use kukla_model::catalog::{Catalog, Resource};
+use kukla_model::catalog::{Catalog, Edge, Resource};
 
 use super::scope::TOP;
 use super::{Evaluator, Explanation, Message, Profile};
@@ -33,12 +33,12 @@ pub struct Compiled {
 
 /// Compiles a node's catalog. The calling thread needs a stack of [`super::STACK_SIZE`].
 pub fn compile(environment: &Arc<Environment>, node: &Node, options: Options) -> Result<Compiled> {
-    with_evaluator(environment, node, &options, |evaluator| {
-        evaluator.evaluate_site()?;
-        evaluator.finish_catalog()?;
-        let (catalog, exports) = evaluator.take_catalog()?;
-        Ok(Compiled { catalog, exports, profile: evaluator.profile.take() })
-    })
+    with_evaluator(environment, node, &options, Evaluator::compile)
+}
+
+/// Compiles, and adds what no catalog holds: an edge to each class from the class or node that first declared it.
+pub fn outline(environment: &Arc<Environment>, node: &Node, options: Options) -> Result<(Compiled, Vec<Edge>)> {
+    with_evaluator(environment, node, &options, |evaluator| Ok((evaluator.compile()?, evaluator.class_declarations())))
 }
 
 /// Compiles, and tells why a resource such as `File[/etc/motd]` is there and where its values came from.
@@ -91,6 +91,13 @@ impl Evaluator {
             profile: options.profile.then(Profile::default),
             provenance: None,
         }
+    }
+
+    fn compile(&mut self) -> Result<Compiled> {
+        self.evaluate_site()?;
+        self.finish_catalog()?;
+        let (catalog, exports) = self.take_catalog()?;
+        Ok(Compiled { catalog, exports, profile: self.profile.take() })
     }
 
     fn start(&mut self) -> Result<()> {

@@ -24,6 +24,7 @@ use std::sync::Arc;
 use kukla_model::value::Key;
 use kukla_model::{Hash, Str, Value};
 
+pub use backend::decrypted;
 pub use backend::{Format, LookupContext, data_file, eyaml_lookup_key, fault, not_found};
 pub use holdings::{Holdings, holdings};
 pub use interpolate::interpolate;

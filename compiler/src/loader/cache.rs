@@ -45,6 +45,12 @@ impl Cache {
         self.entries.pin().get_or_insert((kind, key.into()), value).clone()
     }
 
+    pub fn values<T: Send + Sync + 'static>(&self) -> Vec<Arc<T>> {
+        let entries = self.entries.pin();
+        let wanted = entries.iter().filter(|((kind, _), _)| *kind == TypeId::of::<T>());
+        wanted.filter_map(|(_, entry)| Arc::clone(entry).downcast().ok()).collect()
+    }
+
     pub fn is_full(&self) -> bool {
         self.weight.load(Ordering::Relaxed) > MAX_WEIGHT
     }

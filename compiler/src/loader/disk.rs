@@ -49,6 +49,10 @@ impl Disk {
         self.remember(path, Interest::Contents, load)?.0.clone()
     }
 
+    pub fn sources(&self) -> Vec<Arc<Source>> {
+        self.cache.values::<Text>().iter().filter_map(|text| text.0.clone().ok()?).collect()
+    }
+
     pub fn read_bytes(&self, path: &Path) -> Result<Option<Arc<Vec<u8>>>> {
         Ok(self.remember(path, Interest::Contents, || Ok(Bytes(read_file(path)?.map(Arc::new))))?.0.clone())
     }

@@ -11,7 +11,7 @@ use kukla_model::{Map, Str, Value};
 use super::definitions::Main;
 use super::disk::{Disk, Presence};
 use super::imports::Importer;
-use super::layout::{Entry, Layout, Module, join_paths};
+use super::layout::{Entry, Layout, Module, Overrides, join_paths};
 use super::prefetch::Prefetcher;
 use crate::Result;
 use crate::source::Source;
@@ -29,8 +29,10 @@ pub struct Environment {
 
 impl Environment {
     /// Opens the environment that the `environment` setting names.
-    pub(super) fn open(settings: Arc<Settings>, disk: Disk, entry: Option<Entry>) -> Result<Self> {
-        let mut layout = Layout::find(&disk, &settings)?;
+    pub(super) fn open(settings: Arc<Settings>, disk: Disk, overrides: Overrides) -> Result<Self> {
+        let Overrides { entry, root, skips_version } = overrides;
+        let mut layout = Layout::find(&disk, &settings, root)?;
+        layout.config_version.take_if(|_| skips_version);
         if let Some(entry) = entry {
             layout.entry = entry.resolve(&disk)?;
         }
@@ -173,5 +175,15 @@ impl Environment {
     /// kept. Threads that race may each run `make`, but all get the same value.
     pub fn cached<T: Send + Sync + 'static>(&self, key: &str, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
         self.disk.cache.get(key, make)
+    }
+
+    /// Each value of type `T` that `cached` holds, in no order.
+    pub(crate) fn all_cached<T: Send + Sync + 'static>(&self) -> Vec<Arc<T>> {
+        self.disk.cache.values()
+    }
+
+    /// The manifests, templates and data files that have been read so far, in no order.
+    pub fn sources(&self) -> Vec<Arc<Source>> {
+        self.disk.sources()
     }
 }

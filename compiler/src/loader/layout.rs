@@ -25,6 +25,14 @@ pub struct Module {
     pub path: PathBuf,
 }
 
+/// What a command chooses, whatever the settings and `environment.conf` say.
+#[derive(Clone, Default)]
+pub(super) struct Overrides {
+    pub entry: Option<Entry>,
+    pub root: Option<PathBuf>,
+    pub skips_version: bool,
+}
+
 pub(super) struct Layout {
     pub is_classic: bool,
     pub root: PathBuf,
@@ -54,7 +62,10 @@ impl Entry {
 }
 
 impl Layout {
-    pub fn find(disk: &Disk, settings: &Settings) -> Result<Self> {
+    pub fn find(disk: &Disk, settings: &Settings, root: Option<PathBuf>) -> Result<Self> {
+        if let Some(root) = root {
+            return Self::at(disk, settings, root);
+        }
         let name = settings.environment.as_str();
         let Some(folders) = environment_folders(disk, settings)? else { return Ok(Self::classic(settings)) };
         let root = match (folders.get(name), settings.environmentpath.first()) {

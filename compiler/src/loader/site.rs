@@ -1,12 +1,13 @@
 //! All the environments of a site, each replaced when its files change.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use kukla_model::Str;
 use kukla_model::settings::Settings;
 
 use super::disk::Disk;
-use super::layout::{environment_folders, is_environment_name};
+use super::layout::{Overrides, environment_folders, is_environment_name};
 use super::watch::Watcher;
 use super::{Entry, Environment};
 use crate::{Error, Result, bail};
@@ -19,7 +20,7 @@ const MAX_ATTEMPTS: usize = 4;
 pub struct Site {
     settings: Arc<Settings>,
     follows_changes: bool,
-    entry: Option<Entry>,
+    overrides: Overrides,
     loaded: papaya::HashMap<Str, Arc<Environment>>,
     /// Held while an environment is opened, so that a burst of requests shares one.
     opening: Mutex<()>,
@@ -33,12 +34,28 @@ impl Site {
 
     /// A site that reads each file once and watches nothing, for a command that ends soon.
     pub fn once(settings: Arc<Settings>) -> Self {
-        Self { settings, follows_changes: false, entry: None, loaded: papaya::HashMap::new(), opening: Mutex::new(()) }
+        Self {
+            settings,
+            follows_changes: false,
+            overrides: Overrides::default(),
+            loaded: papaya::HashMap::new(),
+            opening: Mutex::new(()),
+        }
     }
 
     /// Compiles start here instead of at the environment's manifest.
     pub fn starting_at(self, entry: Entry) -> Self {
-        Self { entry: Some(entry), ..self }
+        Self { overrides: Overrides { entry: Some(entry), ..self.overrides }, ..self }
+    }
+
+    /// This absolute folder is the directory environment of every name.
+    pub fn rooted_at(self, root: PathBuf) -> Self {
+        Self { overrides: Overrides { root: Some(root), ..self.overrides }, ..self }
+    }
+
+    /// Compiles do not run `config_version`, for a caller that has no use for a catalog's version.
+    pub fn unversioned(self) -> Self {
+        Self { overrides: Overrides { skips_version: true, ..self.overrides }, ..self }
     }
 
     pub fn settings(&self) -> &Arc<Settings> {
@@ -72,6 +89,11 @@ impl Site {
         self.loaded.pin().retain(|loaded, _| name.is_some_and(|name| loaded != name));
     }
 
+    /// The environments that are in memory, in no order.
+    pub fn loaded(&self) -> Vec<Arc<Environment>> {
+        self.loaded.pin().values().cloned().collect()
+    }
+
     pub fn environment_names(&self) -> Result<Vec<Str>> {
         Ok(match environment_folders(&Disk::new(None), &self.settings)? {
             Some(folders) => folders.into_keys().collect(),
@@ -95,7 +117,7 @@ impl Site {
             Arc::new(self.settings.with("environment", name).map_err(|error| Error::new(error.to_string()))?)
         };
         let disk = Disk::new(self.follows_changes.then(Watcher::new));
-        let environment = Arc::new(Environment::open(settings, disk, self.entry.clone())?);
+        let environment = Arc::new(Environment::open(settings, disk, self.overrides.clone())?);
         let loaded = self.loaded.pin();
         if loaded.len() >= MAX_LOADED_ENVIRONMENTS
             && let Some((oldest, _)) = loaded.iter().min_by_key(|(_, environment)| environment.opened)

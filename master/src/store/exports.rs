@@ -48,9 +48,7 @@ impl Store {
     }
 
     pub(super) fn collect(&self, type_name: &str, filter: Option<&Filter>, asker: &str) -> Result<Vec<Export>> {
-        let all = self.exports_of_type(type_name)?;
-        let is_wanted = |it: &&Export| it.node != asker && filter.is_none_or(|filter| passes(&it.resource, filter));
-        Ok(all.iter().filter(is_wanted).map(|it| resource::collected(it.node.clone(), it.resource.clone())).collect())
+        Ok(select(&self.exports_of_type(type_name)?, filter, asker))
     }
 
     pub(super) fn exports_of_node(&self, node: &str) -> Result<Vec<Resource>> {
@@ -78,6 +76,12 @@ impl Store {
         lock(&self.exports.0).insert(type_name.into(), (revision, exports.clone()));
         Ok(exports)
     }
+}
+
+/// What a collector gets, of the exports of its type.
+pub(super) fn select(all: &[Export], filter: Option<&Filter>, asker: &str) -> Vec<Export> {
+    let is_wanted = |it: &&Export| it.node != asker && filter.is_none_or(|filter| passes(&it.resource, filter));
+    all.iter().filter(is_wanted).map(|it| resource::collected(it.node.clone(), it.resource.clone())).collect()
 }
 
 /// Replaces a node's exports. Types are revised in order of name, so that two masters cannot deadlock.

@@ -12,6 +12,7 @@ mod puppetdb;
 mod query;
 mod reports;
 mod resource;
+mod stand_in;
 #[cfg(test)]
 mod tests;
 
@@ -27,6 +28,7 @@ use kukla_model::settings::Settings;
 pub use documents::{StoredFacts, trusted_from};
 pub use nodes::{NodeState, Stamp};
 pub use reports::{HourlyRuns, Outcome, Run};
+pub use stand_in::StandIn;
 
 use crate::db::{Database, Location};
 use puppetdb::PuppetDb;

@@ -4,7 +4,7 @@ use kukla_model::catalog::{self, Catalog, Edge, Kind};
 use kukla_model::{Map, Str, Value};
 
 use super::reference::as_data;
-use super::types::{CLASS, Definition};
+use super::types::{CLASS, Definition, NODE};
 use super::{MAIN_CLASS, MAIN_STAGE, Parameter, RELATIONSHIPS, ResourceId};
 use crate::Result;
 use crate::eval::Evaluator;
@@ -49,6 +49,16 @@ impl Evaluator {
             classes: built.class_names.iter().cloned().collect(),
         };
         Ok((catalog, exports))
+    }
+
+    pub(in crate::eval) fn class_declarations(&self) -> Vec<Edge> {
+        let built = &self.catalog;
+        let is_class = |id: &ResourceId| [CLASS, NODE].contains(&built.resources[*id].type_id);
+        let declaration = |id| {
+            let declarer = self.declarers(id).skip(1).find(is_class)?;
+            Some(Edge { source: built.name_of(declarer), target: built.name_of(id) })
+        };
+        built.resources.ids().filter(is_class).filter_map(declaration).collect()
     }
 
     pub(super) fn take_resource(&mut self, id: ResourceId) -> Result<catalog::Resource> {

@@ -62,6 +62,8 @@ pub struct Explanation {
     pub collectors: Vec<Location>,
     /// One for each of the resource's parameters, in their order.
     pub causes: Vec<Arc<Cause>>,
+    /// The other resources, whose secrets may have been copied into this one.
+    pub others: Vec<Resource>,
 }
 
 #[derive(Default)]
@@ -173,6 +175,7 @@ impl Evaluator {
             self.declarers(id).map(|id| (built.name_of(id), built.resources[id].location.clone())).collect();
         declarations.reverse();
         let collectors = self.collectors_of(id);
+        let ids: Vec<_> = built.resources.ids().filter(|&other| other != id).collect();
         let given = built.resources[id].parameters.clone();
         let resource = self.take_resource(id)?;
         let causes = resource.parameters.keys().map(|name| match given.get(name).or_else(|| given.get("name")) {
@@ -185,6 +188,7 @@ impl Evaluator {
             is_virtual: self.catalog.resources[id].is_virtual,
             declarations,
             collectors,
+            others: ids.into_iter().filter_map(|other| self.take_resource(other).ok()).collect(),
         })
     }
 }

@@ -13,6 +13,13 @@ use crate::loader::Environment;
 use crate::source::Source;
 use crate::{Error, Result, bail};
 
+struct Plaintext(Str);
+
+/// All that has been decrypted in an environment, so that it can be hidden wherever it turns up.
+pub fn decrypted(environment: &Environment) -> Vec<Str> {
+    environment.all_cached::<Plaintext>().iter().map(|plain| plain.0.clone()).collect()
+}
+
 /// The backend as a function, for a site's own backend to call.
 pub fn eyaml_lookup_key(evaluator: &mut Evaluator, key: &str, options: &Value) -> Result<Value> {
     let Some(path) = options.get("path").and_then(Value::as_str) else { bail!("the options must have a `path`") };
@@ -92,9 +99,10 @@ fn decrypt_token(environment: &Environment, method: Option<&str>, encoded: &str,
         let envelope = base64::engine::general_purpose::STANDARD.decode(encoded.replace([' ', '\n'], ""));
         let envelope = envelope.map_err(|_| Error::new("an eyaml value is not valid Base64"))?;
         let bytes = key.decrypt(&envelope).map_err(|error| error.note(format!("the key is {origin}")))?;
-        str::from_utf8(&bytes).map(Str::from).map_err(|_| Error::new("an eyaml value is not UTF-8 text once decrypted"))
+        let text = str::from_utf8(&bytes).map_err(|_| Error::new("an eyaml value is not UTF-8 text once decrypted"))?;
+        Ok(Plaintext(text.into()))
     })?;
-    Ok(Str::clone(&plain))
+    Ok(plain.0.clone())
 }
 
 /// The key, and where it came from.

@@ -11,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 use kukla_model::{Str, Value};
 
 pub use context::{LookupContext, not_found};
+pub use eyaml::decrypted;
 pub use eyaml::eyaml_lookup_key;
 pub use file::{Format, data_file, fault, load_yaml};
 

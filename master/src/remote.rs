@@ -1,0 +1,61 @@
+//! Asks a running master for a node's catalog, as an administrator. The master stores nothing of it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use kukla_model::catalog::Catalog;
+use kukla_model::settings::Settings;
+use kukla_model::{Str, Value};
+use reqwest::StatusCode;
+use reqwest::header::{ACCEPT, CONTENT_TYPE};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::outbound::{Credentials, Outbound, Trust};
+
+const TIMEOUT: Duration = Duration::from_secs(600);
+const JSON: &str = "application/json";
+
+#[derive(Deserialize)]
+pub struct Preview {
+    pub catalog: Catalog,
+    #[serde(default)]
+    pub logs: Vec<LogEntry>,
+}
+
+#[derive(Deserialize)]
+pub struct LogEntry {
+    pub level: Str,
+    pub message: String,
+}
+
+/// `master` is `HOST` or `HOST:PORT`. Without `facts`, the master uses the node's last.
+pub fn preview(settings: &Arc<Settings>, master: &str, node: &str, facts: Option<&Value>) -> Result<Preview> {
+    let has_port = master.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    let address = if has_port { master.to_owned() } else { format!("{master}:{}", settings.serverport) };
+    let mut order = json!({
+        "certname": node,
+        "environment": settings.environment,
+        "persistence": {"facts": false, "catalog": false},
+        "options": {"capture_logs": true, "prefer_requested_environment": settings.is_flag("environment")},
+    });
+    if let Some(facts) = facts {
+        order["facts"] = json!({"values": facts});
+    }
+    let client = Outbound::new(settings, Credentials::HostCertificate, Trust::PuppetCa, TIMEOUT).get()?;
+    let request = client.post(format!("https://{address}/puppet/v4/catalog")).body(order.to_string());
+    let sent = request.header(CONTENT_TYPE, JSON).header(ACCEPT, JSON).send();
+    let response = sent.with_context(|| format!("could not ask {address}"))?;
+    let (status, body) = (response.status(), response.text()?);
+    match status {
+        StatusCode::OK => serde_json::from_str(&body).with_context(|| format!("{address} did not send a catalog")),
+        StatusCode::FORBIDDEN => {
+            bail!("{address} refused {}: a preview needs an administrator's certificate", settings.certname)
+        }
+        _ => {
+            let failure: Value = serde_json::from_str(&body).unwrap_or_default();
+            bail!("{address} answered {status}: {}", failure.get("message").and_then(Value::as_str).unwrap_or(&body))
+        }
+    }
+}

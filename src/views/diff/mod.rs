@@ -1,0 +1,118 @@
+//! A fleet's changes for a terminal, a pull request or a browser. All three show the same lines.
+
+mod html;
+mod markdown;
+
+use itertools::Itertools;
+use kukla_model::terminal::printable;
+
+pub use html::html;
+pub use markdown::markdown;
+
+use super::count;
+use crate::diff::{Changes, Group, Outcome, ParameterChange, Report, ResourceChange, Verb};
+use crate::output::Tint;
+
+/// More names than this are only counted, except in HTML and JSON.
+const MAX_NAMES: usize = 8;
+/// The rest of a longer diff of one text is only counted, except in JSON.
+const MAX_PATCH_LINES: usize = 500;
+
+pub fn terminal(report: &Report) -> Vec<(Tint, String)> {
+    let mut lines = vec![(Tint::Bold, title(report)), (Tint::Plain, summary(report))];
+    lines.extend(report.caveats.iter().map(|caveat| (Tint::Yellow, format!("Caveat: {caveat}"))));
+    for group in &report.groups {
+        lines.extend([(Tint::Plain, String::new()), (Tint::Bold, format!("{}: {}", heading(group), names(group)))]);
+        lines.extend(body(group).into_iter().map(|line| (tint(&line), line)));
+    }
+    lines
+}
+
+fn title(report: &Report) -> String {
+    format!("From {} to {}", report.old, report.new)
+}
+
+fn summary(report: &Report) -> String {
+    let by_outcome = report.groups.iter().chunk_by(|group| state(&group.outcome));
+    let parts = by_outcome.into_iter().map(|(state, groups)| (groups.map(|it| it.nodes.len()).sum::<usize>(), state));
+    let parts = parts.chain([(report.unchanged, "would stay the same")]).filter(|(number, _)| *number > 0);
+    let parts = parts.map(|(number, state)| format!("{number} {state}")).join(", ");
+    format!("{}: {parts}.", count(report.nodes, "node"))
+}
+
+fn state(outcome: &Outcome) -> &'static str {
+    match outcome {
+        Outcome::Broken { .. } => "would stop compiling",
+        Outcome::Unknown { .. } => "could not be compared",
+        Outcome::Mended { .. } => "would compile again",
+        Outcome::Changed(_) => "would change",
+    }
+}
+
+fn heading(group: &Group) -> String {
+    format!("{} {}", count(group.nodes.len(), "node"), state(&group.outcome))
+}
+
+fn names(group: &Group) -> String {
+    let listed = group.nodes.iter().take(MAX_NAMES).join(", ");
+    match group.nodes.len().saturating_sub(MAX_NAMES) {
+        0 => listed,
+        more => format!("{listed} and {more} more"),
+    }
+}
+
+/// The first character of each line says what it is, as in a unified diff.
+fn body(group: &Group) -> Vec<String> {
+    let lines = match &group.outcome {
+        Outcome::Broken { error } | Outcome::Unknown { error } => error.lines().map(|it| format!("  {it}")).collect(),
+        Outcome::Mended { error } => vec![format!("  it failed with: {error}")],
+        Outcome::Changed(changes) => change_lines(changes),
+    };
+    lines.iter().map(|line| printable(line).replace('\n', "\\n")).collect()
+}
+
+fn tint(line: &str) -> Tint {
+    match line.chars().next() {
+        Some('+') => Tint::Green,
+        Some('-') => Tint::Red,
+        Some('!') => Tint::Yellow,
+        Some('~') => Tint::Bold,
+        _ => Tint::Plain,
+    }
+}
+
+fn change_lines(changes: &Changes) -> Vec<String> {
+    let refresh = |name: &String| {
+        format!("! {name} would {}", if name.starts_with("Service[") { "restart" } else { "be refreshed" })
+    };
+    let mut lines: Vec<_> = changes.refreshed.iter().map(refresh).collect();
+    lines.extend(changes.reordered.iter().map(|name| format!("! the order of resources differs, first at {name}")));
+    for ResourceChange { resource, change, parameters } in &changes.resources {
+        let sign = match change {
+            Verb::Added => '+',
+            Verb::Removed => '-',
+            Verb::Changed => '~',
+        };
+        lines.push(format!("{sign} {resource}"));
+        lines.extend(parameters.iter().flat_map(parameter_lines));
+    }
+    lines
+}
+
+fn parameter_lines(change: &ParameterChange) -> Vec<String> {
+    match change {
+        ParameterChange::Value { name, old, new } => {
+            let line = |(sign, value): (char, &Option<String>)| Some(format!("{sign}   {name} => {}", value.as_ref()?));
+            [('-', old), ('+', new)].into_iter().filter_map(line).collect()
+        }
+        ParameterChange::Text { name, patch } => {
+            let indented = patch.0.iter().take(MAX_PATCH_LINES).map(|line| match line.split_at_checked(1) {
+                Some((sign @ ("+" | "-" | " "), text)) => format!("{sign}     {text}"),
+                _ => format!("      {line}"),
+            });
+            let more = patch.0.len().saturating_sub(MAX_PATCH_LINES);
+            let rest = (more > 0).then(|| format!("      and {} in the JSON form", count(more, "more line")));
+            [format!("    {name}:")].into_iter().chain(indented).chain(rest).collect()
+        }
+    }
+}
