@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::json;
 
 use super::{CODE, copy, edit, offline, shop};
-use crate::support::{Outcome, Run, Site, require};
+use crate::support::{Outcome, Run, Site, isolated, require};
 
 /// The shop, with an environment `before` that tests leave alone.
 fn two_environments() -> Site {
@@ -188,4 +188,29 @@ fn recorded_catalogs_are_compared_in_full() {
     edit(&site, "modules/web/manifests/service.pp", "  service", "  tag('extra')\n  service");
     std::fs::rename(site.path("catalogs/db1.example.com.json"), site.path("catalogs/far.json")).unwrap();
     against().exits(1).says("+   (tags) => extra").says("no catalog for this node").says("for want of facts");
+}
+
+#[test]
+fn a_catalog_that_puppet_compiled_is_the_same() {
+    if !require("puppet") {
+        return;
+    }
+    isolated(|| {
+        let site = shop();
+        let facts =
+            "--- !ruby/object:Puppet::Node::Facts\nname: db1.example.com\nvalues: {clientcert: db1.example.com}";
+        site.write("yaml/facts/db1.example.com.yaml", facts);
+        let mut puppet = Command::new("puppet");
+        puppet.args(["catalog", "compile", "db1.example.com", "--facts_terminus=yaml", "--render-as=json"]);
+        puppet.args(["--no-storeconfigs", "--confdir"]).arg(site.root());
+        for folder in ["vardir", "ssldir", "yamldir", "clientyamldir", "logdir", "rundir", "publicdir", "codedir"] {
+            puppet.arg(format!("--{folder}")).arg(site.path("yaml"));
+        }
+        site.write("catalogs/db1.example.com.json", &puppet.run().exits(0).stdout);
+        let against =
+            || site.kukla(&["diff", "--against-catalogs=catalogs", "--facts=yaml/facts", "--exit-code"]).run();
+        against().exits(0).says("1 would stay the same");
+        edit(&site, "data/common.yaml", "time1", "time2");
+        against().exits(1).says("+     server time2.example.com").never_says("correct-horse");
+    });
 }
