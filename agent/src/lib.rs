@@ -10,10 +10,12 @@ pub mod facts;
 pub mod files;
 pub mod inspect;
 pub mod modules;
+pub mod named;
 pub mod plugins;
 pub mod providers;
 pub mod push;
 mod random;
+pub mod repository;
 pub mod run;
 pub mod transaction;
 

@@ -92,7 +92,7 @@ struct Key {
     #[arg(long, default_value = "1", value_parser = clap::value_parser!(u32).range(1..))]
     uses: u32,
     /// The named configurations that its nodes may pull, with commas
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = configuration)]
     configurations: Vec<Str>,
     /// Show the keys that can still be used, instead
     #[arg(long, conflicts_with = "delete")]
@@ -211,6 +211,10 @@ impl Key {
         }
         Ok(())
     }
+}
+
+fn configuration(name: &str) -> Result<Str> {
+    kukla_model::publication::check_name(name.trim()).map(|()| name.trim().into())
 }
 
 fn key_line(KeyRecord { id, pattern, expires, uses_left, configurations }: &KeyRecord) -> String {

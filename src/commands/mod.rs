@@ -40,6 +40,7 @@ mod module;
 mod node;
 mod push;
 mod receive;
+mod publish;
 mod resource;
 mod validate;
 
@@ -55,6 +56,7 @@ commands! {
     config::Config,
     document::Document,
     diff::Diff,
+    publish::Publish,
     explain::Explain,
     graph::Graph,
     facts::Facts,

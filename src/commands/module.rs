@@ -1,11 +1,14 @@
 //! `kukla module`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use kukla_agent::modules::{self, Answer, Arguments, Call, Library};
+use kukla_agent::repository;
 use kukla_agent::transaction::Step;
 use kukla_compiler::loader::Site;
+use kukla_model::publication;
 use kukla_model::settings::Role;
 use serde_json::json;
 
@@ -22,6 +25,19 @@ pub struct Module {
 #[derive(clap::Subcommand)]
 enum Action {
     Test(Test),
+    Pack(Pack),
+}
+
+/// Put a module in the master's repository, as `Name_Version.zip` with a checksum file
+#[derive(clap::Args)]
+struct Pack {
+    /// The module's file, or a folder of the same name that has it at the top
+    path: PathBuf,
+    /// Numbers with dots, such as 1.2.0; agents fetch the highest
+    version: String,
+    /// Write to this folder, and not to `modules` in `publishdir`
+    #[arg(long, value_name = "FOLDER")]
+    to: Option<PathBuf>,
 }
 
 /// Run a module on this machine, and show its raw and its parsed output; --noop asks for check mode
@@ -38,7 +54,17 @@ impl Module {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
         match self.action {
             Action::Test(test) => test.run(flags),
+            Action::Pack(pack) => pack.run(flags),
         }
+    }
+}
+
+impl Pack {
+    fn run(self, flags: Flags) -> Result<ExitCode> {
+        let usual = flags.settings(Role::Server)?.publishdir.join(publication::MODULES);
+        let archive = repository::pack(&self.path, &self.version, &self.to.unwrap_or(usual))?;
+        output::print(&format!("Packed {}", archive.display()))?;
+        Ok(ExitCode::SUCCESS)
     }
 }
 

@@ -15,6 +15,7 @@ mod modules;
 mod packaging;
 mod push;
 mod preview;
+mod named;
 mod reference;
 mod ruby_workers;
 mod stdlib;

@@ -71,6 +71,18 @@ impl Listing {
             .filter_map(|entry| if let Entry::File { content, .. } = entry { Some(content) } else { None })
     }
 
+    /// A path at which the two have different things.
+    pub fn disagreement<'a>(&self, other: &'a Self) -> Option<&'a str> {
+        let differs = |(path, entry): &(&String, &Entry)| self.entries.get(*path).is_some_and(|ours| ours != *entry);
+        other.entries.iter().find(differs).map(|(path, _)| path.as_str())
+    }
+
+    pub fn extend(&mut self, other: &Self) -> Result<()> {
+        other.check()?;
+        self.entries.extend(other.entries.clone());
+        Ok(())
+    }
+
     /// Refuses a listing of another format, and one with an entry that would be written outside its tree.
     fn check(&self) -> Result<()> {
         let format = self.format;

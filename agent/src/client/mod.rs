@@ -7,9 +7,10 @@ mod refresh;
 mod request;
 mod routing;
 mod srv;
-mod tls;
+pub(crate) mod tls;
 
 use std::cell::{OnceCell, RefCell};
+use std::io::Read;
 
 use anyhow::{Context, Result, anyhow};
 pub use enrol::{Enrolment, enrol};
@@ -18,7 +19,7 @@ use kukla_model::catalog::Catalog;
 use kukla_model::facts::Facts;
 use kukla_model::report::Report;
 use kukla_model::settings::Settings;
-use kukla_model::{Str, Value};
+use kukla_model::{Str, Value, publication};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
 use reqwest::blocking::RequestBuilder;
@@ -88,6 +89,16 @@ impl<'a> Client<'a> {
         let request = self.request(Method::POST, self.server()?, &format!("catalog/{}", facts.name), &[])?;
         let request = request.header(ACCEPT, "application/vnd.puppet.rich+json, application/json");
         self.http.json(request.header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form.finish()))
+    }
+
+    /// One file of a named configuration.
+    pub fn configuration(&self, name: &str, file: &str) -> Result<impl Read + use<>> {
+        let server = match &self.settings.configuration_server {
+            Some(own) => &Server::parse(own, self.settings.serverport)?,
+            None => self.server()?,
+        };
+        let url = server.url(&format!("{}/{name}/{file}", publication::ROUTE))?;
+        checked(self.http.send(self.http.request(Method::GET, url).header(ACCEPT, OCTETS))?)
     }
 
     pub fn send_facts(&self, facts: &Facts) -> Result<()> {

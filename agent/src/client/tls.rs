@@ -11,6 +11,7 @@ use rustls::client::{WantsClientCert, WebPkiServerVerifier};
 use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::server::WebPkiClientVerifier;
 use rustls::{ClientConfig, ConfigBuilder, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use x509_parser::parse_x509_certificate;
 
@@ -51,7 +52,33 @@ fn mismatch(settings: &Settings, certificate: &dyn std::fmt::Display) -> String 
     format!("{certificate} is not for the key {key}; to enrol afresh, run `kukla ca clean {name}` on the master")
 }
 
-pub(super) fn private_key(settings: &Settings) -> Result<PrivateKeyDer<'static>> {
+/// Refuses the certificate of another machine unless it is from the site's CA, in date and not revoked.
+pub(crate) fn check_holder(settings: &Settings, certificate: &CertificateDer) -> Result<()> {
+    let (roots, intermediates) = authorities(&disk::require(&settings.localcacert)?)?;
+    let lists = revocation_lists(settings)?.as_deref().map(parse::<CertificateRevocationListDer>).transpose()?;
+    let mut verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), default_provider().into())
+        .with_crls(lists.unwrap_or_default());
+    if settings.certificate_revocation == Revocation::Leaf {
+        verifier = verifier.only_check_end_entity_revocation();
+    }
+    verifier.build()?.verify_client_cert(certificate, &intermediates, UnixTime::now())?;
+    Ok(())
+}
+
+pub(crate) fn own_certificate(settings: &Settings) -> Result<CertificateDer<'static>> {
+    load(&settings.hostcert)?.into_iter().next().context("this machine has no certificate")
+}
+
+/// The roots of a bundle, and its other certificates.
+fn authorities(bundle: &str) -> Result<(RootCertStore, Vec<CertificateDer<'static>>)> {
+    let is_root = |der: &CertificateDer| parse_x509_certificate(der).is_ok_and(|(_, it)| it.subject() == it.issuer());
+    let (roots, intermediates): (Vec<_>, Vec<_>) = parse(bundle)?.into_iter().partition(is_root);
+    let mut store = RootCertStore::empty();
+    store.add_parsable_certificates(roots);
+    Ok((store, intermediates))
+}
+
+pub(crate) fn private_key(settings: &Settings) -> Result<PrivateKeyDer<'static>> {
     let (text, path) = (disk::require(&settings.hostprivkey)?, settings.hostprivkey.display());
     ensure!(!text.contains("ENCRYPTED"), "{path} is encrypted, which is not supported");
     PrivateKeyDer::from_pem_slice(text.as_bytes()).ok().with_context(|| format!("{path} holds no private key"))
@@ -91,11 +118,7 @@ struct Verifier {
 
 impl Verifier {
     fn new(settings: &Settings, bundle: &str, lists: Option<&str>) -> Result<Self> {
-        let is_root =
-            |der: &CertificateDer| parse_x509_certificate(der).is_ok_and(|(_, it)| it.subject() == it.issuer());
-        let (roots, intermediates): (Vec<_>, Vec<_>) = parse(bundle)?.into_iter().partition(is_root);
-        let mut store = RootCertStore::empty();
-        store.add_parsable_certificates(roots);
+        let (store, intermediates) = authorities(bundle)?;
         let lists: Vec<CertificateRevocationListDer> = lists.map(parse).transpose()?.unwrap_or_default();
         let mut standard =
             WebPkiServerVerifier::builder_with_provider(store.into(), default_provider().into()).with_crls(lists);

@@ -14,6 +14,7 @@ use kukla_model::settings::{Role, Settings};
 use super::Module;
 use super::python::AnsibleCore;
 use crate::plugins::files_in;
+use crate::repository;
 
 /// A file with one of these endings lies beside a module, and is not one.
 const OTHER_FILES: [&str; 12] = ["bak", "json", "md", "orig", "ps1", "pyc", "pyo", "rst", "swp", "txt", "yaml", "yml"];
@@ -27,6 +28,7 @@ pub struct Library {
     /// An agent starts wherever its service manager puts it, so it trusts nothing in that folder.
     uses_working_folder: bool,
     of_puppet_modules: Vec<PathBuf>,
+    vardir: PathBuf,
     pub(super) keeps_files: bool,
     core: OnceCell<Option<AnsibleCore>>,
 }
@@ -38,6 +40,7 @@ impl Library {
             configured: settings.library.clone(),
             uses_working_folder: settings.role() != Role::Agent,
             of_puppet_modules: puppet_modules.into_iter().map(|module| module.as_ref().join("library")).collect(),
+            vardir: settings.vardir.clone(),
             keeps_files: settings.keep_remote_files,
             core: OnceCell::new(),
         }
@@ -63,20 +66,32 @@ impl Library {
         }
     }
 
-    /// The first file on the search path that is called `name`, with or without an extension.
+    /// The module of this name on the search path, or else the one that was fetched from a master.
     pub fn find(&self, name: &str) -> Result<Option<PathBuf>> {
+        Ok(self.find_own(name)?.or_else(|| Self::find_in(&repository::installed(&self.vardir, name), name)))
+    }
+
+    pub(crate) fn find_own(&self, name: &str) -> Result<Option<PathBuf>> {
+        Self::check_name(name)?;
+        Ok(self.folders()?.iter().find_map(|folder| Self::find_in(folder, name)))
+    }
+
+    pub(crate) fn find_in(folder: &Path, name: &str) -> Option<PathBuf> {
+        let exact = Some(folder.join(name)).filter(|exact| exact.is_file());
+        exact.or_else(|| files_in(folder).into_iter().find(|file| Self::is_module(file, name)))
+    }
+
+    /// Whether a file is called `name`, with or without an extension.
+    pub(crate) fn is_module(file: &Path, name: &str) -> bool {
+        let extension = file.extension().and_then(OsStr::to_str).unwrap_or_default();
+        let is_other = OTHER_FILES.contains(&extension) || extension.ends_with('~');
+        file.file_name() == Some(name.as_ref()) || file.file_stem() == Some(name.as_ref()) && !is_other
+    }
+
+    pub(crate) fn check_name(name: &str) -> Result<()> {
         let is_plain = name.chars().all(|character| character.is_alphanumeric() || "_-.".contains(character));
         ensure!(is_plain && name.starts_with(|first| first != '.'), "`{name}` cannot be the name of a module");
-        let has_name = |file: &PathBuf| {
-            let extension = file.extension().and_then(OsStr::to_str).unwrap_or_default();
-            file.file_stem() == Some(name.as_ref()) && !OTHER_FILES.contains(&extension) && !extension.ends_with('~')
-        };
-        let in_folder = |folder: &PathBuf| {
-            Some(folder.join(name))
-                .filter(|exact| exact.is_file())
-                .or_else(|| files_in(folder).into_iter().find(has_name))
-        };
-        Ok(self.folders()?.iter().find_map(in_folder))
+        Ok(())
     }
 
     pub(super) fn ansible_core(&self) -> Result<&AnsibleCore> {

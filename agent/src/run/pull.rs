@@ -9,8 +9,8 @@ use kukla_model::{Str, Value};
 use super::{Agent, Means, Run, record};
 use crate::client::Client;
 use crate::documents::{Document, Documents, Origin, Slot};
-use crate::facts;
 use crate::plugins::{self, Plugins};
+use crate::{facts, named, repository};
 
 /// Each environment's plugins can give other facts, and those can make the master choose yet another.
 const MAX_SWITCHES: usize = 4;
@@ -29,10 +29,20 @@ impl Agent {
             run.report.cached_catalog_status = Some("explicitly_requested".into());
             return self.enforce_standing(run, Some(client));
         }
+        if !settings.configuration_names.is_empty() {
+            return match named::pull(settings, client, run) {
+                Ok(document) => self.with_means(run, &document, None, |run, means| run.enforce(&document, means)),
+                Err(error) => self.fall_back(run, client, error),
+            };
+        }
         self.choose_environment(run, client);
         let fetched = self
             .fetch_where_sent(run, client)
-            .or_else(|error| if self.has_moved(run, client) { self.fetch_where_sent(run, client) } else { Err(error) });
+            .or_else(|error| if self.has_moved(run, client) { self.fetch_where_sent(run, client) } else { Err(error) })
+            .and_then(|fetched| {
+                repository::fetch(&fetched.catalog, &fetched.plugins.library, client, settings, run)?;
+                Ok(fetched)
+            });
         run.report.environment = client.environment();
         let Fetched { catalog, facts, plugins } = match fetched {
             Ok(fetched) => fetched,
@@ -56,7 +66,8 @@ impl Agent {
         let Some((slot, document)) = standing else { return Err(error) };
         run.log(Level::Err, format!("{error:#}"));
         let (stored, wanted) = (&document.catalog.environment, client.environment());
-        ensure!(*stored == wanted, "The stored catalog is for the environment '{stored}', not '{wanted}'");
+        let is_named = !self.settings.configuration_names.is_empty();
+        ensure!(is_named || *stored == wanted, "The stored catalog is for the environment '{stored}', not '{wanted}'");
         run.report.cached_catalog_status = Some("on_failure".into());
         self.enforce_stored(run, slot, &document, Some(client))
     }

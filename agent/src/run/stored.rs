@@ -72,7 +72,7 @@ impl Agent {
     }
 
     /// A document's files and plugins are where it came from.
-    fn with_means(
+    pub(super) fn with_means(
         &self,
         run: &mut Run,
         document: &Document,

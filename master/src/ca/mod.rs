@@ -4,6 +4,7 @@ mod autosign;
 mod cadir;
 mod enrolment;
 mod export;
+mod grants;
 mod keys;
 mod revocation;
 mod signer;
@@ -17,6 +18,7 @@ use anyhow::{Context, Result};
 
 pub use cadir::Cadir;
 pub use enrolment::{Permissions, Submission};
+pub use grants::{may_pull, pullers};
 pub use keys::{KeyRecord, KeyTerms};
 pub use revocation::Revocations;
 pub use signer::{Purpose, new_rsa_key};

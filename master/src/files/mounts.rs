@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use kukla_compiler::loader::Environment;
+use kukla_model::publication::{ARCHIVE_MOUNT, LIBRARY_MOUNT, MODULES};
 use kukla_model::settings::Settings;
 use kukla_model::{Map, disk};
 
@@ -31,6 +32,9 @@ pub fn resolve(environment: &Environment, key: &str, node: Option<&str>) -> Resu
         (of_modules(inner), environment.module(module).map(|it| below(&it.path, inner, path)).into_iter().collect())
     } else if let Some(inner) = folder_in(&MERGED) {
         (of_modules(inner), environment.modules().iter().map(|module| below(&module.path, inner, path)).collect())
+    } else if let Some(roots) = any_language_roots(environment, mount) {
+        let candidates = roots.iter().map(|root| below(&root.base, root.inner, path)).collect();
+        (roots, candidates)
     } else {
         let Some(pattern) = read(environment.settings())?.paths.swap_remove(mount) else {
             refuse!(NOT_FOUND, "there is no mount `{mount}`; a module's file is puppet:///modules/MODULE/FILE");
@@ -40,6 +44,19 @@ pub fn resolve(environment: &Environment, key: &str, node: Option<&str>) -> Resu
     };
     let is_root = path.len() == usize::from(folder_in(&BY_MODULE).is_some());
     Ok(Target { key: key.into(), fence, candidates, is_root, is_always_there: is_root && folder_in(&MERGED).is_some() })
+}
+
+/// The folders of the mounts from which kukla's agent fetches modules in any language.
+fn any_language_roots(environment: &Environment, mount: &str) -> Option<Vec<Root>> {
+    let settings = environment.settings();
+    let configured =
+        settings.module_path.iter().chain(&settings.library).map(|it| Root { base: it.clone(), inner: "" });
+    let of_modules = environment.modules().iter().map(|it| Root { base: it.path.clone(), inner: "library" });
+    match mount {
+        LIBRARY_MOUNT => Some(configured.chain(of_modules).collect()),
+        ARCHIVE_MOUNT => Some(vec![Root { base: settings.publishdir.join(MODULES), inner: "" }]),
+        _ => None,
+    }
 }
 
 /// What an operator should know about `fileserver.conf`.

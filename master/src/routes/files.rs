@@ -114,7 +114,7 @@ fn recursion(parameters: &Parameters<'_>) -> Result<Recursion> {
     })
 }
 
-fn stream(file: File) -> Result<Response> {
+pub fn stream(file: File) -> Result<Response> {
     let size = file.metadata()?.len();
     let chunk = usize::try_from(size).map_or(CHUNK, |size| size.clamp(1, CHUNK));
     let content =

@@ -3,6 +3,7 @@
 mod authority;
 mod body;
 mod catalogs;
+mod configurations;
 mod failure;
 mod files;
 mod gate;
@@ -35,6 +36,7 @@ pub fn router(master: &Arc<Master>) -> Router {
         .route("/puppet/v3/file_content/{*path}", get(files::content).post(files::content))
         .route("/puppet/v3/file_bucket_file/{*key}", get(files::restore).put(files::back_up))
         .route("/puppet/v3/environments", get(site::environments))
+        .route("/kukla/v1/configurations/{name}/{*file}", get(configurations::part))
         .route("/puppet-admin-api/v1/environment-cache", delete(site::flush))
         .route("/puppet-admin-api/v1/jruby-pool", delete(site::flush))
         .route("/status/v1/simple", get(site::simple_status))

@@ -158,6 +158,8 @@ settings! {
         fileserverconfig: PathBuf = "$confdir/fileserver.conf";
         /// The folder of the master's filebucket.
         bucketdir: PathBuf = "$vardir/bucket";
+        /// The folder of the named configurations and module archives that the master serves.
+        publishdir: PathBuf = "$vardir/published";
         /// What is done with each report.
         reports: Vec<Str> = "store";
         /// Where modules' report processors may keep files. The `store` processor uses the database.
@@ -266,6 +268,14 @@ settings! {
         report_server: Str = "$server";
         /// The port that reports go to.
         report_port: u16 = "$serverport";
+        /// The published configurations that the agent pulls and merges, in place of a catalog of its own.
+        configuration_names: Vec<Str> = "";
+        /// The `host` or `host:port` that named configurations come from, if not the master.
+        configuration_server: Option<Str> = "";
+        /// A folder that named configurations come from, in place of any server.
+        configuration_share: Option<PathBuf> = "";
+        /// The `host` or `host:port` that modules in any language come from, if not the master.
+        module_server: Option<Str> = "";
         /// Whether servers are first looked for in SRV records.
         use_srv_records: bool = "false";
         /// The domain of the SRV records.

@@ -1,0 +1,30 @@
+//! Which nodes may pull a named configuration: those whose registration key named it.
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use crate::db::{Database, Row};
+use crate::params;
+use crate::x509::{Certificate, Subject};
+
+const HOLDERS: &str = "SELECT pem, configurations FROM holders JOIN certificates USING (serial)
+    WHERE serial NOT IN (SELECT serial FROM revocations) AND not_after > $1";
+
+/// A grant goes with the key, so it outlasts a renewal but does not pass to or from another holder of the name.
+pub fn may_pull(database: &Database, node: &Subject, configuration: &str) -> Result<bool> {
+    let query = format!("{HOLDERS} AND holders.name = $2");
+    let row = database.read(|sql| sql.row(&query, params![Timestamp::now(), &node.name]))?;
+    let holder = row.map(|row| granted(&row, configuration)).transpose()?.flatten();
+    Ok(holder.is_some_and(|holder| holder.public_key == node.public_key))
+}
+
+pub fn pullers(database: &Database, configuration: &str) -> Result<Vec<Subject>> {
+    let rows = database.read(|sql| sql.rows(HOLDERS, params![Timestamp::now()]))?;
+    rows.iter().filter_map(|row| granted(row, configuration).transpose()).collect()
+}
+
+fn granted(row: &Row, configuration: &str) -> Result<Option<Subject>> {
+    let names: Vec<String> = serde_json::from_str(row.text(1)?)?;
+    let is_granted = names.iter().any(|name| name == configuration);
+    is_granted.then(|| Ok(Certificate::from_pem(row.text(0)?)?.subject)).transpose()
+}

@@ -1,0 +1,73 @@
+//! `kukla publish`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use kukla_agent::bundle::Contents;
+use kukla_agent::files::ModuleFiles;
+use kukla_agent::modules::Library;
+use kukla_agent::named::{Destination, Outcome, Publication, Reader};
+use kukla_compiler::Options;
+use kukla_compiler::loader::Environment;
+use kukla_master::db::{Database, Location};
+use kukla_model::catalog::Catalog;
+use kukla_model::publication;
+use kukla_model::settings::{Role, Settings};
+
+use crate::cli::Flags;
+use crate::output;
+use crate::subject::NodeOptions;
+
+/// Compile a configuration once and sign it, for agents that have it in `configuration_names`
+#[derive(clap::Args)]
+pub struct Publish {
+    /// The configuration, which is compiled as the node of this name
+    name: String,
+    #[command(flatten)]
+    options: NodeOptions,
+    /// Write to a folder or share, with secrets encrypted, and not to the master's `publishdir`
+    #[arg(long, value_name = "FOLDER")]
+    share: Option<PathBuf>,
+    /// Sign it with a new time even if nothing has changed
+    #[arg(long)]
+    force: bool,
+}
+
+impl Publish {
+    pub fn run(self, flags: Flags) -> Result<ExitCode> {
+        let (name, settings) = (&*self.name, flags.settings(Role::Server)?);
+        publication::check_name(name)?;
+        let certificate = settings.hostcert.display();
+        ensure!(settings.hostcert.exists(), "there is no {certificate} to sign with; `kukla master` makes it");
+        let subject = self.options.subject(name, settings.clone())?;
+        let catalog = kukla_compiler::compile(&subject.environment, &subject.node, Options::default())?.catalog;
+        let contents = contents(&catalog, &subject.environment)?;
+        let destination = match self.share {
+            Some(root) => Destination::Share { root, readers: readers(name, &settings)? },
+            None => Destination::Master,
+        };
+        let publication = Publication { name, catalog, contents, destination, is_forced: self.force };
+        let Outcome { checksum, is_new, readers } = publication.write(&settings)?;
+        output::print(&format!("{} {name}, checksum {checksum}", if is_new { "Published" } else { "Unchanged:" }))?;
+        if let Some(count) = readers {
+            output::print(&format!("Nodes that can decrypt it: {count}. Publish it again when others enrol."))?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn contents(catalog: &Catalog, environment: &Environment) -> Result<Contents> {
+    let (settings, modules) = (environment.settings(), environment.modules());
+    let mut contents = Contents::plugins(settings, modules.iter().map(|module| (&*module.name, &*module.path)))?;
+    let library = Library::new(settings, modules.iter().map(|module| &module.path));
+    contents.add_needs(catalog, &ModuleFiles::new(environment.modulepath().to_vec()), &library)?;
+    Ok(contents)
+}
+
+fn readers(name: &str, settings: &Settings) -> Result<Vec<Reader>> {
+    let database = Database::open_existing(Location::configured(settings))?;
+    let database = database.context("publishing to a share needs the CA's database, and this machine has none")?;
+    let nodes = kukla_master::ca::pullers(&database, name)?;
+    Ok(nodes.into_iter().map(|node| Reader { name: node.name, public_key: node.public_key }).collect())
+}
