@@ -75,7 +75,7 @@ impl Pusher {
     fn push_catalog(&self, mut session: Session, host: &Host) -> Result<Tally> {
         let settings = self.site.settings();
         let classification = classify(settings, &host.node)?;
-        let environment = self.site.environment(classification.environment_for(settings))?;
+        let environment = self.site.environment(classification.environment_for(settings, &settings.environment))?;
         let plugins = self.plugins_of(&environment)?;
         let facts = session.begin(&self.request(host, Purpose::Standing), &plugins)?;
         let node = classification.apply(Node::local(&host.node, facts));

@@ -48,8 +48,8 @@ fn ask(command: &str, name: &str) -> Result<String> {
 
 impl Classification {
     /// The classifier decides, as on the master, unless a person asks for another environment with a flag.
-    pub fn environment_for<'a>(&'a self, settings: &'a Settings) -> &'a str {
-        self.environment.as_ref().filter(|_| !settings.is_flag("environment")).unwrap_or(&settings.environment)
+    pub fn environment_for<'a>(&'a self, settings: &Settings, asked_for: &'a str) -> &'a str {
+        self.environment.as_deref().filter(|_| !settings.is_flag("environment")).unwrap_or(asked_for)
     }
 
     /// Gives a node its classes and parameters.

@@ -38,9 +38,9 @@ mod manual;
 mod master;
 mod module;
 mod node;
+mod publish;
 mod push;
 mod receive;
-mod publish;
 mod resource;
 mod validate;
 

@@ -8,7 +8,6 @@ use kukla_agent::bundle::Contents;
 use kukla_agent::files::ModuleFiles;
 use kukla_agent::modules::Library;
 use kukla_agent::named::{Destination, Outcome, Publication, Reader};
-use kukla_compiler::Options;
 use kukla_compiler::loader::Environment;
 use kukla_master::db::{Database, Location};
 use kukla_model::catalog::Catalog;
@@ -40,9 +39,12 @@ impl Publish {
         publication::check_name(name)?;
         let certificate = settings.hostcert.display();
         ensure!(settings.hostcert.exists(), "there is no {certificate} to sign with; `kukla master` makes it");
-        let subject = self.options.subject(name, settings.clone())?;
-        let catalog = kukla_compiler::compile(&subject.environment, &subject.node, Options::default())?.catalog;
-        let contents = contents(&catalog, &subject.environment)?;
+        let (catalog, contents) =
+            self.options.open(settings.clone())?.work_on(name, |environment, node, options| {
+                let catalog = kukla_compiler::compile(environment, node, options)?.catalog;
+                let contents = contents(&catalog, environment)?;
+                Ok((catalog, contents))
+            })?;
         let destination = match self.share {
             Some(root) => Destination::Share { root, readers: readers(name, &settings)? },
             None => Destination::Master,

@@ -161,11 +161,9 @@ impl Fleet {
 }
 
 impl Subject {
-    /// The classifier decides the environment, as on the master, unless a flag asks to see the node in another.
     pub fn classified(&self, settings: &Settings) -> Result<Classified> {
         let classification = classify(settings, &self.node.name)?;
-        let chosen = classification.environment.clone().filter(|_| !settings.is_flag("environment"));
-        let environment = chosen.unwrap_or_else(|| self.asks_for.clone());
+        let environment = classification.environment_for(settings, &self.asks_for).into();
         Ok(Classified { node: classification.apply(self.node.clone()), environment })
     }
 

@@ -27,7 +27,7 @@ impl Evaluator {
             let found = self.lexical_chain(self.scope).find_map(|scope| self.scopes[scope].own(name));
             return found.or_else(|| self.implicit_variable(name));
         }
-        match name.strip_prefix("::").unwrap_or(name).rsplit_once("::") {
+        match split_qualified(name) {
             None => {
                 let name = name.strip_prefix("::")?;
                 self.scopes[TOP].variables.get(name).or_else(|| self.implicit_variable(name))
@@ -125,7 +125,7 @@ impl Evaluator {
 
     /// The scope that has a variable, and its name there. Facts are in no scope.
     pub(super) fn variable_holder<'a>(&self, name: &'a str) -> Option<(ScopeId, &'a str)> {
-        let (start, variable) = match name.strip_prefix("::").unwrap_or(name).rsplit_once("::") {
+        let (start, variable) = match split_qualified(name) {
             Some((class, variable)) => (self.catalog.class_scope(class)?, variable),
             None => name.strip_prefix("::").map_or((self.scope, name), |variable| (TOP, variable)),
         };
@@ -179,4 +179,10 @@ impl Evaluator {
 pub fn unbound_parameter(name: &str) -> Error {
     Error::new(format!("a default reads the parameter `${name}`, which has no value yet"))
         .help("a default can use only the parameters that come before it")
+}
+
+/// The class and the variable of `::apache::port`. Searching for one character is much quicker than for two.
+fn split_qualified(name: &str) -> Option<(&str, &str)> {
+    let (class, variable) = name.strip_prefix("::").unwrap_or(name).rsplit_once(':')?;
+    Some((class.strip_suffix(':')?, variable))
 }

@@ -50,6 +50,7 @@ classes! {
     StandardError: Exception,
     RuntimeError: StandardError,
     ArgumentError: StandardError,
+    InvalidAddress = "IPAddr::InvalidAddressError": ArgumentError,
     TypeError: StandardError,
     NameError: StandardError,
     NoMethodError: NameError,

@@ -37,6 +37,7 @@ pub enum Object<'a> {
     /// An iterating method that was called without a block.
     Enumerator(Val<'a>, &'static Method, Vec<Val<'a>>),
     Exception(Exception),
+    Address(std::net::IpAddr),
     /// A Puppet value that is passed along unopened.
     Foreign(Value),
 }
@@ -186,13 +187,14 @@ impl<'a> Val<'a> {
             Self::Object(Object::Enumerator(..)) => Class::Enumerator,
             Self::Object(Object::Exception(exception)) => exception.class,
             Self::Object(Object::Foreign(Value::Sensitive(_))) => Class::Sensitive,
-            Self::Object(Object::Foreign(_)) | Self::Output => return None,
+            Self::Object(Object::Foreign(_) | Object::Address(_)) | Self::Output => return None,
         })
     }
 
     pub fn class_name(self) -> &'a str {
         match self {
             Self::Object(Object::Foreign(value)) => value.type_name(),
+            Self::Object(Object::Address(_)) => "IPAddr",
             _ => self.class().map_or("the output", Class::name),
         }
     }

@@ -37,7 +37,7 @@ impl Evaluator {
             }
             bodies.push((titles, parameters));
         }
-        let mut references = Vec::new();
+        let mut references = Vec::with_capacity(1);
         for (titles, mut parameters) in bodies {
             if let Some(defaults) = &defaults {
                 parameters = defaults.clone().into_iter().chain(parameters).collect();

@@ -18,7 +18,7 @@ impl Builder {
         }
         let type_id = resource.type_id;
         let given_tags = resource.get("tag").cloned();
-        resource.tags = self.types[type_id].tags.clone();
+        resource.tags = self.types[type_id].tags.with_room();
         if resource.raw_title.is_none()
             && ![MAIN_STAGE, MAIN_CLASS].map(ResourceId::index).contains(&self.resources.len())
         {

@@ -15,6 +15,13 @@ pub struct Tags(Vec<Tag>);
 pub struct Names(Set<Str>);
 
 impl Tags {
+    /// A copy with room for what a resource usually inherits.
+    pub fn with_room(&self) -> Self {
+        let mut tags = Vec::with_capacity(32);
+        tags.extend_from_slice(&self.0);
+        Self(tags)
+    }
+
     pub fn contains(&self, tag: Tag) -> bool {
         self.0.contains(&tag)
     }
@@ -31,7 +38,6 @@ impl Tags {
 
     pub fn merge(&mut self, other: &Tags) {
         let own = self.0.len();
-        self.0.reserve(other.0.len());
         for tag in other.iter() {
             if !self.0.get(..own).is_some_and(|known| known.contains(&tag)) {
                 self.0.push(tag);
@@ -76,7 +82,7 @@ pub fn lower_case(name: &Str) -> Str {
 }
 
 fn is_valid(name: &str) -> bool {
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_' || !c.is_ascii() && c.is_alphanumeric();
     let name = name.strip_suffix('\n').unwrap_or(name);
     name.starts_with(is_word) && name.chars().all(|c| is_word(c) || matches!(c, ':' | '.' | '-'))
 }

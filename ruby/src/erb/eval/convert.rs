@@ -119,6 +119,10 @@ impl<'a> Vm<'a> {
     pub fn equal(&self, a: Val<'a>, b: Val<'a>) -> Outcome<'a, bool> {
         Ok(match (a, b) {
             (Val::Str(a), Val::Str(b)) => a.content == b.content,
+            // An address converts whatever it is compared with.
+            (Val::Object(Object::Address(_)), _) | (_, Val::Object(Object::Address(_))) => {
+                return Err(unsure("a comparison with an IPAddr"));
+            }
             (Val::Nil, Val::Nil) => true,
             (Val::Bool(a), Val::Bool(b)) => a == b,
             (Val::Sym(a), Val::Sym(b)) => a == b,

@@ -3,6 +3,7 @@
 //! A row has a method's names, the most arguments that it takes here, and its body. A body handles the forms of call
 //! that it knows and gives every other to Ruby. So does a call whose block the body never asked for.
 
+mod address;
 mod array;
 mod call;
 mod enumerable;
@@ -29,7 +30,8 @@ use super::eval::{Block, Cause, Frame, Outcome, Vm, raise, unsure};
 use super::value::{Object, Val};
 
 /// The libraries that a template may `require`.
-pub const LIBRARIES: [&str; 8] = ["base64", "digest", "digest/md5", "erb", "json", "set", "shellwords", "yaml"];
+pub const LIBRARIES: [&str; 9] =
+    ["base64", "digest", "digest/md5", "erb", "ipaddr", "json", "set", "shellwords", "yaml"];
 
 /// The names that the tables have for every class that has them in Ruby, so that a missing row means no such method.
 const COMPLETE: [&str; 18] = [
@@ -79,6 +81,7 @@ enum Kind {
     Range,
     Match,
     Enumerator,
+    Address,
     Other,
 }
 
@@ -105,6 +108,7 @@ static METHODS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
         (&[Hash], hash::CHANGES),
         (&[Range], range::RANGE),
         (&[Enumerator], enumerable::ENUMERATOR),
+        (&[Address], address::ADDRESS),
         (&[Other], object::RARE),
         (collections, enumerable::ENUMERABLE),
         (collections, ordering::ENUMERABLE),
@@ -116,8 +120,15 @@ static METHODS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
 
 /// These have no receiver to look at, and are called on nil.
 static FUNCTIONS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
-    let tables =
-        [kernel::KERNEL, kernel::SCOPE, files::FUNCTIONS, serialize::FUNCTIONS, matching::FUNCTIONS, number::MATH];
+    let tables = [
+        kernel::KERNEL,
+        kernel::SCOPE,
+        files::FUNCTIONS,
+        address::FUNCTIONS,
+        serialize::FUNCTIONS,
+        matching::FUNCTIONS,
+        number::MATH,
+    ];
     index(&tables.map(|rows| (&[Kind::Nil][..], rows)))
 });
 
@@ -157,6 +168,7 @@ impl Method {
             Val::Object(Object::Range(_)) => Kind::Range,
             Val::Object(Object::Match(_)) => Kind::Match,
             Val::Object(Object::Enumerator(..)) => Kind::Enumerator,
+            Val::Object(Object::Address(_)) => Kind::Address,
             Val::Object(_) | Val::Class(_) => Kind::Other,
             Val::Output => return None,
         };
