@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use tempfile::NamedTempFile;
 
 pub const PRIVATE: u32 = 0o600;
@@ -13,11 +13,15 @@ pub const PUBLIC: u32 = 0o644;
 
 /// The text of a file with no byte order mark, or `None` if there is no such file.
 pub fn read(path: &Path) -> Result<Option<String>> {
-    match std::fs::read_to_string(path) {
-        Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').to_owned())),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error).with_context(|| format!("could not read {}", path.display())),
-    }
+    let bytes = match std::fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        other => other.with_context(|| format!("could not read {}", path.display()))?,
+    };
+    let text = str::from_utf8(&bytes).map_err(|error| {
+        let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
+        anyhow!("{}:{line} is not UTF-8 text; save the file with that encoding", path.display())
+    })?;
+    Ok(Some(text.trim_start_matches('\u{feff}').to_owned()))
 }
 
 pub fn require(path: &Path) -> Result<String> {

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use anyhow::anyhow;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Str, Value, yaml};
+use crate::{Str, Value, disk, yaml};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Facts {
@@ -18,13 +19,6 @@ pub struct Facts {
     pub expiration: Option<Timestamp>,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("cannot read facts from {path}: {reason}")]
-pub struct FactsError {
-    path: String,
-    reason: String,
-}
-
 impl Facts {
     /// Facts gathered just now.
     pub fn new(name: Str, values: Value) -> Self {
@@ -33,10 +27,8 @@ impl Facts {
     }
 
     /// Reads JSON or YAML that holds either the facts themselves or `{name, values}`.
-    pub fn read(path: &Path) -> Result<Self, FactsError> {
-        let fail = |reason: String| FactsError { path: path.display().to_string(), reason };
-        let text = std::fs::read_to_string(path).map_err(|error| fail(error.to_string()))?;
-        Self::parse(text.trim_start_matches('\u{feff}')).map_err(fail)
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
+        Self::parse(&disk::require(path)?).map_err(|why| anyhow!("cannot read facts from {}: {why}", path.display()))
     }
 
     fn parse(text: &str) -> Result<Self, String> {

@@ -1,9 +1,10 @@
 //! The OIDs of Puppet's certificate extensions, and their short names.
 
-use std::io::ErrorKind;
 use std::path::Path;
 
-use crate::{Map, Str, Value, yaml};
+use anyhow::anyhow;
+
+use crate::{Map, Str, Value, disk, yaml};
 
 const REGISTERED: &str = "1.3.6.1.4.1.34380.1.1.";
 const PRIVATE: &str = "1.3.6.1.4.1.34380.1.2.";
@@ -32,13 +33,6 @@ pub fn grants_authority(oid: &str) -> bool {
 /// The short names of OIDs: Puppet's, and a site's own.
 pub struct Names(Map<Str, Str>);
 
-#[derive(Debug, thiserror::Error)]
-#[error("cannot read the names of OIDs from {path}: {reason}")]
-pub struct NamesError {
-    path: String,
-    reason: String,
-}
-
 impl Default for Names {
     fn default() -> Self {
         let registered = (1..).zip(REGISTERED_NAMES).map(|(number, name)| (REGISTERED, number, name));
@@ -49,12 +43,9 @@ impl Default for Names {
 
 impl Names {
     /// Puppet's names and those in `trusted_oid_mapping_file`, if there is one.
-    pub fn load(path: &Path) -> Result<Self, NamesError> {
-        match std::fs::read_to_string(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
-            text => (text.map_err(|error| error.to_string()).and_then(|text| Self::parse(&text)))
-                .map_err(|reason| NamesError { path: path.display().to_string(), reason }),
-        }
+    pub fn load(path: &Path) -> anyhow::Result<Self> {
+        let Some(text) = disk::read(path)? else { return Ok(Self::default()) };
+        Self::parse(&text).map_err(|why| anyhow!("cannot read the names of OIDs from {}: {why}", path.display()))
     }
 
     fn parse(text: &str) -> Result<Self, String> {

@@ -15,6 +15,7 @@ mod modules;
 mod named;
 mod packaging;
 mod preview;
+mod production;
 mod push;
 mod reference;
 mod ruby_workers;

@@ -182,7 +182,7 @@ impl Exec {
             bail!("could not find the command `{}`", self.shown(line.program()));
         }
         system.log(Level::Debug, format!("Executing '{}'", self.shown(&line.text())));
-        let output = self.launcher.command(line, system)?.output()?;
+        let output = self.launcher.command(line, self.is_sensitive, system)?.output()?;
         ensure!(output.code != NOT_FOUND, "{}", self.shown(&output.complaint()));
         Ok(output)
     }
@@ -223,14 +223,21 @@ impl Launcher {
     }
 
     /// A shell starts every command, since it alone can set the umask; with `exec` it then makes way for the program.
-    fn command(&self, line: &Line, system: &System) -> Result<Command> {
+    fn command(&self, line: &Line, is_sensitive: bool, system: &System) -> Result<Command> {
         let (script, words) = match line {
             Line::Text(text) if self.provider == "shell" || needs_shell(text) => (text.as_str(), Vec::new()),
             Line::Text(text) => ("exec \"$@\"", ["sh"].into_iter().chain(text.split_ascii_whitespace()).collect()),
             Line::Words(words) => ("exec \"$@\"", ["sh"].into_iter().chain(words.iter().map(Str::as_str)).collect()),
         };
         let umask = self.umask.map(|umask| format!("umask {:o}; ", umask & 0o777)).unwrap_or_default();
-        let mut command = Command::in_user_locale(["/bin/sh", "-c", &format!("{umask}{script}")]).args(words);
+        let script = format!("{umask}{script}");
+        let shell = Command::in_user_locale(["/bin/sh", "-c"]);
+        let mut command = match is_sensitive {
+            // Every user can read a process's arguments, but only its owner can read its environment.
+            true => shell.args(["eval \"unset KUKLA_SCRIPT; $KUKLA_SCRIPT\""]).env("KUKLA_SCRIPT", &script),
+            false => shell.args([script]),
+        }
+        .args(words);
         let path = self.path.iter().map(|path| ("PATH", path.as_str()));
         for (name, value) in path.chain(self.environment.iter().filter_map(|setting| setting.split_once('='))) {
             command = command.env(name, value);

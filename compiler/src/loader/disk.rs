@@ -72,6 +72,19 @@ impl Disk {
         })
     }
 
+    /// Watches a folder with all that it holds. False if a link to a folder hides part of that.
+    pub fn watch_tree(&self, path: &Path) -> bool {
+        let is_watched = |child: &Child| {
+            let path = path.join(&*child.name);
+            if child.presence == Presence::Folder {
+                return !child.is_link && self.watch_tree(&path);
+            }
+            self.observe(&path, Interest::Contents);
+            true
+        };
+        self.watcher.is_some() && self.children(path).is_ok_and(|children| children.iter().all(is_watched))
+    }
+
     fn remember<T: Send + Sync + 'static>(
         &self,
         path: &Path,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use kukla_model::settings::Settings;
@@ -59,6 +59,12 @@ impl Environment {
     pub(super) fn is_current(&self) -> bool {
         let is_held = self.layout.timeout.allows(self.opened.elapsed());
         !self.disk.cache.is_full() && (is_held || !self.disk.has_changed())
+    }
+
+    /// Makes any later change below these folders replace the environment at once. False if that cannot be promised.
+    pub fn follow_changes_in(&self, folders: &[PathBuf]) -> bool {
+        let is_ever_held = self.layout.timeout.allows(Duration::from_secs(1));
+        !is_ever_held && folders.iter().all(|folder| self.disk.watch_tree(folder))
     }
 
     pub fn name(&self) -> &str {

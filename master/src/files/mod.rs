@@ -3,6 +3,7 @@
 pub mod bucket;
 mod checksums;
 mod listing;
+mod memo;
 mod metadata;
 mod mounts;
 #[cfg(test)]

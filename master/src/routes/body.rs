@@ -140,7 +140,7 @@ pub fn accepted(headers: &HeaderMap, name: header::HeaderName) -> impl Iterator<
 }
 
 /// How a client takes its JSON.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Encoding {
     Identity,
     Gzip,
@@ -157,12 +157,28 @@ impl Encoding {
     }
 
     pub fn send(self, content_type: &'static str, json: Bytes) -> Result<Response> {
-        let content_type = (header::CONTENT_TYPE, content_type);
+        Ok(self.encode(json)?.response(content_type))
+    }
+
+    pub fn encode(self, json: Bytes) -> Result<Encoded> {
         if matches!(self, Self::Identity) || json.len() < WORTH_COMPRESSING {
-            return Ok(([content_type], json).into_response());
+            return Ok(Encoded(Self::Identity, json));
         }
         let mut encoder = GzEncoder::new(Vec::with_capacity(json.len() / 4), Compression::fast());
         encoder.write_all(&json)?;
-        Ok(([content_type, (header::CONTENT_ENCODING, "gzip")], encoder.finish()?).into_response())
+        Ok(Encoded(self, encoder.finish()?.into()))
+    }
+}
+
+#[derive(Clone)]
+pub struct Encoded(Encoding, Bytes);
+
+impl Encoded {
+    pub fn response(self, content_type: &'static str) -> Response {
+        let content_type = (header::CONTENT_TYPE, content_type);
+        match self.0 {
+            Encoding::Identity => ([content_type], self.1).into_response(),
+            Encoding::Gzip => ([content_type, (header::CONTENT_ENCODING, "gzip")], self.1).into_response(),
+        }
     }
 }

@@ -8,6 +8,7 @@ use axum::body::Body;
 use axum::extract::{Path, Request, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
+use kukla_compiler::loader::Environment;
 use kukla_model::checksum::Kind;
 use kukla_model::disk;
 use tempfile::NamedTempFile;
@@ -26,7 +27,7 @@ const CHUNK: usize = 128 << 10;
 const MAX_BACKUP: usize = 2 << 30;
 
 pub async fn metadata(State(master): Shared, Path(key): Path<String>, caller: Caller, request: Request) -> Answer {
-    with_target(&master, key, caller, request, |master, parameters, target| {
+    with_target(&master, key, caller, request, |master, _, parameters, target| {
         Encoding::Identity.answer(JSON, &inspector(master, parameters)?.find(target)?)
     })
     .await
@@ -34,14 +35,18 @@ pub async fn metadata(State(master): Shared, Path(key): Path<String>, caller: Ca
 
 pub async fn listing(State(master): Shared, Path(key): Path<String>, caller: Caller, request: Request) -> Answer {
     let encoding = Encoding::wanted(&master, request.headers());
-    with_target(&master, key, caller, request, move |master, parameters, target| {
-        encoding.answer(JSON, &inspector(master, parameters)?.search(target, &recursion(parameters)?)?)
+    with_target(&master, key, caller, request, move |master, environment, parameters, target| {
+        let encoded = target.remembered(environment, format!("{encoding:?} {parameters:?}"), || {
+            let found = inspector(master, parameters)?.search(target, &recursion(parameters)?)?;
+            encoding.encode(serde_json::to_vec(&found)?.into())
+        });
+        Ok(encoded?.response(JSON))
     })
     .await
 }
 
 pub async fn content(State(master): Shared, Path(key): Path<String>, caller: Caller, request: Request) -> Answer {
-    with_target(&master, key, caller, request, |_, _, target| stream(target.open()?)).await
+    with_target(&master, key, caller, request, |_, _, _, target| stream(target.open()?)).await
 }
 
 pub async fn restore(State(master): Shared, Path(key): Path<String>, request: Request) -> Answer {
@@ -72,7 +77,7 @@ async fn with_target(
     key: String,
     caller: Caller,
     request: Request,
-    answer: impl FnOnce(&Master, &Parameters<'_>, &Target) -> Result<Response> + Send + 'static,
+    answer: impl FnOnce(&Master, &Environment, &Parameters<'_>, &Target) -> Result<Response> + Send + 'static,
 ) -> Answer {
     let uri = request.uri().clone();
     let form = Upload::read(master, request, SMALL).await?;
@@ -82,7 +87,7 @@ async fn with_target(
             let parameters = Parameters::new(&uri, &form);
             let environment = master.environment(parameters.environment()?)?;
             let node = caller.certificate().map(|certificate| certificate.subject.name.as_str());
-            answer(master, &parameters, &files::resolve(&environment, &key, node)?)
+            answer(master, &environment, &parameters, &files::resolve(&environment, &key, node)?)
         })
         .await
 }

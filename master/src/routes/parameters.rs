@@ -9,6 +9,7 @@ use crate::refusal;
 /// More than any agent sends, with a long `ignore` list.
 const MAX_PARAMETERS: usize = 1000;
 
+#[derive(Debug)]
 pub struct Parameters<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);
 
 impl<'a> Parameters<'a> {

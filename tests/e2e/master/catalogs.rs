@@ -171,3 +171,31 @@ fn oversized_and_malformed_bodies_fail_their_own_request() {
     assert!(!web.send(line, r#""hunter2""#).is(400).body.contains("hunter2"));
     web.catalog("web").is(200);
 }
+
+#[test]
+fn a_listing_of_plugins_follows_every_change() {
+    for timeout in ["0", "unlimited"] {
+        let site = open_site(&[("manifests/site.pp", ""), ("modules/a/lib/facter/old.rb", "one"), ("modules/b/x", "")]);
+        let master = Master::start_with(&site, &["--environment_timeout", timeout]);
+        let node = master.enrol("web1");
+        let list = |more: &str| {
+            let path = "/puppet/v3/file_metadatas/plugins?environment=production&recurse=true&source_permissions=use";
+            node.ask(&format!("GET {path}{more}")).is(200).body
+        };
+        let old = site.path("modules/a/lib/facter/old.rb");
+        let changes: [&dyn Fn(); 5] = [
+            &|| site.write("modules/a/lib/facter/old.rb", "two"),
+            &|| site.write("modules/a/lib/facter/old.rb", "#!two"),
+            &|| site.write("modules/a/lib/facter/deep/new.rb", ""),
+            &|| site.write("modules/b/lib/first.rb", ""),
+            &|| std::fs::remove_file(&old).unwrap(),
+        ];
+        for change in changes {
+            let before = list("");
+            assert_eq!(list(""), before);
+            change();
+            assert_ne!(list(""), before);
+        }
+        assert!(list("").contains("first.rb") && !list("&ignore=first.rb").contains("first.rb"));
+    }
+}

@@ -6,20 +6,14 @@ use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use nix::sys::signal::Signal;
-use reqwest::blocking::RequestBuilder;
 
-use super::{report, resources, site};
+use super::{acknowledged, report, resources, site};
 use crate::support::{Applicant, Master, Postgres, Run, isolated, require, require_root, wait_until};
 
 const BALANCER: u16 = 8140;
 const CLIENTS: usize = 6;
 /// The reports that are acknowledged before the kill, and again after it.
 const REPORTS: usize = 40;
-
-/// `None` where the master died before it had answered.
-fn acknowledged(request: RequestBuilder) -> Option<String> {
-    request.header("Connection", "close").send().ok()?.error_for_status().ok()?.text().ok()
-}
 
 #[test]
 fn killing_a_master_under_load_loses_nothing_that_was_acknowledged() {

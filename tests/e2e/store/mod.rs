@@ -8,18 +8,19 @@ mod fleet;
 mod puppetdb;
 mod reports;
 
+use reqwest::blocking::RequestBuilder;
 use serde_json::{Value, json};
 
 use crate::support::{Caller, Site};
 
 /// A site that signs every request and stores exports, with more settings if `settings` has any.
-fn site(settings: &str, manifest: &str) -> Site {
+pub fn site(settings: &str, manifest: &str) -> Site {
     let conf = format!("[server]\nautosign = true\nstoreconfigs = true\ncertname = localhost\n{settings}");
     Site::new(&[("puppet.conf", &conf), ("manifests/site.pp", manifest)])
 }
 
 /// A report with one event, whose message is also logged.
-fn report(node: &str, status: &str, message: &str) -> Value {
+pub fn report(node: &str, status: &str, message: &str) -> Value {
     // PuppetDB discards old events and reports.
     let (time, is_failed) = (jiff::Timestamp::now(), status == "failed");
     let event = json!({
@@ -37,12 +38,17 @@ fn report(node: &str, status: &str, message: &str) -> Value {
     })
 }
 
-fn send(node: &Caller, report: &Value) {
+pub fn send(node: &Caller, report: &Value) {
     let host = report["host"].as_str().unwrap();
     node.send(&format!("PUT /puppet/v3/report/{host}?environment=production"), report).is(200);
 }
 
 /// A catalog's resources of one type.
-fn resources(catalog: &Value, type_name: &str) -> Vec<Value> {
+pub fn resources(catalog: &Value, type_name: &str) -> Vec<Value> {
     catalog["resources"].as_array().unwrap().iter().filter(|it| it["type"] == type_name).cloned().collect()
+}
+
+/// `None` where the master refused, or died before it had answered.
+pub fn acknowledged(request: RequestBuilder) -> Option<String> {
+    request.header("Connection", "close").send().ok()?.error_for_status().ok()?.text().ok()
 }

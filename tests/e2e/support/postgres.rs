@@ -14,6 +14,7 @@ pub struct Postgres {
     /// The value for `database_url`.
     pub url: String,
     pub process: Background,
+    server: Command,
     _folder: Site,
 }
 
@@ -41,16 +42,31 @@ impl Postgres {
         };
         command("initdb").args(["--no-sync", "--auth=trust", "--username=kukla", "--encoding=UTF8"]).run().exits(0);
         let listen = format!("listen_addresses={address}");
-        let mut process = command("postgres").args(["-F", "-k", root, "-c", &listen]).start();
-        process.wait_for("ready to accept connections");
-        Some(Self { url: format!("postgres://kukla@{}/postgres", root.replace('/', "%2F")), process, _folder: folder })
+        let mut server = command("postgres");
+        let process = started(server.args(["-F", "-k", root, "-c", &listen]));
+        let url = format!("postgres://kukla@{}/postgres", root.replace('/', "%2F"));
+        Some(Self { url, process, server, _folder: folder })
+    }
+
+    /// Stops with no checkpoint. A kill would leave its shared memory and its other processes behind.
+    pub fn crash(&mut self) {
+        self.process.signal(Signal::SIGQUIT);
+        self.process.wait();
+    }
+
+    pub fn recover(&mut self) {
+        self.process = started(&mut self.server);
     }
 }
 
-/// A kill would leave its shared memory and its other processes behind.
+fn started(server: &mut Command) -> Background {
+    let mut process = server.start();
+    process.wait_for("ready to accept connections");
+    process
+}
+
 impl Drop for Postgres {
     fn drop(&mut self) {
-        self.process.signal(Signal::SIGQUIT);
-        self.process.wait();
+        self.crash();
     }
 }

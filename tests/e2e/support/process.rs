@@ -31,7 +31,11 @@ impl Run for Command {
     fn start(&mut self) -> Background {
         let log = NamedTempFile::new().unwrap();
         let stream = || log.as_file().try_clone().unwrap();
-        Background { child: self.stdin(Stdio::null()).stdout(stream()).stderr(stream()).spawn().unwrap(), log }
+        Background {
+            child: self.stdin(Stdio::null()).stdout(stream()).stderr(stream()).spawn().unwrap(),
+            log,
+            has_ended: false,
+        }
     }
 }
 
@@ -81,6 +85,7 @@ impl Outcome {
 pub struct Background {
     child: Child,
     log: NamedTempFile,
+    has_ended: bool,
 }
 
 impl Background {
@@ -100,13 +105,18 @@ impl Background {
         })
     }
 
+    /// Does nothing once the program has ended, since its id may then be another's.
     pub fn signal(&self, signal: Signal) {
-        kill(Pid::from_raw(self.child.id() as i32), signal).unwrap();
+        if !self.has_ended {
+            kill(Pid::from_raw(self.child.id() as i32), signal).unwrap();
+        }
     }
 
     /// Waits for the end, and gives the exit code.
     pub fn wait(&mut self) -> Option<i32> {
-        wait_until("the program's end", || self.child.try_wait().unwrap()).code()
+        let status = wait_until("the program's end", || self.child.try_wait().unwrap());
+        self.has_ended = true;
+        status.code()
     }
 }
 

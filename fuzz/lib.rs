@@ -1,0 +1,23 @@
+//! What the fuzz targets share.
+
+use std::sync::LazyLock;
+
+use kukla_compiler::error::{Colour, Severity};
+use kukla_compiler::syntax::Checked;
+use kukla_model::settings::{Role, Settings};
+use tempfile::TempDir;
+
+static CONFDIR: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().expect("a temporary folder can be made"));
+
+/// Printing a fault slices the source at its span, so a wrong span panics here.
+pub fn render_faults<T>(outcome: kukla_compiler::Result<Checked<T>>) {
+    for fault in outcome.map_or_else(|error| vec![error], |checked| checked.faults) {
+        fault.render(Severity::Error, Colour::Plain);
+    }
+}
+
+/// The settings of a temporary `confdir` with this `puppet.conf`.
+pub fn settings(text: &str) -> anyhow::Result<Settings> {
+    std::fs::write(CONFDIR.path().join("puppet.conf"), text)?;
+    Ok(Settings::load(Role::Server, [("confdir", CONFDIR.path().to_string_lossy())])?)
+}

@@ -1,0 +1,8 @@
+//! Splits an ERB template and lowers its Ruby. A refusal must point into the template.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    if let Err(failure) = kukla_ruby::erb::Template::parse(text) {
+        assert!(failure.offset <= text.len());
+    }
+});
