@@ -176,3 +176,11 @@ fn the_real_modules_are_accepted() {
     let Some(modules) = real_modules() else { return };
     Site::new(&[]).kukla(&["validate", "--syntax-only", modules.to_str().unwrap()]).run().exits(0).says(" 0 errors");
 }
+
+#[test]
+fn the_manual_lists_every_rule() {
+    let page = include_str!("../../docs/validate.md");
+    for rule in kukla_compiler::validate::RULES {
+        assert!(page.contains(&format!("| `{}` | {} |", rule.id, rule.summary.trim_end_matches('.'))), "{}", rule.id);
+    }
+}
