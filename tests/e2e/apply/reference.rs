@@ -5,6 +5,8 @@ use std::path::Path;
 use kukla_agent::providers::{TYPES, Type};
 use kukla_model::schema;
 
+use crate::support::assert_page_is_current;
+
 const HEADING: &str = "\n## Native types\n";
 
 fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
@@ -26,17 +28,13 @@ fn section(native: &Type) -> String {
 }
 
 #[test]
-fn the_reference_of_types_is_current() {
+fn the_types_page_is_current() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/resources.md");
     let page = std::fs::read_to_string(&path).unwrap();
     let mut sections: Vec<String> = TYPES.iter().map(|native| section(native)).collect();
     sections.sort();
-    let current = format!("{}{HEADING}{}", page.split(HEADING).next().unwrap(), sections.concat());
-    if std::env::var_os("KUKLA_UPDATE_DOCS").is_some() {
-        std::fs::write(path, current).unwrap();
-    } else {
-        assert!(page == current, "docs/resources.md is out of date; run this test with KUKLA_UPDATE_DOCS=1");
-    }
+    let introduction = page.split(HEADING).next().unwrap();
+    assert_page_is_current("resources.md", &format!("{introduction}{HEADING}{}", sections.concat()));
 }
 
 #[test]

@@ -70,7 +70,7 @@ fn the_registration_key_says_which_names_a_node_may_pull() {
 fn configurations_modules_and_reports_each_have_their_own_server() {
     let fleet =
         Fleet::new("node 'web' { ansible_module { 'env_var': args => { path => \"$out/env\", name => 'A' } } }");
-    let servers = ["--publishdir=$confdir/c", "--publishdir=$confdir/m", "--reportdir=$confdir/r"];
+    let servers = ["--publishdir=$confdir/c", "--publishdir=$confdir/m", "--reports=log"];
     let [configurations, modules, reports] = servers.map(|flag| Master::start_with(&fleet.site, &[flag]));
     fleet.publish("web", &[servers[0]]).exits(0);
     fleet.site.write("env_var", crate::modules::ENV_VAR);
@@ -82,5 +82,6 @@ fn configurations_modules_and_reports_each_have_their_own_server() {
     let node = fleet.node("web1", "web", &settings);
     test(&node, &["--configuration_names=web"]).exits(2).says("Fetched the module `env_var`");
     assert_eq!(fleet.read("env"), "A=''\n");
-    assert!(fleet.site.path("r/web1").is_dir() && !fleet.site.path("var/reports/web1").exists());
+    assert!(reports.process.log().contains("//web1/"));
+    fleet.run(&["node", "list"]).exits(0).never_says("changed");
 }

@@ -202,7 +202,7 @@ fn a_catalog_that_puppet_compiled_is_the_same() {
         site.write("yaml/facts/db1.example.com.yaml", facts);
         let mut puppet = Command::new("puppet");
         puppet.args(["catalog", "compile", "db1.example.com", "--facts_terminus=yaml", "--render-as=json"]);
-        puppet.args(["--no-storeconfigs", "--confdir"]).arg(site.root());
+        puppet.args(["--no-storeconfigs", "--environmentpath=$confdir/environments", "--confdir"]).arg(site.root());
         for folder in ["vardir", "ssldir", "yamldir", "clientyamldir", "logdir", "rundir", "publicdir", "codedir"] {
             puppet.arg(format!("--{folder}")).arg(site.path("yaml"));
         }
