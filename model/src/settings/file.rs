@@ -14,7 +14,7 @@ const SECTIONS: [&str; 5] = ["main", "server", "master", "agent", "user"];
 pub fn parse(text: &str) -> Result<Vec<Entry<'_>>, (usize, String)> {
     let mut section = "main";
     let mut entries = Vec::new();
-    for (line, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim)) {
+    for (line, text) in (1..).zip(text.lines().map(str::trim)) {
         if text.is_empty() || text.starts_with('#') {
             continue;
         }

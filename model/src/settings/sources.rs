@@ -1,11 +1,10 @@
 //! Where a setting's text comes from: a flag, the role's section, `[main]`, or its default.
 
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use super::file::{self, Entry, is_word_character};
 use super::{DECLARATIONS, Flag, Kind, Role, SettingsError, declaration, foreign};
-use crate::{Map, Str};
+use crate::{Map, Str, disk};
 
 /// How many settings deep a `$name` may lead, and how long the result may be.
 const MAX_DEPTH: usize = 16;
@@ -41,11 +40,11 @@ impl Sources {
             given.text = sources.first_confdir.to_string_lossy().into();
         }
         sources.file = sources.typed("config")?;
-        match std::fs::read(&sources.file) {
-            Ok(bytes) => sources.add_file(&String::from_utf8_lossy(&bytes))?,
-            Err(error) if error.kind() == ErrorKind::NotFound && sources.given("config").is_none() => {}
-            Err(error) => return Err(SettingsError(format!("cannot read {}: {error}", sources.file.display()))),
-        }
+        let text = match sources.given("config") {
+            Some(_) => disk::require(&sources.file),
+            None => disk::read(&sources.file).map(Option::unwrap_or_default),
+        };
+        sources.add_file(&text.map_err(|error| SettingsError(format!("{error:#}")))?)?;
         sources.refuse_unsupported()?;
         Ok(sources)
     }

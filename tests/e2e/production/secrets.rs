@@ -17,7 +17,7 @@ $typed = Sensitive(file('$ROOT/typed'))
 $clear = $vault::code.unwrap
 file { '$ROOT/out/plain': content => $vault::code }
 file { '$ROOT/out/templated': content => inline_epp('a=<%= $it %>', { it => $typed }) }
-file { '$ROOT/out/deferred': content => Deferred('Sensitive', [Deferred('unwrap', [$typed])]) }
+file { '$ROOT/out/deferred': content => Sensitive(Deferred('unwrap', [$typed])) }
 file { '$ROOT/out/refused': content => $typed, validate_cmd => '/bin/sh -c "cat %; exit 1"' }
 notify { 'whole': message => $vault::code }
 notify { 'inside': message => { list => [$typed] } }
@@ -105,7 +105,7 @@ fn no_command_page_log_or_argument_shows_a_sensitive_value() {
         for line in ["document status", "document show pending", "document test", "facts", "config"] {
             watched(&node, line);
         }
-        watched(&site, "apply --test manifests/site.pp").exits(6);
+        watched(&site, "apply --test --no-storeconfigs manifests/site.pp").exits(6);
         for line in [
             "validate",
             "compile web1",
@@ -138,9 +138,9 @@ fn no_command_page_log_or_argument_shows_a_sensitive_value() {
             unseen.extend(links.filter(|link| link.starts_with('/')));
             unseen.retain(|link| !seen.contains(link));
         }
-        assert!(seen.iter().any(|path| path.ends_with("/catalog")) && seen.iter().any(|path| path.contains("report")));
+        assert!(seen.iter().any(|path| path.ends_with("/catalog")) && seen.iter().any(|path| path.contains("/runs/")));
 
-        let kept = ["last_run_report.yaml", "last_run_summary.yaml"].map(|it| node.read(&format!("var/state/{it}")));
+        let kept = ["var/state/last_run_report.yaml", "var/public/last_run_summary.yaml"].map(|it| node.read(it));
         for text in kept.into_iter().chain([master.process.log()]) {
             assert!(!text.contains(MARK), "{text}");
         }
