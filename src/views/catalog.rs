@@ -68,7 +68,7 @@ impl Listing<'_> {
             lines.extend(self.tree(&structure));
         }
         let has_substance =
-            |id, it: &Resource| !is_scaffolding(it) && !(structure.is_class(id) && it.parameters.is_empty());
+            |id, it: &Resource| !(is_scaffolding(it) || structure.is_class(id) && it.parameters.is_empty());
         let is_shown =
             |id, it| if selection.is_everything() { has_substance(id, it) } else { selection.has(&structure, id) };
         let shown = structure.resources().filter(|&(id, resource)| is_shown(id, resource)).collect_vec();
