@@ -56,7 +56,8 @@ fn a_bad_checksum_or_an_entry_that_would_leave_its_folder_is_refused() {
     let fleet = Fleet::new("ansible_module { 'say_so': }");
     let node = fleet.node("web1", "none", "");
     let (checksum, options) = (format!("{ARCHIVE}.checksum"), SimpleFileOptions::default());
-    let plant = |add: &dyn Fn(&mut ZipWriter<Cursor<Vec<u8>>>)| {
+    type Archive = ZipWriter<Cursor<Vec<u8>>>;
+    let plant = |add: &dyn Fn(&mut Archive)| {
         let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
         zip.start_file("say_so", options).unwrap();
         zip.write_all(b"#!/bin/sh\necho changed=true").unwrap();
