@@ -43,14 +43,18 @@ pub fn serve(master: Master) -> Result<()> {
     let tls = master.maintain()?;
     let master = Arc::new(master);
     let mut builder = tokio::runtime::Builder::new_multi_thread();
+    // Idle workers wake each other to look for work, and most of the work is the compile threads'.
+    builder.worker_threads(std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2)));
     let runtime = builder.max_blocking_threads(MAX_BLOCKING_THREADS).enable_all().build()?;
-    let outcome = runtime.block_on(accept_until_stopped(&master, tls));
+    // On a worker, accepting a connection wakes no other thread.
+    let outcome = runtime.block_on(runtime.spawn(accept_until_stopped(master.clone(), tls)))?;
     runtime.shutdown_timeout(Duration::from_secs(1));
     master.store.flush_or_warn();
     outcome
 }
 
-async fn accept_until_stopped(master: &Arc<Master>, tls: Arc<ServerConfig>) -> Result<()> {
+async fn accept_until_stopped(master: Arc<Master>, tls: Arc<ServerConfig>) -> Result<()> {
+    let master = &master;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let (renewed, tls) = watch::channel(tls);
     tokio::spawn(maintain(master.clone(), renewed, signal(SignalKind::hangup())?));

@@ -16,8 +16,9 @@ module Kukla
         @slots = []
       end
 
+      # `method` is there only if the function is no more than that method called with the arguments.
       def to_h
-        @description
+        @mismatch || !@slots.all?(:argument) ? @description : @description.merge('method' => method_name.to_s)
       end
 
       def optional_param(type, name)

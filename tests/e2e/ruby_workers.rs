@@ -239,3 +239,19 @@ fn every_type_and_function_of_the_real_modules_loads() {
         e.message.match?(/usage: /) or raise; end";
     assert!(count("functions", load_modern) > Some(70));
 }
+
+#[test]
+fn a_simple_function_goes_to_a_worker_only_for_what_the_interpreter_lacks() {
+    if !require("ruby") {
+        return;
+    }
+    let function =
+        "Puppet::Functions.create_function(:half) { def half(n); n.even? ? n / 2 : Rational(n, 2).to_s; end }";
+    let site = Site::new(&[("modules/app/lib/puppet/functions/half.rb", function), ("facts.json", "{}")]);
+    let half = |number: u8| {
+        site.write("manifests/site.pp", &format!("notify {{ \"is ${{half({number})}}\": }}"));
+        site.kukla(&["compile", "web1", "--facts=facts.json", "--profile"]).run().exits(0)
+    };
+    half(8).says("is 4").never_says("Rational");
+    half(7).says("is 7/2").says("it has the name `Rational`");
+}

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use kukla_model::schema::{Schema, TitleError};
+use kukla_model::schema::{Schema, TitleError, TitleValues};
 use kukla_model::{Str, Value};
 use kukla_ruby::worker::WorkerError;
 use serde::{Deserialize, Serialize};
@@ -40,7 +40,7 @@ pub fn type_schema(environment: &Environment, name: &str) -> Result<Option<Arc<S
 }
 
 /// The attribute values that a title implies, also where only Ruby can work them out.
-pub fn parse_title(environment: &Environment, schema: &Schema, title: &Str) -> Result<Vec<(Str, Value)>> {
+pub fn parse_title(environment: &Environment, schema: &Schema, title: &Str) -> Result<TitleValues> {
     let parsed = match (schema.parse_title(title), &schema.name) {
         (Err(TitleError::NeedsRuby(_)), name) if let Some(path) = environment.ruby_type(name) => {
             let values = request(environment, "parse_title", name, &path, Some(title))?;

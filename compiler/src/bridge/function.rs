@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use kukla_model::{Str, Value};
-use kukla_ruby::worker::{self, WorkerError};
+use kukla_model::Value;
+use kukla_ruby::erb;
+use kukla_ruby::worker::WorkerError;
 
 use super::signature::{Description, Signatures};
 use super::{CompileHost, decode, explain, session};
@@ -16,7 +17,15 @@ pub(super) struct Function {
     pub signatures: Signatures,
     /// Whether it overrides `call`, and so may change its arguments before they are matched.
     dispatches_itself: bool,
-    is_pure: bool,
+    /// Or else why only Ruby can run it.
+    interpreted: Result<erb::Function, String>,
+}
+
+impl Function {
+    fn interpret(&self, choice: Option<usize>, arguments: &[Value]) -> Result<Value, String> {
+        let method = choice.and_then(|choice| self.signatures.method(choice)).ok_or("an unusual dispatch");
+        self.interpreted.as_ref()?.call(method?, arguments)
+    }
 }
 
 pub fn call_function(
@@ -27,12 +36,14 @@ pub fn call_function(
     lambda: Option<Block>,
 ) -> Result<Value> {
     let FunctionSource::Ruby { path, api, .. } = source else { bail!("function `{name}` is not written in Ruby") };
-    evaluator.went_to_ruby(Category::Function, name, "it is written in Ruby");
     let call = Call { name, path: &path.to_string_lossy(), lambda };
     match api {
         RubyApi::Modern => call.modern(evaluator, arguments),
         RubyApi::Legacy if lambda.is_some() => bail!("function `{name}` does not take a lambda"),
-        RubyApi::Legacy => result_of(&call.request(evaluator, "call_legacy_function", [arguments.into()])?),
+        RubyApi::Legacy => {
+            evaluator.went_to_ruby(Category::Function, name, "it uses the legacy API");
+            result_of(&call.request(evaluator, "call_legacy_function", [arguments.into()])?)
+        }
     }
 }
 
@@ -45,24 +56,24 @@ struct Call<'a> {
 impl Call<'_> {
     fn modern(&self, evaluator: &mut Evaluator, arguments: Vec<Value>) -> Result<Value> {
         let function = self.function(evaluator)?;
-        let is_repeatable = function.is_pure && self.lambda.is_none() && arguments.iter().all(is_comparable);
-        let key = is_repeatable.then(|| (Str::from(self.name), arguments.clone()));
-        if let Some(result) = key.as_ref().and_then(|key| evaluator.ruby.results.get(key)) {
-            return Ok(result.clone());
-        }
         let choose = || function.signatures.choose(&arguments, self.lambda);
         let choice = (!function.dispatches_itself).then(choose).transpose()?;
+        let result = function.interpret(choice.filter(|_| self.lambda.is_none()), &arguments).or_else(|reason| {
+            evaluator.went_to_ruby(Category::Function, self.name, &format!("it has {reason}"));
+            self.in_worker(evaluator, choice, arguments)
+        })?;
+        choice.map_or(Ok(()), |choice| function.signatures.check_result(choice, &result))?;
+        Ok(result)
+    }
+
+    fn in_worker(&self, evaluator: &mut Evaluator, choice: Option<usize>, arguments: Vec<Value>) -> Result<Value> {
         let details = [choice.into(), arguments.clone().into(), self.lambda.map(arity).into()];
         let reply = self.request(evaluator, "call_function", details)?;
-        let result = result_of(&reply)?;
-        choice.map_or(Ok(()), |choice| function.signatures.check_result(choice, &result))?;
         if let Some([_, Value::Array(changed)]) = reply.as_array() {
             let changes = arguments.iter().zip(changed.iter()).filter(|(old, new)| old != new);
             changes.for_each(|(old, new)| evaluator.replace_shared(old, new));
-        } else if let Some(key) = key {
-            evaluator.ruby.results.insert(key, result.clone());
         }
-        Ok(result)
+        result_of(&reply)
     }
 
     fn function(&self, evaluator: &mut Evaluator) -> Result<Arc<Function>> {
@@ -74,7 +85,7 @@ impl Call<'_> {
             Ok(Function {
                 dispatches_itself: description.dispatches_itself,
                 signatures: Signatures::resolve(evaluator, self.name, description)?,
-                is_pure: worker::is_pure(&source.text),
+                interpreted: erb::Function::parse(&source.text),
             })
         })
     }
@@ -106,9 +117,4 @@ fn result_of(reply: &Value) -> Result<Value> {
 fn arity(lambda: Block) -> Value {
     let (least, most) = lambda.arity().into_inner();
     Value::array([Some(least), (most < usize::MAX).then_some(most)])
-}
-
-/// Whether Ruby cannot tell equal values apart. It can see the order of a hash, which equality ignores.
-fn is_comparable(value: &Value) -> bool {
-    value.flattened().all(|item| matches!(item, Value::Undef | Value::Bool(_) | Value::Int(_) | Value::String(_)))
 }

@@ -10,7 +10,6 @@ mod type_cache;
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use kukla_model::{Str, Value};
 use kukla_ruby::worker::{Config, Pool, Session, WorkerError};
 
@@ -28,8 +27,6 @@ use outside::EnvironmentHost;
 #[derive(Default)]
 pub struct State {
     session: Option<Arc<Session>>,
-    /// The results so far of functions that provably depend only on their arguments.
-    results: HashMap<(Str, Vec<Value>), Value>,
 }
 
 /// Renders an ERB template in a worker. `path` is `None` for an inline template.

@@ -27,6 +27,8 @@ struct Signature<T> {
     block: Option<T>,
     needs_block: bool,
     returns: Option<T>,
+    /// Absent unless a call only passes the arguments to this method.
+    method: Option<Str>,
 }
 
 pub struct Signatures {
@@ -58,6 +60,10 @@ impl Signatures {
         })
     }
 
+    pub fn method(&self, choice: usize) -> Option<&str> {
+        self.all.get(choice)?.method.as_deref()
+    }
+
     pub fn check_result(&self, choice: usize, result: &Value) -> Result<()> {
         match self.all.get(choice).and_then(|signature| signature.returns.as_ref()) {
             Some(expected) if !expected.is_instance(result) => {
@@ -79,6 +85,7 @@ impl Signature<Str> {
                 .collect::<Result<_>>()?,
             block: self.block.map(&mut parse).transpose()?,
             returns: self.returns.map(&mut parse).transpose()?,
+            method: self.method,
             required: self.required,
             repeats: self.repeats,
             needs_block: self.needs_block,

@@ -66,7 +66,24 @@ impl Evaluator {
     }
 
     pub(super) fn eval_block(&mut self, block: &[Expr]) -> Result<Value> {
-        block.iter().try_fold(Value::Undef, |_, statement| self.eval(statement))
+        let Some((last, earlier)) = block.split_last() else { return Ok(Value::Undef) };
+        self.run_block(earlier)?;
+        self.eval(last)
+    }
+
+    /// Gives `undef`. Where nothing reads a block's value, its declarations need make no references.
+    pub(super) fn run_block(&mut self, block: &[Expr]) -> Result<Value> {
+        for statement in block {
+            match &statement.kind {
+                ExprKind::If(branch) => self.located(statement, |this| this.eval_if(branch, Self::run_block)),
+                ExprKind::Case(case) => self.located(statement, |this| this.eval_case(case, Self::run_block)),
+                ExprKind::Resource(resource) => {
+                    self.located(statement, |this| this.declare(resource, statement.span, None).map(|()| Value::Undef))
+                }
+                _ => self.eval(statement),
+            }?;
+        }
+        Ok(Value::Undef)
     }
 
     /// Items of an array or arguments of a call, with `*` unfolded.

@@ -157,7 +157,7 @@ impl Evaluator {
     /// Evaluates a block after which the lambda's variables are dead.
     fn eval_last_block(&mut self, block: &[Expr]) -> Result<Value> {
         let Some((last, earlier)) = block.split_last() else { return Ok(Value::Undef) };
-        self.eval_block(earlier)?;
+        self.run_block(earlier)?;
         match &last.kind {
             ExprKind::If(branch) => self.located(last, |this| this.eval_if(branch, Self::eval_last_block)),
             ExprKind::Case(case) => self.located(last, |this| this.eval_case(case, Self::eval_last_block)),

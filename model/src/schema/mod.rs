@@ -6,7 +6,7 @@ mod title;
 use serde::{Deserialize, Serialize};
 
 pub use builtin::{builtin, builtin_names, is_core};
-pub use title::{TitleError, TitlePattern, TitleRule};
+pub use title::{TitleError, TitlePattern, TitleRule, TitleValues};
 
 use crate::{Set, Str};
 

@@ -3,10 +3,14 @@
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
 
 use super::Schema;
 use crate::regex::{Regex, RegexError};
 use crate::{Str, Value};
+
+/// Attributes and their values. Most titles give one.
+pub type TitleValues = SmallVec<[(Str, Value); 1]>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -46,10 +50,10 @@ pub enum TitleError {
 
 impl Schema {
     /// The attribute values that a title implies. A group that took no part in the match gives `undef`.
-    pub fn parse_title(&self, title: &Str) -> Result<Vec<(Str, Value)>, TitleError> {
+    pub fn parse_title(&self, title: &Str) -> Result<TitleValues, TitleError> {
         match &self.title {
-            TitleRule::Whole => Ok(vec![(self.namevar().into(), title.clone().into())]),
-            TitleRule::Path => Ok(vec![(self.namevar().into(), without_trailing_slashes(title).into())]),
+            TitleRule::Whole => Ok(smallvec![(self.namevar().into(), title.clone().into())]),
+            TitleRule::Path => Ok(smallvec![(self.namevar().into(), without_trailing_slashes(title).into())]),
             TitleRule::Patterns(patterns) => {
                 let matched = patterns.iter().find_map(|pattern| pattern.apply(title).transpose()).transpose()?;
                 matched.ok_or_else(|| TitleError::NoMatch { type_name: self.name.clone(), title: title.clone() })
@@ -66,7 +70,7 @@ impl TitlePattern {
         Self { source: source.into(), attributes, regex: OnceLock::new() }
     }
 
-    fn apply(&self, title: &str) -> Result<Option<Vec<(Str, Value)>>, RegexError> {
+    fn apply(&self, title: &str) -> Result<Option<TitleValues>, RegexError> {
         Ok(self.regex()?.captures_at(title, 0)?.map(|groups| {
             let captured = |index: usize| title.get(groups.get(index + 1)?.clone()?);
             self.attributes.iter().enumerate().map(|(index, name)| (name.clone(), captured(index).into())).collect()

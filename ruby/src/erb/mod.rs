@@ -1,4 +1,4 @@
-//! ERB templates, interpreted in process.
+//! ERB templates and simple functions, interpreted in process.
 //!
 //! A template is split into Ruby code as ERB does it, parsed by Prism, and lowered once to a tree that all threads
 //! share. The interpreter never guesses: whatever it is not certain of ends in [`Fault::NeedsRuby`], when the template
@@ -6,6 +6,7 @@
 
 mod class;
 mod eval;
+mod function;
 mod heap;
 mod lower;
 mod methods;
@@ -13,6 +14,8 @@ mod split;
 mod tree;
 mod value;
 mod variables;
+
+pub use function::Function;
 
 use crate::{Host, HostError};
 

@@ -64,6 +64,7 @@ pub enum Node {
     Float(f64),
     Symbol(Str),
     String(Str),
+    FrozenString(Str),
     Class(Class),
     Interpolation(Vec<Node>),
     Regex(Pattern),
@@ -109,6 +110,7 @@ pub enum Node {
 
     Define(usize, Box<Code>),
     Call(Box<Call>),
+    NeedsRuby(String),
 }
 
 /// A regular expression as Ruby shows it, and as it is matched.

@@ -38,6 +38,7 @@ pub enum Object<'a> {
     Enumerator(Val<'a>, &'static Method, Vec<Val<'a>>),
     Exception(Exception),
     Address(std::net::IpAddr),
+    RawDigest(Vec<u8>),
     /// A Puppet value that is passed along unopened.
     Foreign(Value),
 }
@@ -187,7 +188,7 @@ impl<'a> Val<'a> {
             Self::Object(Object::Enumerator(..)) => Class::Enumerator,
             Self::Object(Object::Exception(exception)) => exception.class,
             Self::Object(Object::Foreign(Value::Sensitive(_))) => Class::Sensitive,
-            Self::Object(Object::Foreign(_) | Object::Address(_)) | Self::Output => return None,
+            Self::Object(Object::Foreign(_) | Object::Address(_) | Object::RawDigest(_)) | Self::Output => return None,
         })
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kukla_model::{Hash, Set, Str, Value};
+use smallvec::SmallVec;
 
 use super::reference::as_attribute;
 use super::types::{CLASS, Definition, NODE};
@@ -13,12 +14,27 @@ use crate::syntax::ast::{self, Attribute, Expr, ExprKind, Form};
 use crate::types::Type;
 use crate::{Error, Result, bail};
 
+/// A defined resource later holds its defaults too. Few types have more than this many that are not `undef`.
+const USUAL_DEFAULTS: usize = 14;
+
+type Titles = SmallVec<[Value; 1]>;
+
 impl Evaluator {
     pub(in crate::eval) fn eval_resource(&mut self, declaration: &ast::Resource, span: Span) -> Result<Value> {
+        let mut references = Vec::with_capacity(1);
+        self.declare(declaration, span, Some(&mut references)).map(|()| references.into())
+    }
+
+    pub(in crate::eval) fn declare(
+        &mut self,
+        declaration: &ast::Resource,
+        span: Span,
+        mut references: Option<&mut Vec<Value>>,
+    ) -> Result<()> {
         let type_id = self.declared_type(&declaration.type_expr)?;
         let mut seen = Set::default();
         let mut defaults = None;
-        let mut bodies = Vec::with_capacity(declaration.bodies.len());
+        let mut bodies = SmallVec::<[_; 1]>::new();
         for body in &declaration.bodies {
             let titles = self.eval(&body.title)?;
             let (titles, is_default) = split_titles(&titles).map_err(|error| error.at(self.locate(body.title.span)))?;
@@ -37,14 +53,20 @@ impl Evaluator {
             }
             bodies.push((titles, parameters));
         }
-        let mut references = Vec::with_capacity(1);
         for (titles, mut parameters) in bodies {
             if let Some(defaults) = &defaults {
                 parameters = defaults.clone().into_iter().chain(parameters).collect();
             }
-            self.declare_all(type_id, declaration.form, titles, parameters, self.locate(span), &mut references)?;
+            self.declare_all(
+                type_id,
+                declaration.form,
+                titles,
+                parameters,
+                self.locate(span),
+                references.as_deref_mut(),
+            )?;
         }
-        Ok(references.into())
+        Ok(())
     }
 
     /// Declares a resource for each entry of a hash. The type may start with `@` or `@@`.
@@ -61,7 +83,8 @@ impl Evaluator {
             let Some(attributes) = attributes.as_hash() else {
                 bail!("the attributes of {title:?} must be a Hash, not {}", attributes.type_name());
             };
-            let mut parameters = Parameters::default();
+            let room = defaults.len() + attributes.len();
+            let mut parameters = Parameters::with_capacity_and_hasher(room, Default::default());
             for (name, value) in defaults.iter().chain(attributes) {
                 parameters.insert(
                     attribute_name(name)?,
@@ -69,7 +92,7 @@ impl Evaluator {
                 );
             }
             let titles = title.flattened().cloned().collect();
-            self.declare_all(type_id, form, titles, parameters, self.call_site(), &mut references)?;
+            self.declare_all(type_id, form, titles, parameters, self.call_site(), Some(&mut references))?;
         }
         Ok(references.into())
     }
@@ -78,10 +101,10 @@ impl Evaluator {
         &mut self,
         type_id: TypeId,
         form: Form,
-        titles: Vec<Value>,
+        titles: Titles,
         parameters: Parameters,
         location: Location,
-        references: &mut Vec<Value>,
+        mut references: Option<&mut Vec<Value>>,
     ) -> Result<()> {
         if type_id == NODE {
             return Err(self.unknown_resource_type("node"));
@@ -106,7 +129,9 @@ impl Evaluator {
                 self.add_contained(resource)?;
                 Type::Resource { type_name: Some(self.catalog.types[type_id].name.clone()), title: Some(title) }
             };
-            references.push(Value::rich(reference));
+            if let Some(references) = &mut references {
+                references.push(Value::rich(reference));
+            }
         }
         Ok(())
     }
@@ -145,7 +170,11 @@ impl Evaluator {
         attributes: &[Attribute],
         origin: Origin,
     ) -> Result<Parameters> {
-        let mut parameters = Parameters::with_capacity_and_hasher(attributes.len(), Default::default());
+        let room = match &self.catalog.types[type_id].definition {
+            Definition::Defined(define) if origin == Origin::Declaration => define.parameters.len().min(USUAL_DEFAULTS),
+            _ => 0,
+        };
+        let mut parameters = Parameters::with_capacity_and_hasher(attributes.len().max(room), Default::default());
         for attribute in attributes {
             self.eval_attribute(type_id, attribute, origin, &mut parameters)
                 .map_err(|error| error.at(self.locate(attribute.span)))?;
@@ -198,8 +227,8 @@ fn attribute_name(key: &Value) -> Result<Str> {
 }
 
 /// The titles of one body, and whether `default` is among them.
-fn split_titles(value: &Value) -> Result<(Vec<Value>, bool)> {
-    let mut titles = Vec::new();
+fn split_titles(value: &Value) -> Result<(Titles, bool)> {
+    let mut titles = Titles::new();
     let mut is_default = false;
     for title in value.flattened() {
         match title {

@@ -50,7 +50,7 @@ impl Evaluator {
                 if matches!(body, Body::Class(_)) {
                     this.place_in_stage(id)?;
                 }
-                this.eval_block(code).or_else(|error| error.caught(Jump::ends_body)).map(drop)
+                this.run_block(code).or_else(|error| error.caught(Jump::ends_body)).map(drop)
             })
         })
     }

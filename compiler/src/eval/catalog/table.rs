@@ -1,6 +1,7 @@
 //! Adding resources to the catalog and finding them again, by title, alias or key attributes.
 
 use kukla_model::catalog::{capitalize_segments, split_reference};
+use kukla_model::schema::TitleValues;
 use kukla_model::value::Key;
 use kukla_model::{Str, Value};
 
@@ -92,11 +93,11 @@ impl Builder {
     }
 
     /// The attributes that a title gives values to.
-    pub(super) fn title_parameters(&self, type_id: TypeId, title: &Str) -> Result<Vec<(Str, Value)>> {
+    pub(super) fn title_parameters(&self, type_id: TypeId, title: &Str) -> Result<TitleValues> {
         match &self.types[type_id].definition {
             Definition::Builtin(schema) => schema.parse_title(title).map_err(|error| Error::new(error.to_string())),
             Definition::Custom(schema, environment) => crate::bridge::parse_title(environment, schema, title),
-            Definition::Container | Definition::Defined(_) => Ok(Vec::new()),
+            Definition::Container | Definition::Defined(_) => Ok(TitleValues::new()),
         }
     }
 

@@ -38,7 +38,7 @@ impl<'a> Vm<'a> {
             Callee::Method(_, method) | Callee::MethodUnlessNil(_, method) | Callee::Function(method) => {
                 self.invoke(method, receiver, arguments, block.map(Block::Value), frame)
             }
-            Callee::Defined(index) => self.call_defined(*index, call, arguments, block),
+            Callee::Defined(index) => self.call_defined(*index, call.has_keywords, arguments, block),
             Callee::Yield => self.call_block(Block::Value(frame.home().block.unwrap_or_default()), arguments, frame),
         };
         result.or_else(|stop| match (&stop.cause, block, &call.block) {
@@ -57,7 +57,13 @@ impl<'a> Vm<'a> {
         self.nested(|| self.invoke(method, receiver, arguments, None, frame))
     }
 
-    fn call_defined(&self, index: usize, call: &Call, arguments: &[Val<'a>], block: Option<Val<'a>>) -> Outcome<'a> {
+    pub(super) fn call_defined(
+        &self,
+        index: usize,
+        has_keywords: bool,
+        arguments: &[Val<'a>],
+        block: Option<Val<'a>>,
+    ) -> Outcome<'a> {
         let Some(code) = self.definitions[index].get() else {
             let name = &self.program.definitions[index];
             let is_variable = self.bare_names == BareNames::Variables && arguments.is_empty() && block.is_none();
@@ -65,7 +71,7 @@ impl<'a> Vm<'a> {
             return value.ok_or_else(|| unsure(format!("the name `{name}`, which is not known")));
         };
         let (arguments, keywords) = match arguments {
-            [positional @ .., Val::Hash(last)] if call.has_keywords && !code.parameters.keywords.is_empty() => {
+            [positional @ .., Val::Hash(last)] if has_keywords && !code.parameters.keywords.is_empty() => {
                 (positional, Some(*last))
             }
             _ => (arguments, None),

@@ -20,6 +20,7 @@ impl<'a> Vm<'a> {
                 self.definitions[*index].set(Some(code));
                 Ok(Val::Sym(&self.program.definitions[*index]))
             }
+            Node::NeedsRuby(reason) => Err(unsure(reason)),
             _ => Err(unsure("`*` outside a list")),
         }
     }

@@ -9,8 +9,8 @@ mod stop;
 use std::cell::{Cell, RefCell};
 
 pub use call::Block;
-use kukla_model::Str;
 use kukla_model::regex::Regex;
+use kukla_model::{Str, Value};
 pub use stop::{Cause, Outcome, Stop, raise, unsure};
 
 use super::BareNames;
@@ -85,6 +85,14 @@ impl<'a> Vm<'a> {
         Ok(self.output.take())
     }
 
+    /// Runs the definitions, and then one of the methods that they made.
+    pub fn run_method(&self, name: &str, arguments: &[Value]) -> Outcome<'a, Value> {
+        self.run()?;
+        let index = self.program.definitions.get_index_of(name).ok_or_else(|| unsure("an inherited method"))?;
+        let arguments: Vec<_> = arguments.iter().map(|argument| self.import(argument, false)).collect();
+        self.export(self.call_defined(index, false, &arguments, None)?)
+    }
+
     fn frame(&self, code: &Code, parent: Option<&'a Frame<'a>>, block: Option<Val<'a>>) -> &'a Frame<'a> {
         self.spend(4 + code.locals);
         let slots = self.arenas.slots.alloc_extend((0..code.locals).map(|_| Cell::default()));
@@ -128,6 +136,7 @@ impl<'a> Vm<'a> {
             Node::Float(value) => Val::Float(*value),
             Node::Symbol(name) => Val::Sym(name),
             Node::String(text) => self.make(text.clone()),
+            Node::FrozenString(text) => self.import(&text.clone().into(), true),
             Node::Class(class) => Val::Class(*class),
             Node::Regex(pattern) => Val::Regex(pattern),
             Node::Text(text) => self.write(text),

@@ -13,6 +13,7 @@ use crate::erb::tree::{Call, Callee, CodeKind, Node, Parameters, Target};
 impl Lowerer<'_> {
     pub(super) fn call(&mut self, call: &CallNode<'_>) -> Lowered {
         let (method, receiver) = (name(&call.name()), call.receiver());
+        let may_be_raw = self.raw_digest_place == Some(extent(&call.location()));
         let at = call.message_loc().map_or(self.at, |message| message.start());
         let output = receiver.as_ref().and_then(Syntax::as_local_variable_read_node);
         if output.is_some_and(|variable| variable.name().as_slice() == OUTPUT.as_bytes()) {
@@ -41,6 +42,13 @@ impl Lowerer<'_> {
             }
             (_, None) => self.own_method(method, call.is_variable_call()),
         };
+        if let Callee::Function(function) = callee {
+            if self.is_function && function.needs_scope() || function.name.ends_with(".digest") && !may_be_raw {
+                return Err(self.refuse(format!("the method `{}`", function.name)));
+            }
+            let argument = call.arguments().filter(|_| function.takes_raw_digest());
+            self.raw_digest_place = argument.map(|argument| extent(&argument.location()));
+        }
         let has_keywords = call.arguments().is_some_and(|arguments| arguments.is_contains_keywords());
         arguments.extend(self.arguments(call.arguments())?);
         let block = call.block().map(|block| self.block(&block)).transpose()?;
@@ -73,7 +81,9 @@ impl Lowerer<'_> {
     /// Most libraries add methods to the core classes, so only those that are known may be required.
     fn check_library(&self, callee: &Callee, arguments: &[Node]) -> Lowered<()> {
         match (callee, arguments) {
-            (Callee::Function(function), [Node::String(library)]) if function.name == "require" => {
+            (Callee::Function(function), [Node::String(library) | Node::FrozenString(library)])
+                if function.name == "require" =>
+            {
                 let is_known = methods::LIBRARIES.contains(&library.as_str());
                 if is_known { Ok(()) } else { Err(self.refuse(format!("the library `{library}`"))) }
             }
@@ -178,6 +188,10 @@ fn known_receiver(receiver: &Syntax<'_>) -> Option<Str> {
     let is_call = |syntax: &Syntax<'_>| syntax.as_call_node().is_some();
     let is_scope = || receiver.as_call_node().is_some_and(|call| call.receiver().is_none_or(|inner| is_call(&inner)));
     path.filter(|_| is_scope()).map(Str::from).or_else(|| constant_path(receiver))
+}
+
+fn extent(location: &ruby_prism::Location<'_>) -> (u32, usize) {
+    (location.start(), location.as_slice().len())
 }
 
 fn is_value(path: &str) -> bool {

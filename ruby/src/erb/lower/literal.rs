@@ -12,7 +12,10 @@ use crate::erb::tree::{Node, Pattern};
 impl Lowerer<'_> {
     pub(super) fn literal(&mut self, syntax: &Syntax<'_>) -> Lowered {
         lower_as!(syntax, {
-            as_string_node(node) => Node::String(self.text(node.unescaped())?),
+            as_string_node(node) => match self.text(node.unescaped())? {
+                text if self.is_function && node.is_frozen() => Node::FrozenString(text),
+                text => Node::String(text),
+            },
             as_nil_node(_) => Node::Nil,
             as_true_node(_) => Node::Bool(true),
             as_false_node(_) => Node::Bool(false),

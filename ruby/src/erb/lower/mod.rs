@@ -3,10 +3,12 @@
 mod assignment;
 mod call;
 mod control;
+mod function;
 mod literal;
 
+pub use function::lower_function;
 use kukla_model::{Set, Str};
-use ruby_prism::{ConstantId, ConstantList, Node as Syntax, NodeList, ParseResult, StatementsNode};
+use ruby_prism::{ConstantId, ConstantList, Node as Syntax, NodeList, ParseResult, ProgramNode, StatementsNode};
 
 use super::split::{OUTPUT, Script};
 use super::tree::{Code, CodeKind, Node, Parameters, Program, Slot};
@@ -25,7 +27,10 @@ pub struct Refusal {
 
 type Lowered<T = Node> = Result<T, Refusal>;
 
+#[derive(Default)]
 struct Lowerer<'s> {
+    /// Code of a function, which has no scope to ask, and so no effects.
+    is_function: bool,
     texts: &'s [Str],
     /// The kind and the local variables of each piece of code around the current place.
     scopes: Vec<(CodeKind, Vec<Str>)>,
@@ -36,22 +41,24 @@ struct Lowerer<'s> {
     awaited: Vec<(usize, u32)>,
     /// Likewise for names that may be variables.
     bare_names: Vec<(usize, u32)>,
+    /// The start and length of the arguments of the last call that takes a raw digest.
+    raw_digest_place: Option<(u32, usize)>,
     depth: usize,
     at: u32,
 }
 
 pub fn lower(script: &Script) -> Lowered<Program> {
-    with_parsed(script, |parsed| lower_parsed(script, parsed))
+    with_parsed(&script.code, |parsed| lower_parsed(script, parsed))
 }
 
 pub fn syntax_error(script: &Script) -> Option<Refusal> {
-    with_parsed(script, first_error)
+    with_parsed(&script.code, first_error)
 }
 
-fn with_parsed<T>(script: &Script, read: impl FnOnce(&ParseResult<'_>) -> T) -> T {
-    let stack = (script.code.len().min(PARSER_DEPTH_LIMIT) + DEPTH_LIMIT) * PARSER_FRAME_BYTES;
+fn with_parsed<T>(code: &str, read: impl FnOnce(&ParseResult<'_>) -> T) -> T {
+    let stack = (code.len().min(PARSER_DEPTH_LIMIT) + DEPTH_LIMIT) * PARSER_FRAME_BYTES;
     let options = ruby_prism::Options::default().version(ruby_prism::Version::CRuby3_3).build();
-    stacker::maybe_grow(stack, stack, || read(&ruby_prism::parse_with_options(script.code.as_bytes(), &options)))
+    stacker::maybe_grow(stack, stack, || read(&ruby_prism::parse_with_options(code.as_bytes(), &options)))
 }
 
 fn first_error(parsed: &ParseResult<'_>) -> Option<Refusal> {
@@ -60,31 +67,16 @@ fn first_error(parsed: &ParseResult<'_>) -> Option<Refusal> {
 }
 
 fn lower_parsed(script: &Script, parsed: &ParseResult<'_>) -> Lowered<Program> {
-    if let Some(Refusal { reason, at }) = first_error(parsed) {
-        return Err(Refusal { reason: format!("code that seems invalid ({reason})"), at });
+    let mut lowerer = Lowerer { texts: &script.texts, ..Lowerer::default() };
+    let program = lowerer.program(parsed)?;
+    if script.has_magic_comment {
+        return Err(lowerer.refuse("a magic comment"));
     }
-    let mut lowerer = Lowerer {
-        texts: &script.texts,
-        scopes: Vec::new(),
-        instance_variables: Set::default(),
-        definitions: Set::default(),
-        defined: Set::default(),
-        awaited: Vec::new(),
-        bare_names: Vec::new(),
-        depth: 0,
-        at: 0,
-    };
-    let program = parsed.node().as_program_node().filter(|_| !script.has_magic_comment && parsed.data_loc().is_none());
-    let program = program.ok_or_else(|| lowerer.refuse("a magic comment or `__END__`"))?;
     let main = lowerer.code(CodeKind::Main, &program.locals(), |lowerer| {
         let statements = program.statements().body().iter().skip(1);
         Ok((Parameters::default(), Node::Sequence(statements.map(|node| lowerer.node(&node)).collect::<Lowered<_>>()?)))
     })?;
-    if let Some(&(index, at)) = lowerer.awaited.iter().find(|(index, _)| !lowerer.defined.contains(index)) {
-        return Err(Refusal { reason: format!("the method `{}`", lowerer.definitions[index]), at });
-    }
-    let bare_names = lowerer.bare_names.into_iter().filter(|(index, _)| !lowerer.defined.contains(index)).collect();
-    Ok(Program { main, bare_names, instance_variables: lowerer.instance_variables, definitions: lowerer.definitions })
+    lowerer.finish(main)
 }
 
 fn name(id: &ConstantId<'_>) -> Str {
@@ -102,6 +94,21 @@ macro_rules! lower_as {
 use lower_as;
 
 impl Lowerer<'_> {
+    fn program<'pr>(&self, parsed: &'pr ParseResult<'_>) -> Lowered<ProgramNode<'pr>> {
+        if let Some(Refusal { reason, at }) = first_error(parsed) {
+            return Err(Refusal { reason: format!("code that seems invalid ({reason})"), at });
+        }
+        parsed.node().as_program_node().filter(|_| parsed.data_loc().is_none()).ok_or_else(|| self.refuse("`__END__`"))
+    }
+
+    fn finish(self, main: Code) -> Lowered<Program> {
+        if let Some(&(index, at)) = self.awaited.iter().find(|(index, _)| !self.defined.contains(index)) {
+            return Err(Refusal { reason: format!("the method `{}`", self.definitions[index]), at });
+        }
+        let bare_names = self.bare_names.into_iter().filter(|(index, _)| !self.defined.contains(index)).collect();
+        Ok(Program { main, bare_names, instance_variables: self.instance_variables, definitions: self.definitions })
+    }
+
     fn refuse(&self, reason: impl Into<String>) -> Refusal {
         Refusal { reason: reason.into(), at: self.at }
     }
@@ -124,7 +131,15 @@ impl Lowerer<'_> {
 
     fn node(&mut self, syntax: &Syntax<'_>) -> Lowered {
         self.at = syntax.location().start();
-        self.nested(|lowerer| lowerer.expression(syntax))
+        let scope_count = self.scopes.len();
+        match self.nested(|lowerer| lowerer.expression(syntax)) {
+            // A function can be run again, so what it never reaches does not matter.
+            Err(refusal) if self.is_function => {
+                self.scopes.truncate(scope_count);
+                Ok(Node::NeedsRuby(refusal.reason))
+            }
+            lowered => lowered,
+        }
     }
 
     /// Each group of node kinds passes what it does not know on to the next: control, assignment, literal.

@@ -6,6 +6,7 @@
 mod address;
 mod array;
 mod call;
+mod digest;
 mod enumerable;
 mod files;
 mod hash;
@@ -30,8 +31,19 @@ use super::eval::{Block, Cause, Frame, Outcome, Vm, raise, unsure};
 use super::value::{Object, Val};
 
 /// The libraries that a template may `require`.
-pub const LIBRARIES: [&str; 9] =
-    ["base64", "digest", "digest/md5", "erb", "ipaddr", "json", "set", "shellwords", "yaml"];
+pub const LIBRARIES: [&str; 11] = [
+    "base64",
+    "digest",
+    "digest/md5",
+    "digest/sha1",
+    "digest/sha2",
+    "erb",
+    "ipaddr",
+    "json",
+    "set",
+    "shellwords",
+    "yaml",
+];
 
 /// The names that the tables have for every class that has them in Ruby, so that a missing row means no such method.
 const COMPLETE: [&str; 18] = [
@@ -125,6 +137,7 @@ static FUNCTIONS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
         kernel::SCOPE,
         files::FUNCTIONS,
         address::FUNCTIONS,
+        digest::FUNCTIONS,
         serialize::FUNCTIONS,
         matching::FUNCTIONS,
         number::MATH,
@@ -154,6 +167,18 @@ pub fn function(path: &str) -> Option<&'static Method> {
 }
 
 impl Method {
+    pub fn needs_scope(&self) -> bool {
+        self.is_among(kernel::SCOPE)
+    }
+
+    pub fn takes_raw_digest(&self) -> bool {
+        self.is_among(digest::FUNCTIONS)
+    }
+
+    fn is_among(&self, rows: Rows) -> bool {
+        rows.iter().any(|(names, ..)| names.split(' ').any(|name| name == self.name))
+    }
+
     fn body(&self, receiver: Val<'_>) -> Option<(usize, Body)> {
         let kind = match receiver {
             Val::Nil => Kind::Nil,

@@ -1,9 +1,7 @@
-//! JSON, YAML, Base64, shell words and digests.
+//! JSON, YAML and shell words.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
 use kukla_model::Value;
-use md5::{Digest, Md5};
 
 use super::{Call, Rows};
 use crate::erb::eval::Outcome;
@@ -26,11 +24,6 @@ pub const FUNCTIONS: Rows = &[
         Ok(c.vm.import(&c.sure(parsed)?, false))
     }),
     ("YAML.dump", 2, |c| yaml(c, c.argument(0)?, 1)),
-    ("Base64.strict_encode64", 1, |c| c.give(BASE64_STANDARD.encode(c.str(0)?.as_bytes()))),
-    ("Base64.encode64", 1, |c| {
-        c.give(c.str(0)?.as_bytes().chunks(45).map(|line| BASE64_STANDARD.encode(line) + "\n").join(""))
-    }),
-    ("Digest::MD5.hexdigest", 1, |c| c.give(hex::encode(Md5::digest(c.str(0)?.as_bytes())))),
     ("Shellwords.escape Shellwords.shellescape", 1, |c| c.give(shell_word(&c.vm.text(c.argument(0)?)?))),
     ("Shellwords.join Shellwords.shelljoin", 1, |c| shell_words(c, c.list(0)?)),
 ];

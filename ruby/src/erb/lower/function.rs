@@ -1,0 +1,58 @@
+//! Lowers the methods of a function's file. A worker reads its signatures.
+
+use ruby_prism::{Node as Syntax, ParseResult};
+
+use super::{Lowered, Lowerer, Refusal, name, with_parsed};
+use crate::erb::tree::{CodeKind, Node, Parameters, Program};
+
+/// A longer file is not worth examining.
+const MAX_SIZE: usize = 32 << 10;
+
+/// What may stand beside the `def`s.
+const DECLARATIONS: [&str; 3] = ["dispatch", "argument_mismatch", "local_types"];
+
+pub fn lower_function(source: &str) -> Lowered<Program> {
+    let names_an_encoding = source.lines().take(2).any(|line| {
+        let line = line.to_ascii_lowercase();
+        line.contains("coding") && !line.contains("utf-8")
+    });
+    if source.len() > MAX_SIZE || names_an_encoding {
+        return Err(Refusal { reason: "a long file, or one in another encoding".into(), at: 0 });
+    }
+    with_parsed(source, lower_parsed)
+}
+
+fn lower_parsed(parsed: &ParseResult<'_>) -> Lowered<Program> {
+    let mut lowerer = Lowerer { is_function: true, ..Lowerer::default() };
+    let file = lowerer.program(parsed)?;
+    let main = lowerer.code(CodeKind::Main, &file.locals(), |lowerer| {
+        let mut statements: Vec<_> = file.statements().body().iter().collect();
+        let members = statements.pop().as_ref().and_then(members);
+        let members = members.ok_or_else(|| lowerer.refuse("an unusual call of `create_function`"))?;
+        let requires = statements.iter().map(|statement| (statement, is_call_of(statement, &["require"])));
+        let code = members.iter().filter(|member| !is_call_of(member, &DECLARATIONS));
+        let nodes = requires
+            .chain(code.map(|member| (member, member.as_def_node().is_some())))
+            .map(|(node, is_known)| if is_known { lowerer.node(node) } else { Err(lowerer.refuse_syntax(node)) });
+        Ok((Parameters::default(), Node::Sequence(nodes.collect::<Lowered<_>>()?)))
+    })?;
+    if let Some(variable) = lowerer.instance_variables.first() {
+        return Err(lowerer.refuse(format!("the variable `@{variable}`")));
+    }
+    if lowerer.definitions.contains("initialize") {
+        return Err(lowerer.refuse("the method `initialize`"));
+    }
+    lowerer.awaited.clear();
+    lowerer.finish(main)
+}
+
+/// The statements in the block of a `create_function` that names no base class.
+fn members<'pr>(syntax: &Syntax<'pr>) -> Option<Vec<Syntax<'pr>>> {
+    let call = syntax.as_call_node().filter(|call| name(&call.name()) == "create_function")?;
+    let statements = call.block()?.as_block_node()?.body()?.as_statements_node()?;
+    (call.arguments()?.arguments().len() == 1).then(|| statements.body().iter().collect())
+}
+
+fn is_call_of(syntax: &Syntax<'_>, names: &[&str]) -> bool {
+    syntax.as_call_node().is_some_and(|call| call.receiver().is_none() && names.contains(&&*name(&call.name())))
+}
