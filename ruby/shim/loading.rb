@@ -8,10 +8,13 @@ module Kukla
     PUPPETS_OWN = %r{\A(?:puppet_x(?:\.rb)?\z|(?:puppet|facter)(?:/|\.rb\z|\z))}.freeze
     @needs = Hash.new { |needs, file| needs[file] = [] }
     @loading = []
+    @libraries = {}
 
     class << self
       # Yields to Ruby's own `require`.
       def require_feature(feature, &plain)
+        return false if @libraries.key?(feature) # Functions often `require` on every call.
+
         path = module_file(feature)
         return load_module_file(path, &plain) if path
         return false if PUPPETS_OWN.match?(feature)
@@ -62,7 +65,7 @@ module Kukla
       end
 
       def require_library(feature, &plain)
-        outside_modules { yield feature }
+        outside_modules { yield feature }.tap { @libraries[feature] = true }
       rescue LoadError => e
         raise unless e.path == feature
 

@@ -43,12 +43,17 @@ pub fn process_report(environment: &Environment, name: &str, report: &Value) -> 
     outcome.map(|_| true).map_err(|error| explain(error, &format!("report processor `{name}`")))
 }
 
+/// For code that is likely to need Ruby soon.
+pub fn warm_up(environment: &Environment) {
+    pool(environment).iter().for_each(|pool| pool.warm_up());
+}
+
 /// The compile's own worker, which it takes at first need.
 fn session(evaluator: &mut Evaluator) -> Result<Arc<Session>, WorkerError> {
     if let Some(session) = &evaluator.ruby.session {
         return Ok(Arc::clone(session));
     }
-    let session = Arc::new(pool(evaluator.environment())?.session()?);
+    let session = pool(evaluator.environment())?.session()?;
     Ok(Arc::clone(evaluator.ruby.session.insert(session)))
 }
 
@@ -58,7 +63,7 @@ fn request_alone(
     name: &str,
     arguments: impl IntoIterator<Item = Value>,
 ) -> Result<Value, WorkerError> {
-    pool(environment)?.session()?.request(name, arguments, &mut EnvironmentHost(environment))
+    pool(environment)?.any_session()?.request(name, arguments, &mut EnvironmentHost(environment))
 }
 
 /// The pool lives in the environment's cache, so a change to the environment's code ends its workers.

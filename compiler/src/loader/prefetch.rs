@@ -1,7 +1,7 @@
 //! Parses ahead of an environment's first compile, on another core.
 //!
-//! Most of a cold compile is parsing, and each manifest names the next ones. This thread only fills the cache of
-//! syntax trees, so a wrong guess changes nothing.
+//! Most of a cold compile is parsing, and each manifest names the next ones. This thread only fills caches and
+//! starts Ruby, so a wrong guess changes no catalog.
 
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, Once, PoisonError};
 
 use kukla_model::{Set, Str};
 
-use super::Environment;
+use super::{Environment, FunctionSource};
 use crate::syntax::ast::{Expr, ExprKind, Parameter, Program};
 
 pub(super) struct Prefetcher {
@@ -118,6 +118,12 @@ impl<'a> Guesses<'a> {
         match &expr.kind {
             ExprKind::Call(call) if matches!(call.name.as_str(), "include" | "contain" | "require") => {
                 call.arguments.iter().filter_map(literal_name).for_each(|name| self.guess(name, odds));
+            }
+            ExprKind::Call(call) if call.name.contains("::") && !call.name.starts_with("stdlib::") => {
+                if let Ok(Some(FunctionSource::Ruby { .. })) = self.environment.function(&call.name) {
+                    crate::bridge::warm_up(self.environment);
+                }
+                expr.children().into_iter().for_each(|child| self.scan(child, odds));
             }
             ExprKind::Resource(resource) => match literal_name(&resource.type_expr) {
                 Some("class") => resource

@@ -1,11 +1,12 @@
 //! The idle workers of one environment.
 
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use kukla_model::schema::METAPARAMETERS;
-use kukla_model::{Str, Value};
+use kukla_model::{Map, Str, Value};
 
 use super::process::Process;
 use super::{Session, WorkerError, encode, shim};
@@ -31,27 +32,42 @@ pub struct Pool {
     pub(super) config: Config,
     idle: Mutex<Vec<(Process, Instant)>>,
     sessions: AtomicI64,
+    /// The latest of each thread.
+    open: Mutex<Map<ThreadId, Weak<Session>>>,
 }
 
 impl Pool {
     pub fn new(config: Config) -> Self {
-        Self { config, idle: Mutex::default(), sessions: AtomicI64::new(0) }
+        Self { config, idle: Mutex::default(), sessions: AtomicI64::new(0), open: Mutex::default() }
     }
 
     /// Takes an idle worker, or starts one.
-    pub fn session(self: &Arc<Self>) -> Result<Session, WorkerError> {
-        let idle = std::iter::from_fn(|| self.idle().pop())
+    pub fn session(self: &Arc<Self>) -> Result<Arc<Session>, WorkerError> {
+        let id = self.sessions.fetch_add(1, Ordering::SeqCst);
+        let idle = std::iter::from_fn(|| lock(&self.idle).pop())
             .find_map(|(mut idle, since)| (since.elapsed() < IDLE_LIMIT / 2 && idle.is_running()).then_some(idle));
         let process = idle.map_or_else(|| self.start(), Ok)?;
-        Ok(Session::new(Arc::clone(self), process, self.sessions.fetch_add(1, Ordering::Relaxed)))
+        let session = Arc::new(Session::new(Arc::clone(self), process, id));
+        lock(&self.open).insert(thread::current().id(), Arc::downgrade(&session));
+        Ok(session)
+    }
+
+    /// Starts the first worker ahead of its use. If it cannot start, that use will say so.
+    pub fn warm_up(&self) {
+        let mut idle = lock(&self.idle);
+        if idle.is_empty() && self.sessions.load(Ordering::SeqCst) == 0 {
+            idle.extend(self.start().map(|process| (process, Instant::now())));
+        }
+    }
+
+    /// For a request that keeps no state. In the middle of a compile it borrows that compile's worker.
+    pub fn any_session(self: &Arc<Self>) -> Result<Arc<Session>, WorkerError> {
+        let own = lock(&self.open).get(&thread::current().id()).and_then(Weak::upgrade);
+        own.map_or_else(|| self.session(), Ok)
     }
 
     pub(super) fn give_back(&self, process: Process) {
-        self.idle().push((process, Instant::now()));
-    }
-
-    fn idle(&self) -> MutexGuard<'_, Vec<(Process, Instant)>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.idle).push((process, Instant::now()));
     }
 
     fn start(&self) -> Result<Process, WorkerError> {
@@ -71,4 +87,8 @@ impl Pool {
         process.send(&encode::message(&[setup], &mut Vec::new())?)?;
         Ok(process)
     }
+}
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

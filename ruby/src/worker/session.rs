@@ -1,10 +1,11 @@
 //! One compile's use of one worker.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use kukla_model::Value;
 
+use super::pool::lock;
 use super::process::Process;
 use super::{Pool, WorkerError, answer, decode, encode};
 use crate::{Host, HostError};
@@ -110,7 +111,7 @@ impl Session {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 }
 
