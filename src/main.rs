@@ -22,12 +22,7 @@ use kukla_compiler::STACK_SIZE;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// The deep stack is not a second thread's: with one, the kernel takes 10 ms to set up the first lock-free map.
 fn main() -> ExitCode {
-    let outcome = std::thread::Builder::new().name("kukla".into()).stack_size(STACK_SIZE).spawn(cli::run);
-    match outcome.map(|thread| thread.join()) {
-        Ok(Ok(Ok(code))) => code,
-        Ok(Ok(Err(error))) => output::fail(&error),
-        Ok(Err(panic)) => std::panic::resume_unwind(panic),
-        Err(error) => output::fail(&error.into()),
-    }
+    stacker::grow(STACK_SIZE, cli::run).unwrap_or_else(|error| output::fail(&error))
 }

@@ -16,6 +16,10 @@ CONFORMANCE = Path(__file__).resolve().parent.parent / "conformance"
 FACTS = json.loads((CONFORMANCE / "facts/debian-11.json").read_text())
 
 
+def real_modules() -> str:
+    return subprocess.check_output([CONFORMANCE / "conformance", "modules"], text=True).strip()
+
+
 class Master:
     def __init__(self, kukla: str, root: Path, files: dict[str, str], *more: str) -> None:
         for name, text in files.items():
@@ -28,7 +32,7 @@ class Master:
         while not (ports := re.search(r"at (http://[\d.:]+).*listening on \S+:(\d+)\n", log.read_text(), re.DOTALL)):
             if self.process.poll() is not None:
                 sys.exit(log.read_text())
-            time.sleep(0.05)
+            time.sleep(0.005)
         self.dashboard, self.port = ports[1], int(ports[2])
         self.token = (root / "var/dashboard.token").read_text().strip()
         self.tls = ssl.create_default_context(cafile=root / "ssl/certs/ca.pem")
