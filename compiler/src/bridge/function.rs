@@ -22,9 +22,14 @@ pub(super) struct Function {
 }
 
 impl Function {
-    fn interpret(&self, choice: Option<usize>, arguments: &[Value]) -> Result<Value, String> {
+    fn interpret(
+        &self,
+        evaluator: &mut Evaluator,
+        choice: Option<usize>,
+        arguments: &[Value],
+    ) -> Result<Value, String> {
         let method = choice.and_then(|choice| self.signatures.method(choice)).ok_or("an unusual dispatch");
-        self.interpreted.as_ref()?.call(method?, arguments)
+        evaluator.in_top_scope(|top| self.interpreted.as_ref()?.call(method?, arguments, &mut CompileHost::new(top)))
     }
 }
 
@@ -58,10 +63,11 @@ impl Call<'_> {
         let function = self.function(evaluator)?;
         let choose = || function.signatures.choose(&arguments, self.lambda);
         let choice = (!function.dispatches_itself).then(choose).transpose()?;
-        let result = function.interpret(choice.filter(|_| self.lambda.is_none()), &arguments).or_else(|reason| {
-            evaluator.went_to_ruby(Category::Function, self.name, &format!("it has {reason}"));
-            self.in_worker(evaluator, choice, arguments)
-        })?;
+        let result =
+            function.interpret(evaluator, choice.filter(|_| self.lambda.is_none()), &arguments).or_else(|reason| {
+                evaluator.went_to_ruby(Category::Function, self.name, &format!("it has {reason}"));
+                self.in_worker(evaluator, choice, arguments)
+            })?;
         choice.map_or(Ok(()), |choice| function.signatures.check_result(choice, &result))?;
         Ok(result)
     }

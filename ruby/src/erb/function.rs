@@ -1,11 +1,11 @@
-//! A module's Ruby function, where it needs nothing but its arguments.
+//! A module's Ruby function, where it needs nothing but its arguments and the top scope's variables.
 //!
 //! Such a call has no effects. So whenever the interpreter is unsure, or the function raises, a worker can run it again.
 
 use kukla_model::Value;
 
 use super::{BareNames, STACK_BYTES, eval, heap, lower, tree};
-use crate::{Host, HostError};
+use crate::Host;
 
 /// The methods of a file that defines a function of the modern API.
 pub struct Function(tree::Program);
@@ -16,15 +16,15 @@ impl Function {
         lower::lower_function(source).map(Self).map_err(|refusal| refusal.reason)
     }
 
-    /// The error says why this call needs Ruby.
-    pub fn call(&self, method: &str, arguments: &[Value]) -> Result<Value, String> {
+    /// The host must be in the top scope. The error says why this call needs Ruby.
+    pub fn call(&self, method: &str, arguments: &[Value], host: &mut dyn Host) -> Result<Value, String> {
         if !arguments.iter().all(is_plain) {
             return Err("an argument that is not plain data".into());
         }
-        let (arenas, mut host) = (heap::Arenas::default(), NoScope);
-        let vm = eval::Vm::new(&self.0, &arenas, &mut host, BareNames::Unknown);
+        let arenas = heap::Arenas::default();
+        let vm = eval::Vm::new(&self.0, &arenas, host, BareNames::Unknown);
         match stacker::maybe_grow(STACK_BYTES, STACK_BYTES, || vm.run_method(method, arguments)) {
-            Ok(_) if vm.variables.ever_changed() => Err("a change to an argument".into()),
+            Ok(_) if vm.variables.ever_changed() => Err("a change to an argument or a variable".into()),
             Ok(result) if is_plain(&result) => Ok(result),
             Ok(_) => Err("a result that is not plain data".into()),
             Err(stop) => Err(if let eval::Cause::Unsure(reason) = stop.cause { reason } else { "an exception".into() }),
@@ -40,28 +40,5 @@ fn is_plain(value: &Value) -> bool {
         Value::Sensitive(inner) => is_plain(inner),
         Value::Regex(_) | Value::Binary(_) | Value::Deferred(_) | Value::Rich(_) => false,
         _ => true,
-    }
-}
-
-/// Lowering has refused all code that could ask it anything.
-struct NoScope;
-
-impl Host for NoScope {
-    fn variable(&mut self, _: &str) -> Option<Value> {
-        None
-    }
-
-    fn require_variable(&mut self, name: &str) -> Result<Value, HostError> {
-        self.answer(name, &[])
-    }
-
-    fn set_variable(&mut self, name: &str, _: Value) -> Result<(), HostError> {
-        self.answer(name, &[]).map(drop)
-    }
-
-    fn replace_variable(&mut self, _: &str, _: Value) {}
-
-    fn call_function(&mut self, name: &str, _: Vec<Value>) -> Result<Value, HostError> {
-        self.answer(name, &[])
     }
 }

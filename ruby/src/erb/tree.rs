@@ -88,6 +88,7 @@ pub enum Node {
     InstanceVariable(usize),
     IsInstanceVariableSet(usize),
     LastMatch,
+    ClosureScope,
     Assign(Target, Box<Node>),
     Update(Target, Operator, Box<Node>),
 

@@ -39,6 +39,8 @@ pub enum Object<'a> {
     Exception(Exception),
     Address(std::net::IpAddr),
     RawDigest(Vec<u8>),
+    /// The top scope, as a function sees it.
+    ClosureScope,
     /// A Puppet value that is passed along unopened.
     Foreign(Value),
 }
@@ -188,7 +190,8 @@ impl<'a> Val<'a> {
             Self::Object(Object::Enumerator(..)) => Class::Enumerator,
             Self::Object(Object::Exception(exception)) => exception.class,
             Self::Object(Object::Foreign(Value::Sensitive(_))) => Class::Sensitive,
-            Self::Object(Object::Foreign(_) | Object::Address(_) | Object::RawDigest(_)) | Self::Output => return None,
+            Self::Object(Object::Foreign(_) | Object::Address(_) | Object::RawDigest(_) | Object::ClosureScope)
+            | Self::Output => return None,
         })
     }
 
@@ -196,6 +199,7 @@ impl<'a> Val<'a> {
         match self {
             Self::Object(Object::Foreign(value)) => value.type_name(),
             Self::Object(Object::Address(_)) => "IPAddr",
+            Self::Object(Object::ClosureScope) => "the scope",
             _ => self.class().map_or("the output", Class::name),
         }
     }

@@ -155,3 +155,10 @@ fn a_daemon_that_keeps_the_output_open_holds_nothing_up() {
             .says("returns: begun");
     });
 }
+
+#[test]
+fn commands_may_use_huge_pages_like_any_other_program() {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let own = status.lines().find(|line| line.starts_with("THP_enabled")).unwrap_or("Name:");
+    apply(&Site::new(&[]), "exec { '/bin/cat /proc/self/status': logoutput => true }").run().exits(2).says(own);
+}

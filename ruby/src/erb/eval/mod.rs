@@ -144,6 +144,7 @@ impl<'a> Vm<'a> {
             Node::InstanceVariable(index) => self.instance_variable(*index).unwrap_or_default(),
             Node::IsInstanceVariableSet(index) => Val::Bool(self.instance_variable(*index).is_some()),
             Node::LastMatch => frame.home().last_match.get(),
+            Node::ClosureScope => self.make(Object::ClosureScope),
             Node::Closure(code) => self.make(Object::Closure(code, frame)),
             _ => return self.nested(|| self.compound(node, frame)),
         })

@@ -25,6 +25,9 @@ impl Lowerer<'_> {
             let kind = if method == "lambda" { CodeKind::Lambda } else { CodeKind::Block };
             return self.closure(kind, &block.locals(), block.parameters(), block.body());
         }
+        if self.is_function && call.is_variable_call() && method == "closure_scope" {
+            return Ok(Node::ClosureScope);
+        }
         let mut arguments = Vec::new();
         let callee = match (receiver.as_ref().and_then(known_receiver), receiver) {
             (Some(path), _) if path == "scope" && method.starts_with("function_") => {
@@ -149,7 +152,10 @@ impl Lowerer<'_> {
 
     pub(super) fn definition(&mut self, node: &DefNode<'_>) -> Lowered {
         let name = name(&node.name());
-        if node.receiver().is_some() || methods::function(&name).is_some() || name == "scope" {
+        if node.receiver().is_some()
+            || methods::function(&name).is_some()
+            || matches!(&*name, "scope" | "closure_scope")
+        {
             return Err(self.refuse(format!("this definition of `{name}`")));
         }
         let code = self.code(CodeKind::Method, &node.locals(), |lowerer| {

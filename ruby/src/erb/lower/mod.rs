@@ -29,7 +29,7 @@ type Lowered<T = Node> = Result<T, Refusal>;
 
 #[derive(Default)]
 struct Lowerer<'s> {
-    /// Code of a function, which has no scope to ask, and so no effects.
+    /// Code of a function, which may only read variables, and so has no effects.
     is_function: bool,
     texts: &'s [Str],
     /// The kind and the local variables of each piece of code around the current place.

@@ -72,6 +72,9 @@ pub const SCOPE: Rows = &[
     ("all_tags scope.catalog.tags", 0, |c| ask(c, "catalog_tags")),
 ];
 
+/// An unknown variable is left to Ruby, since asking for one may warn.
+pub const CLOSURE_SCOPE: Rows = &[("[] lookupvar", 1, |c| c.sure(c.vm.variable(&c.str(0)?)))];
+
 pub fn sprintf<'a>(c: &Call<'a, '_>, format: &str, arguments: &[Val<'a>]) -> Outcome<'a> {
     let arguments: Vec<_> = arguments.iter().map(|&argument| c.vm.data(argument)).try_collect()?;
     // Ruby looks names up as symbols only.

@@ -94,6 +94,7 @@ enum Kind {
     Match,
     Enumerator,
     Address,
+    ClosureScope,
     Other,
 }
 
@@ -103,6 +104,7 @@ static METHODS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
     let all = &[Nil, Bool, Integer, Float, Symbol, String, Array, Hash, Regexp, Range, Match, Enumerator, Other];
     index(&[
         (&[Nil], object::NIL),
+        (&[ClosureScope], kernel::CLOSURE_SCOPE),
         (&[Nil, Bool], object::LOGIC),
         (&[Integer], number::INTEGER),
         (&[Integer, Float], number::NUMERIC),
@@ -194,6 +196,7 @@ impl Method {
             Val::Object(Object::Match(_)) => Kind::Match,
             Val::Object(Object::Enumerator(..)) => Kind::Enumerator,
             Val::Object(Object::Address(_)) => Kind::Address,
+            Val::Object(Object::ClosureScope) => Kind::ClosureScope,
             Val::Object(_) | Val::Class(_) => Kind::Other,
             Val::Output => return None,
         };
