@@ -55,6 +55,10 @@ impl Sources {
         for Entry { name, line, .. } in entries.iter().filter(|entry| Flag::of(entry.name).is_none()) {
             self.warnings.push(format!("{path}:{line}: {}", unknown(name)));
         }
+        for Entry { name, line, .. } in entries.iter().filter(|entry| entry.value.replace('\t', " ").contains(" #")) {
+            let fix = "as in Puppet, a comment needs a line of its own";
+            self.warnings.push(format!("{path}:{line}: the `#` and what follows are part of `{name}`; {fix}"));
+        }
         // As in Puppet, [master] counts only where [server] sets nothing.
         let is_legacy = self.role == Role::Server && !entries.iter().any(|entry| entry.section == "server");
         for section in [if is_legacy { "master" } else { self.role.name() }, "main"] {

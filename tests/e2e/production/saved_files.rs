@@ -67,3 +67,10 @@ fn a_hosts_file_may_come_from_any_editor() {
     std::fs::write(site.path("my hosts"), b"web1\n# caf\xe9\n").unwrap();
     push().says("my hosts:2 is not UTF-8");
 }
+
+#[test]
+fn a_comment_after_a_setting_is_named_as_the_cause() {
+    let site = Site::new(&FILES);
+    site.write("puppet.conf", "modulepath = $confdir/my modules # ours\n");
+    compile(&site).exits(1).says("puppet.conf:1: the `#` and what follows are part of `modulepath`");
+}
