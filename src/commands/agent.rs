@@ -4,10 +4,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use kukla_agent::run;
-use kukla_model::settings::Role;
+use kukla_model::settings::{Role, Settings};
 
 use crate::cli::Flags;
 use crate::deferred;
+use crate::logging::Logdest;
 
 /// Fetch this node's catalog from the master and apply it, every `runinterval`
 #[derive(clap::Args)]
@@ -33,12 +34,21 @@ pub struct Agent {
     /// The same as --environment
     #[arg(short = 'E', value_name = "NAME")]
     wanted_environment: Option<String>,
+    #[command(flatten)]
+    logdest: Logdest,
 }
 
 impl Agent {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
         let settings =
             self.implied().fold(flags, |flags, (name, value)| flags.or(name, value)).settings(Role::Agent)?;
+        let mut destinations = self.logdest.open(&settings)?;
+        // Whoever asks for more messages, as `--test` does, wants to see them.
+        destinations.has_console |= settings.is_flag("log_level");
+        destinations.logging(|| self.work(settings))
+    }
+
+    fn work(&self, settings: Settings) -> Result<ExitCode> {
         if let Some(reason) = &self.disable {
             run::disable(&settings, reason)?;
         } else if self.enable {

@@ -10,10 +10,11 @@ use anyhow::{Context, Result, ensure};
 use kukla_compiler::loader::{Entry, Site};
 use kukla_compiler::source::Source;
 use kukla_model::catalog::Catalog;
-use kukla_model::settings::Role;
+use kukla_model::settings::{Role, Settings};
 
 use crate::cli::Flags;
 use crate::local::Local;
+use crate::logging::Logdest;
 
 /// Apply a manifest to this machine
 #[derive(clap::Args)]
@@ -35,6 +36,8 @@ pub struct Apply {
     /// The same as --verbose --detailed-exitcodes --show_diff
     #[arg(short, long)]
     test: bool,
+    #[command(flatten)]
+    logdest: Logdest,
 }
 
 impl Apply {
@@ -42,8 +45,12 @@ impl Apply {
         if self.test {
             flags = flags.or("log_level", "info").or("show_diff", "true");
         }
-        let settings = Arc::new(flags.settings(Role::User)?);
-        let local = Local::new(&Site::once(settings).starting_at(self.entry()?))?;
+        let settings = flags.settings(Role::User)?;
+        self.logdest.open(&settings)?.logging(|| self.apply(settings))
+    }
+
+    fn apply(&self, settings: Settings) -> Result<ExitCode> {
+        let local = Local::new(&Site::once(Arc::new(settings)).starting_at(self.entry()?))?;
         let catalog = self.catalog.as_deref().map_or_else(|| compile(&local), read_catalog)?;
         let report = if self.enforce { local.enforce(catalog)? } else { local.apply(&catalog)? };
         local.terminal.summarize(&report);

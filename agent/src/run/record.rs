@@ -53,9 +53,10 @@ pub(super) fn last_environment(settings: &Settings) -> Option<Str> {
     field("converged_environment").filter(|_| is_comparable).map(Str::from)
 }
 
-/// Lists the agent's classes and resources.
+/// Lists the classes and resources: always for the agent, and for `apply` if a flag asks.
 pub(super) fn catalog_summary(settings: &Settings, catalog: &Catalog) -> Result<()> {
-    if !settings.write_catalog_summary || settings.role() != Role::Agent {
+    let is_wanted = settings.role() == Role::Agent || settings.is_flag("write_catalog_summary");
+    if !settings.write_catalog_summary || !is_wanted {
         return Ok(());
     }
     let is_container = |kind, name: &str| {

@@ -1,6 +1,8 @@
-//! The log, on standard error.
+//! The log, on standard error unless `logdest` names other places.
 //!
 //! Puppet's levels `notice`, `info` and `debug` are `tracing`'s `info`, `debug` and `trace`.
+
+mod destinations;
 
 use std::fmt::{self, Write};
 use std::io;
@@ -10,10 +12,13 @@ use kukla_model::settings::{LogFormat, LogLevel, Settings};
 use kukla_model::terminal::printable;
 use tracing::field::Field;
 use tracing::{Event, Level, Subscriber};
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{Targets, dynamic_filter_fn};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
+pub use destinations::Logdest;
+
 use crate::output;
+use destinations::Destinations;
 
 /// Starts the log. A second call changes nothing.
 pub fn start(settings: &Settings) {
@@ -29,7 +34,31 @@ pub fn start(settings: &Settings) {
         LogFormat::Json => tracing_subscriber::fmt::layer().json().flatten_event(true).with_writer(io::stderr).boxed(),
     };
     let ours = Targets::new().with_target("kukla", level);
-    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(layer).with(ours));
+    let console = layer.with_filter(dynamic_filter_fn(|_, _| Destinations::chosen().is_none_or(|it| it.has_console)));
+    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(console).with(Others).with(ours));
+}
+
+/// Writes to the places that `logdest` names.
+struct Others;
+
+impl<S: Subscriber> Layer<S> for Others {
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        if let Some(chosen) = Destinations::chosen() {
+            chosen.write(*event.metadata().level(), text(event).trim_start());
+        }
+    }
+}
+
+/// The message and the other fields, each after a space.
+fn text(event: &Event<'_>) -> String {
+    let mut text = String::new();
+    event.record(&mut |field: &Field, value: &dyn fmt::Debug| {
+        let _ = match field.name() {
+            "message" => write!(text, " {value:?}"),
+            name => write!(text, " {name}={value:?}"),
+        };
+    });
+    text
 }
 
 /// Writes lines as Puppet does: `Notice: message`.
@@ -44,13 +73,7 @@ impl<S: Subscriber> Layer<S> for Lines {
             Level::DEBUG => ("Info", "32"),
             Level::TRACE => ("Debug", "36"),
         };
-        let mut text = String::new();
-        event.record(&mut |field: &Field, value: &dyn fmt::Debug| {
-            let _ = match field.name() {
-                "message" => write!(text, " {value:?}"),
-                name => write!(text, " {name}={value:?}"),
-            };
-        });
+        let text = text(event);
         let line = match self.0 {
             Colour::Ansi => format!("\x1b[{style}m{label}:\x1b[0m{}\n", printable(&text)),
             Colour::Plain => format!("{label}:{}\n", printable(&text)),
