@@ -1,12 +1,13 @@
 //! The shared database.
 
 use std::collections::HashMap;
+use std::net::IpAddr;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use bytes::BytesMut;
-use postgres::config::SslMode;
+use postgres::config::{Host, SslMode};
 use postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 use postgres::{Client, Config, NoTls, Statement};
 use rustls::pki_types::CertificateDer;
@@ -36,9 +37,14 @@ impl Postgres {
         if config.get_connect_timeout().is_none() {
             config.connect_timeout(TIMEOUT);
         }
+        // The database holds the CA's key, so it crosses no network in the clear unless the URL says so.
         let client = match config.get_ssl_mode() {
-            SslMode::Require => config.connect(verified_tls(authorities)?)?,
-            _ => config.connect(NoTls)?,
+            SslMode::Disable => config.connect(NoTls)?,
+            SslMode::Prefer if is_local(&config) => config.connect(NoTls)?,
+            _ => {
+                let connected = config.ssl_mode(SslMode::Require).connect(verified_tls(authorities)?);
+                connected.context("could not connect with TLS; `?sslmode=disable` connects without")?
+            }
         };
         Ok(Self { client, statements: HashMap::new(), last_used: Instant::now() })
     }
@@ -55,6 +61,14 @@ impl Postgres {
         self.statements.insert(text.to_owned(), statement.clone());
         Ok(statement)
     }
+}
+
+fn is_local(config: &Config) -> bool {
+    let is_here = |host: &Host| match host {
+        Host::Tcp(name) => name == "localhost" || name.parse().is_ok_and(|address: IpAddr| address.is_loopback()),
+        Host::Unix(_) => true,
+    };
+    config.get_hosts().iter().all(is_here) && config.get_hostaddrs().iter().all(IpAddr::is_loopback)
 }
 
 fn verified_tls(authorities: &Path) -> Result<MakeRustlsConnect> {

@@ -85,3 +85,25 @@ fn killing_a_master_under_load_loses_nothing_that_was_acknowledged() {
         assert_eq!(resources(&catalog, "Notify").len(), CLIENTS);
     });
 }
+
+#[test]
+fn a_database_on_another_machine_is_reached_only_with_verified_tls() {
+    const ADDRESS: &str = "192.0.2.1";
+    if !require_root() {
+        return;
+    }
+    isolated(|| {
+        Command::new("ip").args(["address", "add", ADDRESS, "dev", "lo"]).run().exits(0);
+        let Some(mut postgres) = Postgres::start_on(ADDRESS) else { return };
+        let site = site(&format!("database_url = {}\n", postgres.url), "");
+        drop(Master::start(&site));
+        let list = |options: &str| {
+            site.kukla(&["node", "list", &format!("--database_url=postgres://kukla@{ADDRESS}/postgres{options}")])
+        };
+        list("").run().exits(1).says("could not connect with TLS");
+        let certificate = postgres.offer_tls(ADDRESS);
+        list("").run().exits(1).says("certificate");
+        list("").env("SSL_CERT_FILE", certificate).run().exits(0);
+        list("?sslmode=disable").run().exits(0);
+    });
+}

@@ -1,6 +1,7 @@
 //! A PostgreSQL server of the test's own, reached through a socket in a temporary folder.
 
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::Command;
 
 use nix::sys::signal::Signal;
@@ -15,7 +16,7 @@ pub struct Postgres {
     pub url: String,
     pub process: Background,
     server: Command,
-    _folder: Site,
+    folder: Site,
 }
 
 impl Postgres {
@@ -45,7 +46,21 @@ impl Postgres {
         let mut server = command("postgres");
         let process = started(server.args(["-F", "-k", root, "-c", &listen]));
         let url = format!("postgres://kukla@{}/postgres", root.replace('/', "%2F"));
-        Some(Self { url, process, server, _folder: folder })
+        Some(Self { url, process, server, folder })
+    }
+
+    /// Restarts with a self-signed certificate for an address, lets anyone in, and gives the certificate's path.
+    pub fn offer_tls(&mut self, address: &str) -> PathBuf {
+        let made = rcgen::generate_simple_self_signed([address.to_owned()]).unwrap();
+        self.folder.write("data/server.crt", &made.cert.pem());
+        self.folder.write("data/server.key", &made.signing_key.serialize_pem());
+        self.folder.write("data/pg_hba.conf", "local all all trust\nhost all all all trust\n");
+        let protect = "chown --reference=data data/server.key && chmod 600 data/server.key";
+        Command::new("sh").args(["-c", protect]).current_dir(self.folder.root()).run().exits(0);
+        self.crash();
+        self.server.arg("-l");
+        self.recover();
+        self.folder.path("data/server.crt")
     }
 
     /// Stops with no checkpoint. A kill would leave its shared memory and its other processes behind.
