@@ -36,7 +36,7 @@ module Kukla
       type = Puppet::Type.type(type_name) or raise Puppet::Error, "there is no resource type `#{type_name}`"
       type.instances.map do |resource|
         @found[resource.ref] = resource
-        describe(resource, type.key_attributes.to_h { |key| [key, resource[key]] }.merge(provider: resource[:provider]))
+        describe(resource, names(resource).merge(provider: resource[:provider]))
       end
     end
 
@@ -46,7 +46,7 @@ module Kukla
         next { 'Existing' => resource.ref } if @catalog.resource(resource.ref)
 
         @found[resource.ref] = resource
-        { 'New' => describe(resource, desired(resource).merge(resource.original_parameters)) }
+        { 'New' => describe(resource, desired(resource).merge(resource.original_parameters, names(resource))) }
       end
     end
 
@@ -100,6 +100,10 @@ module Kukla
       resource = @found.delete(reference(data)) or return
       changes = Data.revive(data.fetch('parameters', {})).reject { |name, _| resource.parameter(name)&.value }
       resource.tap { changes.each { |name, value| resource[name] = value } }
+    end
+
+    def names(resource)
+      resource.class.key_attributes.to_h { |key| [key, resource[key]] }
     end
 
     # A type may set properties on a resource after making it, as `resource[:ensure] = :absent` does.

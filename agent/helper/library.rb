@@ -3,11 +3,15 @@
 module Kukla
   # The installed Puppet or OpenVox library, set up as its own agent would.
   module Library
+    # Puppet's own types load these early, so modules get away without asking for them.
+    PRELOADED = %w[parameter/boolean property/boolean property/list property/ordered_list property/keyvalue].freeze
+
     class << self
       def start(setup)
         $LOAD_PATH.concat(setup['libraries'])
         Facts.install(setup['facts'])
         require 'puppet'
+        PRELOADED.each { |name| require "puppet/#{name}" }
         Puppet.initialize_settings(setup['settings'].map { |name, value| "--#{name}=#{value}" })
         Puppet[:noop] = setup['noop']
         capture_logs

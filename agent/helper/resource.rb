@@ -126,7 +126,8 @@ module Kukla
     end
 
     def change(property, current)
-      { event: property.event_name, message: Data.text(property.change_to_s(current, property.should)) }
+      { event: property.event_name, replaces_refresh: flag(property.event.invalidate_refreshes),
+        message: Data.text(property.change_to_s(current, property.should)) }
     rescue StandardError
       {}
     end

@@ -35,7 +35,8 @@ pub fn start(settings: &Settings) {
     };
     let ours = Targets::new().with_target("kukla", level);
     let console = layer.with_filter(dynamic_filter_fn(|_, _| Destinations::chosen().is_none_or(|it| it.has_console)));
-    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(console).with(Others).with(ours));
+    let _ =
+        tracing::subscriber::set_global_default(tracing_subscriber::registry().with(console).with(Others).with(ours));
 }
 
 /// Writes to the places that `logdest` names.

@@ -82,6 +82,8 @@ pub fn normalized(path: &str) -> Str {
 }
 
 /// A file cannot be renamed over if it is a mount point, as `/etc/hosts` is in a container, or if its folder is closed.
+/// Nor can a user give a new file an owner or a group that is not their own.
 fn is_pinned(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(&(Errno::BUSY | Errno::ACCESS | Errno::ROFS)))
+    let errno = error.downcast_ref().copied().or_else(|| Errno::from_io_error(error.downcast_ref()?));
+    matches!(errno, Some(Errno::BUSY | Errno::ACCESS | Errno::ROFS | Errno::PERM))
 }

@@ -90,6 +90,8 @@ struct State {
     satisfied: bool,
     sensitive: bool,
     event: Option<Str>,
+    #[serde(default)]
+    replaces_refresh: bool,
     message: Option<String>,
 }
 
@@ -108,12 +110,13 @@ impl RubyResource {
 
 impl Provider for RubyResource {
     fn read(&mut self, system: &System) -> Result<Vec<Property>> {
-        let property = |State { name, current, desired, satisfied, sensitive, event, message }| Property {
-            satisfied: Some(satisfied),
-            sensitive,
-            event,
-            message,
-            ..Property::new(&name, current, desired)
+        let property = |state: State| Property {
+            satisfied: Some(state.satisfied),
+            sensitive: state.sensitive,
+            event: state.event,
+            replaces_refresh: state.replaces_refresh,
+            message: state.message,
+            ..Property::new(&state.name, state.current, state.desired)
         };
         let states: Vec<State>;
         (states, self.amendments) = self.step("read", system)?;

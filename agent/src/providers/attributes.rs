@@ -34,6 +34,11 @@ impl<'a> Attributes<'a> {
         self.get(name)?.flattened().find(|item| !item.is_undef()).map(text)
     }
 
+    /// Text that `false` leaves unset, as modules that predate `undef` rely on.
+    pub fn unless_false(self, name: &str) -> Option<Str> {
+        self.text(name).filter(|_| self.get(name) != Some(&Value::Bool(false)))
+    }
+
     /// The items of a list as text, or a single value as the only item.
     pub fn list(self, name: &str) -> Vec<Str> {
         self.get(name).into_iter().flat_map(Value::flattened).filter(|item| !item.is_undef()).map(text).collect()

@@ -1,15 +1,18 @@
 //! `exec`: runs a command unless one of its guards forbids it.
 
+use std::cmp::Reverse;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use itertools::Itertools;
 use kukla_model::report::Level;
 use kukla_model::{Str, Value};
+use rustix::fs::{Mode, OFlags};
 
 use super::attributes::{absolute, text};
-use super::{Attributes, Prepared, Type};
+use super::{Attributes, Prepared, Type, package};
 use crate::accounts;
 use crate::command::{Command, Credentials, Output, TimedOut};
 use crate::transaction::{AutomaticEdge, Index, Property, Provider, Refreshes, System};
@@ -40,6 +43,8 @@ struct Exec {
     log_output: &'static str,
     level: Level,
     is_sensitive: bool,
+    /// The values in `environment` that are sensitive.
+    secrets: Vec<Str>,
     launcher: Launcher,
 }
 
@@ -53,6 +58,8 @@ struct Launcher {
     group: Option<Str>,
     umask: Option<u32>,
     timeout: Option<Duration>,
+    /// Once Puppet has met a package, Debian's tools ask no questions in any command that it runs.
+    is_unattended: bool,
 }
 
 enum Line {
@@ -79,9 +86,8 @@ fn prepare(attributes: Attributes, _: &System) -> Prepared {
             .context("`try_sleep`")?,
         log_output: attributes.choice("logoutput", &["true", "false", "on_failure"])?.unwrap_or("on_failure"),
         level: attributes.log_level(),
-        is_sensitive: ["command", "unless", "onlyif", "refresh", "environment"]
-            .iter()
-            .any(|name| attributes.is_sensitive(name)),
+        is_sensitive: ["command", "unless", "onlyif", "refresh"].iter().any(|name| attributes.is_sensitive(name)),
+        secrets: secret_settings(attributes),
         launcher: Launcher::new(attributes)?,
     };
     if exec.launcher.provider == "posix" && exec.launcher.path.is_none() {
@@ -91,6 +97,14 @@ fn prepare(attributes: Attributes, _: &System) -> Prepared {
         }
     }
     Ok(Box::new(exec))
+}
+
+fn secret_settings(attributes: Attributes) -> Vec<Str> {
+    let settings = if attributes.is_sensitive("environment") { attributes.list("environment") } else { Vec::new() };
+    let lines = settings.iter().filter_map(|setting| setting.split_once('=')).flat_map(|(_, value)| value.lines());
+    // The longest go first, since one may hold another.
+    let values = lines.map(str::trim).filter(|line| !line.is_empty());
+    values.sorted_by_key(|line| Reverse(line.len())).map(Str::from).collect()
 }
 
 impl Provider for Exec {
@@ -107,6 +121,11 @@ impl Provider for Exec {
 
     fn name(&self) -> Option<Str> {
         Some(self.launcher.provider.into())
+    }
+
+    fn link(&mut self, catalog: &Index) -> Result<()> {
+        self.launcher.is_unattended = catalog.of_type("Package").next().is_some();
+        Ok(())
     }
 
     fn automatic_edges(&self, _: &Index) -> Vec<AutomaticEdge> {
@@ -182,13 +201,22 @@ impl Exec {
             bail!("could not find the command `{}`", self.shown(line.program()));
         }
         system.log(Level::Debug, format!("Executing '{}'", self.shown(&line.text())));
-        let output = self.launcher.command(line, self.is_sensitive, system)?.output()?;
+        let command = self.launcher.command(line, self.is_sensitive)?;
+        let output = match self.launcher.credentials(system) {
+            Ok(credentials) => output_of(Command { credentials, ..command })?,
+            // It counts as the command's own failure, so that a guard can answer before its user has been made.
+            Err(error) => {
+                system.log(Level::Warning, format!("Could not start the command: {error:#}"));
+                Output { code: 1, stdout: Vec::new(), stderr: Vec::new() }
+            }
+        };
         ensure!(output.code != NOT_FOUND, "{}", self.shown(&output.complaint()));
         Ok(output)
     }
 
-    fn shown<'a>(&self, text: &'a str) -> &'a str {
-        if self.is_sensitive { "[redacted]" } else { text }
+    fn shown(&self, text: &str) -> String {
+        let text = if self.is_sensitive { "[redacted]" } else { text };
+        self.secrets.iter().fold(text.into(), |text, secret| text.replace(secret.as_str(), "[redacted]"))
     }
 }
 
@@ -200,7 +228,7 @@ impl Launcher {
             u32::from_str_radix(&umask, 8).ok().filter(|&bits| bits <= 0o7777).context("`umask` must be octal digits")
         });
         let seconds: f64 = attributes.number("timeout")?.unwrap_or(300.0);
-        let user = attributes.text("user");
+        let user = attributes.unless_false("user");
         let is_self = |user: &Str| accounts::user(user).is_some_and(|user| user.uid == nix::unistd::getuid());
         ensure!(user.as_ref().is_none_or(|user| accounts::is_root() || is_self(user)), "only root can set `user`");
         Ok(Self {
@@ -209,9 +237,10 @@ impl Launcher {
             environment,
             cwd: attributes.absolute_path("cwd")?,
             user,
-            group: attributes.text("group"),
+            group: attributes.unless_false("group"),
             umask: umask.transpose()?,
             timeout: Duration::try_from_secs_f64(seconds).ok().filter(|timeout| !timeout.is_zero()),
+            is_unattended: false,
         })
     }
 
@@ -223,7 +252,7 @@ impl Launcher {
     }
 
     /// A shell starts every command, since it alone can set the umask; with `exec` it then makes way for the program.
-    fn command(&self, line: &Line, is_sensitive: bool, system: &System) -> Result<Command> {
+    fn command(&self, line: &Line, is_sensitive: bool) -> Result<Command> {
         let (script, words) = match line {
             Line::Text(text) if self.provider == "shell" || needs_shell(text) => (text.as_str(), Vec::new()),
             Line::Text(text) => ("exec \"$@\"", ["sh"].into_iter().chain(text.split_ascii_whitespace()).collect()),
@@ -239,14 +268,17 @@ impl Launcher {
         }
         .args(words);
         let path = self.path.iter().map(|path| ("PATH", path.as_str()));
-        for (name, value) in path.chain(self.environment.iter().filter_map(|setting| setting.split_once('='))) {
+        let unattended = package::UNATTENDED.into_iter().filter(|_| self.is_unattended);
+        for (name, value) in
+            unattended.chain(path).chain(self.environment.iter().filter_map(|setting| setting.split_once('=')))
+        {
             command = command.env(name, value);
         }
         if let Some(cwd) = &self.cwd {
             ensure!(Path::new(cwd.as_str()).is_dir(), "the working folder {cwd} does not exist");
             command.directory = Some(cwd.as_str().into());
         }
-        Ok(Command { timeout: self.timeout, merge_output: true, credentials: self.credentials(system)?, ..command })
+        Ok(Command { timeout: self.timeout, merge_output: true, ..command })
     }
 
     fn credentials(&self, system: &System) -> Result<Credentials> {
@@ -287,6 +319,18 @@ impl Line {
         let first_words = text.lines().filter_map(|line| quoted(line, '"').or(line.split([' ', '\t']).next()));
         first_words.filter(|word| word.starts_with('/'))
     }
+}
+
+/// The working folder is entered before the rights are given up, since the user may be unable to reach it.
+fn output_of(mut command: Command) -> Result<Output> {
+    let Some(folder) = command.directory.take_if(|_| command.credentials.user.is_some()) else {
+        return command.output();
+    };
+    let before = rustix::fs::open(".", OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+    std::env::set_current_dir(&folder).with_context(|| format!("could not enter {}", folder.display()))?;
+    let output = command.output();
+    nix::unistd::fchdir(before)?;
+    output
 }
 
 fn quoted(text: &str, quote: char) -> Option<&str> {

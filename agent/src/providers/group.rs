@@ -32,7 +32,7 @@ fn prepare(attributes: Attributes, system: &System) -> Prepared {
     Ok(Box::new(Group {
         name: not_an_option(attributes.name("name"))?,
         ensure: attributes.presence(&[])?.unwrap_or("present"),
-        id: attributes.number("gid")?,
+        id: if attributes.unless_false("gid").is_some() { attributes.number("gid")? } else { None },
         allow_duplicate: attributes.is_on("allowdupe")?,
         is_system: attributes.is_on("system")?,
     }))

@@ -1,6 +1,6 @@
 //! `resources`: removes the resources of a type that the catalog does not manage.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use kukla_model::catalog::{Resource, capitalize_segments};
 use kukla_model::{Str, Value};
 
@@ -43,6 +43,9 @@ fn prepare(attributes: Attributes, _: &System) -> Prepared {
         Some(_) => Some(SparedUsers { highest: attributes.number("unless_system_user")?, ids }),
     };
     let type_name = capitalize_segments(&attributes.name("name"));
+    if super::native(&type_name).is_some_and(|native| !native.attributes.split(' ').any(|name| name == "ensure")) {
+        return Err(anyhow!("`{}` has no `ensure`, so it cannot be purged", type_name.to_lowercase()).into());
+    }
     let spared_users = spared_users.filter(|_| type_name == "User");
     Ok(Box::new(Purge { type_name, spared_users, inheritance: attributes.inheritance() }))
 }

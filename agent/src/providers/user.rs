@@ -65,9 +65,12 @@ impl User {
     fn new(attributes: Attributes) -> Result<Self> {
         let names = PROPERTIES.map(|(name, ..)| name);
         let mut desired: Map<_, _> =
-            names.into_iter().filter_map(|name| Some((name, attributes.text(name)?))).collect();
+            names.into_iter().filter_map(|name| Some((name, attributes.unless_false(name)?))).collect();
         for name in ["uid", "password_min_age", "password_max_age", "password_warn_days"] {
-            desired.extend(attributes.number::<i64>(name)?.map(|number| (name, number.to_string().into())));
+            if let Some(text) = desired.get_mut(name) {
+                let number: i64 = text.parse().ok().with_context(|| format!("`{name}` cannot be `{text}`"))?;
+                *text = number.to_string().into();
+            }
         }
         let groups = attributes.list("groups");
         let is_name = |group: &Str| !group.is_empty() && !group.contains(',') && accounts::as_id(group).is_none();

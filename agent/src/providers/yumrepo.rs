@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
-use kukla_model::{Map, Str};
+use kukla_model::{Map, Str, Value};
 
 use super::{Attributes, Type, named, presence};
 use crate::disk::{self, Entry, Permissions};
@@ -21,7 +21,7 @@ pub static TYPE: Type = Type {
                  metalink skip_if_unavailable assumeyes deltarpm_percentage deltarpm_metadata_percentage username \
                  password countme",
     providers: &["inifile"],
-    prepare: |attributes, _| Ok(Box::new(Repository::new(attributes)?)),
+    prepare: |attributes, system| Ok(Box::new(Repository::new(attributes, system)?)),
     instances: Some(|_, system| Ok(files(system)?.names().map(|name| named("Yumrepo", name)).collect())),
 };
 
@@ -29,6 +29,9 @@ const MAIN_FILE: &str = "/etc/yum.conf";
 const FOLDERS: [&str; 2] = ["/etc/yum.repos.d", "/etc/yum/repos.d"];
 const SWITCHES: &str = "enabled gpgcheck payload_gpgcheck repo_gpgcheck enablegroups module_hotfixes keepalive protect \
                         s3_enabled sslverify skip_if_unavailable assumeyes countme";
+const ADDRESSES: &str = "mirrorlist baseurl gpgkey include gpgcakey metalink proxy";
+const NUMBERS: &str = "mirrorlist_expire retries timeout priority minrate cost deltarpm_percentage \
+                       deltarpm_metadata_percentage";
 
 struct Repository {
     name: Str,
@@ -51,8 +54,20 @@ fn key(property: &str) -> &str {
     if property == "descr" { "name" } else { property }
 }
 
+/// One bad value would stop dnf for every repository. An address may hold a password, so it is not repeated.
+fn check(property: &str, value: &str) -> Result<()> {
+    let is_in = |list: &str| list.split(' ').any(|known| known == property);
+    let is_address = |word: &str| {
+        (property == "proxy" && word == "_none_")
+            || word.split_once(':').is_some_and(|(scheme, _)| matches!(scheme, "file" | "http" | "https" | "ftp"))
+    };
+    ensure!(!is_in(ADDRESSES) || value.split_whitespace().all(is_address), "`{property}` must be a URL");
+    ensure!(!is_in(NUMBERS) || value.parse::<i64>().is_ok(), "`{property}` must be a number, not `{value}`");
+    Ok(())
+}
+
 impl Repository {
-    fn new(attributes: Attributes) -> Result<Self> {
+    fn new(attributes: Attributes, system: &System) -> Result<Self> {
         let mut desired: Map<_, _> = properties().filter_map(|name| Some((name, attributes.text(name)?))).collect();
         for (name, value) in desired
             .iter_mut()
@@ -62,6 +77,13 @@ impl Repository {
                 ["true", "false", "0", "1", "yes", "no"].iter().any(|word| word.eq_ignore_ascii_case(value));
             ensure!(is_switch, "`{name}` must be true, false, 0, 1, yes or no, not `{value}`");
             *value = kukla_ruby::format::capitalize(value).into();
+        }
+        desired.iter().filter(|(_, value)| *value != "absent").try_for_each(|(name, value)| check(name, value))?;
+        // dnf has no word for "no proxy".
+        let release =
+            system.fact("os.release.major").and_then(Value::as_str).and_then(|major| major.parse::<u32>().ok());
+        if let Some(proxy) = desired.get_mut("proxy").filter(|proxy| *proxy == "_none_" && release >= Some(8)) {
+            *proxy = Str::new();
         }
         let name = attributes.name("name");
         ensure!(!name.contains(['/', ']', '\n']), "`{name}` cannot name a repository");
@@ -104,8 +126,7 @@ impl Provider for Repository {
         };
         let mut own: Vec<String> = lines.drain(section.clone()).collect();
         for (name, value) in &self.desired {
-            let end = own.iter().rposition(|line| !line.trim().is_empty()).map_or(0, |last| last + 1);
-            let place = setting(&own, key(name)).unwrap_or(end..end);
+            let place = setting(&own, key(name)).unwrap_or(own.len()..own.len());
             own.splice(place, (value != "absent").then(|| format!("{}={value}", key(name))));
         }
         if self.ensure != Some("absent") {

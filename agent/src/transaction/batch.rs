@@ -37,7 +37,12 @@ impl Transaction<'_> {
             let (vertex, resource) = (&self.vertices[next], &self.index[self.vertices[next].id]);
             !vertex.is_boundary && resource.type_name == *type_name && !deferred::is_pending(resource)
         };
-        let neighbours: Vec<Node> = self.graph.neighbours(node).take_while(is_alike).collect();
+        // The first may bring another along as its dependency, and that other then has no change to announce.
+        let listeners = |node| self.graph.edges(node).iter().filter(|edge| edge.carries_events).map(|edge| edge.to);
+        let tells_others =
+            |next| listeners(next).any(|to| !self.vertices[to].is_boundary && !listeners(node).any(|told| told == to));
+        let neighbours: Vec<Node> =
+            self.graph.neighbours(node).take_while(|next| is_alike(next) && !tells_others(*next)).collect();
         let mut companions = Vec::new();
         for next in neighbours {
             let (id, system) = (self.vertices[next].id, self.system);

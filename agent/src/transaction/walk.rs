@@ -158,6 +158,9 @@ impl Transaction<'_> {
                 Some(id) => id,
                 None => {
                     let id = self.adopt(maker, *resource, provider)?;
+                    if let Some(provider) = &mut self.members[id].provider {
+                        provider.link(&self.index)?;
+                    }
                     self.place(id, self.graph.priority(self.members[maker].entry));
                     return Ok((id, after));
                 }

@@ -78,3 +78,16 @@ fn resource_prints_code_and_can_change_first() {
     site.kukla(&["resource", "user"]).run().exits(0).says("user { 'root':");
     site.kukla(&["resource", "exec"]).run().exits(1).says("cannot be listed");
 }
+
+#[test]
+fn logdest_takes_the_log_and_the_error_that_ends_a_run() {
+    let site = Site::new(&[]);
+    let [text, json] = ["logs/run.log", "run.jsonl"].map(|name| format!("--logdest={}", site.path(name).display()));
+    apply(&site, "notify { 'first': }").args([&text, &json]).run().exits(2).never_says("first");
+    apply(&site, "notify { 'second': }").args([&text, "--logdest=console"]).run().exits(2).says("Notice: second");
+    apply(&site, "fail('third')").arg(&text).run().exits(1).says("third");
+    let log = site.read("logs/run.log");
+    assert!(["(notice): first\n", "(notice): second\n", "third"].iter().all(|part| log.contains(part)), "{log}");
+    assert!(site.read("run.jsonl").contains(r#"{"level":"notice","message":"first","#));
+    apply(&site, "").arg("--logdest=run.log").run().exits(1).says("console, syslog or an absolute path");
+}

@@ -120,7 +120,7 @@ fn a_yum_repository_is_added_edited_and_removed() {
         apply(&site, code).run().exits(0);
         assert_eq!(
             site.read("repos/base.repo"),
-            "# note\n[base]\nbaseurl=http://c\ngpgcheck=True\n\n[extra]\nenabled=1\n"
+            "# note\n[base]\nbaseurl=http://c\n\ngpgcheck=True\n[extra]\nenabled=1\n"
         );
         assert_eq!(
             (site.read("repos/new.repo").as_str(), site.path("repos/gone.repo").exists()),

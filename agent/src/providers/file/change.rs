@@ -15,6 +15,7 @@ use crate::transaction::System;
 
 const NEW_FILE_MODE: u32 = 0o644;
 const NEW_FOLDER_MODE: u32 = 0o755;
+const SET_GROUP_ID: u32 = 0o2000;
 
 impl File {
     pub(super) fn change(&self, property: &str, system: &System) -> Result<()> {
@@ -43,7 +44,7 @@ impl File {
             "mode" => {
                 let current = entry.permissions()?.and_then(|current| current.mode).unwrap_or(NEW_FILE_MODE);
                 let is_folder = entry.kind()? == Some(FileType::Directory);
-                permissions.mode = access.mode.map(|mode| mode.applied(current, is_folder)).transpose()?;
+                permissions.mode = access.modes.first().map(|mode| mode.applied(current, is_folder)).transpose()?;
             }
             _ => return self.policy.label.apply(&entry),
         }
@@ -55,12 +56,19 @@ impl File {
         let (access, is_folder) = (self.access(old.is_none()), kind == FileType::Directory);
         let old = old.unwrap_or_default();
         let owner = access.owners.first().filter(|_| accounts::is_root()).map(|name| accounts::user_id(name, system));
-        let group = access.groups.first().map(|name| accounts::group_id(name, system));
+        // Puppet gives up at an unknown owner, before it comes to the group.
+        let group = access.groups.first().filter(|_| owner.as_ref().is_none_or(Result::is_ok));
+        let group = group.map(|name| accounts::group_id(name, system));
         let base = old.mode.unwrap_or(if is_folder { NEW_FOLDER_MODE } else { NEW_FILE_MODE });
         Ok(Permissions {
             owner: owner.and_then(Result::ok).or(old.owner),
             group: group.and_then(Result::ok).or(old.group),
-            mode: access.mode.map(|mode| mode.applied(base, is_folder)).transpose()?.or((!is_folder).then_some(base)),
+            mode: access
+                .modes
+                .first()
+                .map(|mode| mode.applied(base, is_folder))
+                .transpose()?
+                .or((!is_folder).then_some(base)),
         })
     }
 
@@ -74,7 +82,7 @@ impl File {
             Some(folder) => Staged::beside(&Entry::at(&Path::new(folder.as_str()).join("staged"))?)?,
             None => Staged::beside(&entry)?,
         };
-        match &self.found {
+        match self.source(system)? {
             Some(found) => found.download(self.desired_checksum(system)?.as_deref(), &mut staged.file, system)?,
             None => staged.file.write_all(self.policy.bytes().unwrap_or_default())?,
         }
@@ -87,7 +95,7 @@ impl File {
     }
 
     fn validate(&self, staged: &Path) -> Result<()> {
-        let has_content = self.found.is_some() || self.policy.content.is_some();
+        let has_content = self.found.is_some() || self.sources.is_some() || self.policy.content.is_some();
         let Some((command, placeholder)) = self.policy.validation.as_ref().filter(|_| has_content) else {
             return Ok(());
         };
@@ -106,7 +114,10 @@ impl File {
         self.remove_entry(&entry, system)?;
         entry.make_folder(if permissions.mode.is_some() { 0o700 } else { 0o777 })?;
         self.policy.label.apply(&entry)?;
-        entry.set_permissions(permissions)
+        // A symbolic mode starts from the set-group-id bit that the folder inherited.
+        let inherited = entry.permissions()?.and_then(|made| made.mode).unwrap_or(0) & SET_GROUP_ID;
+        let mode = self.policy.modes.first().map(|mode| mode.applied(NEW_FOLDER_MODE | inherited, true)).transpose()?;
+        entry.set_permissions(Permissions { mode: mode.or(permissions.mode), ..permissions })
     }
 
     fn make_link(&self, system: &System) -> Result<()> {

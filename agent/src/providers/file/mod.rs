@@ -39,7 +39,7 @@ struct File {
     path: PathBuf,
     ensure: Option<Ensure>,
     target: Option<Str>,
-    sources: Vec<Str>,
+    sources: Option<Vec<Str>>,
     /// What the first source that exists turned out to be.
     found: Option<Found>,
     recursion: Option<recurse::Recursion>,
@@ -56,7 +56,7 @@ struct Policy {
     /// Any of these will do, and the first is the one to set.
     owners: Vec<Str>,
     groups: Vec<Str>,
-    mode: Option<Mode>,
+    modes: Vec<Mode>,
     label: selinux::Label,
     replace: bool,
     force: bool,
@@ -93,12 +93,13 @@ fn prepare(attributes: Attributes, _: &System) -> Prepared {
 
 impl File {
     fn new(attributes: Attributes) -> Result<Self> {
-        let mut target = attributes.text("target").filter(|target| target != "notlink");
+        let mut target = attributes.unless_false("target").filter(|target| target != "notlink");
+        ensure!(attributes.get("ensure") != Some(&Value::Bool(true)), "`ensure` cannot be `true`");
         let ensure = match attributes.text("ensure") {
             None if target.is_some() => Some(Ensure::Link),
             None => attributes.has("content").then_some(Ensure::File),
             Some(word) => Some(Ensure::named(&word).unwrap_or_else(|| {
-                target = Some(word);
+                target.get_or_insert(word);
                 Ensure::Link
             })),
         };
@@ -118,7 +119,7 @@ impl File {
             path: disk::normalized(&absolute("path", attributes.name("path"))?).as_str().into(),
             ensure,
             target,
-            sources: attributes.list("source").iter().map(|source| source::checked(source)).collect::<Result<_>>()?,
+            sources: attributes.has("source").then(|| source::all_checked(&attributes.list("source"))).transpose()?,
             found: None,
             recursion: recurse::Recursion::new(attributes)?,
             backup,
@@ -129,7 +130,7 @@ impl File {
 
 impl Policy {
     fn new(attributes: Attributes) -> Result<Self> {
-        let content = attributes.get("content").and_then(|content| content.flattened().next()).map(Value::unwrapped);
+        let content = attributes.get("content").and_then(|content| content.flattened().last()).map(Value::unwrapped);
         if let Some(other) = content.filter(|content| !matches!(content, Value::String(_) | Value::Binary(_))) {
             bail!("`content` must be a string or a binary, not {}", other.type_name());
         }
@@ -155,7 +156,12 @@ impl Policy {
             checksum_value,
             owners: attributes.list("owner"),
             groups,
-            mode: attributes.get("mode").and_then(|mode| mode.flattened().next()).map(Mode::new).transpose()?,
+            modes: attributes
+                .get("mode")
+                .into_iter()
+                .flat_map(Value::flattened)
+                .map(Mode::new)
+                .collect::<Result<_>>()?,
             label: selinux::Label::new(attributes)?,
             replace: attributes.flag("replace")?.unwrap_or(true),
             force: attributes.is_on("force")?,
@@ -163,7 +169,7 @@ impl Policy {
             show_diff: attributes.flag("show_diff")?.unwrap_or(true),
             source_permissions: permissions.unwrap_or("ignore"),
             staging_location: attributes.absolute_path("staging_location")?,
-            validation: attributes.text("validate_cmd").map(|command| (command, replacement)),
+            validation: attributes.unless_false("validate_cmd").map(|command| (command, replacement)),
             is_sensitive: attributes.is_sensitive("content") || attributes.is_sensitive("source"),
         })
     }
@@ -182,7 +188,9 @@ impl Policy {
 
 impl Provider for File {
     fn read(&mut self, system: &System) -> Result<Vec<Property>> {
-        self.find_source(system)?;
+        if !self.is_pinned() {
+            self.find_source(system)?;
+        }
         self.properties(system)
     }
 

@@ -97,7 +97,7 @@ impl File {
         query: &Query,
         system: &System,
     ) -> Result<()> {
-        for root in self.sources.clone() {
+        for root in self.sources.clone().into_iter().flatten() {
             let listing = source::list(&root, query, system)?;
             check_count(listing.len(), recursion.max_files)?;
             for metadata in listing {
@@ -132,7 +132,7 @@ impl File {
             path,
             ensure: None,
             target: None,
-            sources: Vec::new(),
+            sources: None,
             found: None,
             recursion: None,
             backup: self.backup.clone(),

@@ -26,10 +26,13 @@ enum Place<'a> {
     Web,
 }
 
-/// The source without trailing slashes, if it is of a known kind.
-pub fn checked(source: &str) -> Result<Str> {
-    place(source)?;
-    Ok(if source == "/" { source } else { source.trim_end_matches('/') }.into())
+/// The sources without trailing slashes, if they are of known kinds.
+pub fn all_checked(sources: &[Str]) -> Result<Vec<Str>> {
+    let checked = |source: &Str| {
+        place(source)?;
+        Ok(if source == "/" { source.clone() } else { source.trim_end_matches('/').into() })
+    };
+    sources.iter().map(checked).collect()
 }
 
 fn place(source: &str) -> Result<Place<'_>> {
@@ -114,11 +117,21 @@ impl File {
         Query { follow_links, source_permissions, checksum_type: policy.checksum_type(system), ..Query::default() }
     }
 
+    /// With `checksum_value` the source gives only content, and is not asked while the file has that.
+    pub(super) fn is_pinned(&self) -> bool {
+        self.sources.is_some() && self.policy.checksum_value.is_some()
+    }
+
+    pub(super) fn source(&self, system: &System) -> Result<Option<Found>> {
+        match (&self.found, &self.sources) {
+            (None, Some(sources)) => first(sources, &self.query(system), system).map(Some),
+            (found, _) => Ok(found.clone()),
+        }
+    }
+
     /// The source decides what kind of file this is, whatever `ensure` says, unless that is `absent`.
     pub(super) fn find_source(&mut self, system: &System) -> Result<()> {
-        if self.found.is_none() && !self.sources.is_empty() {
-            self.found = Some(first(&self.sources, &self.query(system), system)?);
-        }
+        self.found = self.source(system)?;
         if let Some(found) = self.found.as_ref().filter(|_| self.ensure != Some(Ensure::Absent)) {
             self.ensure = Some(match &found.metadata.content {
                 Content::File { .. } => Ensure::File,

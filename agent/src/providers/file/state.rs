@@ -23,7 +23,7 @@ const DIFF_TIME: std::time::Duration = std::time::Duration::from_secs(2);
 pub struct Access {
     pub owners: Vec<Str>,
     pub groups: Vec<Str>,
-    pub mode: Option<Mode>,
+    pub modes: Vec<Mode>,
 }
 
 impl File {
@@ -41,7 +41,8 @@ impl File {
             return Ok(vec![ensure, Property { sensitive: self.policy.is_sensitive, ..content }]);
         };
         let mut properties = vec![ensure];
-        if self.policy.replace && matches!(self.ensure, Some(Ensure::File | Ensure::Present)) {
+        let has_content = self.ensure.map_or(stat.is_file(), |ensure| matches!(ensure, Ensure::File | Ensure::Present));
+        if self.policy.replace && has_content {
             properties.extend(self.content_property(&stat, system)?);
         }
         if let Some(target) = self.target.as_ref().filter(|_| self.recursion.is_none()) {
@@ -56,13 +57,7 @@ impl File {
         let access = self.access(false);
         properties.extend(owner_property(&access.owners, stat.uid(), system));
         properties.extend(group_property(&access.groups, stat.gid(), system));
-        if let Some(mode) = access.mode.filter(|_| !stat.is_symlink()) {
-            properties.push(Property::new(
-                "mode",
-                octal(stat.mode()),
-                octal(mode.applied(stat.mode(), stat.is_dir())?),
-            ));
-        }
+        properties.extend(mode_property(&access.modes, &stat)?);
         properties.extend(self.policy.label.properties(&self.path, system)?);
         Ok(properties)
     }
@@ -91,7 +86,7 @@ impl File {
         let checksum_type = self.policy.checksum_type(system);
         let announced = self.found.as_ref().and_then(|found| found.checksum());
         Ok(match (self.policy.bytes(), &self.policy.checksum_value) {
-            (None, _) if announced.is_none() => None,
+            (None, _) if announced.is_none() && !self.is_pinned() => None,
             (_, Some(value)) => Some(format!("{{{checksum_type}}}{value}")),
             (Some(bytes), None) => Some(checksum::of_bytes(checksum_type, bytes)?),
             (None, None) => announced.map(String::from),
@@ -150,7 +145,7 @@ impl File {
             String::from_utf8(bytes).ok().filter(|_| is_text).context("the file is binary or very large")
         };
         let old = text(&mut crate::files::open(&self.path)?)?;
-        let new = match &self.found {
+        let new = match self.source(system)? {
             Some(found) => text(&mut super::source::open(&found.source, system)?)?,
             None => text(&mut self.policy.bytes().unwrap_or_default())?,
         };
@@ -166,11 +161,11 @@ impl File {
     pub(super) fn access(&self, is_new: bool) -> Access {
         let policy = &self.policy;
         let mut access =
-            Access { owners: policy.owners.clone(), groups: policy.groups.clone(), mode: policy.mode.clone() };
+            Access { owners: policy.owners.clone(), groups: policy.groups.clone(), modes: policy.modes.clone() };
         let uses_source =
             policy.source_permissions == "use" || (policy.source_permissions == "use_when_creating" && is_new);
         if let Some(found) = self.found.as_ref().filter(|_| uses_source) {
-            access.mode.get_or_insert(Mode::Numeric(found.metadata.mode));
+            access.modes.extend(policy.modes.is_empty().then_some(Mode::Numeric(found.metadata.mode)));
             for (names, id) in [(&mut access.owners, found.metadata.owner), (&mut access.groups, found.metadata.group)]
             {
                 if names.is_empty() && accounts::is_root() {
@@ -199,6 +194,13 @@ impl File {
         ];
         Ok(state.into_iter().chain(selinux::describe(&self.path)).map(|(name, value)| (name.into(), value)).collect())
     }
+}
+
+fn mode_property(wanted: &[Mode], stat: &Metadata) -> Result<Option<Property>> {
+    let wanted = wanted.iter().filter(|_| !stat.is_symlink()).map(|mode| mode.applied(stat.mode(), stat.is_dir()));
+    let (wanted, current) = (wanted.collect::<Result<Vec<_>>>()?, stat.mode() & 0o7777);
+    let desired = wanted.iter().find(|&&mode| mode == current).or(wanted.first());
+    Ok(desired.map(|&desired| Property::new("mode", octal(current), octal(desired))))
 }
 
 fn owner_property(wanted: &[Str], current: u32, system: &System) -> Option<Property> {

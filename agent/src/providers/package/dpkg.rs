@@ -19,10 +19,12 @@ struct Database {
     providers: Map<Str, Str>,
 }
 
-/// A Debian tool that asks no questions.
+/// The environment in which Debian's tools ask no questions.
+pub const UNATTENDED: [(&str, &str); 3] =
+    [("DEBIAN_FRONTEND", "noninteractive"), ("APT_LISTBUGS_FRONTEND", "none"), ("APT_LISTCHANGES_FRONTEND", "none")];
+
 pub fn unattended(words: &[&str]) -> Command {
-    let command = Command::new(words).env("DEBIAN_FRONTEND", "noninteractive");
-    command.env("APT_LISTBUGS_FRONTEND", "none").env("APT_LISTCHANGES_FRONTEND", "none")
+    UNATTENDED.into_iter().fold(Command::new(words), |command, (name, value)| command.env(name, value))
 }
 
 impl Manager for Dpkg {

@@ -11,7 +11,10 @@ mod yum;
 
 use anyhow::{Result, anyhow, bail};
 use kukla_model::catalog::Resource;
+use kukla_model::report::Level;
 use kukla_model::{Str, Value};
+
+pub use dpkg::UNATTENDED;
 
 use super::attributes::{not_an_option, resource, text};
 use super::{Attributes, Prepared, Type, require_tool};
@@ -114,6 +117,10 @@ struct State {
 
 fn prepare(attributes: Attributes, system: &System) -> Prepared {
     let package = Package::new(attributes, system)?;
+    if attributes.get("ensure") == Some(&Value::Bool(false)) && package.hold.is_none() {
+        system.log(Level::Warning, "`ensure` is false, so the package is left as it is");
+        return Ok(Box::new(super::Inert));
+    }
     if package.hold.is_some() && matches!(package.wanted(), Wanted::Absent | Wanted::Purged) {
         return Err(anyhow!("`mark` cannot be set on a package that is to be removed").into());
     }
@@ -157,9 +164,9 @@ impl Package {
             },
             wanted: attributes.list("ensure").into_iter().map(Wanted::new).collect(),
             hold: attributes.choice("mark", &["hold", "none"])?.map(|mark| mark == "hold"),
-            source: attributes.text("source"),
+            source: attributes.unless_false("source"),
             command: attributes.text("command"),
-            response_file: attributes.text("responsefile"),
+            response_file: attributes.unless_false("responsefile"),
             install_options: options(attributes.get("install_options")),
             uninstall_options: options(attributes.get("uninstall_options")),
             replaces_configuration: attributes.choice("configfiles", &["keep", "replace"])? == Some("replace"),

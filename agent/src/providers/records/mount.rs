@@ -41,6 +41,8 @@ impl Mount {
     fn new(attributes: Attributes) -> Result<Self> {
         without_spaces(attributes, &["fstype", "options"])?;
         let mut desired = fields(attributes, &FIELDS, ",")?;
+        // As in Puppet, a list of options is a choice, of which the first is written.
+        desired.extend(attributes.text("options").map(|options| ("options", options)));
         ensure!(desired.values().all(|value| !value.is_empty()), "a field of a mount cannot be empty");
         let ensure = attributes.choice("ensure", &["defined", "present", "unmounted", "mounted", "absent"])?;
         if ensure.is_some() || !desired.is_empty() {

@@ -3,7 +3,7 @@
 mod scripts;
 mod systemd;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use kukla_model::catalog::Resource;
 use kukla_model::regex::Regex;
 use kukla_model::{Map, Str, Value};
@@ -90,15 +90,18 @@ fn prepare(attributes: Attributes, system: &System) -> Prepared {
     if provider == "systemd" {
         system.enrol(systemd::UNITS, &name);
     }
-    let command = |action| Some((action, attributes.text(action)?));
+    let command = |name| attributes.unless_false(name).map(|_| Str::from(attributes.list(name).join(" ")));
     Ok(Box::new(Service {
         provider,
         manager: manager(provider),
         running: running.map(|word| matches!(word, "running" | "true")),
         enable,
-        commands: ["start", "stop", "restart", "status"].into_iter().filter_map(command).collect(),
-        binary: attributes.text("binary"),
-        pattern: attributes.text("pattern").or_else(|| attributes.text("binary")).unwrap_or_else(|| name.clone()),
+        commands: ["start", "stop", "restart", "status"]
+            .into_iter()
+            .filter_map(|action| Some((action, command(action)?)))
+            .collect(),
+        binary: command("binary"),
+        pattern: attributes.unless_false("pattern").or_else(|| command("binary")).unwrap_or_else(|| name.clone()),
         path: attributes.list("path"),
         has_status: attributes.flag("hasstatus")?.unwrap_or(true),
         has_restart: attributes.is_on("hasrestart")?,
@@ -194,6 +197,7 @@ impl Service {
             self.manager.make_ready(self)?;
         }
         if let Some(line) = self.commands.get(action) {
+            ensure!(!line.is_empty(), "`{action}` is empty");
             return own_command(line).run().map(drop);
         }
         match action {
