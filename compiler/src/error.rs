@@ -26,6 +26,17 @@ pub struct Diagnostic {
     pub jump: Option<Jump>,
     /// Whether the notes already hold the chain of classes that led here.
     pub has_ancestry: bool,
+    pub fault: Fault,
+}
+
+/// The kinds of error that Ruby code tells apart when it rescues one.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Fault {
+    #[default]
+    General,
+    /// An unknown function, or arguments that it does not take.
+    Call,
+    Lookup,
 }
 
 #[derive(Clone, Debug)]
@@ -65,6 +76,11 @@ impl Error {
         let mut error = Self::new(message);
         error.jump = Some(jump);
         error
+    }
+
+    pub fn of_kind(mut self, fault: Fault) -> Self {
+        self.fault = fault;
+        self
     }
 
     /// Sets the place, unless a more exact one is already known.

@@ -1,13 +1,24 @@
 # frozen_string_literal: true
 
 module Puppet
-  # A resource of the catalog so far, or a reference to one. Ruby can read it but not change it.
+  # A resource of the catalog so far, or a reference to one.
   class Resource
     include Kukla::Partial
+    include Enumerable
     attr_reader :type, :title
 
     BARE = { 'namevar' => 'name', 'parameters' => {}, 'tags' => [] }.freeze
-    Param = Struct.new(:name, :value)
+
+    # An attribute with its value.
+    class Param
+      include Kukla::Partial
+      attr_reader :name, :value
+
+      def initialize(details)
+        @name = details[:name].to_sym
+        @value = details[:value]
+      end
+    end
 
     # The catalog so far.
     class Catalog
@@ -18,7 +29,16 @@ module Puppet
       end
 
       def resources
-        Kukla::Channel.ask('resources').map { |type, title| Resource.new(type, title, nil) }
+        resource_keys.map { |type, title| Parser::Resource.new(type, title).kukla_declared(nil) }
+      end
+      alias vertices resources
+
+      def resource_keys
+        Kukla::Channel.ask('resources')
+      end
+
+      def resource_refs
+        resources.map(&:ref)
       end
 
       def classes
@@ -27,6 +47,10 @@ module Puppet
 
       def tags
         Kukla::Channel.ask('catalog_tags')
+      end
+
+      def tagged?(*names)
+        names.any? { |tag| tags.include?(tag.to_s.downcase) }
       end
 
       def name
@@ -40,13 +64,15 @@ module Puppet
 
     class << self
       def type_and_title(type, title)
+        return type_and_title(title.to_s, nil) if type.nil?
+
         type, title = Regexp.last_match.captures if title.nil? && /\A([^\[\]]+)\[(.*)\]\z/m =~ type.to_s
         type = capitalize(type)
         [type, type == 'Class' && title != 'main' ? capitalize(title) : title]
       end
 
       def kukla_from(details)
-        new(details['type'], details['title'], details) if details
+        Parser::Resource.new(details['type'], details['title']).kukla_declared(details) if details
       end
 
       private
@@ -56,16 +82,27 @@ module Puppet
       end
     end
 
-    # With nil for `details`, they are fetched when they are first read.
-    def initialize(type, title = nil, details = BARE)
+    def initialize(type, title = nil, options = {})
       @type, @title = Resource.type_and_title(type, title)
+      unknown = options.keys - %i[parameters scope source file line]
+      raise Kukla::Unsupported, "A resource's option `#{unknown.first}`" if unknown.any?
+
+      given = options.fetch(:parameters, {}).map { |entry| entry.is_a?(Param) ? [entry.name, entry.value] : entry }
+      @details = BARE.merge('parameters' => given.to_h.transform_keys(&:to_s))
+    end
+
+    # With nil for `details`, they are fetched when they are first read.
+    def kukla_declared(details)
+      @is_declared = true
       @details = details
+      self
     end
 
     def ref
       "#{type}[#{title}]"
     end
     alias to_s ref
+    alias to_ref ref
 
     def inspect
       "#{ref}#{to_hash.inspect}"
@@ -82,11 +119,11 @@ module Puppet
     def [](attribute)
       return title if attribute.to_s == 'title'
 
-      values[attribute.to_s == 'name' ? details['namevar'] : attribute.to_s]
+      values[attribute.to_s]
     end
 
     def parameters
-      values.to_h { |name, value| [name.to_sym, Param.new(name.to_sym, value)] }
+      values.to_h { |name, value| [name.to_sym, Param.new(name: name, value: value)] }
     end
 
     def keys
@@ -94,11 +131,15 @@ module Puppet
     end
 
     def each(&block)
-      values.transform_keys(&:to_sym).each(&block)
+      parameters.each(&block)
+    end
+
+    def include?(attribute)
+      values.key?(attribute.to_s)
     end
 
     def to_hash
-      { details['namevar'] => title }.merge(values).transform_keys(&:to_sym)
+      { details['namevar'] => title }.merge(values.compact).transform_keys(&:to_sym)
     end
 
     %w[tags file line exported virtual].each { |detail| define_method(detail) { details[detail] } }
@@ -128,89 +169,52 @@ module Puppet
     end
   end
 
-  # A module of the environment.
-  class Module
-    include Kukla::Partial
-    attr_reader :name, :path
-
-    def self.find(name, _environment = nil)
-      Node::Environment::CURRENT.module(name)
-    end
-
-    def initialize(name, path)
-      @name = name
-      @path = path
-    end
-
-    def metadata
-      file = File.join(path, 'metadata.json')
-      File.exist?(file) ? JSON.parse(File.read(file)) : {}
-    end
-
-    def forge_name
-      metadata['name']&.tr('-', '/')
-    end
-
-    %w[author dependencies license source summary version].each { |field| define_method(field) { metadata[field] } }
-  end
-
-  # The node that is being compiled.
-  class Node
-    include Kukla::Partial
-    Facts = Struct.new(:name, :values) # rubocop:disable Lint/StructNewOverride -- Puppet's name for it
-
-    # The environment that the worker belongs to.
-    class Environment
-      include Kukla::Partial
-
+  module Parser
+    # A resource that is in the catalog, or that Ruby code makes in order to add it.
+    class Resource < Puppet::Resource
       def name
-        to_s.to_sym
+        self[:name] || title
+      end
+      alias path to_s
+
+      def resource_type
+        class? ? Definition.kukla_find(:hostclass, title) : Definition.kukla_find(:definition, type) || Type.type(type)
       end
 
-      def to_s
-        Kukla::SETUP['environment'].dup
+      def set_parameter(name, value = nil)
+        return set_parameter(name.name, name.value) if name.is_a?(Param)
+
+        Kukla::Channel.ask('set_attribute', ref, name.to_s, value) if @is_declared
+        values[name.to_s] = value
+      end
+      alias []= set_parameter
+
+      def tag(*names)
+        raise Kukla::Unsupported, 'Tagging a resource before it is added' unless @is_declared
+
+        Kukla::Channel.ask('tag', ref, names)
+        @details = nil
       end
 
-      def modules
-        @modules ||= Kukla::Channel.ask('modules').map { |name, path| Module.new(name, path) }
+      def kukla_declare(scope)
+        scope.call_function('create_resources', [type.downcase, { title => values }])
+        kukla_declared(nil)
       end
-
-      def module(name)
-        modules.find { |found| found.name == name.to_s }
-      end
-
-      def module_by_forge_name(name)
-        modules.find { |found| found.forge_name == name }
-      end
-
-      CURRENT = new
-    end
-
-    def name
-      Kukla::Channel.ask('node_name')
-    end
-
-    def facts
-      Facts.new(name, Parser::Scope::TOP.facts)
-    end
-
-    def parameters
-      Parser::Scope::TOP.facts.merge(Kukla::Channel.ask('node_parameters'))
-    end
-
-    def environment
-      Environment::CURRENT
     end
   end
 
   module Pops
     module Evaluator
-      # The one helper of Puppet's evaluator that stdlib uses.
+      # The helpers of Puppet's evaluator that stdlib uses.
       module Runtime3ResourceSupport
         extend Kukla::Partial
 
-        def self.find_resource_type_or_class(_scope, name)
-          name
+        def self.find_resource_type(_scope, name)
+          name if Kukla::Channel.ask('has_resource_type', name.to_s)
+        end
+
+        def self.find_resource_type_or_class(scope, name)
+          find_resource_type(scope, name) || scope.find_hostclass(name)
         end
       end
     end

@@ -20,7 +20,7 @@ module Puppet
         end
 
         def create(*arguments)
-          Parser::Scope::TOP.call_function('new', [self, *arguments])
+          Kukla::Channel.ask('call_function', 'new', [self, *arguments])
         end
 
         def self.const_missing(constant)
@@ -133,6 +133,18 @@ module Puppet
 
         %w[any binary boolean data default deferred float integer numeric scalar sensitive string timespan timestamp
            undef].each { |name| define_singleton_method(name) { TypeParser.parse(name.capitalize) } }
+
+        def self.resource(type, title = nil)
+          Kukla::Channel.ask('reference', *Resource.type_and_title(type, title))
+        end
+
+        def self.host_class(name = nil)
+          resource('Class', name.to_s)
+        end
+
+        def self.array_of(type)
+          TypeParser.parse("Array[#{type}]")
+        end
       end
 
       # Types from values.
@@ -148,11 +160,11 @@ module Puppet
         end
 
         def infer(value)
-          Parser::Scope::TOP.call_function('type', [value, 'reduced'])
+          Parser::Scope.kukla_top.call_function('type', [value, 'reduced'])
         end
 
         def infer_set(value)
-          Parser::Scope::TOP.call_function('type', [value, 'detailed'])
+          Parser::Scope.kukla_top.call_function('type', [value, 'detailed'])
         end
       end
 

@@ -134,7 +134,7 @@ module Kukla
 
       # A function object keeps its state for one compile.
       def instance(name, path)
-        Session[:functions][path] ||= load(name, path).new(Puppet::Parser::Scope::TOP, Loader)
+        Session[:functions][path] ||= load(name, path).new(Puppet::Parser::Scope.kukla_top, Loader)
       end
 
       # A Ruby block that runs the lambda of the call.
@@ -210,8 +210,8 @@ module Puppet
         closure_scope.call_function(name, arguments, &block)
       end
 
-      def kukla_call(choice, arguments, &block)
-        scope = Parser::Scope::CALLER
+      def kukla_call(scope_number, choice, arguments, &block)
+        scope = Parser::Scope.kukla_numbered(scope_number)
         return call(scope, *arguments, &block) unless choice
 
         self.class.dispatcher.signatures[choice].invoke(self, scope, arguments, &block)

@@ -53,8 +53,8 @@ module Puppet
 
           def reference(value)
             case value
-            when Pops::Types::PResourceType then Resource.new(value.type_name, value.title || '')
-            when Pops::Types::PClassType then Resource.new('Class', value.class_name)
+            when Pops::Types::PResourceType then Puppet::Resource.new(value.type_name, value.title || '')
+            when Pops::Types::PClassType then Puppet::Resource.new('Class', value.class_name)
             else value
             end
           end
@@ -141,8 +141,9 @@ module Puppet
         call_function(name, arguments.first, &block)
       end
 
-      def respond_to_missing?(*)
-        false
+      # `method(:function_NAME)` asks with `true`.
+      def respond_to_missing?(method, include_private)
+        include_private && method.start_with?('function_') && Functions.function(method[/_(.*)/, 1]) != false
       end
     end
   end

@@ -22,6 +22,11 @@ module Kukla
         require_library(feature, &plain)
       end
 
+      # Whether a module's file is being required.
+      def any?
+        @loading.any?
+      end
+
       # The first module's file of that name.
       def find(feature, libs = LIBS)
         file = "#{feature.delete_suffix('.rb')}.rb"

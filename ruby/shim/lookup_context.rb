@@ -2,7 +2,16 @@
 
 module Puppet
   module Pops
+    # Hiera.
     module Lookup
+      def self.lookup(name, type, default, *has_default_and_merge, invocation, &block)
+        has_default, merge = has_default_and_merge
+        options = { 'value_type' => type, 'merge' => merge.is_a?(Symbol) ? merge.to_s : merge,
+                    'override' => invocation.override_values, 'default_values_hash' => invocation.default_values }
+        options = options.compact.merge(has_default && !block ? { 'default_value' => default } : {})
+        invocation.scope.call_function('lookup', [name, options], &block)
+      end
+
       # The one helper of Hiera's that backends use.
       module HieraConfig
         extend Kukla::Partial

@@ -10,7 +10,8 @@ module Kukla
       Pathname: 'pathname', Psych: 'yaml', Resolv: 'resolv', SecureRandom: 'securerandom',
       SemanticPuppet: 'semantic_puppet', Set: 'set', Shellwords: 'shellwords', Singleton: 'singleton',
       Socket: 'socket', StringIO: 'stringio', StringScanner: 'strscan', TCPSocket: 'socket', Tempfile: 'tempfile',
-      Timeout: 'timeout', URI: 'uri', YAML: 'yaml', Zlib: 'zlib'
+      Timeout: 'timeout', URI: 'uri', YAML: 'yaml', Zlib: 'zlib', Logger: 'logger', Monitor: 'monitor', Open3: 'open3',
+      Delegator: 'delegate', SimpleDelegator: 'delegate', OptionParser: 'optparse'
     }.freeze
 
     STAND_INS = %i[Facter PSON].freeze
@@ -18,7 +19,8 @@ module Kukla
     # The parts of the shim that define constants in Puppet's namespace only when they are first named.
     TYPES = %w[resource_types type_reader].freeze
     LAZY_PARTS = { Type: TYPES, Parameter: TYPES, Property: TYPES, Provider: TYPES, ResourceApi: TYPES,
-                   TemplateWrapper: 'template', Serialization: 'serialization', Reports: 'reports' }.freeze
+                   TemplateWrapper: 'template', Serialization: 'serialization', Reports: 'reports',
+                   Errors: 'helpers', Log: 'helpers', Profiler: 'helpers', Invocation: 'helpers' }.freeze
 
     METHODS = {
       Object => { to_json: 'json', to_yaml: 'yaml', JSON: 'json', URI: 'uri', Pathname: 'pathname' },

@@ -24,6 +24,11 @@ module Puppet
       super(message, details.grep(Exception).first)
       @file, @line, @pos = details.grep_v(Exception)
     end
+
+    def to_s
+      place = { file: file, line: line, column: pos }.compact.map { |part| part.join(': ') }
+      place.empty? ? super : "#{super} (#{place.join(', ')})"
+    end
   end
 
   class ParseErrorWithIssue < ParseError; end
@@ -47,6 +52,10 @@ module Puppet
       end
     end
 
+    def send_log(level, message)
+      public_send(level, message)
+    end
+
     def warn_once(kind, key, message, *)
       seen = Kukla::Session[:warnings]
       warning(message) unless seen.key?([kind, key])
@@ -55,6 +64,10 @@ module Puppet
 
     def deprecation_warning(message, key = nil)
       warn_once('deprecations', key || message, message) unless Puppet[:disable_warnings].include?('deprecations')
+    end
+
+    def puppet_deprecation_warning(message, options = {})
+      deprecation_warning(message, options[:key])
     end
 
     def log_exception(exception, message = nil, *)
@@ -138,19 +151,32 @@ module Puppet
       Hash.new { |_, name| name == :facter ? Facter : raise(Kukla::Unsupported, "Puppet.runtime[:#{name}]") }
     end
 
-    def lookup(key)
+    def lookup(key, &fallback)
       case key
       when :current_environment then Node::Environment::CURRENT
-      when :global_scope then Parser::Scope::TOP
-      when :trusted_information then Struct.new(*trusted.keys.map(&:to_sym)).new(*trusted.values)
-      else raise Kukla::Unsupported, "Puppet.lookup(#{key.inspect})"
+      when :global_scope then Parser::Scope.kukla_top
+      when :trusted_information then trusted
+      when :loaders then Kukla::Functions::Loader
+      when :environments then Node::Environment
+      else unknown_context(key, &fallback)
       end
+    end
+
+    def minor_version
+      version[/\d+\.\d+/]
     end
 
     private
 
+    # Code asks for Bolt's keys to learn whether it runs in a plan.
+    def unknown_context(key)
+      return yield if block_given? && key.start_with?('bolt_', 'pal_', 'apply_')
+
+      raise Kukla::Unsupported, "Puppet.lookup(#{key.inspect})"
+    end
+
     def trusted
-      Parser::Scope::TOP['trusted']
+      Node.new.trusted_data.then { |data| Struct.new(*data.keys.map(&:to_sym)).new(*data.values) }
     end
   end
 end

@@ -10,17 +10,21 @@ module Kukla
 
       # `choice` is the dispatch that the compiler has already matched to the arguments, if it could.
       # The reply is the result, then the arguments if the function changed them; or nil if Hiera's key was not found.
-      def call_function(name, path, choice, arguments, block_arity)
+      def call_function(name, path, choice, arguments, (scope, block_arity))
         block = Functions.puppet_block(*block_arity) if block_arity
         before = arguments.hash
         catch(:no_such_key) do
-          result = Functions.instance(name, path).kukla_call(choice, arguments, &block)
+          result = Functions.instance(name, path).kukla_call(scope, choice, arguments, &block)
           arguments.hash == before ? [result] : [result, arguments]
         end
       end
 
-      def call_legacy_function(name, path, arguments)
-        [Puppet::Parser::Scope::CALLER.kukla_call_legacy(name, path, arguments)]
+      def call_legacy_function(name, path, scope, arguments)
+        [Puppet::Parser::Scope.kukla_numbered(scope).kukla_call_legacy(name, path, arguments)]
+      end
+
+      def compute_defaults(scope, type)
+        Session[:computing_scopes].fetch(scope).lookupdefaults(type).to_h { |name, given| [name.to_s, given.value] }
       end
 
       def call_block(block, arguments)
@@ -29,7 +33,7 @@ module Kukla
 
       def render(source, path, variables)
         Kukla.part('template')
-        Puppet::Parser::TemplateWrapper.new(Puppet::Parser::Scope::CALLER).kukla_render(source, path, variables)
+        Puppet::Parser::TemplateWrapper.new(Puppet::Parser::Scope.new).kukla_render(source, path, variables)
       end
 
       def describe_type(name, path)

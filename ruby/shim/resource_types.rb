@@ -5,7 +5,8 @@ module Puppet
   # whether it identifies the resource. Everything else that its block declares is accepted and dropped.
   class Parameter
     class << self
-      attr_accessor :name
+      attr_accessor :name, :doc
+      alias desc doc=
 
       def isnamevar
         @namevar = true
@@ -35,7 +36,7 @@ module Puppet
   class Type
     METAPARAMETERS = Kukla::SETUP['metaparameters'].map(&:to_sym).freeze
     # Declarations that matter only to an agent.
-    IGNORED = %i[apply_to_all apply_to_device apply_to_host autobefore autonotify autorequire autosubscribe desc doc=
+    IGNORED = %i[apply_to_all apply_to_device apply_to_host autobefore autonotify autorequire autosubscribe
                  feature features initvars self_refresh= validate].freeze
     @types = {}
 
@@ -43,7 +44,9 @@ module Puppet
       include Kukla::Partial
       include Util
       include Logging
-      attr_reader :name, :doc
+      attr_reader :name
+      attr_accessor :doc
+      alias desc doc=
 
       IGNORED.each { |declaration| define_method(declaration) { |*| nil } }
 
@@ -58,6 +61,7 @@ module Puppet
       end
 
       def type(name)
+        name = name.to_s.downcase
         path = Kukla::Loading.find("puppet/type/#{name}")
         path ? kukla_load(name, path) : Type.kukla_types[name.to_sym] || kukla_builtin(name)
       end
@@ -93,6 +97,10 @@ module Puppet
 
       def metaparams
         METAPARAMETERS.dup
+      end
+
+      def metaparam?(name)
+        METAPARAMETERS.include?(name.to_sym)
       end
 
       def parameters

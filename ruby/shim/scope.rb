@@ -2,55 +2,42 @@
 
 module Puppet
   module Parser
-    # A scope of the running compile: that of the call, the node's or the top one. Legacy functions are its methods.
+    # A scope of the running compile: there is one object for each. Legacy functions are its methods.
     class Scope
       include Kukla::Partial
       include Logging
       include Util
 
-      # What a scope belongs to.
-      Source = Struct.new(:type, :name, :module_name)
       TEMPLATE_FUNCTIONS = %w[template inline_template].freeze
-      # Nothing can assign or hide these, so each crosses to Ruby once in a compile.
-      FIXED = %w[facts ::facts trusted ::trusted].freeze
 
+      # What a function stores in a scope must not reach another scope, or another compile.
+      def self.kukla_at(*place)
+        Kukla::Session[:scopes][place] ||= new(place)
+      end
+
+      def self.kukla_numbered(number)
+        kukla_at('at_scope', number) if number
+      end
+
+      def self.kukla_top
+        kukla_at('at_top')
+      end
+
+      # With no place, it is whichever scope is running.
       def initialize(place = nil)
-        @place = place
+        @kukla_place = place
       end
 
-      def lookupvar(name, _options = nil)
-        raise ParseError, "a variable's name must be a String, not #{name.class}" unless name.is_a?(String)
-
-        return Kukla::Session[:facts][name] ||= Kukla::Frame.deep_freeze(require_variable(name)) if FIXED.include?(name)
-
-        Kukla::Frame.current.read(self, name) { require_variable(name) }
-      end
-      alias [] lookupvar
-
-      def exist?(name)
-        !ask('variable', name.to_s).nil?
-      end
-
-      def include?(name)
-        !ask('variable', name.to_s)&.first.nil?
-      end
-
-      def setvar(name, value, _options = nil)
-        ask('set_variable', name, value)
-        Kukla::Frame.current.watch(self, name, value)
-      end
-      alias []= setvar
-
-      def to_hash(*)
-        Kukla::Frame.current.write_back
-        ask('variables')
+      def with_global_scope
+        yield find_global_scope
       end
 
       def call_function(name, arguments, &block)
         frame = Kukla::Frame.current
+        arguments = [*arguments]
         frame.write_back
         # A block may run a lambda, which must see the variables of the call.
-        return CALLER.ask('call_with_block', name.to_s, arguments, block, block.arity) if block
+        return Kukla::Channel.ask('call_with_block', name.to_s, arguments, block, block.arity) if block
 
         ask('call_function', name.to_s, arguments).tap { frame.refresh if TEMPLATE_FUNCTIONS.include?(name.to_s) }
       end
@@ -61,17 +48,31 @@ module Puppet
 
       def source
         type, *names = ask('source')
-        Source.new(type.to_sym, *names)
+        Definition.new(type.to_sym, *names)
       end
 
       %w[class node].each { |kind| define_method("is_#{kind}scope?") { resource.type == kind.capitalize } }
 
-      def find_hostclass(name)
-        Source.new(:hostclass, name.delete_prefix('::')) if ask('has_class', name)
+      def is_topscope? # rubocop:disable Naming/PredicateName -- Puppet's name for it
+        parent.nil?
       end
 
-      def lookupdefaults(type)
-        ask('defaults', type).to_h { |name, value| [name.to_sym, Resource::Param.new(name.to_sym, value)] }
+      def parent
+        Scope.kukla_numbered(ask('parent_scope'))
+      end
+
+      def parent_module_name
+        parent&.source&.module_name
+      end
+
+      def class_scope(definition)
+        Scope.kukla_numbered(ask('class_scope', definition.respond_to?(:name) ? definition.name : definition))
+      end
+
+      %i[find_hostclass find_definition].each { |name| define_method(name) { |it| Definitions.public_send(name, it) } }
+
+      def undef_as(substitute, value)
+        value.nil? || value == :undef ? substitute : value
       end
 
       def compiler
@@ -91,11 +92,11 @@ module Puppet
       end
 
       def find_global_scope
-        equal?(TOP) ? TOP : GLOBAL
+        equal?(Scope.kukla_top) ? self : Scope.kukla_at('at_global')
       end
 
       def facts
-        TOP['facts']
+        Scope.kukla_top['facts']
       end
 
       def host
@@ -110,7 +111,7 @@ module Puppet
 
       # Asks the compiler a question about this scope.
       def ask(*question)
-        Kukla::Channel.ask(*@place, *question)
+        Kukla::Channel.ask(*@kukla_place, *question)
       end
 
       def to_s
@@ -120,69 +121,6 @@ module Puppet
 
       def kukla_dump
         Kukla::Rich.keep(self, 'Scope')
-      end
-
-      CALLER = new
-      GLOBAL = new('at_global')
-      TOP = new('at_top')
-
-      private
-
-      # With `strict_variables`, Ruby code may catch an unknown variable instead of failing.
-      def require_variable(name)
-        ask('require_variable', name)
-      rescue ParseError => e
-        begin
-          throw :undefined_variable
-        rescue UncaughtThrowError
-          raise e
-        end
-      end
-    end
-
-    # The running compile.
-    class Compiler
-      include Kukla::Partial
-
-      def node
-        Node.new
-      end
-
-      def catalog
-        Resource::Catalog.new
-      end
-
-      def environment
-        Node::Environment::CURRENT
-      end
-
-      def loaders
-        Kukla::Functions::Loader
-      end
-
-      def topscope
-        Scope::TOP
-      end
-
-      def findresource(*reference)
-        catalog.resource(*reference)
-      end
-
-      def resources
-        catalog.resources
-      end
-
-      CURRENT = new
-    end
-
-    # Files in modules.
-    module Files
-      def self.find_template(name, _environment = nil)
-        Kukla::Channel.ask('find_template', name)
-      end
-
-      def self.find_file(name, _environment = nil)
-        Kukla::Channel.ask('find_file', name)
       end
     end
   end

@@ -6,7 +6,8 @@ module Kukla
     # Stands for any part of Puppet's library that a type names while it loads, but uses only on an agent.
     module Placeholder
       def method_missing(name, *)
-        raise Unsupported, "#{self}.#{name}" unless Session[:types][:loading]
+        is_loading = Session[:types][:loading] || (Loading.any? && self <= Puppet::Provider)
+        raise Unsupported, "#{self}.#{name}" unless is_loading
 
         self
       end

@@ -31,6 +31,14 @@ module Puppet
       hash.transform_keys { |key| key.is_a?(String) ? key.to_sym : key }
     end
 
+    def get_env(name)
+      ENV.fetch(name, nil)
+    end
+
+    def uri_unescape(text)
+      URI::DEFAULT_PARSER.unescape(text)
+    end
+
     def withenv(variables)
       saved = ENV.to_h
       variables.each { |name, value| ENV[name.to_s] = value }
@@ -41,7 +49,9 @@ module Puppet
 
     # Version numbers.
     module Package
-      def self.versioncmp(left, right)
+      def self.versioncmp(left, right, *ignore_trailing_zeros)
+        return Parser::Scope.kukla_top.call_function('versioncmp', [left, right, true]) if ignore_trailing_zeros.first
+
         Kukla::Channel.ask('compare_versions', left, right)
       end
     end
@@ -62,6 +72,10 @@ module Puppet
         JSON.parse(text.respond_to?(:read) ? text.read : text, symbolize_names: options[:symbolize_keys])
       rescue JSON::ParserError => e
         raise ParseError, e.message
+      end
+
+      def self.load_file(path, options = {})
+        load(File.read(path, encoding: 'utf-8'), options)
       end
 
       def self.dump(value, options = {})
@@ -132,6 +146,18 @@ module Puppet
 
     %i[exist? file? directory? readable? executable? symlink? stat basename expand_path binread].each do |name|
       define_singleton_method(name) { |*arguments| File.public_send(name, *arguments) }
+    end
+
+    def self.pathname(path)
+      Pathname.new(path)
+    end
+
+    def self.children(path)
+      pathname(path).children
+    end
+
+    def self.open(path, mode, options, &block)
+      File.open(path, options, mode, &block)
     end
 
     def self.read(path, options = {})

@@ -3,6 +3,10 @@
 module Kukla
   # Values beyond plain data, on their way in and out.
   class Rich
+    # The Ruby classes that are Puppet's own form of a value.
+    NATIVE = { 'SemanticPuppet::Version' => 'SemVer', 'SemanticPuppet::VersionRange' => 'SemVerRange',
+               'URI::Generic' => 'URI' }.freeze
+
     class << self
       # Marshal calls this for each rich value that kukla sends.
       def _load(bytes)
@@ -19,7 +23,7 @@ module Kukla
       def dump(value)
         return ['regexp', (value.options & 7).zero? ? value.source : value.to_s] if value.is_a?(Regexp)
 
-        value.respond_to?(:kukla_dump) ? value.kukla_dump : keep(value, value.to_s)
+        value.respond_to?(:kukla_dump) ? value.kukla_dump : dump_object(value)
       end
 
       # An object that Puppet has no type for stays here, and kukla gets its number.
@@ -30,6 +34,11 @@ module Kukla
       end
 
       private
+
+      def dump_object(value)
+        type = NATIVE.values_at(*value.class.ancestors.map(&:name)).compact.first
+        type ? Puppet::Pops::Types.kukla_new(type, value.to_s).kukla_dump : keep(value, value.to_s)
+      end
 
       def load_handle(id, type_name, text, wire)
         case type_name
@@ -118,7 +127,7 @@ module Puppet
         end
 
         def format(*arguments)
-          Parser::Scope::TOP.call_function('strftime', [self, *arguments])
+          Parser::Scope.kukla_top.call_function('strftime', [self, *arguments])
         end
       end
 

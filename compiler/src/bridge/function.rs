@@ -47,7 +47,8 @@ pub fn call_function(
         RubyApi::Legacy if lambda.is_some() => bail!("function `{name}` does not take a lambda"),
         RubyApi::Legacy => {
             evaluator.went_to_ruby(Category::Function, name, "it uses the legacy API");
-            result_of(&call.request(evaluator, "call_legacy_function", [arguments.into()])?)
+            let details = [evaluator.scope_number().into(), arguments.into()];
+            result_of(&call.request(evaluator, "call_legacy_function", details)?)
         }
     }
 }
@@ -73,7 +74,8 @@ impl Call<'_> {
     }
 
     fn in_worker(&self, evaluator: &mut Evaluator, choice: Option<usize>, arguments: Vec<Value>) -> Result<Value> {
-        let details = [choice.into(), arguments.clone().into(), self.lambda.map(arity).into()];
+        let caller = Value::array([evaluator.scope_number().into(), Value::from(self.lambda.map(arity))]);
+        let details = [choice.into(), arguments.clone().into(), caller];
         let reply = self.request(evaluator, "call_function", details)?;
         if let Some([_, Value::Array(changed)]) = reply.as_array() {
             let changes = arguments.iter().zip(changed.iter()).filter(|(old, new)| old != new);

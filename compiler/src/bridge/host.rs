@@ -4,7 +4,7 @@ use kukla_model::{Str, Value, catalog};
 use kukla_ruby::{Host, HostError, worker};
 
 use super::{RubyBlock, decode, function, outside};
-use crate::error::Jump;
+use crate::error::{Fault, Jump};
 use crate::eval::{Block, Evaluator, Level, Reference};
 use crate::types::Type;
 use crate::{Error, Result, bail, values};
@@ -52,10 +52,13 @@ impl Host for CompileHost<'_> {
     }
 
     fn exception_for(&self, error: &HostError) -> &'static str {
-        match error.downcast_ref::<Error>().and_then(|error| error.jump.as_ref()) {
-            Some(Jump::Break) => "StopIteration",
-            Some(_) => "Kukla::Jump",
-            None => "Puppet::PreformattedError",
+        match error.downcast_ref::<Error>().map(|error| (&error.jump, error.fault, &error.location)) {
+            Some((Some(Jump::Break), ..)) => "StopIteration",
+            Some((Some(_), ..)) => "Kukla::Jump",
+            // An error that has a place has come through Puppet code, which wraps it.
+            Some((None, Fault::Call, None)) => "ArgumentError",
+            Some((None, Fault::Lookup, None)) => "Puppet::DataBinding::LookupError",
+            _ => "Puppet::PreformattedError",
         }
     }
 }
@@ -70,6 +73,15 @@ impl CompileHost<'_> {
                     worker::answer(&mut CompileHost { evaluator, lambda }, inner, arguments).map_err(from_host)
                 };
                 if question == "at_top" { evaluator.in_top_scope(answer) } else { evaluator.in_global_scope(answer) }
+            }
+            ("at_scope", [Value::Int(number), Value::String(inner), arguments @ ..]) => evaluator
+                .in_numbered_scope(*number, |evaluator| {
+                    worker::answer(&mut CompileHost { evaluator, lambda }, inner, arguments).map_err(from_host)
+                }),
+            ("with_variables", [Value::Hash(variables), handle]) => {
+                let block = RubyBlock { handle: handle.clone(), arity: 0, lambda };
+                evaluator
+                    .with_variables(variables, |evaluator| evaluator.call_block(&Block::Ruby(&block), [].into_iter()))
             }
             ("call_block", [Value::Array(arguments)]) => {
                 let Some(lambda) = lambda else { bail!("a lambda was called after its function had returned") };
@@ -123,6 +135,19 @@ impl CompileHost<'_> {
         let evaluator = &mut *self.evaluator;
         Ok(match (question, arguments) {
             ("variables", []) => Value::hash_of(evaluator.visible_variables()),
+            ("own_variables", []) => Value::hash_of(evaluator.own_variables()),
+            ("parent_scope", []) => evaluator.parent_scope_number().into(),
+            ("class_scope", [Value::String(name)]) => evaluator.class_scope_number(name).into(),
+            ("set_attribute", [Value::String(reference), Value::String(name), value]) => {
+                evaluator.set_attribute(reference, name, value.clone()).map(|()| Value::Undef)?
+            }
+            ("tag", [Value::String(reference), tags]) => evaluator.add_tags(reference, tags).map(|()| Value::Undef)?,
+            ("set_default", [Value::String(kind), Value::String(name), value]) => {
+                evaluator.set_default(kind, name, value.clone()).map(|()| Value::Undef)?
+            }
+            ("compute_defaults", []) => evaluator.let_ruby_compute_defaults().into(),
+            ("definition", [Value::String(kind), Value::String(name)]) => evaluator.definition_details(kind, name)?,
+            ("has_resource_type", [Value::String(name)]) => evaluator.has_resource_type(name)?.into(),
             ("resource", [Value::String(kind), title]) => {
                 evaluator.resource_details(&catalog::reference(kind, &values::text(title)))?
             }
@@ -130,11 +155,9 @@ impl CompileHost<'_> {
             ("own_resource", []) => evaluator.container_details(),
             ("source", []) => evaluator.source_details(),
             ("defaults", [Value::String(kind)]) => evaluator.visible_defaults(kind)?,
-            ("has_class", [Value::String(name)]) => {
-                evaluator.environment().class(&name.trim_start_matches("::").to_ascii_lowercase())?.is_some().into()
-            }
             ("classes", []) => Value::array(evaluator.class_names().cloned()),
             ("catalog_tags", []) => Value::array(evaluator.catalog_tags()),
+            ("node_classes", []) => Value::array(evaluator.node().classes.keys().cloned()),
             ("node_name", []) => evaluator.node().name.clone().into(),
             ("node_parameters", []) => Value::hash_of(evaluator.node().parameters.clone()),
             _ => outside::answer(evaluator.environment(), question, arguments)?,

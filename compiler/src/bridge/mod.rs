@@ -36,6 +36,14 @@ pub fn render_template(evaluator: &mut Evaluator, text: &str, path: Option<&str>
     rendered.map_err(|error| explain(error, &subject()))
 }
 
+/// The resource defaults of the running scope, where a function has replaced its `lookupdefaults`.
+pub fn computed_defaults(evaluator: &mut Evaluator, type_name: Str) -> Result<Value> {
+    let arguments = [evaluator.scope_number().into(), type_name.into()];
+    let found = session(evaluator)
+        .and_then(|session| session.request("compute_defaults", arguments, &mut CompileHost::new(evaluator)));
+    found.map_err(|error| explain(error, "a scope's `lookupdefaults`"))
+}
+
 /// Gives a report, as plain data, to a module's processor. The result is whether any module has one of that name.
 pub fn process_report(environment: &Environment, name: &str, report: &Value) -> Result<bool> {
     let Some(path) = find_in_libs(environment, &format!("puppet/reports/{name}.rb")) else { return Ok(false) };

@@ -49,6 +49,7 @@ pub fn answer(environment: &Environment, question: &str, arguments: &[Value]) ->
                 .iter()
                 .map(|module| Value::array([module.name.clone().into(), path_value(&module.path)])),
         ),
+        ("modulepath", []) => Value::array(environment.modulepath().iter().map(|path| path_value(path))),
         ("read", [Value::String(path)]) => match environment.read(path.as_str())? {
             Some(source) => source.text.as_str().into(),
             None => bail!("there is no file {path}"),

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use kukla_model::{Str, Value};
 use serde::Deserialize;
 
+use crate::error::Fault;
 use crate::eval::{Block, Evaluator};
 use crate::types::{Size, Type};
 use crate::{Error, Result, bail};
@@ -56,6 +57,7 @@ impl Signatures {
                     format!("no signature of `{function}` fits ({})", arguments.iter().map(Value::type_name).join(", "))
                 }
             });
+            let error = error.of_kind(Fault::Call);
             self.all.iter().fold(error, |error, signature| error.note(format!("usage: {function}{signature}")))
         })
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kukla_model::Value;
 
 use super::{Block, Category, Evaluator};
-use crate::error::Jump;
+use crate::error::{Fault, Jump};
 use crate::functions::{self, Builtin, Call, StandIn};
 use crate::hiera::LookupContext;
 use crate::loader::{FunctionSource, Kind};
@@ -85,7 +85,7 @@ impl Evaluator {
     }
 
     pub(crate) fn unknown_function(&self, name: &str) -> Error {
-        let error = self.environment.not_found(Kind::Function, name);
+        let error = self.environment.not_found(Kind::Function, name).of_kind(Fault::Call);
         if error.help.is_some() {
             error
         } else {

@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use kukla_model::regex::Regex;
-use kukla_model::{Map, Str, Value};
+use kukla_model::{Hash, Map, Str, Value};
 
 use super::Evaluator;
 use super::arena::Id;
 use super::catalog::{Body, OwnerId, Parameters, ResourceId, TypeId};
+use crate::{Result, bail, values};
 
 pub type ScopeId = Id<Scope>;
 
@@ -110,6 +111,38 @@ impl Evaluator {
         self.within_bare_scope(self.current().global, run)
     }
 
+    /// What Ruby code knows the running scope by.
+    pub(crate) fn scope_number(&self) -> usize {
+        self.scope.index()
+    }
+
+    pub(crate) fn parent_scope_number(&self) -> Option<usize> {
+        self.current().dynamic_parent.map(Id::index)
+    }
+
+    pub(crate) fn class_scope_number(&self, name: &str) -> Option<usize> {
+        self.catalog.class_scope(name).map(Id::index)
+    }
+
+    pub(crate) fn in_numbered_scope<T>(&mut self, number: i64, run: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        match u32::try_from(number) {
+            Ok(number) if (number as usize) < self.scopes.len() => self.within_scope(Id::nth(number), run),
+            _ => bail!("Ruby code kept a scope from an earlier compile"),
+        }
+    }
+
+    /// Runs with these local variables.
+    pub(crate) fn with_variables<T>(
+        &mut self,
+        variables: &Hash,
+        run: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        self.with_locals(|this| {
+            variables.iter().try_for_each(|(name, value)| this.set_variable(&values::text(name), value.clone()))?;
+            run(this)
+        })
+    }
+
     /// Runs with a fresh set of local variables, which end with it.
     pub(super) fn with_locals<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
         let locals = &mut self.current_mut().locals;
@@ -132,7 +165,7 @@ impl Evaluator {
     }
 
     /// Tests a regex, and on success sets `$0`, `$1`, ...
-    pub(super) fn match_regex(&mut self, regex: &Regex, text: &Str) -> crate::Result<bool> {
+    pub(super) fn match_regex(&mut self, regex: &Regex, text: &Str) -> Result<bool> {
         let matched = regex.is_match(text)?;
         if matched {
             self.current_mut().locals.last_match = Some(Arc::new(Match { regex: regex.clone(), text: text.clone() }));

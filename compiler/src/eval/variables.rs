@@ -163,6 +163,14 @@ impl Evaluator {
         }
     }
 
+    /// The variables of the running scope alone, `undef` ones included.
+    pub(crate) fn own_variables(&self) -> Map<Str, Value> {
+        let mut own = if self.scope == TOP { self.implicit_variables() } else { Map::default() };
+        own.extend(self.current().variables.clone());
+        own.extend(self.current().locals.variables.iter().cloned());
+        own
+    }
+
     /// Every unqualified variable in sight that is not `undef`, outermost first.
     pub fn visible_variables(&self) -> Map<Str, Value> {
         let mut visible = self.implicit_variables();

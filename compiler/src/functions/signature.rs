@@ -10,6 +10,7 @@ use itertools::Itertools;
 use kukla_model::Value;
 
 use super::Call;
+use crate::error::Fault;
 use crate::eval::{Block, Evaluator};
 use crate::types::Type;
 use crate::{Error, Result};
@@ -56,6 +57,7 @@ impl Signatures {
                 if call.block.is_some() { " and this block" } else { "" }
             ),
         });
+        let error = error.of_kind(Fault::Call);
         Err(self.texts.iter().fold(error, |error, text| error.note(format!("usage: {}", usage(function, text)))))
     }
 }

@@ -106,7 +106,7 @@ impl Interpolator<'_> {
                     bail!("`%{{alias('{argument}')}}` must be the whole string");
                 }
                 let value = self.lookup(argument)?;
-                return self.spend(size(&value)).map(|()| value);
+                return self.spend(size(&value)).map(|()| value.unshared());
             }
             let text = self.expression(method, argument)?;
             self.spend(before.len() + text.len())?;

@@ -33,6 +33,7 @@ pub use layer::LayerName;
 pub use merge::Merge;
 pub use trace::{Outcome, Step, Trace, explain};
 
+use crate::error::Fault;
 use crate::eval::{Category, Evaluator};
 use crate::{Error, Result};
 
@@ -107,8 +108,8 @@ pub fn first_of(
                 None => evaluator.timed(Category::Lookup, key, |evaluator| lookup(evaluator, key, merge))?,
                 overridden => overridden,
             };
-            if found.is_some() {
-                return Ok(found);
+            if let Some(value) = found {
+                return Ok(Some(value.unshared_if_small()));
             }
         }
         Ok(keys.iter().find_map(|key| evaluator.hiera.mode.default_of(key)))
@@ -121,6 +122,7 @@ pub fn no_value(evaluator: &Evaluator, keys: &[&str]) -> Error {
     let hierarchies = evaluator.hiera.layers.loaded().filter_map(|layer| layer.hierarchy.as_ref());
     let locations = hierarchies.flat_map(|hierarchy| &hierarchy.levels).flat_map(|level| &level.locations);
     Error::new(format!("Hiera has no value for `{}`", keys.join("` or `")))
+        .of_kind(Fault::Lookup)
         .suggest(keys.first().copied().unwrap_or_default(), locations.flat_map(|location| location.loaded.keys()))
 }
 

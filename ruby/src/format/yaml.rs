@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use kukla_model::{Map, Value};
 use libyaml_safer::{Emitter, Encoding, Event, MappingStyle, ScalarStyle, SequenceStyle};
 
@@ -19,7 +20,7 @@ pub fn to_yaml(value: &Value, layout: YamlLayout) -> Result<String, FormatError>
     let mut anchors = Anchors::default();
     anchors.find(value);
     let mut out = Vec::new();
-    let mut writer = Writer { emitter: Emitter::new(), anchors, layout };
+    let mut writer = Writer { emitter: Emitter::new(), anchors, layout, astral: Vec::new() };
     writer.emitter.set_output(&mut out);
     writer.emitter.set_unicode(true);
     writer.emitter.set_indent(layout.indentation.unwrap_or(2));
@@ -29,8 +30,29 @@ pub fn to_yaml(value: &Value, layout: YamlLayout) -> Result<String, FormatError>
     writer.value(value)?;
     writer.emit(Event::document_end(true))?;
     writer.emit(Event::stream_end())?;
+    let astral = std::mem::take(&mut writer.astral);
     drop(writer);
-    String::from_utf8(out).map_err(FormatError::new)
+    restore(String::from_utf8(out).map_err(FormatError::new)?, &astral)
+}
+
+/// libyaml escapes a character beyond U+FFFF, and its port does not. So each is replaced by a pair that the port does
+/// escape, and that is as long both before and after, so that lines break in the same places.
+const STAND_IN: &str = "\u{fffe}\u{1}";
+const WRITTEN_STAND_IN: &str = r"\uFFFE\x01";
+
+fn is_astral(character: char) -> bool {
+    character > '\u{ffff}'
+}
+
+fn restore(text: String, astral: &[char]) -> Result<String, FormatError> {
+    if astral.is_empty() {
+        return Ok(text);
+    }
+    if text.matches(WRITTEN_STAND_IN).count() != astral.len() {
+        return Err(FormatError::new("writing this text beyond U+FFFF as YAML is not supported"));
+    }
+    let escapes = astral.iter().map(|&character| format!("\\U{:08X}", u32::from(character)));
+    Ok(text.split(WRITTEN_STAND_IN).map(String::from).interleave(escapes).collect())
 }
 
 /// Psych writes an array or a hash that occurs twice as an alias, numbered in the order of the repeats.
@@ -69,6 +91,7 @@ struct Writer<'w> {
     emitter: Emitter<'w>,
     anchors: Anchors,
     layout: YamlLayout,
+    astral: Vec<char>,
 }
 
 impl Writer<'_> {
@@ -77,7 +100,7 @@ impl Writer<'_> {
     }
 
     fn value(&mut self, value: &Value) -> Result<(), FormatError> {
-        let Some(identity) = identity(value) else { return self.emit(self.scalar(value)?) };
+        let Some(identity) = identity(value) else { return self.scalar(value).and_then(|event| self.emit(event)) };
         let anchor = self.anchors.names.get(&identity).map(String::as_str);
         if let (Some(true), Some(name)) = (self.anchors.is_written.insert(identity, true), anchor) {
             return self.emit(Event::alias(name));
@@ -91,7 +114,7 @@ impl Writer<'_> {
         self.emit(end)
     }
 
-    fn scalar(&self, value: &Value) -> Result<Event, FormatError> {
+    fn scalar(&mut self, value: &Value) -> Result<Event, FormatError> {
         let plain = |text: &str| Event::scalar(None, None, text, true, false, ScalarStyle::Any);
         let tagged = |tag, text, style| Event::scalar(None, Some(tag), text, false, false, style);
         Ok(match (value, value.as_rich()) {
@@ -101,9 +124,9 @@ impl Writer<'_> {
             (Value::String(text), _) if text == "<<" => {
                 tagged("tag:yaml.org,2002:str", text, ScalarStyle::SingleQuoted)
             }
-            // libyaml escapes these, and its port does not.
-            (Value::String(text), _) if text.chars().any(|c| c > '\u{ffff}') => {
-                return Err(FormatError::new("writing characters beyond U+FFFF as YAML is not supported"));
+            (Value::String(text), _) if text.contains(is_astral) => {
+                self.astral.extend(text.chars().filter(|&character| is_astral(character)));
+                Event::scalar(None, None, &text.as_str().replace(is_astral, STAND_IN), true, true, self.style(text))
             }
             (Value::String(text), _) => Event::scalar(None, None, text, true, true, self.style(text)),
             (_, Some(Symbol(name))) if !name.is_empty() => plain(&format!(":{name}")),

@@ -1,7 +1,9 @@
 //! Values for Ruby, in the format of its `Marshal`, which Ruby reads at native speed with no library to load.
 
-use kukla_model::Value;
+use std::sync::Arc;
+
 use kukla_model::value::Rich;
+use kukla_model::{Map, Value};
 
 use super::{Foreign, MAX_DEPTH, MAX_MESSAGE, WorkerError};
 use crate::format::Symbol;
@@ -12,7 +14,7 @@ const UTF_8: &[u8] = b"\x06:\x06ET";
 
 /// An array of the items, after its length. Values that only the compiler understands are added to `handles`.
 pub fn message(items: &[Value], handles: &mut Vec<Value>) -> Result<Vec<u8>, WorkerError> {
-    let mut encoder = Encoder { out: Vec::with_capacity(256), handles };
+    let mut encoder = Encoder::new(Vec::with_capacity(256), handles);
     encoder.out.extend([0; 4]);
     encoder.document(items, 0)?;
     let mut out = encoder.out;
@@ -27,9 +29,35 @@ pub fn message(items: &[Value], handles: &mut Vec<Value>) -> Result<Vec<u8>, Wor
 struct Encoder<'a> {
     out: Vec<u8>,
     handles: &'a mut Vec<Value>,
+    /// How many objects have been written. Ruby numbers them as it reads.
+    objects: usize,
+    /// The numbers of the arrays and hashes that may come again, and must then be the same object.
+    shared: Map<*const (), usize>,
 }
 
-impl Encoder<'_> {
+impl<'a> Encoder<'a> {
+    fn new(out: Vec<u8>, handles: &'a mut Vec<Value>) -> Self {
+        Self { out, handles, objects: 1, shared: Map::default() }
+    }
+
+    /// The number of the object that this value already is, or else `None` after counting it as a new one.
+    fn number(&mut self, value: &Value) -> Option<usize> {
+        let address = match value {
+            Value::Undef | Value::Bool(_) | Value::Default => return None,
+            Value::Rich(_) if value.as_rich::<Symbol>().is_some() => return None,
+            Value::Array(items) if Arc::strong_count(items) > 1 => Some(Arc::as_ptr(items).cast()),
+            Value::Hash(entries) if Arc::strong_count(entries) > 1 => Some(Arc::as_ptr(entries).cast()),
+            _ => None,
+        };
+        let number = address.map_or(self.objects, |address| *self.shared.entry(address).or_insert(self.objects));
+        if number < self.objects {
+            return Some(number);
+        }
+        // A `Binary` is a struct that holds a string.
+        self.objects += if matches!(value, Value::Binary(_)) { 2 } else { 1 };
+        None
+    }
+
     fn document(&mut self, items: &[Value], depth: usize) -> Result<(), WorkerError> {
         self.out.extend(VERSION);
         self.array(items, depth)
@@ -43,6 +71,10 @@ impl Encoder<'_> {
     fn value(&mut self, value: &Value, depth: usize) -> Result<(), WorkerError> {
         if depth > MAX_DEPTH || self.out.len() > MAX_MESSAGE {
             return Err(WorkerError::TooLarge);
+        }
+        if let Some(number) = self.number(value) {
+            self.counted(b"@", number);
+            return Ok(());
         }
         match value {
             Value::Undef => self.out.push(b'0'),
@@ -86,7 +118,7 @@ impl Encoder<'_> {
 
     /// Ruby passes the parts to `Kukla::Rich._load`, and takes what that returns.
     fn object(&mut self, parts: &[Value], depth: usize) -> Result<(), WorkerError> {
-        let mut inner = Encoder { out: Vec::new(), handles: self.handles };
+        let mut inner = Encoder::new(Vec::new(), self.handles);
         inner.document(parts, depth)?;
         let document = inner.out;
         self.bytes(b"u:", b"Kukla::Rich");

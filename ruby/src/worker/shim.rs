@@ -9,12 +9,12 @@ pub const BOOT: &str = include_str!("../../shim/boot.rb");
 /// Loaded at the start, in this order.
 pub const EAGER: &[(&str, &str)] = parts! {
     "channel" "wire" "frame" "requests" "loading" "preloaded" "puppet" "util" "values" "data_types" "lookup_context"
-    "catalog" "scope" "functions" "legacy_functions"
+    "catalog" "environment" "scope" "scope_defaults" "scope_variables" "compiler" "functions" "legacy_functions"
 };
 
 /// Loaded at first need.
 const LAZY: &[(&str, &str)] =
-    parts! { "facter" "pson" "reports" "resource_types" "serialization" "template" "type_reader" };
+    parts! { "facter" "helpers" "pson" "reports" "resource_types" "serialization" "template" "type_reader" };
 
 /// The name and text of every part. What is cached from a worker's answers depends on them.
 pub fn sources() -> impl Iterator<Item = (&'static str, &'static str)> {

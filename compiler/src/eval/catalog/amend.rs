@@ -50,12 +50,16 @@ impl Evaluator {
         self.dynamic_chain(scope).filter_map(move |scope| scope.defaults.get(&type_id))
     }
 
-    pub(super) fn add_defaults(&self, scope: ScopeId, type_id: TypeId, parameters: &mut Parameters) {
+    pub(super) fn add_defaults(&mut self, scope: ScopeId, type_id: TypeId, parameters: &mut Parameters) -> Result<()> {
+        if !self.catalog.computing_scopes.is_empty() {
+            return self.add_computed_defaults(scope, type_id, parameters);
+        }
         for (name, default) in self.defaults(scope, type_id).flatten() {
             if !parameters.contains_key(name) {
                 parameters.insert(name.clone(), default.clone());
             }
         }
+        Ok(())
     }
 
     pub(in crate::eval) fn eval_override(&mut self, amendment: &Amendment, span: Span) -> Result<Value> {

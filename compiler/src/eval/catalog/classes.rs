@@ -139,9 +139,11 @@ impl Evaluator {
         };
         let owner =
             self.catalog.add_owner(class.name.clone(), self.module_of(&class.location), parent.map(|p| p.owner));
+        let (is_included, mut parameters) = (parameters.is_none(), parameters.unwrap_or_default());
+        self.add_bodys_defaults(CLASS, &mut parameters)?;
         let resource = self.catalog.insert(Resource {
-            is_included: parameters.is_none(),
-            parameters: parameters.unwrap_or_default(),
+            is_included,
+            parameters,
             location: Some(location.clone()).filter(|location| !location.source.text.is_empty()),
             body: Some(Body::Class(Arc::clone(class))),
             ..Resource::new(CLASS, class_title(&class.name), self.scope, owner)

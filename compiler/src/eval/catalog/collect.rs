@@ -121,7 +121,7 @@ impl Evaluator {
         if let Some(mut change) = collector.change.clone() {
             let scope = collector.scope;
             // Puppet builds the override as a resource of the collector's scope, so it picks up the defaults there.
-            self.add_defaults(scope, self.catalog.resources[first].type_id, &mut change.parameters);
+            self.add_defaults(scope, self.catalog.resources[first].type_id, &mut change.parameters)?;
             self.catalog.owners[change.owner].overrides_all = true;
             found.into_iter().try_for_each(|resource| self.apply_override(resource, &change))?;
         }
@@ -175,7 +175,7 @@ impl Evaluator {
                 parameters.insert(name, self.attribute(value, Origin::Export, None)?);
             }
             let resource =
-                super::Resource { exporter: Some(node), ..self.new_resource(type_id, export.title, parameters) };
+                super::Resource { exporter: Some(node), ..self.new_resource(type_id, export.title, parameters)? };
             let id = self.add_contained(resource)?;
             self.catalog.tag_new(id, &Value::array(export.tags))?;
             added.push(id);

@@ -121,7 +121,7 @@ impl Evaluator {
             let reference = if type_id == CLASS {
                 Type::Class(Some(self.declare_class(&title, parameters, &location)?))
             } else {
-                let mut resource = self.new_resource(type_id, title.clone(), parameters);
+                let mut resource = self.new_resource(type_id, title.clone(), parameters)?;
                 resource.raw_title = given.as_str().is_none().then(|| given.into());
                 resource.location = Some(location.clone());
                 resource.is_virtual = form != Form::Regular;
@@ -137,13 +137,13 @@ impl Evaluator {
     }
 
     /// A resource of the running scope, with the defaults that are in force there.
-    pub(super) fn new_resource(&self, type_id: TypeId, title: Str, mut parameters: Parameters) -> Resource {
-        self.add_defaults(self.scope, type_id, &mut parameters);
+    pub(super) fn new_resource(&mut self, type_id: TypeId, title: Str, mut parameters: Parameters) -> Result<Resource> {
+        self.add_defaults(self.scope, type_id, &mut parameters)?;
         let body = match &self.catalog.types[type_id].definition {
             Definition::Defined(define) => Some(Body::Define(Arc::clone(define))),
             _ => None,
         };
-        Resource { parameters, body, ..Resource::new(type_id, title, self.scope, self.current().owner) }
+        Ok(Resource { parameters, body, ..Resource::new(type_id, title, self.scope, self.current().owner) })
     }
 
     /// The type that stands before the `{` of a declaration or of defaults.

@@ -1,8 +1,8 @@
 //! The catalog so far as plain values, for Ruby code that looks into it.
 
-use kukla_model::{Str, Value};
+use kukla_model::{Map, Str, Value};
 
-use super::{Body, Parameters, ResourceId};
+use super::{Body, Parameters, Progress, ResourceId};
 use crate::Result;
 use crate::eval::Evaluator;
 
@@ -26,20 +26,43 @@ impl Evaluator {
     /// The kind, name and module of the definition whose code is running.
     pub(crate) fn source_details(&self) -> Value {
         let resource = &self.catalog.resources[self.current().resource];
-        let kind = match resource.body {
-            Some(Body::Define(_)) => "definition",
-            _ if resource.type_id == super::types::NODE => "node",
-            _ => "hostclass",
+        let owner = &self.catalog.owners[self.current().owner].name;
+        let (kind, name) = match &resource.body {
+            Some(Body::Define(define)) => ("definition", &define.name),
+            _ if resource.type_id == super::types::NODE => ("node", &resource.title),
+            _ => ("hostclass", owner),
         };
-        let name = self.catalog.owners[self.current().owner].name.clone();
-        Value::array([kind.into(), name, self.module_name().cloned().unwrap_or_default()])
+        Value::array([kind.into(), name.clone(), self.module_name().cloned().unwrap_or_default()])
     }
 
-    /// The resource defaults that apply to a type here.
+    /// The module, file, line and parameters of a class or a defined type, or `undef`.
+    pub(crate) fn definition_details(&self, kind: &str, name: &str) -> Result<Value> {
+        let body = match kind {
+            "hostclass" => self.environment.class(name)?.map(Body::Class),
+            "definition" => self.environment.define(name)?.map(Body::Define),
+            _ => None,
+        };
+        let details = body.map(|body| {
+            let (_, location) = body.code();
+            let parameters = body.parameters().iter().map(|known| (known.name.clone(), known.default.is_some()));
+            Value::hash_of([
+                ("module_name", self.module_of(location).unwrap_or_default().into()),
+                ("file", location.source.path.clone().into()),
+                ("line", location.line().into()),
+                ("has_default", Value::hash_of(parameters)),
+            ])
+        });
+        Ok(details.into())
+    }
+
+    /// The resource defaults that apply to a type here, before any Ruby code of this scope's has its say.
     pub(crate) fn visible_defaults(&mut self, type_name: &str) -> Result<Value> {
         let mut found = Parameters::default();
         if let Some(type_id) = self.find_resource_type(type_name)? {
-            self.add_defaults(self.scope, type_id, &mut found);
+            found = self.current().defaults.get(&type_id).cloned().unwrap_or_default();
+            if let Some(parent) = self.current().dynamic_parent {
+                self.add_defaults(parent, type_id, &mut found)?;
+            }
         }
         Ok(Value::hash_of(found.into_iter().map(|(name, parameter)| (name, parameter.value))))
     }
@@ -47,8 +70,10 @@ impl Evaluator {
     fn details(&self, id: ResourceId) -> Value {
         let resource = &self.catalog.resources[id];
         let table = &self.catalog.types[resource.type_id];
-        let parameters =
-            resource.parameters.keys().filter_map(|name| Some((name.clone(), resource.get(name)?.clone())));
+        let parameters = resource.parameters.iter().map(|(name, parameter)| (name.clone(), parameter.value.clone()));
+        let mut parameters: Map<Str, Value> = parameters.collect();
+        let bound = resource.body.iter().filter(|_| resource.progress != Progress::Declared);
+        bound.flat_map(Body::parameters).for_each(|declared| _ = parameters.entry(declared.name.clone()).or_default());
         let location = resource.location.as_ref();
         Value::hash_of([
             ("type", table.name.clone().into()),

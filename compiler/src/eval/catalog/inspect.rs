@@ -144,7 +144,7 @@ impl Evaluator {
         })
     }
 
-    fn has_resource_type(&mut self, name: &str) -> Result<bool> {
+    pub(crate) fn has_resource_type(&mut self, name: &str) -> Result<bool> {
         Ok(self.find_resource_type(name)?.is_some_and(|id| id != CLASS && id != NODE))
     }
 

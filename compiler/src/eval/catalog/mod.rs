@@ -17,6 +17,7 @@ mod output;
 mod provenance;
 mod reference;
 mod relationships;
+mod ruby;
 mod search;
 mod table;
 mod tags;
@@ -71,6 +72,8 @@ pub struct Builder {
     sought: search::SoughtTags,
     additions: relationships::Additions,
     identities: u32,
+    /// The scopes whose resource defaults Ruby code computes.
+    computing_scopes: Set<ScopeId>,
 }
 
 pub struct Resource {

@@ -38,7 +38,9 @@ impl Evaluator {
     pub fn evaluate_node(&mut self) -> Result<ScopeId> {
         let Some(found) = self.environment.match_node(&self.node.name)? else { return Ok(TOP) };
         let owner = self.catalog.add_owner(Str::new(), None, None);
-        let resource = self.add_contained(Resource::new(NODE, found.name.clone(), TOP, owner))?;
+        let mut resource = Resource::new(NODE, found.name.clone(), TOP, owner);
+        self.add_bodys_defaults(NODE, &mut resource.parameters)?;
+        let resource = self.add_contained(resource)?;
         self.catalog.catalog_tags.extend(self.catalog.resources[resource].tags.iter());
         self.catalog.resources[resource].progress = Progress::Evaluated;
         self.catalog.inherit_tags(resource, MAIN_CLASS);

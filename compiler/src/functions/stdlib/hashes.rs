@@ -42,6 +42,8 @@ static MERGE: Builtin = Builtin {
         }
         let mut merged = if let Value::Hash(first) = call.take(0) { first } else { Arc::default() };
         call.rest(1).iter().for_each(|next| absorb(&mut merged, next));
+        // The result is a new hash even if nothing was added.
+        Arc::make_mut(&mut merged);
         Ok(Value::Hash(merged))
     },
 };

@@ -85,6 +85,8 @@ impl StandIn {
                 call.arguments = original.unwrap_or_else(|| std::mem::take(&mut call.arguments));
                 Ok(None)
             }
+            // A legacy function works on copies of its arguments.
+            Ok(value) if self.api == RubyApi::Legacy => Ok(Some(value.unshared())),
             outcome => outcome.map(Some),
         }
     }

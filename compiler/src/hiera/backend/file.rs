@@ -60,6 +60,8 @@ pub struct Entry {
 
 impl Data {
     pub fn new(whole: Value, source: Option<Arc<Source>>, keys: &[(Str, Range<usize>)]) -> Self {
+        // Puppet's interpolation copies what it gives out, so no alias of the file shows in a result.
+        let whole = whole.unshared();
         let entries = whole.as_hash().into_iter().flatten().filter_map(|(key, value)| {
             let fault = fault(value);
             Some((
