@@ -36,6 +36,12 @@ pub struct Apply {
     /// The same as --verbose --detailed-exitcodes --show_diff
     #[arg(short, long)]
     test: bool,
+    /// Also declare the classes that `classfile` lists
+    #[arg(short = 'L', long)]
+    loadclasses: bool,
+    /// Does nothing, as in Puppet
+    #[arg(long, hide = true)]
+    use_nodes: bool,
     #[command(flatten)]
     logdest: Logdest,
 }
@@ -50,7 +56,14 @@ impl Apply {
     }
 
     fn apply(&self, settings: Settings) -> Result<ExitCode> {
-        let local = Local::new(&Site::once(Arc::new(settings)).starting_at(self.entry()?))?;
+        let mut local = Local::new(&Site::once(Arc::new(settings)).starting_at(self.entry()?))?;
+        if self.loadclasses
+            && let Some(names) = kukla_model::disk::read(&local.settings.classfile)?
+        {
+            // Every catalog lists `settings`, which no manifest defines.
+            let names = names.split_whitespace().filter(|name| *name != "settings");
+            local.node.classes = names.map(|name| (name.into(), Default::default())).collect();
+        }
         let catalog = self.catalog.as_deref().map_or_else(|| compile(&local), read_catalog)?;
         let report = if self.enforce { local.enforce(catalog)? } else { local.apply(&catalog)? };
         local.terminal.summarize(&report);

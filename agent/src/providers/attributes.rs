@@ -108,6 +108,12 @@ pub fn text(value: &Value) -> Str {
     }
 }
 
+/// A user's or a group's number. As in Puppet, a leading zero makes it octal.
+pub fn account_id(name: &str, text: &str) -> Result<u32> {
+    let radix = if text.starts_with('0') { 8 } else { 10 };
+    u32::from_str_radix(text, radix).ok().with_context(|| format!("`{name}` cannot be `{text}`"))
+}
+
 pub fn absolute(name: &str, path: Str) -> Result<Str> {
     ensure!(path.starts_with('/'), "`{name}` must be an absolute path, not `{path}`");
     Ok(path)

@@ -5,7 +5,7 @@ use kukla_model::Str;
 use kukla_model::catalog::Resource;
 use nix::unistd;
 
-use super::attributes::not_an_option;
+use super::attributes::{account_id, not_an_option};
 use super::{Attributes, Prepared, Type, named, presence, require_tool};
 use crate::command::Command;
 use crate::transaction::{Property, Provider, Refusal, System};
@@ -32,7 +32,7 @@ fn prepare(attributes: Attributes, system: &System) -> Prepared {
     Ok(Box::new(Group {
         name: not_an_option(attributes.name("name"))?,
         ensure: attributes.presence(&[])?.unwrap_or("present"),
-        id: if attributes.unless_false("gid").is_some() { attributes.number("gid")? } else { None },
+        id: attributes.unless_false("gid").map(|text| account_id("gid", &text)).transpose()?,
         allow_duplicate: attributes.is_on("allowdupe")?,
         is_system: attributes.is_on("system")?,
     }))

@@ -10,7 +10,7 @@ use jiff::civil::{Date, date};
 use kukla_model::{Map, Str, Value};
 use nix::unistd;
 
-use super::attributes::not_an_option;
+use super::attributes::{account_id, not_an_option};
 use super::records::authorized_key;
 use super::{Attributes, Prepared, Type, group, presence, require_tool};
 use crate::accounts;
@@ -47,6 +47,8 @@ struct User {
     ensure: Option<&'static str>,
     /// By property. Groups are sorted, and joined by commas.
     desired: Map<&'static str, Str>,
+    /// The properties that were given as a list, of which any value will do.
+    choices: Map<&'static str, Vec<Str>>,
     is_inclusive: bool,
     allow_duplicate: bool,
     manage_home: bool,
@@ -66,7 +68,14 @@ impl User {
         let names = PROPERTIES.map(|(name, ..)| name);
         let mut desired: Map<_, _> =
             names.into_iter().filter_map(|name| Some((name, attributes.unless_false(name)?))).collect();
-        for name in ["uid", "password_min_age", "password_max_age", "password_warn_days"] {
+        for name in ["uid", "gid"] {
+            if let Some(text) = desired.get_mut(name).filter(|text| name == "uid" || accounts::as_id(text).is_some()) {
+                *text = account_id(name, text)?.to_string().into();
+            }
+        }
+        let choices = names.into_iter().filter(|name| *name != "groups").map(|name| (name, attributes.list(name)));
+        let choices = choices.filter(|(_, values)| values.len() > 1).collect();
+        for name in ["password_min_age", "password_max_age", "password_warn_days"] {
             if let Some(text) = desired.get_mut(name) {
                 let number: i64 = text.parse().ok().with_context(|| format!("`{name}` cannot be `{text}`"))?;
                 *text = number.to_string().into();
@@ -93,6 +102,7 @@ impl User {
             name: not_an_option(attributes.name("name"))?,
             ensure: attributes.presence(&names)?,
             desired,
+            choices,
             is_inclusive: attributes.choice("membership", &["inclusive", "minimum"])? == Some("inclusive"),
             allow_duplicate: attributes.is_on("allowdupe")?,
             manage_home: attributes.is_on("managehome")?,
@@ -104,12 +114,13 @@ impl User {
 
     fn property(&self, name: &str, current: Option<Str>) -> Property {
         let mut desired = self.desired.get(name).cloned();
-        let mut satisfied = None;
+        let (mut satisfied, choices) = (None, self.choices.get(name).map_or(&[][..], Vec::as_slice));
         match (name, &desired, &current) {
             ("gid", Some(group), Some(current)) => {
-                let id = accounts::as_id(group).or_else(|| Some(accounts::group(group)?.gid.as_raw()));
-                satisfied = Some(id == accounts::as_id(current));
+                let id = |group: &Str| accounts::as_id(group).or_else(|| Some(accounts::group(group)?.gid.as_raw()));
+                satisfied = Some(choices.iter().chain([group]).any(|group| id(group) == accounts::as_id(current)));
             }
+            (_, _, Some(current)) if choices.contains(current) => satisfied = Some(true),
             ("groups", Some(wanted), Some(current)) if !self.is_inclusive => {
                 let all: BTreeSet<&str> =
                     wanted.split(',').chain(current.split(',')).filter(|name| !name.is_empty()).collect();

@@ -83,7 +83,7 @@ impl Agent {
         let mut own_client = None;
         let (files, plugins): (&dyn FileServer, _) = match &document.origin {
             Origin::Local { modulepath } => {
-                (&ModuleFiles::new(modulepath.clone()), Plugins::on_path(settings, modulepath))
+                (&ModuleFiles::new(modulepath.clone()).with_mounts(settings), Plugins::on_path(settings, modulepath))
             }
             Origin::Bundle { tree } => (&tree.files(), tree.plugins(settings)),
             Origin::Master => {

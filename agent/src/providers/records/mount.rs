@@ -134,7 +134,12 @@ impl Provider for Mount {
     }
 
     fn refresh(&mut self, system: &System) -> Result<()> {
-        if self.entry.desired.get("fstype").is_some_and(|kind| kind == "swap") || !self.is_mounted(system)? {
+        // Putting what is already mounted into the table is no reason to disturb it.
+        let is_only_noted = self.state == "ghost" && matches!(self.ensure, Some("defined" | "present"));
+        if is_only_noted
+            || self.entry.desired.get("fstype").is_some_and(|kind| kind == "swap")
+            || !self.is_mounted(system)?
+        {
             Ok(())
         } else if self.remounts {
             self.run(&["mount", "-o", "remount"])

@@ -1,4 +1,6 @@
-//! Sources on this machine: absolute paths, and `puppet:///modules/...` when there is no master.
+//! Sources on this machine: absolute paths, and `puppet:` URLs when there is no master.
+
+mod mounts;
 
 use std::fs::File;
 use std::io::Read;
@@ -8,45 +10,74 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use globset::{GlobBuilder, GlobSet};
 use kukla_model::Str;
+use kukla_model::settings::Settings;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::checksum;
 use crate::disk::{Entry, if_exists};
 use crate::transaction::{Content, FileServer, Metadata, Query};
+use mounts::Mounts;
 
-/// Serves the `files` folders of the modules in some folders.
+/// Serves the files of the modules in some folders, and perhaps those of other mounts.
 pub struct ModuleFiles {
     modulepath: Vec<PathBuf>,
+    mounts: Option<Mounts>,
 }
 
 impl ModuleFiles {
     pub fn new(modulepath: Vec<PathBuf>) -> Self {
-        Self { modulepath }
+        Self { modulepath, mounts: None }
     }
 
-    /// Where a URL points, or `None` if there is no such module.
+    /// Also serves the mounts of `fileserver.conf`.
+    pub fn with_mounts(self, settings: &Settings) -> Self {
+        Self { mounts: Some(Mounts::new(settings)), ..self }
+    }
+
+    /// Where a URL under `modules` points, or `None` if there is no such module.
     pub fn locate(&self, url: &str) -> Result<Option<PathBuf>> {
-        let inside = url
-            .strip_prefix("puppet:///")
-            .or_else(|| url.strip_prefix("puppet:/").filter(|rest| !rest.starts_with('/')));
-        let inside = inside.with_context(|| format!("{url} is on a master, and this run has none"))?;
-        let Some(inside) = inside.strip_prefix("modules/") else {
-            bail!("{url} is not under `modules`, the only mount without a master");
-        };
-        ensure!(!Path::new(inside).components().any(|part| part == Component::ParentDir), "{url} holds `..`");
+        let (mount, inside) = split(url)?;
+        ensure!(mount == "modules", "{url} is not under `modules`, the only mount without a master");
+        Ok(self.in_module("files", inside))
+    }
+
+    /// Where a URL of any mount points, or `None` if there is no such mount or module.
+    fn find(&self, url: &str) -> Result<Option<PathBuf>> {
+        let Some(mounts) = &self.mounts else { return self.locate(url) };
+        Ok(match split(url)? {
+            ("modules", inside) => self.in_module("files", inside),
+            ("scripts", inside) => self.in_module("scripts", inside),
+            (mount, inside) => mounts.folder(mount)?.map(|folder| below(&folder, inside)),
+        })
+    }
+
+    fn in_module(&self, folder: &str, inside: &str) -> Option<PathBuf> {
         let (module, file) = inside.split_once('/').unwrap_or((inside, ""));
         let root = self.modulepath.iter().map(|folder| folder.join(module)).find(|root| root.is_dir());
-        Ok(root.map(|root| root.join("files").join(file.trim_start_matches('/')).components().collect()))
+        root.map(|root| below(&root.join(folder), file))
     }
+}
+
+/// The mount of a URL, and the path inside it.
+fn split(url: &str) -> Result<(&str, &str)> {
+    let path =
+        url.strip_prefix("puppet:///").or_else(|| url.strip_prefix("puppet:/").filter(|rest| !rest.starts_with('/')));
+    let path = path.with_context(|| format!("{url} is on a master, and this run has none"))?;
+    ensure!(!Path::new(path).components().any(|part| part == Component::ParentDir), "{url} holds `..`");
+    Ok(path.split_once('/').unwrap_or((path, "")))
+}
+
+fn below(folder: &Path, path: &str) -> PathBuf {
+    folder.join(path.trim_start_matches('/')).components().collect()
 }
 
 impl FileServer for ModuleFiles {
     fn list(&self, url: &str, query: &Query) -> Result<Vec<Metadata>> {
-        self.locate(url)?.map_or(Ok(Vec::new()), |path| list(&path, query))
+        self.find(url)?.map_or(Ok(Vec::new()), |path| list(&path, query))
     }
 
     fn open(&self, url: &str) -> Result<Box<dyn Read>> {
-        let path = self.locate(url)?.with_context(|| format!("{url} does not exist"))?;
+        let path = self.find(url)?.with_context(|| format!("{url} does not exist"))?;
         Ok(Box::new(open(&path)?))
     }
 
@@ -89,8 +120,11 @@ pub fn walk(root: &Path, query: &Query) -> Result<Vec<DirEntry>> {
     let ignored = globs(query.ignore)?;
     let walker = WalkDir::new(root).follow_links(query.follow_links).follow_root_links(query.follow_links);
     let walker = walker.max_depth(query.depth.unwrap_or(usize::MAX)).sort_by_file_name().into_iter();
-    let has_vanished =
-        |error: &walkdir::Error| error.io_error().is_some_and(|io| io.kind() == std::io::ErrorKind::NotFound);
+    // A link that leads nowhere has not vanished. Leaving it out of a source would have its copy purged.
+    let has_vanished = |error: &walkdir::Error| {
+        error.io_error().is_some_and(|io| io.kind() == std::io::ErrorKind::NotFound)
+            && !error.path().is_some_and(Path::is_symlink)
+    };
     let entries = walker.filter_entry(|entry| entry.depth() == 0 || !is_ignored(entry, &ignored, query.ignore));
     Ok(entries.filter(|entry| !entry.as_ref().is_err_and(has_vanished)).collect::<Result<_, _>>()?)
 }
@@ -113,4 +147,23 @@ pub fn globs(patterns: &[Str]) -> Result<GlobSet> {
         GlobBuilder::new(&pattern).backslash_escape(true).allow_unclosed_class(true).build()
     };
     Ok(GlobSet::new(patterns.iter().map(glob).collect::<Result<Vec<_>, _>>()?)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use kukla_model::settings::Role;
+
+    use super::*;
+
+    #[test]
+    fn a_declared_mount_is_served_and_an_unknown_one_has_no_files() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("fileserver.conf"), "[empty]\n[private] # note\n  path /srv/%h\n").unwrap();
+        let flags = [("confdir", folder.path().to_str().unwrap()), ("certname", "web1.example.com")];
+        let settings = Settings::load(Role::User, flags.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        let files = ModuleFiles::new(Vec::new()).with_mounts(&settings.unwrap());
+        assert_eq!(files.find("puppet:///private//key").unwrap(), Some("/srv/web1/key".into()));
+        assert_eq!(files.find("puppet:///empty/key").unwrap(), None);
+        assert!(files.find("puppet:///private/../web2/key").is_err());
+    }
 }
