@@ -50,6 +50,10 @@ module Kukla
       end
     end
 
+    def forget(scope, names)
+      names.each { |name| @watched.delete([scope, name]) }
+    end
+
     # Takes in what a nested template changed.
     def refresh
       @watched.each_value do |variable|

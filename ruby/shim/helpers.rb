@@ -10,6 +10,14 @@ module Puppet
         Puppet.send_log(entry[:level], entry[:message])
       end
 
+      def self.levels
+        Logging::LEVELS.map(&:to_sym)
+      end
+
+      def self.eachlevel(&block)
+        levels.each(&block)
+      end
+
       def self.level
         Kukla::SETUP['debug'] ? :debug : :notice
       end

@@ -43,7 +43,9 @@ module Puppet
 
   # The methods that write to the log.
   module Logging
-    %w[debug info notice warning err alert emerg crit].each do |level|
+    LEVELS = %w[debug info notice warning err alert emerg crit].freeze
+
+    LEVELS.each do |level|
       define_method(level) do |*words, &block|
         return if level == 'debug' && !Kukla::SETUP['debug']
 

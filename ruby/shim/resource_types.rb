@@ -37,7 +37,7 @@ module Puppet
     METAPARAMETERS = Kukla::SETUP['metaparameters'].map(&:to_sym).freeze
     # Declarations that matter only to an agent.
     IGNORED = %i[apply_to_all apply_to_device apply_to_host autobefore autonotify autorequire autosubscribe
-                 feature features initvars self_refresh= validate].freeze
+                 defaultprovider= feature features initvars paramdoc self_refresh= validate].freeze
     @types = {}
 
     class << self
@@ -117,6 +117,10 @@ module Puppet
 
       def validproperty?(name)
         kukla_properties[name.to_sym]
+      end
+
+      def validparameter?(name)
+        kukla_parameters.key?(name.to_sym) || metaparam?(name)
       end
 
       def attrclass(name)

@@ -27,6 +27,7 @@ module Puppet
 
       def setvar(name, value, _options = nil)
         ask('set_variable', name, value)
+        kukla_locals.last&.last&.push(name)
         Kukla::Frame.current.watch(self, name, value)
       end
       alias []= setvar
@@ -44,13 +45,49 @@ module Puppet
       end
 
       def with_local_scope(variables)
-        Kukla::Frame.current.write_back
-        result = nil
-        ask('with_variables', variables, proc { (result = yield(self)).then { nil } })
-        result
+        with_guarded_scope do
+          ephemeral_from(variables)
+          yield self
+        end
+      end
+
+      def with_guarded_scope
+        level = ephemeral_level
+        yield
+      ensure
+        pop_ephemerals(level)
+      end
+
+      def ephemeral_level
+        kukla_locals.size
+      end
+
+      def new_ephemeral(is_local = nil)
+        raise Kukla::Unsupported, 'A scope for match variables' unless is_local
+
+        kukla_locals.push([ask('open_locals'), []])
+      end
+
+      def ephemeral_from(variables, *)
+        raise Kukla::Unsupported, 'Setting match variables' unless variables.is_a?(Hash)
+
+        new_ephemeral(true)
+        variables.each { |name, value| setvar(name, value) }
+      end
+
+      def pop_ephemerals(level)
+        kukla_locals.pop([ephemeral_level - level, 0].max).reverse_each do |mark, names|
+          Kukla::Frame.current.forget(self, names)
+          ask('close_locals', *mark)
+        end
       end
 
       private
+
+      # For each set of local variables that Ruby code has opened: how to close it, and its names.
+      def kukla_locals
+        @kukla_locals ||= []
+      end
 
       # Ruby code may catch an unknown variable. Only if it does not, do the settings say what follows.
       def require_variable(name)

@@ -78,10 +78,10 @@ impl CompileHost<'_> {
                 .in_numbered_scope(*number, |evaluator| {
                     worker::answer(&mut CompileHost { evaluator, lambda }, inner, arguments).map_err(from_host)
                 }),
-            ("with_variables", [Value::Hash(variables), handle]) => {
-                let block = RubyBlock { handle: handle.clone(), arity: 0, lambda };
-                evaluator
-                    .with_variables(variables, |evaluator| evaluator.call_block(&Block::Ruby(&block), [].into_iter()))
+            ("open_locals", []) => Ok(Value::array(evaluator.open_locals())),
+            ("close_locals", [Value::Int(start), outer]) => {
+                evaluator.close_locals(*start as usize, outer.as_int().map(|outer| outer as usize));
+                Ok(Value::Undef)
             }
             ("call_block", [Value::Array(arguments)]) => {
                 let Some(lambda) = lambda else { bail!("a lambda was called after its function had returned") };

@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use kukla_model::regex::Regex;
-use kukla_model::{Hash, Map, Str, Value};
+use kukla_model::{Map, Str, Value};
 
 use super::Evaluator;
 use super::arena::Id;
 use super::catalog::{Body, OwnerId, Parameters, ResourceId, TypeId};
-use crate::{Result, bail, values};
+use crate::{Result, bail};
 
 pub type ScopeId = Id<Scope>;
 
@@ -131,16 +131,16 @@ impl Evaluator {
         }
     }
 
-    /// Runs with these local variables.
-    pub(crate) fn with_variables<T>(
-        &mut self,
-        variables: &Hash,
-        run: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<T> {
-        self.with_locals(|this| {
-            variables.iter().try_for_each(|(name, value)| this.set_variable(&values::text(name), value.clone()))?;
-            run(this)
-        })
+    /// Starts a set of local variables for Ruby code. Returns what [`Self::close_locals`] needs to end it.
+    pub(crate) fn open_locals(&mut self) -> [Option<usize>; 2] {
+        let locals = &mut self.current_mut().locals;
+        [Some(locals.variables.len()), locals.innermost.replace(locals.variables.len())]
+    }
+
+    pub(crate) fn close_locals(&mut self, start: usize, outer: Option<usize>) {
+        let locals = &mut self.current_mut().locals;
+        locals.variables.truncate(start);
+        locals.innermost = outer;
     }
 
     /// Runs with a fresh set of local variables, which end with it.
