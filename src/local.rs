@@ -40,7 +40,7 @@ impl Local {
         work(&Means {
             facts: &self.node.facts,
             plugins: &self.plugins,
-            files: &ModuleFiles::new(self.environment.modulepath().to_vec()),
+            files: &ModuleFiles::new(self.environment.modulepath().to_vec()).with_mounts(&self.settings),
             deferred: &Functions { environment: &self.environment, node: &self.node, plugins: &self.plugins },
         })
     }

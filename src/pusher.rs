@@ -1,6 +1,6 @@
 //! Joins the compiler, which the agent does not know, to a push: facts come from a host, and a catalog goes back.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use anyhow::Result;
 use kukla_agent::bundle::Contents;
@@ -15,6 +15,7 @@ use kukla_model::catalog::Catalog;
 use kukla_model::settings::Settings;
 use kukla_model::{Map, Str, Value};
 use kukla_ruby::format::to_s;
+use parking_lot::Mutex;
 
 use crate::views::push::Progress;
 
@@ -115,7 +116,7 @@ impl Pusher {
     }
 
     fn plugins_of(&self, environment: &Environment) -> Result<Contents> {
-        let mut known = self.plugins.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.plugins.lock();
         if let Some(plugins) = known.get(environment.name()) {
             return Ok(plugins.clone());
         }

@@ -1,11 +1,12 @@
 //! The master as an HTTPS client, of PuppetDB and of the `http` report processor's server.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use kukla_model::disk;
 use kukla_model::settings::Settings;
+use parking_lot::Mutex;
 use reqwest::blocking::Client;
 use reqwest::{Certificate, Identity};
 
@@ -40,7 +41,7 @@ impl Outbound {
             Credentials::None => String::new(),
             Credentials::HostCertificate => disk::require(&self.settings.hostcert)?,
         };
-        let mut slot = self.client.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = self.client.lock();
         match &*slot {
             Some((known, client)) if *known == own => Ok(client.clone()),
             _ => Ok(self.build(&own).map(|client| slot.insert((own, client)))?.1.clone()),

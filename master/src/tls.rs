@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use kukla_model::disk;
+use parking_lot::Mutex;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
@@ -77,7 +78,7 @@ impl RevocationFile {
     /// Reads the file again if it has changed. If it has gone, what it last said stands.
     pub fn lists(&self, certificate: &Certificate) -> Result<bool> {
         let version = self.path.metadata().map(|file| (file.ino(), file.size(), file.ctime(), file.ctime_nsec()));
-        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut loaded = self.loaded.lock();
         if let Some(version) = version.ok().filter(|version| *version != loaded.version) {
             let lists = RevocationList::all_in(&disk::require(&self.path)?);
             let lists = lists.with_context(|| self.path.display().to_string())?;

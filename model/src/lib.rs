@@ -7,6 +7,7 @@ pub mod disk;
 pub mod facts;
 pub mod hocon;
 pub mod host;
+pub mod mounts;
 pub mod oids;
 pub mod publication;
 pub mod regex;

@@ -242,3 +242,10 @@ fn runaway_templates_are_stopped() {
         assert!(matches!(Scope::new().interpret(template).unwrap_err().fault, Fault::NeedsRuby(_)));
     }
 }
+
+#[test]
+fn a_fault_at_the_end_points_into_the_template() {
+    for template in ["<%= [\"a\\\"] %>", "<% if é %>é", "<%= ( %>"] {
+        assert!(template.is_char_boundary(Template::parse(template).err().unwrap().offset), "{template}");
+    }
+}

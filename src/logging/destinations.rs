@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail};
+use kukla_model::Str;
 use kukla_model::report::{self, Log};
 use kukla_model::settings::Settings;
 use kukla_model::terminal::printable;
@@ -25,7 +26,7 @@ static CHOSEN: OnceLock<Destinations> = OnceLock::new();
 pub struct Logdest {
     /// Log to `console`, `syslog` or an absolute path; a file that ends in .json or .jsonl gets JSON
     #[arg(short = 'l', long, value_name = "PLACE", value_delimiter = ',')]
-    logdest: Vec<String>,
+    logdest: Vec<Str>,
 }
 
 pub struct Destinations {
@@ -37,12 +38,12 @@ pub struct Destinations {
 impl Logdest {
     /// The places that the flags name, or else `puppet.conf`. A file that cannot be written is an error now.
     pub fn open(&self, settings: &Settings) -> Result<Destinations> {
-        let list = if self.logdest.is_empty() { settings.interpolate("$logdest")? } else { self.logdest.join(",") };
+        let list = if self.logdest.is_empty() { &settings.logdest } else { &self.logdest };
         let mut chosen = Destinations { has_console: list.is_empty(), files: Vec::new(), syslog_facility: None };
-        for place in list.split_terminator(',').map(str::trim) {
+        for place in list.iter().map(|place| place.trim()) {
             match place {
                 "console" => chosen.has_console = true,
-                "syslog" => chosen.syslog_facility = Some(facility(&settings.interpolate("$syslogfacility")?)?),
+                "syslog" => chosen.syslog_facility = Some(facility(&settings.syslogfacility)?),
                 path if path.starts_with('/') => {
                     open(Path::new(path)).with_context(|| format!("could not open the log {path}"))?;
                     chosen.files.push(path.into());

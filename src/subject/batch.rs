@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{IsTerminal, stderr};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError, mpsc};
+use std::sync::mpsc;
 use std::thread;
 
 use anyhow::{Result, ensure};
@@ -11,6 +11,7 @@ use globset::{Glob, GlobSet};
 use kukla_compiler::STACK_SIZE;
 use kukla_compiler::eval::{Level, Message};
 use kukla_model::Set;
+use parking_lot::Mutex;
 
 use super::{Fleet, Known};
 
@@ -82,7 +83,7 @@ impl Batch {
 impl Warnings {
     pub fn note(&self, message: &Message) {
         if message.level >= Level::Warning {
-            let mut seen = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut seen = self.0.lock();
             if seen.len() < MAX_WARNINGS && seen.insert(message.text.clone()) {
                 message.trace();
                 if seen.len() == MAX_WARNINGS {

@@ -1,12 +1,11 @@
 //! A push as it goes, and its closing table.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use kukla_agent::push::{Event, Host, Outcome, Tally};
 use kukla_agent::transaction::{Observer, Terminal};
 use kukla_model::report::{Level, Log};
 use kukla_model::settings::Settings;
 use kukla_model::terminal::printable;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::output;
 
@@ -47,7 +46,7 @@ impl Progress {
     }
 
     fn terminal(&self) -> MutexGuard<'_, Terminal> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

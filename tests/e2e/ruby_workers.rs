@@ -235,7 +235,7 @@ fn every_type_and_function_of_the_real_modules_loads() {
     let load_legacy = "name == 'redisget' or Puppet::Parser::Functions.function(name) or raise name";
     assert!(count("parser/functions", load_legacy) > Some(100));
     // No function takes a hundred regexps with a block, so each is loaded and its signatures are read, but it never runs.
-    let load_modern = r"begin; call_function(name.gsub('/', '::'), *[/a/] * 100) {}; rescue Puppet::Error => e
+    let load_modern = r"begin; call_function(name.gsub('/', '::'), *[/a/] * 100) {}; rescue ArgumentError, Puppet::Error => e
         e.message.match?(/usage: /) or raise; end";
     assert!(count("functions", load_modern) > Some(70));
 }

@@ -1,7 +1,5 @@
 //! Sources on this machine: absolute paths, and `puppet:` URLs when there is no master.
 
-mod mounts;
-
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
@@ -9,19 +7,20 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use globset::{GlobBuilder, GlobSet};
-use kukla_model::Str;
 use kukla_model::settings::Settings;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::checksum;
 use crate::disk::{Entry, if_exists};
 use crate::transaction::{Content, FileServer, Metadata, Query};
-use mounts::Mounts;
+use kukla_model::Str;
+use kukla_model::mounts::{self, Mounts};
 
 /// Serves the files of the modules in some folders, and perhaps those of other mounts.
 pub struct ModuleFiles {
     modulepath: Vec<PathBuf>,
-    mounts: Option<Mounts>,
+    /// `fileserver.conf`, and the name of this node.
+    mounts: Option<(PathBuf, Str)>,
 }
 
 impl ModuleFiles {
@@ -31,7 +30,7 @@ impl ModuleFiles {
 
     /// Also serves the mounts of `fileserver.conf`.
     pub fn with_mounts(self, settings: &Settings) -> Self {
-        Self { mounts: Some(Mounts::new(settings)), ..self }
+        Self { mounts: Some((settings.fileserverconfig.clone(), settings.certname.clone())), ..self }
     }
 
     /// Where a URL under `modules` points, or `None` if there is no such module.
@@ -43,11 +42,14 @@ impl ModuleFiles {
 
     /// Where a URL of any mount points, or `None` if there is no such mount or module.
     fn find(&self, url: &str) -> Result<Option<PathBuf>> {
-        let Some(mounts) = &self.mounts else { return self.locate(url) };
+        let Some((file, node)) = &self.mounts else { return self.locate(url) };
         Ok(match split(url)? {
             ("modules", inside) => self.in_module("files", inside),
             ("scripts", inside) => self.in_module("scripts", inside),
-            (mount, inside) => mounts.folder(mount)?.map(|folder| below(&folder, inside)),
+            (mount, inside) => {
+                let folder = Mounts::read(file)?.patterns.get(mount).and_then(|it| mounts::expand(it, Some(node)));
+                folder.map(|folder| below(&folder, inside))
+            }
         })
     }
 

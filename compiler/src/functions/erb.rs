@@ -115,7 +115,7 @@ impl Erb {
     }
 
     fn refusal(&self, failure: &Failure) -> Refusal {
-        let offset = failure.offset.min(self.source.text.len());
+        let offset = failure.offset;
         Refusal { feature: failure.fault.to_string(), location: self.source.at(Span::new(offset, offset)) }
     }
 

@@ -2,9 +2,10 @@
 
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use kukla_model::Str;
+use parking_lot::Mutex;
 
 use super::cache::Cache;
 use super::watch::{Interest, Watcher};
@@ -41,7 +42,7 @@ impl Disk {
     }
 
     pub fn has_changed(&self) -> bool {
-        self.watcher.as_ref().is_some_and(|watcher| watcher.lock().is_ok_and(|mut watcher| watcher.has_changed()))
+        self.watcher.as_ref().is_some_and(|watcher| watcher.lock().has_changed())
     }
 
     pub fn read(&self, path: &Path) -> Result<Option<Arc<Source>>> {
@@ -103,7 +104,7 @@ impl Disk {
             && path.as_os_str().len() < nix::libc::PATH_MAX as usize
         {
             let path = std::path::absolute(path).unwrap_or_else(|_| PathBuf::from(path));
-            watcher.lock().unwrap_or_else(PoisonError::into_inner).observe(&path, interest);
+            watcher.lock().observe(&path, interest);
         }
     }
 }

@@ -5,9 +5,10 @@
 
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
-use std::sync::{Arc, Mutex, Once, PoisonError};
+use std::sync::{Arc, Once};
 
 use kukla_model::{Set, Str};
+use parking_lot::Mutex;
 
 use super::{Environment, FunctionSource};
 use crate::syntax::ast::{Expr, ExprKind, Parameter, Program};
@@ -25,13 +26,13 @@ impl Default for Prefetcher {
 
 impl Prefetcher {
     pub fn note(&self, program: &Arc<Program>) {
-        if let Some(sender) = &*self.parsed.lock().unwrap_or_else(PoisonError::into_inner) {
+        if let Some(sender) = &*self.parsed.lock() {
             let _ = sender.send(Arc::clone(program));
         }
     }
 
     fn set(&self, sender: Option<Sender<Arc<Program>>>) {
-        *self.parsed.lock().unwrap_or_else(PoisonError::into_inner) = sender;
+        *self.parsed.lock() = sender;
     }
 }
 

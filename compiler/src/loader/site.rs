@@ -1,10 +1,11 @@
 //! All the environments of a site, each replaced when its files change.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use kukla_model::Str;
 use kukla_model::settings::Settings;
+use parking_lot::Mutex;
 
 use super::disk::Disk;
 use super::layout::{Overrides, environment_folders, is_environment_name};
@@ -67,7 +68,7 @@ impl Site {
         if let Some(environment) = self.current(name) {
             return Ok(environment);
         }
-        let _opening = self.opening.lock().unwrap_or_else(PoisonError::into_inner);
+        let _opening = self.opening.lock();
         self.current(name).map_or_else(|| self.open(name), Ok)
     }
 

@@ -9,10 +9,10 @@ mod sqlite;
 mod value;
 
 use std::path::PathBuf;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use kukla_model::settings::Settings;
+use parking_lot::{Condvar, Mutex};
 
 pub use value::{Column, Param, Row};
 
@@ -185,25 +185,21 @@ impl Pool {
             (None, Location::Server { url, authorities }) => Box::new(postgresql::Postgres::connect(url, authorities)?),
         };
         let outcome = work(&mut *connection);
-        self.slots().idle.push(connection);
+        self.slots.lock().idle.push(connection);
         outcome
     }
 
     fn lease(&self) -> (Lease<'_>, Option<Box<dyn Connection>>) {
-        let slots = self.freed.wait_while(self.slots(), |slots| slots.free == 0);
-        let mut slots = slots.unwrap_or_else(PoisonError::into_inner);
+        let mut slots = self.slots.lock();
+        self.freed.wait_while(&mut slots, |slots| slots.free == 0);
         slots.free -= 1;
         (Lease(self), slots.idle.pop())
-    }
-
-    fn slots(&self) -> MutexGuard<'_, Slots> {
-        self.slots.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        self.0.slots().free += 1;
+        self.0.slots.lock().free += 1;
         self.0.freed.notify_one();
     }
 }

@@ -5,10 +5,10 @@ use std::fs::Metadata;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::sync::{PoisonError, RwLock};
 
 use jiff::Timestamp;
 use kukla_model::checksum::Kind;
+use parking_lot::RwLock;
 
 /// All are forgotten at this count, which takes about 50 MB.
 const CAPACITY: usize = 250_000;
@@ -31,13 +31,13 @@ impl Checksums {
     pub fn of(&self, path: &Path, status: &Metadata, kind: Kind) -> io::Result<String> {
         let changed = (status.ctime(), status.ctime_nsec());
         let version = Version { file: (status.dev(), status.ino()), size: status.size(), changed, kind };
-        if let Some(known) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(&version) {
+        if let Some(known) = self.0.read().get(&version) {
             return Ok(known.clone());
         }
         let has_settled = Timestamp::now().as_second().saturating_sub(status.ctime()) > SETTLING_SECONDS;
         let checksum = kind.of_file(path)?;
         if has_settled {
-            let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
+            let mut known = self.0.write();
             if known.len() == CAPACITY {
                 known.clear();
             }

@@ -1,10 +1,10 @@
 //! Keeps the listings of the plugin mounts, which every agent asks for at every run, until a plugin changes.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 use kukla_compiler::loader::Environment;
+use parking_lot::Mutex;
 
 use super::Target;
 
@@ -28,7 +28,7 @@ impl Target {
         let watch = || Ok(Answers::<T>(environment.follow_changes_in(&self.candidates).then(Mutex::default)));
         let answers = environment.cached(&self.key, watch)?;
         let Some(answers) = &answers.0 else { return answer() };
-        let mut answers = answers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut answers = answers.lock();
         if let Some((_, known)) = answers.iter().find(|(asked, _)| *asked == question) {
             return Ok(known.clone());
         }

@@ -1,10 +1,10 @@
 //! Facts and catalogs that wait to be written, so that a compile does not wait for the database.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use kukla_model::Str;
+use parking_lot::Mutex;
 
 use super::Store;
 use super::documents::{Document, Kind};
@@ -28,7 +28,7 @@ struct Waiting {
 
 impl Store {
     pub(super) fn write_later(&self, document: Document) {
-        let mut waiting = lock(&self.backlog.waiting);
+        let mut waiting = self.backlog.waiting.lock();
         waiting.bytes += document.size();
         let replaced = waiting.documents.insert(document.key(), document);
         waiting.bytes -= replaced.as_ref().map_or(0, Document::size);
@@ -41,8 +41,8 @@ impl Store {
 
     /// Writes all that waits. A batch that fails is dropped: each node's next run replaces its part anyway.
     pub fn flush(&self) -> Result<()> {
-        let _writing = lock(&self.backlog.writing);
-        let batch = std::mem::take(&mut *lock(&self.backlog.waiting)).documents;
+        let _writing = self.backlog.writing.lock();
+        let batch = std::mem::take(&mut *self.backlog.waiting.lock()).documents;
         if batch.is_empty() {
             return Ok(());
         }
@@ -54,8 +54,4 @@ impl Store {
             tracing::error!("could not store the facts and catalogs of the last compiles: {error:#}");
         }
     }
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

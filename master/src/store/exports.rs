@@ -1,7 +1,7 @@
 //! Exported resources. They seldom change and are collected often, so each master keeps the collected types in memory.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use anyhow::Result;
 use aws_lc_rs::digest::{Context, SHA256};
@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use kukla_compiler::inventory::{Export, Filter};
 use kukla_model::catalog::Resource;
 use kukla_model::{Map, Str};
+use parking_lot::Mutex;
 
-use super::backlog::lock;
 use super::{Store, nodes, packed, resource};
 use crate::db::Sql;
 use crate::params;
@@ -62,7 +62,7 @@ impl Store {
         let Some(revision) = self.database.read(|sql| sql.value::<i64>(query, params![type_name]))? else {
             return Ok(Arc::default());
         };
-        if let Some((_, exports)) = lock(&self.exports.0).get(type_name).filter(|(known, _)| *known == revision) {
+        if let Some((_, exports)) = self.exports.0.lock().get(type_name).filter(|(known, _)| *known == revision) {
             return Ok(exports.clone());
         }
         let query = "SELECT node, resources FROM exports WHERE type = $1";
@@ -73,7 +73,7 @@ impl Store {
         }
         exports.sort_by(resource::collection_order);
         let exports = Arc::<[_]>::from(exports);
-        lock(&self.exports.0).insert(type_name.into(), (revision, exports.clone()));
+        self.exports.0.lock().insert(type_name.into(), (revision, exports.clone()));
         Ok(exports)
     }
 }

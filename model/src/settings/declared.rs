@@ -22,6 +22,10 @@ settings! {
         log_level: LogLevel = "notice";
         /// `json` writes each message as one JSON object with its time.
         log_format: LogFormat = "text";
+        /// Where `agent` and `apply` log: `console`, `syslog` or absolute paths. By default, to standard error.
+        logdest: Vec<Str> = "";
+        /// The facility of `logdest = syslog`.
+        syslogfacility: Str = "daemon";
         /// Whether a terminal gets colour.
         color: Color = "ansi";
     }

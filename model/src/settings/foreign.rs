@@ -28,7 +28,7 @@ static UNUSED: &[(&str, &str)] = &[
     ("ldapparentattr", ""), ("ldappassword", ""), ("ldapport", ""), ("ldapserver", ""), ("ldapssl", "false"),
     ("ldapstackedattrs", ""), ("ldapstring", ""), ("ldaptls", "false"), ("ldapuser", ""), ("listen", "false"),
     ("localedest", "$vardir/locales"), ("localesource", "puppet:///locales"), ("location_trusted", "false"),
-    ("logdest", ""), ("manage_internal_file_permissions", "true"), ("max_deprecations", "10"), ("max_errors", "10"),
+    ("manage_internal_file_permissions", "true"), ("max_deprecations", "10"), ("max_errors", "10"),
     ("max_warnings", "10"), ("maximum_uid", "4294967290"), ("merge_dependency_warnings", "false"), ("mkusers", "false"),
     ("module_groups", ""), ("module_repository", ""), ("module_working_dir", "$vardir/puppet-module"),
     ("node_cache_terminus", ""), ("number_of_facts_soft_limit", "2048"), ("parser", ""),
@@ -41,7 +41,7 @@ static UNUSED: &[(&str, &str)] = &[
     ("ssl_client_header", "HTTP_X_CLIENT_DN"), ("ssl_client_verify_header", "HTTP_X_CLIENT_VERIFY"),
     ("ssl_server_ca_auth", ""), ("statettl", "32d"), ("static_catalogs", "true"), ("storeconfigs_backend", "puppetdb"),
     ("strict_hostname_checking", "true"), ("supported_checksum_types", "sha256,sha384,sha512,sha224,md5"),
-    ("syslogfacility", "daemon"), ("templatedir", "$vardir/templates"), ("top_level_facts_soft_limit", "512"),
+    ("templatedir", "$vardir/templates"), ("top_level_facts_soft_limit", "512"),
     ("trace", "false"), ("transactionstorefile", "$statedir/transactionstore.yaml"), ("trusted_node_data", "true"),
     ("trusted_server_facts", "true"), ("user", "puppet"), ("yamldir", "$vardir/yaml"),
 ];

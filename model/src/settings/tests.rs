@@ -67,7 +67,7 @@ fn faults_name_their_line() {
 
 #[test]
 fn only_an_unknown_setting_warns() {
-    let settings = load(Role::Agent, "tasks = false\nsyslogfacility = local0\nservr = x", &[]).unwrap();
+    let settings = load(Role::Agent, "tasks = false\nmax_errors = 3\nservr = x", &[]).unwrap();
     let [warning] = settings.warnings() else { panic!("{:?}", settings.warnings()) };
     assert!(warning.ends_with(":3: there is no setting `servr`; did you mean `server`?"));
 }

@@ -3,6 +3,8 @@
 //! The script has the same lines and separators as ERB's, since they decide what a `#` comment swallows and which
 //! templates are valid. Only the text differs: it is kept aside, and the script names it by number.
 
+use std::ops::Range;
+
 use kukla_model::Str;
 
 /// The local variable that holds the output.
@@ -21,15 +23,15 @@ pub struct Script {
     is_mid_line: bool,
 }
 
-/// Where the code of each tag starts: in the script, and in the template.
+/// Where the code of each tag is in the script, and where it starts in the template.
 #[derive(Default)]
-pub struct Origins(Vec<(usize, usize)>);
+pub struct Origins(Vec<(Range<usize>, usize)>);
 
 impl Origins {
     pub fn offset(&self, in_script: u32) -> usize {
         let at = in_script as usize;
-        let tags = &self.0[..self.0.partition_point(|&(start, _)| start <= at)];
-        tags.last().map_or(0, |(start, origin)| origin + at - start)
+        let tags = &self.0[..self.0.partition_point(|(code, _)| code.start <= at)];
+        tags.last().map_or(0, |(code, origin)| origin + at.min(code.end) - code.start)
     }
 }
 
@@ -121,12 +123,12 @@ impl Script {
             }
             Some('=') => {
                 self.statement(&format!("{OUTPUT}.<<(("));
-                self.origins.0.push((self.code.len(), origin));
+                self.origins.0.push((self.code.len()..self.code.len() + code.len(), origin));
                 self.code.extend([code, ").to_s)"]);
             }
             _ => {
                 self.statement("");
-                self.origins.0.push((self.code.len(), origin));
+                self.origins.0.push((self.code.len()..self.code.len() + code.len(), origin));
                 self.code.push_str(code);
                 self.is_mid_line = !code.ends_with('\n');
             }

@@ -1,12 +1,13 @@
 //! The idle workers of one environment.
 
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use kukla_model::schema::METAPARAMETERS;
 use kukla_model::{Map, Str, Value};
+use parking_lot::Mutex;
 
 use super::process::Process;
 use super::{Session, WorkerError, encode, shim};
@@ -44,17 +45,17 @@ impl Pool {
     /// Takes an idle worker, or starts one.
     pub fn session(self: &Arc<Self>) -> Result<Arc<Session>, WorkerError> {
         let id = self.sessions.fetch_add(1, Ordering::SeqCst);
-        let idle = std::iter::from_fn(|| lock(&self.idle).pop())
+        let idle = std::iter::from_fn(|| self.idle.lock().pop())
             .find_map(|(mut idle, since)| (since.elapsed() < IDLE_LIMIT / 2 && idle.is_running()).then_some(idle));
         let process = idle.map_or_else(|| self.start(), Ok)?;
         let session = Arc::new(Session::new(Arc::clone(self), process, id));
-        lock(&self.open).insert(thread::current().id(), Arc::downgrade(&session));
+        self.open.lock().insert(thread::current().id(), Arc::downgrade(&session));
         Ok(session)
     }
 
     /// Starts the first worker ahead of its use. If it cannot start, that use will say so.
     pub fn warm_up(&self) {
-        let mut idle = lock(&self.idle);
+        let mut idle = self.idle.lock();
         if idle.is_empty() && self.sessions.load(Ordering::SeqCst) == 0 {
             idle.extend(self.start().map(|process| (process, Instant::now())));
         }
@@ -62,12 +63,12 @@ impl Pool {
 
     /// For a request that keeps no state. In the middle of a compile it borrows that compile's worker.
     pub fn any_session(self: &Arc<Self>) -> Result<Arc<Session>, WorkerError> {
-        let own = lock(&self.open).get(&thread::current().id()).and_then(Weak::upgrade);
+        let own = self.open.lock().get(&thread::current().id()).and_then(Weak::upgrade);
         own.map_or_else(|| self.session(), Ok)
     }
 
     pub(super) fn give_back(&self, process: Process) {
-        lock(&self.idle).push((process, Instant::now()));
+        self.idle.lock().push((process, Instant::now()));
     }
 
     fn start(&self) -> Result<Process, WorkerError> {
@@ -87,8 +88,4 @@ impl Pool {
         process.send(&encode::message(&[setup], &mut Vec::new())?)?;
         Ok(process)
     }
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,11 +1,11 @@
 //! One compile's use of one worker.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::Instant;
 
 use kukla_model::Value;
+use parking_lot::{Mutex, MutexGuard};
 
-use super::pool::lock;
 use super::process::Process;
 use super::{Pool, WorkerError, answer, decode, encode};
 use crate::{Host, HostError};
@@ -111,7 +111,7 @@ impl Session {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+        self.state.lock()
     }
 }
 

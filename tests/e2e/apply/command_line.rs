@@ -91,3 +91,10 @@ fn logdest_takes_the_log_and_the_error_that_ends_a_run() {
     assert!(site.read("run.jsonl").contains(r#"{"level":"notice","message":"first","#));
     apply(&site, "").arg("--logdest=run.log").run().exits(1).says("console, syslog or an absolute path");
 }
+
+#[test]
+fn a_mount_of_fileserver_conf_is_served_without_a_master() {
+    let site = Site::new(&[("fileserver.conf", "[extra]\npath $ROOT/extra"), ("extra/motd", "hello")]);
+    apply(&site, "file { '$ROOT/copy': source => 'puppet:///extra/motd' }").run().exits(2);
+    assert_eq!(site.read("copy"), "hello");
+}

@@ -1,11 +1,12 @@
 //! `Puppet::LookupContext`, which a backend function gets as its last argument.
 
 use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use kukla_model::value::Rich;
 use kukla_model::{Hash, Str, Value};
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::error::Jump;
 use crate::eval::{Block, Evaluator};
@@ -31,7 +32,7 @@ pub struct Memory(Mutex<Hash>);
 
 impl Memory {
     pub fn lock(&self) -> MutexGuard<'_, Hash> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

@@ -3,19 +3,18 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::HashMap;
-use std::sync::Mutex;
 
 use anyhow::Result;
 use aws_lc_rs::digest::{SHA256, digest};
 use jiff::Timestamp;
 use kukla_model::catalog::Resource;
 use kukla_model::{Map, Str, Value};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::field::dig;
 use crate::params;
-use crate::store::backlog::lock;
 use crate::store::{NodeState, Stamp, Store, packed, resource};
 
 /// About how many bytes each of the two generations may take.
@@ -138,7 +137,7 @@ impl<'a> Documents<'a> {
     ) -> Result<Option<Value>> {
         let Some(&Stamp { time, .. }) = source else { return Ok(None) };
         let (key, excerpts) = ((self.node.name.clone(), part), &self.store.excerpts.0);
-        let mut generations = lock(excerpts);
+        let mut generations = excerpts.lock();
         if let Some((_, value)) = generations.young.get(&key).filter(|(known, _)| *known == time) {
             return Ok(value.clone());
         }
@@ -147,7 +146,7 @@ impl<'a> Documents<'a> {
         let value = old.map_or_else(read, |(_, value)| Ok(value))?;
         let bytes = ENTRY_BYTES + value.as_ref().map_or(0, weight);
         if bytes <= MAX_EXCERPT_BYTES {
-            lock(excerpts).insert(key, (time, value.clone()), bytes);
+            excerpts.lock().insert(key, (time, value.clone()), bytes);
         }
         Ok(value)
     }
