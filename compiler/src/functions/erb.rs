@@ -115,8 +115,8 @@ impl Erb {
     }
 
     fn refusal(&self, failure: &Failure) -> Refusal {
-        let offset = failure.offset;
-        Refusal { feature: failure.fault.to_string(), location: self.source.at(Span::new(offset, offset)) }
+        let location = self.source.at(Span::new(failure.offset, failure.offset));
+        Refusal { feature: failure.fault.to_string(), location }
     }
 
     /// An inline template has no file to point at, so its errors stay with the call.

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use reqwest::blocking::Client;
 
-use crate::support::{Master, Outcome, Reply, Run, Site, isolated, require};
+use crate::support::{Master, Outcome, Reply, Run, Site, isolated, require, wait_until};
 
 /// Every secret starts with this.
 const MARK: &str = "hunter2";
@@ -106,6 +106,7 @@ fn no_command_page_log_or_argument_shows_a_sensitive_value() {
             watched(&node, line);
         }
         watched(&site, "apply --test --no-storeconfigs manifests/site.pp").exits(6);
+        wait_until("stored facts", || site.kukla(&["compile", "--all"]).run().code.filter(|&code| code == 0));
         for line in [
             "validate",
             "compile web1",

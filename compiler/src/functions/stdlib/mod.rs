@@ -86,7 +86,7 @@ impl StandIn {
                 Ok(None)
             }
             // A legacy function works on copies of its arguments.
-            Ok(value) if self.api == RubyApi::Legacy => Ok(Some(value.unshared())),
+            Ok(value) if self.api == RubyApi::Legacy => Ok(Some(value.unshared_if_small())),
             outcome => outcome.map(Some),
         }
     }
