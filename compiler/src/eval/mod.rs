@@ -25,9 +25,9 @@ mod top_scope;
 mod type_names;
 mod variables;
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use kukla_model::Str;
+use kukla_model::{Str, Value};
 
 pub(crate) use catalog::ResourceId;
 pub(crate) use catalog::as_attribute;
@@ -64,6 +64,8 @@ pub struct Evaluator {
     spellings: classic::Spellings,
     rendered: epp::Output,
     pub(crate) ruby: crate::bridge::State,
+    /// Known to suit a legacy function as it is. Not checking it again keeps a `reduce` with `concat` linear.
+    pub(crate) last_concatenated: Weak<Vec<Value>>,
     budget: limits::Budget,
     messages: message::Log,
     pub hiera: crate::hiera::State,

@@ -85,6 +85,7 @@ impl Evaluator {
             spellings: Default::default(),
             rendered: Default::default(),
             ruby: Default::default(),
+            last_concatenated: Default::default(),
             budget: Default::default(),
             hiera: Default::default(),
             messages: Default::default(),

@@ -14,6 +14,8 @@ mod random;
 mod resources;
 mod text;
 
+use std::sync::Arc;
+
 use std::ops::Range;
 
 use kukla_model::Value;
@@ -72,8 +74,10 @@ impl StandIn {
 
     /// Gives None, and leaves the call as it was, if Ruby must answer.
     pub fn invoke(&self, call: &mut Call) -> Result<Option<Value>> {
-        let needs_conversion =
-            self.api == RubyApi::Legacy && call.arguments.iter().any(|value| value.is_undef() || !is_plain(value));
+        let known = call.evaluator.last_concatenated.as_ptr();
+        let is_known = |value: &Value| matches!(value, Value::Array(items) if Arc::as_ptr(items) == known);
+        let is_ready = |value: &Value| is_known(value) || !value.is_undef() && is_plain(value);
+        let needs_conversion = self.api == RubyApi::Legacy && !call.arguments.iter().all(is_ready);
         let mut original = None;
         if needs_conversion {
             let Some(converted) = legacy_arguments(&call.arguments)? else { return Ok(None) };
@@ -86,7 +90,12 @@ impl StandIn {
                 Ok(None)
             }
             // A legacy function works on copies of its arguments.
-            Ok(value) if self.api == RubyApi::Legacy => Ok(Some(value.unshared_if_small())),
+            Ok(value) if self.api == RubyApi::Legacy => {
+                if let (Value::Array(items), "concat") = (&value, self.builtin.name) {
+                    call.evaluator.last_concatenated = Arc::downgrade(items);
+                }
+                Ok(Some(value.unshared_if_small()))
+            }
             outcome => outcome.map(Some),
         }
     }
