@@ -75,7 +75,11 @@ fn resource_prints_code_and_can_change_first() {
         .run()
         .exits(0)
         .says("  db:\n    ensure: present\n    ip: 192.0.2.1");
-    site.kukla(&["resource", "user"]).run().exits(0).says("user { 'root':");
+    site.kukla(&["resource", "user"])
+        .env("PATH", "/usr/bin:/bin:/usr/sbin:/sbin")
+        .run()
+        .exits(0)
+        .says("user { 'root':");
     site.kukla(&["resource", "exec"]).run().exits(1).says("cannot be listed");
 }
 
