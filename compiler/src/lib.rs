@@ -16,4 +16,4 @@ pub mod validate;
 pub mod values;
 
 pub use error::{Error, Result};
-pub use eval::{Compiled, Options, STACK_SIZE, compile, explain, outline};
+pub use eval::{Compiled, Options, STACK_SIZE, Serialized, compile, compile_to_json, explain, outline};

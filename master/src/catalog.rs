@@ -8,7 +8,7 @@ use kukla_compiler::classify::classify;
 use kukla_compiler::eval::Message;
 use kukla_compiler::loader::Environment;
 use kukla_compiler::node::{Authentication, Node, Trusted};
-use kukla_compiler::{Compiled, Options, compile};
+use kukla_compiler::{Compiled, Options, Serialized, compile, compile_to_json};
 use kukla_model::catalog::{self, Catalog};
 use kukla_model::{Hash, Str, Value};
 
@@ -35,14 +35,41 @@ pub enum Reclassified {
     Stay,
 }
 
-pub enum Outcome {
-    Compiled(Compiled),
+pub enum Outcome<T> {
+    Compiled(T),
     Redirected(Catalog),
+}
+
+/// A form that a catalog can be compiled to.
+pub trait Product: Sized {
+    fn compile(environment: &Arc<Environment>, node: &Node, options: Options) -> kukla_compiler::Result<Self>;
+
+    fn resource_count(&self) -> usize;
+}
+
+impl Product for Compiled {
+    fn compile(environment: &Arc<Environment>, node: &Node, options: Options) -> kukla_compiler::Result<Self> {
+        compile(environment, node, options)
+    }
+
+    fn resource_count(&self) -> usize {
+        self.catalog.resources.len()
+    }
+}
+
+impl Product for Serialized {
+    fn compile(environment: &Arc<Environment>, node: &Node, options: Options) -> kukla_compiler::Result<Self> {
+        compile_to_json(environment, node, options)
+    }
+
+    fn resource_count(&self) -> usize {
+        self.resources.len()
+    }
 }
 
 impl Master {
     /// Needs a thread of the compile queue.
-    pub(crate) fn fulfil(&self, order: Order, messages: Option<&dyn Fn(&Message)>) -> Result<Outcome> {
+    pub(crate) fn fulfil<T: Product>(&self, order: Order, messages: Option<&dyn Fn(&Message)>) -> Result<Outcome<T>> {
         let Order { name, facts, keeps_facts, trusted, mut environment, if_reclassified } = order;
         let classification = classify(&self.config.settings, &name)?;
         match (classification.environment.clone().filter(|other| *other != environment), if_reclassified) {
@@ -65,12 +92,12 @@ impl Master {
         let node = classification.apply(Node { name, facts, trusted, server_facts, ..Node::default() });
         let options = Options { messages, inventory: self.store.inventory(), ..Options::default() };
         let start = Instant::now();
-        let compiled = self.site.with_environment(&environment, |loaded| compile(loaded, &node, options.clone()));
+        let compiled = self.site.with_environment(&environment, |loaded| T::compile(loaded, &node, options.clone()));
         self.metrics.compile_failures.inc_by(compiled.is_err().into());
         let compiled = compiled?;
         let time = start.elapsed();
         self.metrics.compile_seconds.observe(time.as_secs_f64());
-        let (resources, ms) = (compiled.catalog.resources.len(), time.as_micros() as f64 / 1000.0);
+        let (resources, ms) = (compiled.resource_count(), time.as_micros() as f64 / 1000.0);
         tracing::info!(node = %node.name, %environment, resources, ms, "compiled a catalog");
         Ok(Outcome::Compiled(compiled))
     }

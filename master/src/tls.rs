@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
-use rustls::{RootCertStore, ServerConfig};
+use rustls::{CipherSuite, RootCertStore, ServerConfig};
 
 use crate::ca::Authority;
 use crate::config::Config;
@@ -23,7 +23,10 @@ use crate::x509::{Certificate, RevocationList, Serial};
 /// Revocation is left to each request, so that it also reaches open connections and can be explained to the node.
 pub fn configure(config: &Config, authority: Option<&Authority>) -> Result<Arc<ServerConfig>> {
     let identity = identity::refresh(config, authority)?;
-    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let mut provider = rustls::crypto::aws_lc_rs::default_provider();
+    // The suite that TLS 1.3 requires of every peer is also the one that processors do in hardware, hash included.
+    provider.cipher_suites.sort_by_key(|suite| suite.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
+    let provider = Arc::new(provider);
     let verifier = WebPkiClientVerifier::builder_with_provider(roots(config, authority)?.into(), provider.clone());
     let verifier = if config.listener.needs_certificate { verifier } else { verifier.allow_unauthenticated() };
     let chain = CertificateDer::pem_slice_iter(identity.chain.as_bytes()).collect::<Result<_, _>>()?;
@@ -33,6 +36,7 @@ pub fn configure(config: &Config, authority: Option<&Authority>) -> Result<Arc<S
         .with_client_cert_verifier(verifier.build()?)
         .with_single_cert(chain, key)
         .context("the master's certificate and key cannot be used together")?;
+    tls.ignore_client_order = true;
     // An agent returns long after a session could be resumed.
     tls.session_storage = Arc::new(NoServerSessionStorage {});
     tls.send_tls13_tickets = 0;

@@ -7,6 +7,9 @@ use crate::{Map, Str, Value};
 /// The value of `catalog_format` that Puppet 7 and 8 write.
 pub const FORMAT: u32 = 2;
 
+/// About what one resource and its edge take as JSON.
+pub const USUAL_RESOURCE_BYTES: usize = 768;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Catalog {
     #[serde(default)]
@@ -73,7 +76,6 @@ pub struct Edge {
 impl Catalog {
     /// The wire format. Most of a catalog is text, which this escapes several times as fast as `serde_json`.
     pub fn to_json(&self) -> Result<Vec<u8>, sonic_rs::Error> {
-        const USUAL_RESOURCE_BYTES: usize = 768;
         let mut json = Vec::with_capacity(self.resources.len() * USUAL_RESOURCE_BYTES);
         sonic_rs::to_writer(&mut json, self).map(|()| json)
     }

@@ -8,6 +8,7 @@ pub mod facts;
 pub mod hocon;
 pub mod host;
 pub mod mounts;
+pub mod names;
 pub mod oids;
 pub mod publication;
 pub mod regex;

@@ -19,6 +19,11 @@ impl<T> Id<T> {
 }
 
 impl<T> Arena<T> {
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self(Vec::with_capacity(capacity))
+    }
+
+    #[inline]
     pub fn add(&mut self, item: T) -> Id<T> {
         self.0.push(item);
         Id::nth(self.0.len() as u32 - 1)

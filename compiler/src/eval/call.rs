@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kukla_model::Value;
+use kukla_model::names::unrooted;
 
 use super::{Block, Category, Evaluator};
 use crate::error::{Fault, Jump};
@@ -57,7 +58,7 @@ impl Evaluator {
     }
 
     pub fn call_function(&mut self, name: &str, arguments: Vec<Value>) -> Result<Value> {
-        self.deeper(|this| this.call_with_block(name.trim_start_matches("::"), arguments, None))
+        self.deeper(|this| this.call_with_block(unrooted(name), arguments, None))
     }
 
     pub fn call_with_block(&mut self, name: &str, arguments: Vec<Value>, block: Option<Block>) -> Result<Value> {

@@ -18,6 +18,7 @@ mod expression;
 mod lambda;
 pub(crate) mod limits;
 mod message;
+mod name_map;
 mod profile;
 mod run;
 mod scope;
@@ -31,7 +32,7 @@ use kukla_model::{Str, Value};
 
 pub(crate) use catalog::ResourceId;
 pub(crate) use catalog::as_attribute;
-pub use catalog::{Cause, Explanation, Origin, Reference};
+pub use catalog::{Cause, Explanation, Origin, Reference, Serialized};
 pub(crate) use catalog::{Definition, find_definition};
 pub(crate) use classic::names_within;
 pub(crate) use compare::identical;
@@ -39,7 +40,7 @@ pub use lambda::Block;
 pub use limits::STACK_SIZE;
 pub use message::{Level, Message};
 pub use profile::{Category, Profile, Timing};
-pub use run::{Compiled, Options, compile, explain, outline, with_evaluator};
+pub use run::{Compiled, Options, compile, compile_to_json, explain, outline, with_evaluator};
 pub(crate) use type_names::is_constant;
 
 use crate::inventory::Inventory;
@@ -66,6 +67,8 @@ pub struct Evaluator {
     pub(crate) ruby: crate::bridge::State,
     /// Known to suit a legacy function as it is. Not checking it again keeps a `reduce` with `concat` linear.
     pub(crate) last_concatenated: Weak<Vec<Value>>,
+    /// How often Ruby code was given a scope, which it may keep.
+    scopes_shown: usize,
     budget: limits::Budget,
     messages: message::Log,
     pub hiera: crate::hiera::State,

@@ -5,14 +5,19 @@ use std::sync::Arc;
 use kukla_model::Value;
 use kukla_model::catalog::{Catalog, Edge, Resource};
 
+use super::arena::Arena;
+use super::catalog::Builder;
 use super::scope::TOP;
-use super::{Evaluator, Explanation, Message, Profile};
+use super::{Evaluator, Explanation, Message, Profile, Serialized};
 use crate::error::Jump;
 use crate::inventory::Inventory;
 use crate::loader::Environment;
 use crate::node::Node;
 use crate::source::{Source, Span};
 use crate::{Error, Result};
+
+/// Room that is not used is never touched, and costs less than growing.
+const USUAL_SCOPES: usize = 512;
 
 #[derive(Clone, Default)]
 pub struct Options<'a> {
@@ -34,6 +39,15 @@ pub struct Compiled {
 /// Compiles a node's catalog. The calling thread needs a stack of [`super::STACK_SIZE`].
 pub fn compile(environment: &Arc<Environment>, node: &Node, options: Options) -> Result<Compiled> {
     with_evaluator(environment, node, &options, Evaluator::compile)
+}
+
+/// Like [`compile`] and then [`Catalog::to_json`], but with no [`Catalog`] in between.
+pub fn compile_to_json(environment: &Arc<Environment>, node: &Node, options: Options) -> Result<Serialized> {
+    with_evaluator(environment, node, &options, |evaluator| {
+        evaluator.evaluate_site()?;
+        evaluator.finish_catalog()?;
+        evaluator.take_json()
+    })
 }
 
 /// Compiles, and adds what no catalog holds: an edge to each class from the class or node that first declared it.
@@ -76,16 +90,17 @@ impl Evaluator {
             environment: Arc::clone(environment),
             node: node.clone(),
             inventory: options.inventory.clone(),
-            scopes: Default::default(),
+            scopes: Arena::with_capacity(USUAL_SCOPES),
             scope: TOP,
             source: Source::new("", ""),
             call_span: Span::default(),
-            catalog: Default::default(),
+            catalog: Builder::new(),
             aliases: Default::default(),
             spellings: Default::default(),
             rendered: Default::default(),
             ruby: Default::default(),
             last_concatenated: Default::default(),
+            scopes_shown: 0,
             budget: Default::default(),
             hiera: Default::default(),
             messages: Default::default(),

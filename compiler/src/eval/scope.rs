@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use kukla_model::regex::Regex;
-use kukla_model::{Map, Str, Value};
+use kukla_model::{Str, Value};
 
 use super::Evaluator;
 use super::arena::Id;
 use super::catalog::{Body, OwnerId, Parameters, ResourceId, TypeId};
+use super::name_map::NameMap;
 use crate::{Result, bail};
 
 pub type ScopeId = Id<Scope>;
@@ -19,7 +20,7 @@ pub type ScopeId = Id<Scope>;
 pub const TOP: ScopeId = Id::nth(0);
 
 pub struct Scope {
-    pub variables: Map<Str, Value>,
+    pub variables: NameMap<Value>,
     pub locals: Locals,
     pub lexical_parent: Option<ScopeId>,
     pub dynamic_parent: Option<ScopeId>,
@@ -51,7 +52,7 @@ pub struct Match {
 impl Scope {
     pub fn new(resource: ResourceId, owner: OwnerId) -> Self {
         Self {
-            variables: Map::default(),
+            variables: NameMap::default(),
             locals: Locals::default(),
             lexical_parent: None,
             dynamic_parent: None,
@@ -63,6 +64,7 @@ impl Scope {
         }
     }
 
+    #[inline]
     pub fn own(&self, name: &str) -> Option<&Value> {
         let local = self.locals.variables.iter().rev().find(|(local, _)| local == name);
         local.map(|(_, value)| value).or_else(|| self.variables.get(name))
@@ -112,7 +114,8 @@ impl Evaluator {
     }
 
     /// What Ruby code knows the running scope by.
-    pub(crate) fn scope_number(&self) -> usize {
+    pub(crate) fn scope_number(&mut self) -> usize {
+        self.scopes_shown += 1;
         self.scope.index()
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use kukla_model::{Hash, Map, Str, Value};
 
 use super::Evaluator;
+use super::name_map::NameMap;
 use super::scope::TOP;
 use crate::Result;
 
@@ -45,9 +46,9 @@ impl Evaluator {
     }
 
     /// The variables of the class `settings`.
-    pub(super) fn settings_variables(&self) -> Result<Arc<Map<Str, Value>>> {
+    pub(super) fn settings_variables(&self) -> Result<Arc<NameMap<Value>>> {
         self.environment.cached("$settings", || {
-            let mut variables: Map<Str, Value> = self.environment.setting_values();
+            let mut variables: NameMap<Value> = self.environment.setting_values().into_iter().collect();
             let all = Value::hash_of(variables.clone());
             variables.insert("all_local".into(), all);
             Ok(variables)

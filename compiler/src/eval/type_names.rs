@@ -4,6 +4,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use kukla_model::names::unrooted;
 use kukla_model::{Map, Str, Value};
 
 use super::Evaluator;
@@ -90,7 +91,7 @@ impl Evaluator {
     }
 
     pub(crate) fn unknown_type(&self, name: &str) -> Error {
-        let name = name.trim_start_matches("::");
+        let name = unrooted(name);
         let mut error = self.environment.not_found(Kind::TypeAlias, &name.to_ascii_lowercase());
         error.message = format!("`{name}` is not a data type, a type alias or a resource type");
         let resource_types = kukla_model::schema::builtin_names().map(kukla_model::catalog::capitalize_segments);

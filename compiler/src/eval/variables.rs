@@ -1,5 +1,6 @@
 //! Reading and writing variables.
 
+use kukla_model::names::unrooted;
 use kukla_model::{Map, Str, Value};
 
 use super::Evaluator;
@@ -23,7 +24,7 @@ impl Evaluator {
     }
 
     pub fn find_variable(&self, name: &str) -> Option<&Value> {
-        if !name.as_bytes().contains(&b':') {
+        if !is_qualified(name) {
             let found = self.lexical_chain(self.scope).find_map(|scope| self.scopes[scope].own(name));
             return found.or_else(|| self.implicit_variable(name));
         }
@@ -45,14 +46,20 @@ impl Evaluator {
     }
 
     pub fn variable_exists(&self, name: &str) -> bool {
-        self.find_variable(name).is_some() || ALWAYS_DEFINED.contains(&name.trim_start_matches("::"))
+        self.find_variable(name).is_some() || ALWAYS_DEFINED.contains(&unrooted(name))
     }
 
     #[inline]
     pub(super) fn read_variable(&mut self, name: &str, span: Span) -> Result<Value> {
-        let scope = self.current();
-        if let Some(definition) = &scope.binding
-            && scope.own(name).is_none()
+        match self.current().own(name) {
+            Some(value) => Ok(value.clone()),
+            None => self.read_outer_variable(name, span),
+        }
+    }
+
+    fn read_outer_variable(&mut self, name: &str, span: Span) -> Result<Value> {
+        if let Some(definition) = &self.current().binding
+            && !is_qualified(name)
             && definition.parameters().iter().any(|parameter| parameter.name == name)
         {
             return Err(unbound_parameter(name).at(self.locate(span)));
@@ -78,14 +85,14 @@ impl Evaluator {
     }
 
     fn explain_unknown(&self, error: Error, name: &str) -> Error {
-        let Some((class, _)) = name.trim_start_matches("::").rsplit_once("::") else {
-            return error.suggest(name.trim_start_matches("::"), self.visible_variables().keys());
+        let Some((class, _)) = unrooted(name).rsplit_once("::") else {
+            return error.suggest(unrooted(name), self.visible_variables().keys());
         };
         match self.catalog.class_scope(class) {
             None => error.note(format!("class `{class}` has not been evaluated yet")),
             Some(scope) => {
                 let known = self.inheritance_chain(scope).flat_map(|scope| self.scopes[scope].variables.keys());
-                error.suggest(name.trim_start_matches("::"), known.map(|variable| format!("{class}::{variable}")))
+                error.suggest(unrooted(name), known.map(|variable| format!("{class}::{variable}")))
             }
         }
     }
@@ -101,8 +108,8 @@ impl Evaluator {
     }
 
     /// Makes a new variable in the running lambda, or else in the scope.
-    pub fn set_variable(&mut self, name: &str, value: Value) -> Result<()> {
-        if RESERVED.contains(&name) {
+    pub fn set_variable(&mut self, name: &Str, value: Value) -> Result<()> {
+        if RESERVED.contains(&name.as_str()) {
             bail!("`${name}` is reserved and cannot be assigned");
         }
         let is_implicit = self.scope == TOP && self.implicit_variable(name).is_some();
@@ -112,11 +119,11 @@ impl Evaluator {
         }
         match scope.locals.innermost {
             Some(start) if !scope.locals.variables.iter().skip(start).any(|(local, _)| local == name) => {
-                scope.locals.variables.push((name.into(), value));
+                scope.locals.variables.push((name.clone(), value));
             }
             None if is_implicit => bail!("cannot reassign variable `${name}`: it is a fact or a node parameter"),
             None if !scope.variables.contains_key(name) => {
-                scope.variables.insert(name.into(), value);
+                scope.variables.insert(name.clone(), value);
             }
             _ => bail!("cannot reassign variable `${name}`"),
         }
@@ -134,7 +141,7 @@ impl Evaluator {
 
     /// Writes back a value that Ruby code changed in place. The change ends with this compile.
     pub fn replace_variable(&mut self, name: &str, value: Value) {
-        let (holder, variable) = self.variable_holder(name).unwrap_or((TOP, name.trim_start_matches("::")));
+        let (holder, variable) = self.variable_holder(name).unwrap_or((TOP, unrooted(name)));
         let scope = &mut self.scopes[holder];
         if let Some((_, local)) = scope.locals.variables.iter_mut().rev().find(|(local, _)| local == variable) {
             *local = value;
@@ -189,8 +196,13 @@ pub fn unbound_parameter(name: &str) -> Error {
         .help("a default can use only the parameters that come before it")
 }
 
-/// The class and the variable of `::apache::port`. Searching for one character is much quicker than for two.
+fn is_qualified(name: &str) -> bool {
+    name.bytes().any(|byte| byte == b':')
+}
+
+/// The class and the variable of `::apache::port`.
 fn split_qualified(name: &str) -> Option<(&str, &str)> {
-    let (class, variable) = name.strip_prefix("::").unwrap_or(name).rsplit_once(':')?;
-    Some((class.strip_suffix(':')?, variable))
+    let name = name.strip_prefix("::").unwrap_or(name);
+    let (class, variable) = name.split_at_checked(name.bytes().rposition(|byte| byte == b':')? + 1)?;
+    Some((class.strip_suffix("::")?, variable))
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kukla_model::Value;
+use kukla_model::names::unrooted;
 
 use super::{Builtin, Signatures};
 use crate::error::Jump;
@@ -72,9 +73,7 @@ pub(super) static CALL: Builtin = Builtin {
     summary: "Calls a function by its name, or makes a `Deferred` call now.",
     example: ("call('upcase', 'a')", "'A'"),
     run: |call| match call.take(0) {
-        Value::String(name) => {
-            call.evaluator.call_with_block(name.trim_start_matches("::"), call.arguments.split_off(1), call.block)
-        }
+        Value::String(name) => call.evaluator.call_with_block(unrooted(&name), call.arguments.split_off(1), call.block),
         deferred => call.evaluator.resolve_deferred(&deferred),
     },
 };

@@ -1,5 +1,6 @@
 //! The data files that a layer could read for any node at all.
 
+use kukla_model::names::unrooted;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -54,7 +55,7 @@ fn wildcards(pattern: &str, environment: &str) -> String {
     while let Some((before, after)) = rest.split_once("%{")
         && let Some((variable, after)) = after.split_once('}')
     {
-        let is_known = matches!(variable.trim_start_matches("::"), "environment" | "server_facts.environment");
+        let is_known = matches!(unrooted(variable), "environment" | "server_facts.environment");
         glob.extend([before, if is_known { environment } else { "*" }]);
         rest = after;
     }

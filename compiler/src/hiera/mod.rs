@@ -5,9 +5,11 @@
 //! [`backend`] reads. What they hold is [`interpolate`]d and [`merge`]d, as the data's own [`options`] say.
 //!
 //! Every class parameter is looked up and most are not found, so a miss is what must be cheap. Files are parsed once
-//! per environment and a hierarchy is resolved once per compile. After that a miss is one probe of a hash per file.
+//! per environment and a hierarchy is resolved once per compile. After that a miss is one probe of a hash per file,
+//! and most of a [`class`]'s parameters need not even that.
 
 mod backend;
+mod class;
 mod config;
 mod hierarchy;
 mod holdings;
@@ -26,6 +28,7 @@ use kukla_model::{Hash, Str, Value};
 
 pub use backend::decrypted;
 pub use backend::{Format, LookupContext, data_file, eyaml_lookup_key, fault, not_found};
+pub use class::ClassData;
 pub use holdings::{Holdings, holdings};
 pub use interpolate::interpolate;
 pub use key::DottedKey;
@@ -47,6 +50,8 @@ pub struct State {
     in_progress: Vec<Str>,
     budget: interpolate::Budget,
     tracer: Option<trace::Tracer>,
+    /// Noted only while a class asks for it.
+    searched: Option<class::Searched>,
 }
 
 /// How the running lookup behaves. The lookups that it causes inherit this.
@@ -80,11 +85,6 @@ impl Mode {
     fn default_of(&self, name: &str) -> Option<Value> {
         self.defaults.as_ref()?.get(&Key(name)).cloned()
     }
-}
-
-/// The value that the data gives the parameter `class::name`. A null is `Some(Value::Undef)`.
-pub fn class_parameter(evaluator: &mut Evaluator, key: &str) -> Result<Option<Value>> {
-    lookup(evaluator, key, None)
 }
 
 /// Looks one key up. Without a `merge`, the key's `lookup_options` choose it.

@@ -22,6 +22,14 @@ pub struct Cache {
     site: Option<Options>,
     modules: Map<Str, Options>,
     module_defaults: Map<Str, Options>,
+    has_faulty_merge: bool,
+}
+
+impl Cache {
+    /// Whether no option that has been read would fail the lookup of a key that is in no file.
+    pub fn are_sound(&self) -> bool {
+        !self.has_faulty_merge
+    }
 }
 
 #[derive(Default)]
@@ -90,6 +98,7 @@ fn read(
         Value::Hash(entries) => entries,
         other => bail!("`lookup_options` must be a Hash, got {}", other.type_name()),
     };
+    evaluator.hiera.options.has_faulty_merge |= entries.values().any(|options| merge(options).is_err());
     let mut patterns = Vec::new();
     for key in entries.keys() {
         let Some(name) = key.as_str() else { bail!("a key of `lookup_options` must be a String, got {key:?}") };

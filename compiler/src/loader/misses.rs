@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use kukla_model::Str;
 use kukla_model::catalog::capitalize_segments;
+use kukla_model::names::unrooted;
 
 use super::Environment;
 use super::layout::join_paths;
@@ -21,7 +22,7 @@ pub enum Kind {
 
 impl Environment {
     pub fn not_found(&self, kind: Kind, name: &str) -> Error {
-        let name = name.trim_start_matches("::").to_ascii_lowercase();
+        let name = unrooted(name).to_ascii_lowercase();
         let (noun, show): (_, fn(&str) -> Str) = match kind {
             Kind::Class => ("class", |name| name.into()),
             Kind::Define => ("resource type", |name| name.into()),

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
 use std::sync::{Arc, Once};
 
+use kukla_model::names::unrooted;
 use kukla_model::{Set, Str};
 use parking_lot::Mutex;
 
@@ -135,7 +136,7 @@ impl<'a> Guesses<'a> {
                 name => name.into_iter().for_each(|name| self.guess(name, odds)),
             },
             ExprKind::TypeName(name, _) if name.contains("::") => {
-                let files = self.environment.own_file("types", &name.trim_start_matches("::").to_ascii_lowercase());
+                let files = self.environment.own_file("types", &unrooted(name).to_ascii_lowercase());
                 self.add(name, files, odds);
             }
             ExprKind::If(_) | ExprKind::Case(_) => {
@@ -146,7 +147,7 @@ impl<'a> Guesses<'a> {
     }
 
     fn guess(&mut self, name: &str, odds: Odds) {
-        let name = name.trim_start_matches("::");
+        let name = unrooted(name);
         let files = self.environment.manifests_for(name).filter(|_| super::autoload::is_loadable(name));
         if let Some((_, files)) = files {
             self.add(name, files, odds);

@@ -23,6 +23,11 @@ impl Authority {
         Ok(is_ours && self.database.read(|sql| is_revoked(sql, &certificate.serial))?)
     }
 
+    /// Whether [`Self::is_revoked`] may be asked on an I/O thread.
+    pub fn is_prompt(&self) -> bool {
+        self.database.is_prompt()
+    }
+
     pub fn revocations(&self) -> Result<Revocations> {
         self.database.read(current)
     }

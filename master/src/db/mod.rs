@@ -1,7 +1,8 @@
 //! The master's database: an SQLite file, or a PostgreSQL server that several masters share.
 //!
 //! Each query is written once, in the SQL that both understand, with parameters `$1`, `$2`... Columns are `BIGINT`,
-//! `DOUBLE PRECISION`, `TEXT` or `BYTEA`. Every call blocks, so none belongs on an I/O thread.
+//! `DOUBLE PRECISION`, `TEXT` or `BYTEA`. Every call blocks, so none belongs on an I/O thread unless
+//! the database [is prompt](Database::is_prompt).
 
 mod migrate;
 mod postgresql;
@@ -94,6 +95,11 @@ impl Database {
             Location::File(_) => Dialect::Sqlite,
             Location::Server { .. } => Dialect::Postgres,
         }
+    }
+
+    /// Whether reading one row takes less time than handing that to another thread.
+    pub fn is_prompt(&self) -> bool {
+        self.dialect() == Dialect::Sqlite && !self.pool.slots.lock().idle.is_empty()
     }
 
     /// Runs queries that change nothing. Each sees all that was committed before it began.

@@ -8,6 +8,7 @@ use axum::body::{Body, HttpBody};
 use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderValue, header};
 use axum::response::{IntoResponse, Response};
+use bstr::ByteSlice;
 use bytes::Bytes;
 use flate2::Compression;
 use flate2::read::MultiGzDecoder;
@@ -107,7 +108,7 @@ impl Upload {
 
 /// The error gives only a place, because serde's own message quotes values.
 pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    serde_json::from_str(&String::from_utf8_lossy(bytes)).map_err(|error| {
+    serde_json::from_str(&bytes.to_str_lossy()).map_err(|error| {
         let (line, column) = (error.line(), error.column());
         match error.is_data() && !error.to_string().starts_with("missing field") {
             true => refusal!(BAD_REQUEST, "the JSON has a value of the wrong kind at line {line} column {column}"),

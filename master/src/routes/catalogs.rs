@@ -5,18 +5,17 @@ use std::cell::RefCell;
 use anyhow::Result;
 use axum::extract::{Path, Request, State};
 use axum::http::{HeaderMap, header};
-use bytes::Bytes;
 use kukla_compiler::eval::{Level, Message};
+use kukla_compiler::{Compiled, Serialized};
 use kukla_model::catalog::Catalog;
 use kukla_model::facts::Facts;
 use kukla_model::{Hash, Str, Value};
-use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::body::{self, Encoding, JSON, Upload};
 use super::gate::Caller;
-use super::parameters::Parameters;
+use super::parameters::{Parameters, unescaped};
 use super::{Answer, Shared, nodes};
 use crate::catalog::{Order, Outcome, Reclassified};
 use crate::store::trusted_from;
@@ -43,15 +42,21 @@ pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, re
                 name,
                 trusted,
             };
-            let mut compiled = match master.fulfil(order, None)? {
-                Outcome::Compiled(compiled) => compiled,
-                Outcome::Redirected(empty) => return encoding.answer(format, &empty),
+            let json = if format == RICH_JSON && !master.store.forwards_catalogs() {
+                match master.fulfil::<Serialized>(order, None)? {
+                    Outcome::Compiled(serialized) => master.store.save_serialized(serialized)?,
+                    Outcome::Redirected(empty) => return encoding.answer(format, &empty),
+                }
+            } else {
+                let mut compiled = match master.fulfil::<Compiled>(order, None)? {
+                    Outcome::Compiled(compiled) => compiled,
+                    Outcome::Redirected(empty) => return encoding.answer(format, &empty),
+                };
+                if format == JSON {
+                    plain::flatten(&mut compiled.catalog);
+                }
+                master.store.save_catalog(&compiled, parameters.get("transaction_uuid"))?
             };
-            if format == JSON {
-                plain::flatten(&mut compiled.catalog);
-            }
-            let json = Bytes::from(compiled.catalog.to_json()?);
-            master.store.save_catalog(&compiled, json.clone(), parameters.get("transaction_uuid"))?;
             encoding.send(format, json)
         })
         .await
@@ -68,13 +73,12 @@ fn format(headers: &HeaderMap) -> Result<&'static str> {
 }
 
 /// Agents escape their facts once more than the form needs.
-fn facts_in(parameters: &Parameters<'_>, name: &str) -> Result<Option<Facts>> {
+fn facts_in(parameters: &Parameters, name: &str) -> Result<Option<Facts>> {
     let Some(escaped) = parameters.get("facts") else { return Ok(None) };
     if !matches!(parameters.get("facts_format"), Some(JSON | "pson")) {
         refuse!(BAD_REQUEST, "`facts_format` must be {JSON}");
     }
-    let json: Vec<u8> = percent_decode_str(&escaped.replace('+', " ")).collect();
-    nodes::own_facts(body::parse_json(&json)?, name).map(Some)
+    nodes::own_facts(body::parse_json(&unescaped(escaped.as_bytes()))?, name).map(Some)
 }
 
 #[derive(Deserialize)]
@@ -146,10 +150,9 @@ pub async fn v4(State(master): Shared, request: Request) -> Answer {
             };
             let logs = RefCell::new(Vec::new());
             let capture = |message: &Message| logs.borrow_mut().push(log_entry(message));
-            let catalog = match master.fulfil(order, options.capture_logs.then_some(&capture))? {
+            let catalog = match master.fulfil::<Compiled>(order, options.capture_logs.then_some(&capture))? {
                 Outcome::Compiled(compiled) if persistence.catalog => {
-                    let json = compiled.catalog.to_json()?.into();
-                    master.store.save_catalog(&compiled, json, request.transaction_uuid.as_deref())?;
+                    master.store.save_catalog(&compiled, request.transaction_uuid.as_deref())?;
                     compiled.catalog
                 }
                 Outcome::Compiled(compiled) => compiled.catalog,

@@ -77,7 +77,7 @@ async fn with_target(
     key: String,
     caller: Caller,
     request: Request,
-    answer: impl FnOnce(&Master, &Environment, &Parameters<'_>, &Target) -> Result<Response> + Send + 'static,
+    answer: impl FnOnce(&Master, &Environment, &Parameters, &Target) -> Result<Response> + Send + 'static,
 ) -> Answer {
     let uri = request.uri().clone();
     let form = Upload::read(master, request, SMALL).await?;
@@ -92,7 +92,7 @@ async fn with_target(
         .await
 }
 
-fn inspector<'a>(master: &'a Master, parameters: &Parameters<'_>) -> Result<Inspector<'a>> {
+fn inspector<'a>(master: &'a Master, parameters: &Parameters) -> Result<Inspector<'a>> {
     let usual = Kind::named(&master.config.settings.digest_algorithm);
     let links = parameters.parsed("links", |text| match text {
         "follow" => Some(Links::Follow),
@@ -107,7 +107,7 @@ fn inspector<'a>(master: &'a Master, parameters: &Parameters<'_>) -> Result<Insp
     })
 }
 
-fn recursion(parameters: &Parameters<'_>) -> Result<Recursion> {
+fn recursion(parameters: &Parameters) -> Result<Recursion> {
     let limit =
         parameters.parsed("recurselimit", |it| if it == "infinite" { Some(usize::MAX) } else { it.parse().ok() })?;
     let max_files = parameters.parsed("max_files", |text| text.parse::<isize>().ok())?;

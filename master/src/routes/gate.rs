@@ -92,6 +92,8 @@ async fn admit(master: &Arc<Master>, peer: &Arc<Peer>, request: &Parts) -> Resul
     let (method, query) = (request.method.as_str(), request.uri.query().unwrap_or_default());
     let lapse = if peer.chain.is_empty() {
         Some("no client certificate was shown")
+    } else if master.foreign_revocations.is_none() && master.authority.as_ref().is_some_and(|ca| ca.is_prompt()) {
+        lapse(master, &peer.chain)?
     } else {
         let (master, peer) = (master.clone(), peer.clone());
         blocking(move || lapse(&master, &peer.chain)).await?

@@ -1,8 +1,7 @@
 //! The parameters of a request, from its URL and its form.
 
-use std::borrow::Cow;
-
 use anyhow::Result;
+use bstr::{ByteSlice, ByteVec};
 
 use crate::refusal;
 
@@ -10,13 +9,21 @@ use crate::refusal;
 const MAX_PARAMETERS: usize = 1000;
 
 #[derive(Debug)]
-pub struct Parameters<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);
+pub struct Parameters(Vec<(String, String)>);
 
-impl<'a> Parameters<'a> {
+/// Undoes the escapes of a form. Facts are long and full of them, and this is three times as quick as `form_urlencoded`.
+pub fn unescaped(text: &[u8]) -> Vec<u8> {
+    urlencoding::decode_binary(&text.replace("+", " ")).into_owned()
+}
+
+impl Parameters {
     /// The URL's come first, since those are what `auth.conf` has judged.
-    pub fn new(uri: &'a axum::http::Uri, form: &'a [u8]) -> Self {
+    pub fn new(uri: &axum::http::Uri, form: &[u8]) -> Self {
         let query = uri.query().unwrap_or_default().as_bytes();
-        Self(form_urlencoded::parse(query).chain(form_urlencoded::parse(form)).take(MAX_PARAMETERS).collect())
+        let pairs = query.split_str("&").chain(form.split_str("&")).filter(|pair| !pair.is_empty());
+        let pairs = pairs.map(|pair| pair.split_once_str("=").unwrap_or((pair, b"")));
+        let text = |escaped| unescaped(escaped).into_string_lossy();
+        Self(pairs.map(|(name, value)| (text(name), text(value))).take(MAX_PARAMETERS).collect())
     }
 
     pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
@@ -34,5 +41,21 @@ impl<'a> Parameters<'a> {
     pub fn parsed<T>(&self, name: &str, parse: impl FnOnce(&str) -> Option<T>) -> Result<Option<T>> {
         let parsed = |text| parse(text).ok_or_else(|| refusal!(BAD_REQUEST, "`{name}` cannot be `{text}`"));
         self.get(name).map(parsed).transpose()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        /// The rules of `auth.conf` read a query with `form_urlencoded`, and must see what the routes see.
+        #[test]
+        fn a_form_is_read_as_the_rules_read_it(form in "([&=+%a2Fé]|%2B|%c3|%A9|%25){0,20}") {
+            let expected: Vec<_> = form_urlencoded::parse(form.as_bytes()).into_owned().collect();
+            prop_assert_eq!(Parameters::new(&Default::default(), form.as_bytes()).0, expected);
+        }
     }
 }

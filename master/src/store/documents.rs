@@ -3,8 +3,8 @@
 use anyhow::Result;
 use bytes::Bytes;
 use jiff::Timestamp;
-use kukla_compiler::Compiled;
 use kukla_compiler::node::{Authentication, Trusted};
+use kukla_compiler::{Compiled, Serialized};
 use kukla_model::catalog::Catalog;
 use kukla_model::{Str, Value};
 
@@ -52,16 +52,29 @@ impl Store {
         Ok(())
     }
 
-    /// Stores a node's exports, and records its catalog, of which `json` is the wire form.
-    pub fn save_catalog(&self, compiled: &Compiled, json: Bytes, transaction: Option<&str>) -> Result<()> {
-        let Compiled { catalog, exports, .. } = compiled;
-        if self.settings.storeconfigs {
-            self.puppetdb.iter().try_for_each(|puppetdb| puppetdb.replace_catalog(compiled, transaction))?;
-            self.replace_exports(&catalog.name, exports)?;
+    /// Whether catalogs go on to a PuppetDB, for which [`Self::save_serialized`] is not enough.
+    pub fn forwards_catalogs(&self) -> bool {
+        self.settings.storeconfigs && self.puppetdb.is_some()
+    }
+
+    /// Stores a node's exports, records its catalog, and returns that as JSON.
+    pub fn save_catalog(&self, compiled: &Compiled, transaction: Option<&str>) -> Result<Bytes> {
+        if let Some(puppetdb) = self.puppetdb.as_ref().filter(|_| self.forwards_catalogs()) {
+            puppetdb.replace_catalog(compiled, transaction)?;
         }
-        let extra = Extra::Outline(resource::outline(catalog.resources.iter().chain(exports)));
-        self.write_later(Document { node: catalog.name.clone(), stamp: Stamp::now(&catalog.environment), json, extra });
-        Ok(())
+        self.save_serialized(compiled.serialized()?)
+    }
+
+    pub fn save_serialized(&self, catalog: Serialized) -> Result<Bytes> {
+        let Serialized { node, environment, json, resources, exports } = catalog;
+        if self.settings.storeconfigs {
+            self.replace_exports(&node, &exports)?;
+        }
+        let exported = exports.iter().map(|export| [&export.type_name, &export.title]);
+        let extra = Extra::Outline(resource::outline(resources.iter().map(<[_; 2]>::each_ref).chain(exported)));
+        let json = Bytes::from(json);
+        self.write_later(Document { node, stamp: Stamp::now(&environment), json: json.clone(), extra });
+        Ok(json)
     }
 
     pub fn facts(&self, node: &str) -> Result<Option<StoredFacts>> {
@@ -104,7 +117,7 @@ impl Store {
         let trusted = trusted.to_value();
         self.puppetdb.iter().try_for_each(|puppetdb| puppetdb.replace_facts(node, environment, values, &trusted))?;
         let (json, extra) =
-            (serde_json::to_vec(&packed::Verbatim(values))?.into(), Extra::Trusted(serde_json::to_string(&trusted)?));
+            (sonic_rs::to_vec(&packed::Verbatim(values))?.into(), Extra::Trusted(serde_json::to_string(&trusted)?));
         Ok(Document { node: node.clone(), stamp: Stamp::now(environment), json, extra })
     }
 }

@@ -77,13 +77,13 @@ pub fn check_depth(export: &Resource) -> Result<()> {
 }
 
 /// Lets a query pass over a catalog that cannot have what it wants, without unpacking it.
-pub fn outline<'a>(resources: impl Iterator<Item = &'a Resource>) -> Vec<u8> {
+pub fn outline<'a>(types_and_titles: impl Iterator<Item = [&'a Str; 2]>) -> Vec<u8> {
     let (mut keys, mut types) = (Vec::new(), kukla_model::Set::default());
-    for resource in resources {
-        if types.insert(&resource.type_name) {
-            keys.extend(outline_key(&resource.type_name, None));
+    for [type_name, title] in types_and_titles {
+        if types.insert(type_name) {
+            keys.extend(outline_key(type_name, None));
         }
-        keys.extend(outline_key(&resource.type_name, Some(&resource.title)));
+        keys.extend(outline_key(type_name, Some(title)));
     }
     keys
 }

@@ -30,8 +30,7 @@ fn compile(store: &Store, name: &str, cores: i64, exports: serde_json::Value) {
     let facts = parsed(json!({"cores": cores, "trusted": {"certname": "forged"}}));
     store.note_facts(&name.into(), "production", &facts, &trusted_from(name, &Value::Undef)).unwrap();
     let catalog = Catalog { name: name.into(), environment: "production".into(), ..Catalog::default() };
-    let json = serde_json::to_vec(&catalog).unwrap().into();
-    store.save_catalog(&Compiled { catalog, exports: parsed(exports), profile: None }, json, None).unwrap();
+    store.save_catalog(&Compiled { catalog, exports: parsed(exports), profile: None }, None).unwrap();
 }
 
 fn ask(store: &Store, query: &str) -> serde_json::Value {

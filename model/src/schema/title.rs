@@ -49,6 +49,16 @@ pub enum TitleError {
 }
 
 impl Schema {
+    /// Whether all that [`Self::parse_title`] would say is that the title is the name variable.
+    #[inline]
+    pub fn is_just_a_name(&self, title: &str) -> bool {
+        match self.title {
+            TitleRule::Whole => true,
+            TitleRule::Path => !title.ends_with('/'),
+            _ => false,
+        }
+    }
+
     /// The attribute values that a title implies. A group that took no part in the match gives `undef`.
     pub fn parse_title(&self, title: &Str) -> Result<TitleValues, TitleError> {
         match &self.title {

@@ -25,6 +25,14 @@ impl Builder {
         let mut lineage = std::iter::successors(Some(owner), |&owner| self.owners[owner].parent);
         lineage.any(|owner| self.owners[owner].overrides_all || self.owners[owner].parent == Some(other))
     }
+
+    fn already_set(&self, error: Error, new: &Parameter, old: &Parameter) -> Error {
+        let error = self.blame_place(new.place, error);
+        match self.location_of(old) {
+            Some(location) => error.related(location, "first set here"),
+            None => error,
+        }
+    }
 }
 
 impl Evaluator {
@@ -38,7 +46,8 @@ impl Evaluator {
             let table = self.current_mut().defaults.entry(type_id).or_default();
             if let Some(first) = table.get(&name) {
                 let error = Error::new(format!("this scope already has a default for `{name}` of {type_name}"));
-                return Err(already_set(error, &parameter, first));
+                let first = first.clone();
+                return Err(self.catalog.already_set(error, &parameter, &first));
             }
             table.insert(name, parameter);
         }
@@ -54,10 +63,8 @@ impl Evaluator {
         if !self.catalog.computing_scopes.is_empty() {
             return self.add_computed_defaults(scope, type_id, parameters);
         }
-        for (name, default) in self.defaults(scope, type_id).flatten() {
-            if !parameters.contains_key(name) {
-                parameters.insert(name.clone(), default.clone());
-            }
+        for (name, default) in self.defaults(scope, type_id).flat_map(Parameters::iter) {
+            parameters.insert_new(name, || default.clone());
         }
         Ok(())
     }
@@ -120,26 +127,21 @@ impl Evaluator {
                 self.catalog.outranks(new.owner, old.owner) || new.owner == old.owner && is_default(&old.value);
             if !is_allowed {
                 let error = Error::new(format!("`{name}` of {} is already set", self.catalog.name_of(id)));
-                return Err(already_set(error, &new, old).help("only a subclass or a collector can change it"));
+                return Err(self
+                    .catalog
+                    .already_set(error, &new, old)
+                    .help("only a subclass or a collector can change it"));
             }
             if new.appends {
                 let both = Value::array(old.value.flattened().chain(new.value.flattened()).cloned());
                 let parts = [old.clone(), new.clone()];
-                new = self.catalog.parameter(both, new.owner, new.origin, new.location);
+                new = self.catalog.parameter(both, new.owner, new.origin, new.place);
                 self.note_parts(new.identity, |this| {
                     parts.iter().map(|part| this.parameter_cause(name.clone(), part)).collect()
                 });
             }
         }
-        let location = new.location.clone();
-        self.catalog.set_parameter(id, name.clone(), new).map_err(|error| error.maybe_at(location.as_ref()))
-    }
-}
-
-fn already_set(error: Error, new: &Parameter, old: &Parameter) -> Error {
-    let error = error.maybe_at(new.location.as_ref());
-    match &old.location {
-        Some(location) => error.related(location.clone(), "first set here"),
-        None => error,
+        let place = new.place;
+        self.catalog.set_parameter(id, name.clone(), new).map_err(|error| self.catalog.blame_place(place, error))
     }
 }

@@ -4,15 +4,19 @@ use kukla_model::{Value, schema};
 
 use super::reference::as_attribute;
 use super::{Body, Origin, ResourceId};
-use crate::eval::{Category, Evaluator};
-use crate::syntax::ast::{Expr, Parameter};
+use crate::eval::Evaluator;
+use crate::eval::name_map::NameMap;
+use crate::syntax::ast::{Expr, ExprKind, Parameter};
 use crate::{Error, Result};
+
+/// Beside its parameters, a body has `$title` and its kin, and assigns a few more.
+const USUAL_VARIABLES: usize = 8;
 
 impl Evaluator {
     /// Runs in the new scope.
     pub(super) fn bind_parameters(&mut self, id: ResourceId, body: &Body) -> Result<()> {
         let declared = body.parameters();
-        self.scopes[self.scope].variables.reserve(declared.len() + 8);
+        self.current_mut().variables = NameMap::with_capacity(declared.len() + USUAL_VARIABLES);
         self.bind_modules();
         if let Body::Class(class) = body {
             self.look_up_parameters(id, &class.name, declared)?;
@@ -35,16 +39,12 @@ impl Evaluator {
     }
 
     fn look_up_parameters(&mut self, id: ResourceId, class: &str, declared: &[Parameter]) -> Result<()> {
-        let mut key = format!("{class}::");
+        let mut data = crate::hiera::ClassData::new(class);
         for parameter in declared {
-            if self.catalog.resources[id].get(&parameter.name).is_some() {
+            if !data.may_have(&parameter.name) || self.catalog.resources[id].get(&parameter.name).is_some() {
                 continue;
             }
-            key.truncate(class.len() + 2);
-            key.push_str(&parameter.name);
-            let look_up =
-                |this: &mut Self| this.timed(Category::Lookup, class, |this| crate::hiera::class_parameter(this, &key));
-            let (found, inputs) = self.tracked(None, look_up)?;
+            let (found, inputs) = self.tracked(None, |this| data.look_up(this, &parameter.name))?;
             if let Some(value) = found.filter(|value| !value.is_undef() || parameter.default.is_none()) {
                 let identity = self.catalog.set_value(id, parameter.name.clone(), value, Origin::Lookup, None)?;
                 self.note_inputs(identity, inputs);
@@ -70,6 +70,9 @@ impl Evaluator {
     fn bind_defaults(&mut self, id: ResourceId, declared: &[Parameter]) -> Result<(Vec<Option<Value>>, usize)> {
         let mut known = 0;
         let mut values = Vec::with_capacity(declared.len());
+        let is_kept = |default: &&Expr| !matches!(default.kind, ExprKind::Literal(Value::Undef));
+        let defaults = declared.iter().filter_map(|parameter| parameter.default.as_ref()).filter(is_kept);
+        self.catalog.resources[id].parameters.reserve(defaults.count());
         for parameter in declared {
             let given = self.catalog.resources[id].parameters.get(&parameter.name).map(|given| given.value.clone());
             let was_given = given.is_some();
@@ -90,14 +93,9 @@ impl Evaluator {
         self.current_mut().variables.insert(parameter.name.clone(), value.clone());
         // Most defaults are `undef`, which a catalog leaves out anyway.
         if !value.is_undef() {
-            let location = self.provenance.as_ref().map(|_| self.locate(parameter.span));
-            let identity = self.catalog.set_value(
-                id,
-                parameter.name.clone(),
-                value.clone(),
-                Origin::ParameterDefault,
-                location,
-            )?;
+            let place = self.provenance.is_some().then(|| self.place(parameter.span)).flatten();
+            let identity =
+                self.catalog.set_value(id, parameter.name.clone(), value.clone(), Origin::ParameterDefault, place)?;
             self.note_inputs(identity, inputs);
         }
         Ok(value)
@@ -128,7 +126,7 @@ impl Evaluator {
                 let error =
                     Error::new(format!("parameter `${}` of {} {fault}", parameter.name, self.catalog.name_of(id)));
                 let given = self.catalog.resources[id].parameters.get(&parameter.name);
-                let error = error.maybe_at(given.and_then(|given| given.location.as_ref()));
+                let error = self.catalog.blame_place(given.and_then(|given| given.place), error);
                 return Err(error.related(self.locate(parameter.span), "the parameter is declared here"));
             }
         }
@@ -174,6 +172,6 @@ impl Evaluator {
             return Ok(());
         };
         let error = Error::new(format!("{} has no parameter `{name}`", self.catalog.name_of(id)));
-        Err(error.maybe_at(parameter.location.as_ref()).suggest(name, candidates()))
+        Err(self.catalog.blame_place(parameter.place, error).suggest(name, candidates()))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use kukla_model::names::{ascii_lower_case, unrooted};
 use kukla_model::{Str, Value};
 
 use super::table::class_title;
@@ -43,7 +44,7 @@ impl Evaluator {
         let mut resources = Vec::new();
         for name in names.iter().flat_map(Value::flattened) {
             let name = class_name(name)?;
-            let known = self.catalog.classes.get(name.trim_start_matches("::")).map(|class| class.resource);
+            let known = self.catalog.classes.get(unrooted(&name)).map(|class| class.resource);
             resources.push(match known {
                 Some(resource) => resource,
                 None => self.ensure_class(&self.class_named(&name)?, &location, 0)?.resource,
@@ -56,7 +57,7 @@ impl Evaluator {
     /// Puts classes inside the running one.
     pub(crate) fn contain(&mut self, classes: &[ResourceId]) {
         let container = self.current().resource;
-        self.catalog.edges.extend(classes.iter().map(|&class| (container, class)));
+        classes.iter().for_each(|&class| self.catalog.add_class_edge(container, class));
     }
 
     /// Makes the running class or defined resource come after some classes.
@@ -65,11 +66,15 @@ impl Evaluator {
         let earlier = self.catalog.resources[container].get("require").into_iter().flat_map(Value::flattened);
         let added = classes.iter().filter_map(|&class| Reference::to(&self.class_type(class))).map(Value::rich);
         let all = Value::array(earlier.filter(|value| !value.is_undef()).cloned().chain(added));
-        self.catalog.set_value(container, "require".into(), all, Origin::Require, Some(self.call_site())).map(drop)
+        let place = self.call_place();
+        self.catalog.set_value(container, "require".into(), all, Origin::Require, place).map(drop)
     }
 
     pub(crate) fn class_type(&self, class: ResourceId) -> Type {
-        Type::Class(Some(self.catalog.resources[class].title.to_ascii_lowercase()))
+        Type::Class(Some(match &self.catalog.resources[class] {
+            Resource { body: Some(Body::Class(class)), .. } => class.name.clone(),
+            other => other.title.to_ascii_lowercase(),
+        }))
     }
 
     /// `class { name: ... }`. Returns the class's full name.
@@ -108,14 +113,14 @@ impl Evaluator {
     }
 
     fn first_class(&self, name: &str, relative: impl FnOnce() -> Vec<Str>) -> Result<Option<Arc<Class>>> {
-        match self.environment.class(name.trim_start_matches("::"))? {
+        match self.environment.class(unrooted(name))? {
             Some(class) => Ok(Some(class)),
             None => relative().iter().find_map(|name| self.environment.class(name).transpose()).transpose(),
         }
     }
 
     fn class_named(&self, name: &str) -> Result<Arc<Class>> {
-        self.find_class(name)?.ok_or_else(|| self.environment.not_found(Kind::Class, name.trim_start_matches("::")))
+        self.find_class(name)?.ok_or_else(|| self.environment.not_found(Kind::Class, unrooted(name)))
     }
 
     fn ensure_class(&mut self, class: &Arc<Class>, location: &Location, depth: usize) -> Result<Declared> {
@@ -164,7 +169,7 @@ impl Evaluator {
         let parent =
             self.first_class(name, || if is_relative { classic::names_within(&class.name, name) } else { Vec::new() })?;
         parent.map(Some).ok_or_else(|| {
-            let error = self.environment.not_found(Kind::Class, name.trim_start_matches("::"));
+            let error = self.environment.not_found(Kind::Class, unrooted(name));
             error.note(format!("class `{}` inherits from it", class.name))
         })
     }
@@ -190,7 +195,7 @@ impl Evaluator {
                 None,
             )?;
         }
-        self.catalog.edges.insert((stage, class));
+        self.catalog.add_class_edge(stage, class);
         Ok(())
     }
 
@@ -210,9 +215,9 @@ impl Evaluator {
 fn class_name(value: &Value) -> Result<Str> {
     match (value, value.as_rich()) {
         (Value::String(name), _) if name.is_empty() => bail!("a class name cannot be empty"),
-        (Value::String(name), _) | (_, Some(Type::Class(Some(name)))) => Ok(name.to_ascii_lowercase()),
+        (Value::String(name), _) | (_, Some(Type::Class(Some(name)))) => Ok(ascii_lower_case(name)),
         (_, Some(Type::Resource { type_name: Some(kind), title: Some(name) })) if kind == "Class" => {
-            Ok(name.to_ascii_lowercase())
+            Ok(ascii_lower_case(name))
         }
         _ => bail!("{value:?} is not the name of a class"),
     }

@@ -5,17 +5,15 @@ use std::sync::Arc;
 use kukla_model::{Hash, Set, Str, Value};
 use smallvec::SmallVec;
 
+use super::place::Place;
 use super::reference::as_attribute;
 use super::types::{CLASS, Definition, NODE};
 use super::{Body, Origin, Parameter, Parameters, Resource, TypeId};
 use crate::eval::Evaluator;
-use crate::source::{Location, Span};
+use crate::source::Span;
 use crate::syntax::ast::{self, Attribute, Expr, ExprKind, Form};
 use crate::types::Type;
 use crate::{Error, Result, bail};
-
-/// A defined resource later holds its defaults too. Few types have more than this many that are not `undef`.
-const USUAL_DEFAULTS: usize = 14;
 
 type Titles = SmallVec<[Value; 1]>;
 
@@ -32,7 +30,7 @@ impl Evaluator {
         mut references: Option<&mut Vec<Value>>,
     ) -> Result<()> {
         let type_id = self.declared_type(&declaration.type_expr)?;
-        let mut seen = Set::default();
+        let mut seen = None;
         let mut defaults = None;
         let mut bodies = SmallVec::<[_; 1]>::new();
         for body in &declaration.bodies {
@@ -40,6 +38,7 @@ impl Evaluator {
             let (titles, is_default) = split_titles(&titles).map_err(|error| error.at(self.locate(body.title.span)))?;
             if declaration.bodies.len() > 1 || titles.len() > 1 {
                 let names = titles.iter().cloned().map(Some).chain(is_default.then_some(None));
+                let seen = seen.get_or_insert_with(Set::default);
                 if let Some(title) = names.into_iter().find(|title| !seen.insert(title.clone())) {
                     bail!(
                         "the title '{}' is used twice in this declaration",
@@ -57,14 +56,7 @@ impl Evaluator {
             if let Some(defaults) = &defaults {
                 parameters = defaults.clone().into_iter().chain(parameters).collect();
             }
-            self.declare_all(
-                type_id,
-                declaration.form,
-                titles,
-                parameters,
-                self.locate(span),
-                references.as_deref_mut(),
-            )?;
+            self.declare_all(type_id, declaration.form, titles, parameters, span, references.as_deref_mut())?;
         }
         Ok(())
     }
@@ -84,15 +76,14 @@ impl Evaluator {
                 bail!("the attributes of {title:?} must be a Hash, not {}", attributes.type_name());
             };
             let room = defaults.len() + attributes.len();
-            let mut parameters = Parameters::with_capacity_and_hasher(room, Default::default());
+            let mut parameters = Parameters::with_capacity(room);
+            let place = self.call_place();
             for (name, value) in defaults.iter().chain(attributes) {
-                parameters.insert(
-                    attribute_name(name)?,
-                    self.attribute(value.clone(), Origin::Declaration, Some(self.call_site()))?,
-                );
+                parameters
+                    .insert(attribute_name(name)?.clone(), self.attribute(value.clone(), Origin::Declaration, place)?);
             }
             let titles = title.flattened().cloned().collect();
-            self.declare_all(type_id, form, titles, parameters, self.call_site(), Some(&mut references))?;
+            self.declare_all(type_id, form, titles, parameters, self.call_span, Some(&mut references))?;
         }
         Ok(references.into())
     }
@@ -103,7 +94,7 @@ impl Evaluator {
         form: Form,
         titles: Titles,
         parameters: Parameters,
-        location: Location,
+        span: Span,
         mut references: Option<&mut Vec<Value>>,
     ) -> Result<()> {
         if type_id == NODE {
@@ -113,30 +104,35 @@ impl Evaluator {
             bail!("a class cannot be virtual or exported");
         }
         if form == Form::Exported && !self.environment.settings().storeconfigs {
-            self.warn_at(location.clone(), "this resource is not exported, because `storeconfigs` is off".into());
+            self.warn_at(self.locate(span), "this resource is not exported, because `storeconfigs` is off".into());
         }
         let count = titles.len();
         for (given, parameters) in titles.into_iter().zip(std::iter::repeat_n(parameters, count)) {
-            let title = crate::values::text(&given);
-            let reference = if type_id == CLASS {
-                Type::Class(Some(self.declare_class(&title, parameters, &location)?))
-            } else {
-                let mut resource = self.new_resource(type_id, title.clone(), parameters)?;
-                resource.raw_title = given.as_str().is_none().then(|| given.into());
-                resource.location = Some(location.clone());
-                resource.is_virtual = form != Form::Regular;
-                resource.is_exported = form == Form::Exported;
-                self.add_contained(resource)?;
-                Type::Resource { type_name: Some(self.catalog.types[type_id].name.clone()), title: Some(title) }
+            let (title, raw_title) = match given {
+                Value::String(title) => (title, None),
+                other => (crate::values::text(&other), Some(other.into())),
             };
-            if let Some(references) = &mut references {
-                references.push(Value::rich(reference));
+            if type_id == CLASS {
+                let name = self.declare_class(&title, parameters, &self.locate(span))?;
+                references.iter_mut().for_each(|all| all.push(Value::rich(Type::Class(Some(name.clone())))));
+                continue;
             }
+            if let Some(references) = &mut references {
+                let type_name = Some(self.catalog.types[type_id].name.clone());
+                references.push(Value::rich(Type::Resource { type_name, title: Some(title.clone()) }));
+            }
+            let mut resource = self.new_resource(type_id, title, parameters)?;
+            resource.raw_title = raw_title;
+            resource.location = Some(self.locate(span));
+            resource.is_virtual = form != Form::Regular;
+            resource.is_exported = form == Form::Exported;
+            self.add_contained(resource)?;
         }
         Ok(())
     }
 
     /// A resource of the running scope, with the defaults that are in force there.
+    #[inline]
     pub(super) fn new_resource(&mut self, type_id: TypeId, title: Str, mut parameters: Parameters) -> Result<Resource> {
         self.add_defaults(self.scope, type_id, &mut parameters)?;
         let body = match &self.catalog.types[type_id].definition {
@@ -170,11 +166,7 @@ impl Evaluator {
         attributes: &[Attribute],
         origin: Origin,
     ) -> Result<Parameters> {
-        let room = match &self.catalog.types[type_id].definition {
-            Definition::Defined(define) if origin == Origin::Declaration => define.parameters.len().min(USUAL_DEFAULTS),
-            _ => 0,
-        };
-        let mut parameters = Parameters::with_capacity_and_hasher(attributes.len().max(room), Default::default());
+        let mut parameters = Parameters::with_capacity(attributes.len());
         for attribute in attributes {
             self.eval_attribute(type_id, attribute, origin, &mut parameters)
                 .map_err(|error| error.at(self.locate(attribute.span)))?;
@@ -194,16 +186,17 @@ impl Evaluator {
             Some(mode) => (mode, Vec::new()),
             None => self.tracked(Some(&attribute.value), |this| this.eval(&attribute.value))?,
         };
-        let mut add = |name: Str, value| {
-            let parameter = self.attribute(value, origin, Some(self.locate(attribute.span)))?;
+        let place = self.place(attribute.span);
+        let mut add = |name: &Str, value| {
+            let parameter = self.attribute(value, origin, place)?;
             self.note_parts(parameter.identity, |_| inputs.clone());
-            match parameters.insert_full(name, Parameter { appends: attribute.appends, ..parameter }) {
-                (position, Some(_)) => bail!("the attribute `{}` is set twice", parameters.keys()[position]),
-                (_, None) => Ok(()),
+            if !parameters.insert_new(name, || Parameter { appends: attribute.appends, ..parameter }) {
+                bail!("the attribute `{name}` is set twice");
             }
+            Ok(())
         };
         match (&attribute.name, value) {
-            (Some(name), value) => add(name.clone(), value),
+            (Some(name), value) => add(name, value),
             (None, Value::Hash(entries)) => {
                 entries.iter().try_for_each(|(name, value)| add(attribute_name(name)?, value.clone()))
             }
@@ -211,17 +204,18 @@ impl Evaluator {
         }
     }
 
-    pub(super) fn attribute(&mut self, value: Value, origin: Origin, location: Option<Location>) -> Result<Parameter> {
+    #[inline]
+    pub(super) fn attribute(&mut self, value: Value, origin: Origin, place: Option<Place>) -> Result<Parameter> {
         let owner = self.current().owner;
-        Ok(self.catalog.parameter(as_attribute(value)?, owner, origin, location))
+        Ok(self.catalog.parameter(as_attribute(value)?, owner, origin, place))
     }
 }
 
-fn attribute_name(key: &Value) -> Result<Str> {
+fn attribute_name(key: &Value) -> Result<&Str> {
     match key {
-        Value::String(name) => Ok(name.clone()),
+        Value::String(name) => Ok(name),
         // Ruby functions often write attributes as symbols.
-        other if let Some(kukla_ruby::format::Symbol(name)) = other.as_rich() => Ok(name.clone()),
+        other if let Some(kukla_ruby::format::Symbol(name)) = other.as_rich() => Ok(name),
         other => bail!("an attribute's name must be a String, not {}", other.type_name()),
     }
 }

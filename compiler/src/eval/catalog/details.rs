@@ -80,7 +80,7 @@ impl Evaluator {
             ("title", resource.title.clone().into()),
             ("namevar", table.schema().map_or("name", |schema| schema.namevar()).into()),
             ("parameters", Value::hash_of(parameters)),
-            ("tags", Value::array(resource.tags.iter().map(|tag| self.catalog.tags.name(tag)))),
+            ("tags", Value::array(self.catalog.tags_of(id).map(|tag| self.catalog.tags.name(tag)))),
             ("file", location.map(|location| location.source.path.clone()).into()),
             ("line", location.map(|location| location.line()).into()),
             ("exported", resource.is_exported.into()),

@@ -39,7 +39,7 @@ impl Evaluator {
             self.check_names(id, |name| schema.accepts(name), candidates)?;
         }
         if progress == Progress::Declared {
-            self.catalog.inherit_tags(id, container);
+            self.catalog.share_tags(id, container);
         }
         Ok(())
     }
@@ -47,13 +47,10 @@ impl Evaluator {
     /// What `Class[main]` contains, at any depth, inherits its containers' tags and metaparameters. Other classes
     /// hang from a stage, so theirs do not.
     fn hand_down_metaparameters(&mut self) -> Result<()> {
-        let mut contents = vec![Vec::new(); self.catalog.resources.len()];
-        for &(container, content) in &self.catalog.edges {
-            contents.get_mut(container.index()).into_iter().for_each(|list| list.push(content));
-        }
+        let mut contents = Contents::new(&self.catalog.edges, self.catalog.resources.len());
         let mut queue = VecDeque::from([MAIN_CLASS]);
         while let Some(container) = queue.pop_front() {
-            let contents = contents.get_mut(container.index()).map(std::mem::take).unwrap_or_default();
+            let contents = contents.take(container);
             if contents.is_empty() {
                 continue;
             }
@@ -66,13 +63,17 @@ impl Evaluator {
                         self.catalog.set_value(content, (*name).into(), value.clone(), Origin::Container, None)?;
                     }
                 }
-                self.catalog.inherit_tags(content, container);
+                match self.catalog.resources[content].progress {
+                    Progress::Declared => self.catalog.share_tags(content, container),
+                    _ => self.catalog.inherit_tags(content, container),
+                }
             }
             queue.extend(contents);
         }
         Ok(())
     }
 
+    #[inline]
     fn check_relationships(&mut self, id: ResourceId) -> Result<()> {
         for name in RELATIONSHIPS {
             let resource = &self.catalog.resources[id];
@@ -90,9 +91,32 @@ impl Evaluator {
                     }
                     Err(error) => error,
                 };
-                return Err(self.with_ancestry(id, error.maybe_at(parameter.location.as_ref())));
+                return Err(self.with_ancestry(id, self.catalog.blame_place(parameter.place, error)));
             }
         }
         Ok(())
+    }
+}
+
+/// What each container holds, as lists that are linked through one vector.
+struct Contents {
+    first: Vec<Option<u32>>,
+    links: Vec<(ResourceId, Option<u32>)>,
+}
+
+impl Contents {
+    fn new(edges: &[(ResourceId, ResourceId)], resources: usize) -> Self {
+        let mut first = vec![None; resources];
+        let links = edges.iter().rev().zip(0..).map(|(&(container, content), link)| {
+            (content, first.get_mut(container.index()).and_then(|first| first.replace(link)))
+        });
+        Self { links: links.collect(), first }
+    }
+
+    /// In the order of the edges, and only the first time.
+    fn take(&mut self, container: ResourceId) -> Vec<ResourceId> {
+        let follow = |link: Option<u32>| self.links.get(link? as usize).copied();
+        let first = follow(self.first.get_mut(container.index()).and_then(Option::take));
+        std::iter::successors(first, |&(_, next)| follow(next)).map(|(content, _)| content).collect()
     }
 }

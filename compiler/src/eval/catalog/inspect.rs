@@ -1,9 +1,9 @@
 //! What code can ask about the catalog so far: references, their attributes, tags and `defined`.
 
 use kukla_model::catalog::capitalize_segments;
+use kukla_model::names::{ascii_lower_case, lower_case, segments, unrooted};
 use kukla_model::{Str, Value, schema};
 
-use super::tags::lower_case;
 use super::types::{CLASS, NODE};
 use super::{Reference, ResourceId};
 use crate::eval::Evaluator;
@@ -43,7 +43,7 @@ impl Evaluator {
         }
         for_each_key(keys, |key| {
             let Value::String(written) = key else { bail!("a class's name must be a String, not {}", key.type_name()) };
-            let written = written.to_ascii_lowercase();
+            let written = ascii_lower_case(written);
             let name = written.strip_prefix("::").unwrap_or(&written);
             if !is_name(name) {
                 bail!("'{written}' is not a valid name for a class");
@@ -139,7 +139,7 @@ impl Evaluator {
         Ok(match name.strip_prefix('$') {
             Some(variable) => self.variable_exists(variable),
             None if matches!(name.as_str(), "main" | "settings") => true,
-            None if !is_name(name.to_ascii_lowercase().trim_start_matches("::")) => false,
+            None if !is_name(unrooted(&name.to_ascii_lowercase())) => false,
             None => self.has_resource_type(name)? || self.find_class(&name.to_ascii_lowercase())?.is_some(),
         })
     }
@@ -180,15 +180,15 @@ fn resource_type_name(value: &Value) -> Result<Str> {
     match (value, value.as_rich()) {
         (_, Some(Type::Resource { type_name: Some(name), .. })) => Ok(name.clone()),
         (_, Some(Type::Class(None))) => Ok("Class".into()),
-        (Value::String(name), _) if is_name(name.to_ascii_lowercase().trim_start_matches("::")) => {
-            Ok(capitalize_segments(name.trim_start_matches("::")))
+        (Value::String(name), _) if is_name(unrooted(&name.to_ascii_lowercase())) => {
+            Ok(capitalize_segments(unrooted(name)))
         }
         _ => bail!("{value:?} is not the name of a resource type"),
     }
 }
 
 fn is_name(name: &str) -> bool {
-    name.split("::").all(|segment| {
+    segments(name).all(|segment| {
         segment.starts_with(|c: char| c.is_ascii_lowercase())
             && segment.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
     })

@@ -44,6 +44,7 @@ impl Evaluator {
     fn run_body(&mut self, id: ResourceId, body: &Body) -> Result<()> {
         let scope = self.open_scope(id, body)?;
         let (code, location) = body.code();
+        let before = self.holds_on_scopes();
         self.within_scope(scope, |this| {
             this.within_source(&location.source, |this| {
                 this.bind_parameters(id, body)?;
@@ -52,7 +53,17 @@ impl Evaluator {
                 }
                 this.run_block(code).or_else(|error| error.caught(Jump::ends_body)).map(drop)
             })
-        })
+        })?;
+        // Freed now, while it is in the processor's cache, the memory serves the next instance.
+        if matches!(body, Body::Define(_)) && self.holds_on_scopes() == before && self.provenance.is_none() {
+            self.scopes[scope].variables = Default::default();
+        }
+        Ok(())
+    }
+
+    /// Counts what may lead Ruby code back to a defined resource's scope once its body has run.
+    fn holds_on_scopes(&self) -> usize {
+        self.catalog.waiting.len() + self.catalog.collectors.len() + self.scopes_shown
     }
 
     /// A class that inherits runs its parent first, and takes the parent's scope for both of its own parents.

@@ -14,6 +14,7 @@ mod inspect;
 mod lazy;
 mod nodes;
 mod output;
+mod place;
 mod provenance;
 mod reference;
 mod relationships;
@@ -22,29 +23,37 @@ mod search;
 mod table;
 mod tags;
 mod types;
+mod wire;
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use kukla_model::schema::TitleValues;
 use kukla_model::{Map, Set, Str, Value};
 
 pub use provenance::{Cause, Explanation, Origin, Provenance};
 pub use reference::{Reference, as_attribute};
 pub use types::{Definition, TypeId, find_definition};
+pub use wire::Serialized;
 
 use super::arena::{Arena, Id};
+use super::name_map::NameMap;
 use super::scope::ScopeId;
-use crate::source::Location;
+use crate::source::{Location, Source};
 use crate::syntax::ast;
+use place::Place;
 
 pub type ResourceId = Id<Resource>;
 pub type OwnerId = Id<Owner>;
-pub type Parameters = Map<Str, Parameter>;
+pub type Parameters = NameMap<Parameter>;
 
 const MAIN_STAGE: ResourceId = Id::nth(0);
 const SETTINGS_CLASS: ResourceId = Id::nth(1);
 const MAIN_CLASS: ResourceId = Id::nth(2);
 const MAIN_OWNER: OwnerId = Id::nth(0);
+
+/// Room that is not used is never touched, and costs less than growing.
+const USUAL_RESOURCES: usize = 2048;
 
 const RELATIONSHIPS: [&str; 4] = ["before", "require", "notify", "subscribe"];
 
@@ -62,7 +71,11 @@ pub struct Builder {
     tags: tags::Names,
     catalog_tags: Set<tags::Tag>,
     /// Container, then content.
-    edges: Set<(ResourceId, ResourceId)>,
+    edges: Vec<(ResourceId, ResourceId)>,
+    /// Only a class can be put into one container twice.
+    class_edges: HashSet<(ResourceId, ResourceId)>,
+    /// What the [`Place`]s point into.
+    sources: Vec<Arc<Source>>,
     /// Classes and defined resources that may still have to run, in the order of their declaration.
     waiting: Vec<ResourceId>,
     /// Overrides of resources that were not declared yet, by reference.
@@ -81,8 +94,11 @@ pub struct Resource {
     pub title: Str,
     /// The title as `create_resources` got it, where that was not text.
     raw_title: Option<Box<Value>>,
+    /// What the title says, where that is more than the name variable and is known already.
+    title_values: Option<Box<TitleValues>>,
     pub parameters: Parameters,
     tags: tags::Tags,
+    heritage: Option<tags::Heritage>,
     location: Option<Location>,
     /// Where it was declared.
     scope: ScopeId,
@@ -110,7 +126,7 @@ enum Progress {
 pub struct Parameter {
     pub value: Value,
     owner: OwnerId,
-    location: Option<Location>,
+    place: Option<Place>,
     origin: Origin,
     /// `+>`
     appends: bool,
@@ -156,8 +172,10 @@ impl Resource {
             type_id,
             title,
             raw_title: None,
+            title_values: None,
             parameters: Parameters::default(),
             tags: tags::Tags::default(),
+            heritage: None,
             location: None,
             scope,
             owner,
@@ -175,15 +193,22 @@ impl Resource {
     }
 
     /// A parameter's value, unless it is unset or `undef`.
+    #[inline]
     fn get(&self, name: &str) -> Option<&Value> {
         self.parameters.get(name).map(|parameter| &parameter.value).filter(|value| !value.is_undef())
     }
 }
 
 impl Builder {
-    fn parameter(&mut self, value: Value, owner: OwnerId, origin: Origin, location: Option<Location>) -> Parameter {
+    pub fn new() -> Self {
+        let (resources, edges) = (Arena::with_capacity(USUAL_RESOURCES), Vec::with_capacity(USUAL_RESOURCES));
+        Self { resources, edges, ..Self::default() }
+    }
+
+    #[inline]
+    fn parameter(&mut self, value: Value, owner: OwnerId, origin: Origin, place: Option<Place>) -> Parameter {
         self.identities += 1;
-        Parameter { value, owner, origin, location, appends: false, identity: self.identities }
+        Parameter { value, owner, origin, place, appends: false, identity: self.identities }
     }
 
     fn set_parameter(&mut self, id: ResourceId, name: Str, parameter: Parameter) -> crate::Result<()> {
@@ -202,14 +227,20 @@ impl Builder {
         name: Str,
         value: Value,
         origin: Origin,
-        location: Option<Location>,
+        place: Option<Place>,
     ) -> crate::Result<u32> {
-        let parameter = self.parameter(value, self.resources[id].owner, origin, location);
+        let parameter = self.parameter(value, self.resources[id].owner, origin, place);
         self.set_parameter(id, name, parameter).map(|()| self.identities)
     }
 
     fn add_owner(&mut self, name: Str, module: Option<Str>, parent: Option<OwnerId>) -> OwnerId {
         self.owners.add(Owner { name, module: module.unwrap_or_default(), parent, overrides_all: false })
+    }
+
+    fn add_class_edge(&mut self, container: ResourceId, class: ResourceId) {
+        if self.class_edges.insert((container, class)) {
+            self.edges.push((container, class));
+        }
     }
 
     /// `File[/etc/motd]`

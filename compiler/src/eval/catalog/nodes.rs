@@ -23,7 +23,7 @@ impl Evaluator {
             self.catalog.insert(Resource::new(type_id, title.into(), TOP, MAIN_OWNER))?;
         }
         self.catalog.resources[MAIN_CLASS].progress = Progress::Evaluated;
-        self.catalog.edges.extend([(MAIN_STAGE, SETTINGS_CLASS), (MAIN_STAGE, MAIN_CLASS)]);
+        [SETTINGS_CLASS, MAIN_CLASS].into_iter().for_each(|class| self.catalog.add_class_edge(MAIN_STAGE, class));
         for name in self.node.classes.keys() {
             self.catalog.add_class_name(name.clone());
         }

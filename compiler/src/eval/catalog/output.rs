@@ -1,13 +1,45 @@
-//! From the evaluator's tables to the catalog that crosses the wire.
+//! From the evaluator's tables to a [`Catalog`].
 
 use kukla_model::catalog::{self, Catalog, Edge, Kind};
-use kukla_model::{Map, Str, Value};
+use kukla_model::{Str, Value};
 
 use super::reference::as_data;
 use super::types::{CLASS, Definition, NODE};
-use super::{MAIN_CLASS, MAIN_STAGE, Parameter, RELATIONSHIPS, ResourceId};
+use super::{Builder, MAIN_CLASS, MAIN_STAGE, Parameter, RELATIONSHIPS, Resource, ResourceId};
 use crate::Result;
 use crate::eval::Evaluator;
+use crate::eval::name_map::NameMap;
+use crate::source::Location;
+
+/// A resource's parameters as its catalog has them.
+pub struct FinalParameters {
+    pub values: NameMap<Value>,
+    pub sensitive: Vec<Str>,
+}
+
+impl Resource {
+    pub(super) fn published_location(&self) -> Option<&Location> {
+        self.location.as_ref().filter(|_| !self.is_included)
+    }
+
+    /// Whether it goes to the catalog, to the exports or to both.
+    pub(super) fn is_published(&self) -> bool {
+        !self.is_virtual || self.is_exported
+    }
+}
+
+impl Builder {
+    pub(super) fn kind_of(&self, resource: &Resource) -> Kind {
+        match self.types[resource.type_id].definition {
+            Definition::Container if resource.type_id == CLASS && resource.published_location().is_some() => {
+                Kind::Class
+            }
+            Definition::Container => Kind::Unknown,
+            Definition::Defined(_) => Kind::DefinedType,
+            Definition::Builtin(_) | Definition::Custom(..) => Kind::CompilableType,
+        }
+    }
+}
 
 impl Evaluator {
     /// The catalog, and the resources that the node exports.
@@ -15,17 +47,10 @@ impl Evaluator {
         let mut resources = Vec::with_capacity(self.catalog.resources.len());
         let mut exports = Vec::new();
         for id in self.catalog.resources.ids() {
-            let (is_virtual, is_exported) =
-                (self.catalog.resources[id].is_virtual, self.catalog.resources[id].is_exported);
-            if is_virtual && !is_exported {
-                continue;
-            }
-            let resource = self.take_resource(id).map_err(|error| self.with_ancestry(id, error))?;
-            if is_exported {
-                exports.push(resource.clone());
-            }
-            if !is_virtual {
-                resources.push(resource);
+            if self.catalog.resources[id].is_published() {
+                let resource = self.take_resource(id)?;
+                exports.extend(resource.exported.then(|| resource.clone()));
+                resources.extend((!self.catalog.resources[id].is_virtual).then_some(resource));
             }
         }
         let built = &self.catalog;
@@ -36,19 +61,23 @@ impl Evaluator {
             .edges
             .iter()
             .filter_map(|&(source, target)| Some(Edge { source: name(source)?, target: name(target)? }));
-        let catalog = Catalog {
-            tags: built.catalog_tags.iter().map(|&tag| built.tags.name(tag)).collect(),
+        Ok((Catalog { resources, edges: edges.collect(), ..self.empty_catalog()? }, exports))
+    }
+
+    /// All but the resources and the edges.
+    pub(super) fn empty_catalog(&self) -> Result<Catalog> {
+        Ok(Catalog {
+            tags: self.catalog_tags().collect(),
             name: self.node.name.clone(),
             version: self.catalog_version()?,
             code_id: None,
             catalog_uuid: Some(uuid::Uuid::new_v4().to_string().into()),
             catalog_format: catalog::FORMAT,
             environment: self.environment.name().into(),
-            resources,
-            edges: edges.collect(),
-            classes: built.class_names.iter().cloned().collect(),
-        };
-        Ok((catalog, exports))
+            resources: Vec::new(),
+            edges: Vec::new(),
+            classes: self.class_names().cloned().collect(),
+        })
     }
 
     pub(in crate::eval) fn class_declarations(&self) -> Vec<Edge> {
@@ -62,61 +91,68 @@ impl Evaluator {
     }
 
     pub(super) fn take_resource(&mut self, id: ResourceId) -> Result<catalog::Resource> {
-        let given = std::mem::take(&mut self.catalog.resources[id].parameters);
+        let FinalParameters { values, sensitive } = self.take_parameters(id)?;
         let resource = &self.catalog.resources[id];
-        let table = &self.catalog.types[resource.type_id];
-        let location = resource.location.as_ref().filter(|_| !resource.is_included);
-        let mut parameters = Map::with_capacity_and_hasher(given.len(), Default::default());
-        let mut sensitive_parameters = Vec::new();
-        let title = resource.title_value();
-        let is_just_the_title = |name: &str, value: &Value| name == table.name_variable() && *value == title;
-        if resource.raw_title.is_some() && table.schema().is_none() {
-            parameters.insert("name".into(), resource.title.clone().into());
-        }
-        for (name, value) in self.catalog.title_parameters(resource.type_id, &resource.title)? {
-            if !is_just_the_title(&name, &value) {
-                parameters.insert(name, value);
-            }
-        }
-        for (name, parameter) in given.into_iter().filter(|(_, parameter)| !parameter.value.is_undef()) {
-            if matches!(parameter.value, Value::Sensitive(_)) {
-                sensitive_parameters.push(name.clone());
-            }
-            let value = self.final_value(&table.name, &name, parameter)?;
-            let name = if name == "name" { table.name_variable().into() } else { name };
-            if is_just_the_title(&name, &value) {
-                parameters.shift_remove(&name);
-            } else if !value.is_undef() {
-                let is_lower_case = !name.bytes().any(|byte| byte.is_ascii_uppercase());
-                parameters.insert(if is_lower_case { name } else { name.to_ascii_lowercase() }, value);
-            }
-        }
-        if id == MAIN_STAGE || id == MAIN_CLASS {
-            parameters.insert("name".into(), "main".into());
-        }
+        let location = resource.published_location();
         Ok(catalog::Resource {
-            type_name: table.name.clone(),
+            type_name: self.catalog.types[resource.type_id].name.clone(),
             title: resource.title.clone(),
-            tags: resource.tags.iter().map(|tag| self.catalog.tags.name(tag)).collect(),
+            tags: self.catalog.tags_of(id).map(|tag| self.catalog.tags.name(tag)).collect(),
             file: location.map(|location| location.source.path.clone()),
             line: location.map(|location| location.line()),
             exported: resource.is_exported,
-            kind: match table.definition {
-                Definition::Container if resource.type_id == CLASS && location.is_some() => Kind::Class,
-                Definition::Container => Kind::Unknown,
-                Definition::Defined(_) => Kind::DefinedType,
-                Definition::Builtin(_) | Definition::Custom(..) => Kind::CompilableType,
-            },
-            parameters,
-            sensitive_parameters,
+            kind: self.catalog.kind_of(resource),
+            parameters: values.into_iter().collect(),
+            sensitive_parameters: sensitive,
         })
     }
 
+    pub(super) fn take_parameters(&mut self, id: ResourceId) -> Result<FinalParameters> {
+        let given = std::mem::take(&mut self.catalog.resources[id].parameters);
+        self.final_parameters(id, given).map_err(|error| self.with_ancestry(id, error))
+    }
+
+    fn final_parameters(&self, id: ResourceId, given: NameMap<Parameter>) -> Result<FinalParameters> {
+        let resource = &self.catalog.resources[id];
+        let table = &self.catalog.types[resource.type_id];
+        let (mut values, mut sensitive) = (NameMap::with_capacity(given.len()), Vec::new());
+        let name_variable = table.name_variable();
+        let is_just_the_title = |name: &str, value: &Value| name == name_variable && *value == resource.title_value();
+        if resource.raw_title.is_some() {
+            values.insert(name_variable.into(), resource.title.clone().into());
+        }
+        let from_title = match &resource.title_values {
+            None => self.catalog.title_values(resource.type_id, &resource.title)?,
+            known => known.clone(),
+        };
+        if let Some(from_title) = from_title {
+            values = from_title.into_iter().filter(|(name, value)| !is_just_the_title(name, value)).collect();
+        }
+        for (name, parameter) in given.into_iter().filter(|(_, parameter)| !parameter.value.is_undef()) {
+            if matches!(parameter.value, Value::Sensitive(_)) {
+                sensitive.push(name.clone());
+            }
+            let value = self.final_value(&table.name, &name, parameter)?;
+            let name = if name == "name" { name_variable.into() } else { name };
+            if is_just_the_title(&name, &value) {
+                values.remove(&name);
+            } else if !value.is_undef() {
+                let is_lower_case = !name.bytes().any(|byte| byte.is_ascii_uppercase());
+                values.insert(if is_lower_case { name } else { name.to_ascii_lowercase() }, value);
+            }
+        }
+        if id == MAIN_STAGE || id == MAIN_CLASS {
+            values.insert("name".into(), "main".into());
+        }
+        Ok(FinalParameters { values, sensitive })
+    }
+
+    #[inline]
     fn final_value(&self, type_name: &Str, name: &str, parameter: Parameter) -> Result<Value> {
         match parameter.value {
             Value::Sensitive(secret) => Ok(Value::clone(&secret)),
             Value::Int(mode) if name == "mode" && type_name == "File" && self.environment.is_classic() => {
-                self.indirect_mode(mode).map_err(|error| error.maybe_at(parameter.location.as_ref()))
+                self.indirect_mode(mode).map_err(|error| self.catalog.blame_place(parameter.place, error))
             }
             value @ Value::Array(_) if RELATIONSHIPS.contains(&name) => {
                 let added = self.catalog.additions.get(&parameter.identity).into_iter().flatten();

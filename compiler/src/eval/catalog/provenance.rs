@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use kukla_model::catalog::Resource;
+use kukla_model::names::unrooted;
 use kukla_model::{Str, Value};
 
 use super::Parameter;
@@ -134,7 +135,7 @@ impl Evaluator {
     fn fact_path(&self, expr: &Expr) -> Option<Str> {
         match &expr.kind {
             ExprKind::Variable(name) => {
-                let bare = name.trim_start_matches("::");
+                let bare = unrooted(name);
                 let is_fact =
                     bare == "facts" || self.variable_holder(name).is_none() && self.node.facts.get(bare).is_some();
                 is_fact.then(|| bare.into())
@@ -150,7 +151,7 @@ impl Evaluator {
 
     fn variable_cause(&self, name: &str) -> Option<Arc<Cause>> {
         let Some((scope, variable)) = self.variable_holder(name) else {
-            let is_given = self.node.parameters.contains_key(name.trim_start_matches("::"));
+            let is_given = self.node.parameters.contains_key(unrooted(name));
             return is_given.then(|| cause(Origin::Classifier, ecow::eco_format!("${name}"), None, Inputs::new()));
         };
         let assigned = self.provenance.as_ref()?.variables.get(&(scope, variable.into())).cloned();
@@ -163,7 +164,7 @@ impl Evaluator {
 
     pub(super) fn parameter_cause(&self, subject: Str, parameter: &Parameter) -> Arc<Cause> {
         let inputs = self.provenance.as_ref().and_then(|provenance| provenance.inputs.get(&parameter.identity));
-        cause(parameter.origin, subject, parameter.location.clone(), inputs.cloned().unwrap_or_default())
+        cause(parameter.origin, subject, self.catalog.location_of(parameter), inputs.cloned().unwrap_or_default())
     }
 
     /// Explains a resource of the finished catalog, named as in `File[/etc/motd]`.

@@ -45,12 +45,13 @@ impl Evaluator {
     }
 
     /// One side of an arrow: flat, without repeats, and with text read as references.
-    fn operand_values(&mut self, side: &Value) -> Result<Set<Value>> {
+    fn operand_values(&mut self, side: &Value) -> Result<Vec<Value>> {
         let read = |value: &Value| match value {
             Value::String(text) => self.parse_type(text).map(Value::rich),
             other => Ok(other.clone()),
         };
-        side.flattened().map(read).collect()
+        let values = side.flattened().map(read).collect::<Result<Vec<_>>>()?;
+        Ok(if values.len() > 1 { Set::from_iter(values).into_iter().collect() } else { values })
     }
 
     pub(super) fn apply_arrows(&mut self) -> Result<()> {

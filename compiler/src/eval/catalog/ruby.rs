@@ -16,7 +16,8 @@ impl Evaluator {
             *progress = Progress::Amended;
         }
         let value = super::as_attribute(value)?;
-        self.catalog.set_value(id, name.clone(), value, Origin::Override, Some(self.call_site())).map(drop)
+        let place = self.call_place();
+        self.catalog.set_value(id, name.clone(), value, Origin::Override, place).map(drop)
     }
 
     pub(crate) fn add_tags(&mut self, reference: &Str, tags: &Value) -> Result<()> {
@@ -31,7 +32,8 @@ impl Evaluator {
 
     pub(crate) fn set_default(&mut self, type_name: &str, name: &Str, value: Value) -> Result<()> {
         let type_id = self.resource_type(type_name)?;
-        let default = self.attribute(value, Origin::ResourceDefault, Some(self.call_site()))?;
+        let place = self.call_place();
+        let default = self.attribute(value, Origin::ResourceDefault, place)?;
         self.current_mut().defaults.entry(type_id).or_default().insert(name.clone(), default);
         Ok(())
     }
@@ -59,8 +61,8 @@ impl Evaluator {
         parameters: &mut Parameters,
     ) -> Result<()> {
         while !self.catalog.computing_scopes.contains(&scope) {
-            for (name, default) in self.scopes[scope].defaults.get(&type_id).into_iter().flatten() {
-                parameters.entry(name.clone()).or_insert_with(|| default.clone());
+            for (name, default) in self.scopes[scope].defaults.get(&type_id).into_iter().flat_map(Parameters::iter) {
+                parameters.insert_new(name, || default.clone());
             }
             let Some(parent) = self.scopes[scope].dynamic_parent else { return Ok(()) };
             scope = parent;
@@ -76,7 +78,7 @@ impl Evaluator {
                     .cloned();
                 let default =
                     written.map_or_else(|| this.attribute(value.clone(), Origin::ResourceDefault, None), Ok)?;
-                parameters.entry(name).or_insert(default);
+                parameters.insert_new(&name, || default);
             }
             Ok(())
         })

@@ -5,9 +5,10 @@
 //! resources, the candidates for `attribute == text` come from an index.
 
 use foldhash::{HashMap, HashSet};
+use kukla_model::names::lower_case;
 use kukla_model::{Str, Value};
 
-use super::tags::{Tag, lower_case};
+use super::tags::Tag;
 use super::{Builder, Resource, ResourceId, TypeId};
 use crate::eval::Evaluator;
 use crate::eval::compare::equal;

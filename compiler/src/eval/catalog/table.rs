@@ -1,6 +1,8 @@
 //! Adding resources to the catalog and finding them again, by title, alias or key attributes.
 
+use indexmap::map::Entry;
 use kukla_model::catalog::{capitalize_segments, split_reference};
+use kukla_model::names::unrooted;
 use kukla_model::schema::TitleValues;
 use kukla_model::value::Key;
 use kukla_model::{Str, Value};
@@ -13,13 +15,14 @@ use crate::{Error, Result, bail};
 
 impl Builder {
     /// Adds a resource with its automatic tags, and refuses a duplicate.
+    #[inline]
     pub(super) fn insert(&mut self, mut resource: Resource) -> Result<ResourceId> {
         if self.resources.len() == limits::MAX_RESOURCES {
             bail!("the catalog has more than {} resources", limits::MAX_RESOURCES);
         }
         let type_id = resource.type_id;
         let given_tags = resource.get("tag").cloned();
-        resource.tags = self.types[type_id].tags.with_room();
+        resource.tags = self.types[type_id].tags.clone();
         if resource.raw_title.is_none()
             && ![MAIN_STAGE, MAIN_CLASS].map(ResourceId::index).contains(&self.resources.len())
         {
@@ -34,19 +37,27 @@ impl Builder {
 
     fn index(&mut self, id: ResourceId) -> Result<()> {
         let resource = &self.resources[id];
-        let table = &self.types[resource.type_id];
-        let title = Value::from(resource.title.clone());
-        let is_isomorphic = table.schema().is_none_or(|schema| schema.isomorphic);
-        let key = if is_isomorphic { self.key(resource.type_id, &resource.title, &resource.parameters)? } else { None };
-        let aliases: Vec<_> = resource.get("alias").into_iter().flat_map(Value::flattened).cloned().collect();
-        let type_id = resource.type_id;
-        for name in [title].into_iter().chain(aliases).chain(key).filter(|name| !name.is_undef()) {
-            let first = *self.types[type_id].index.entry(name.clone()).or_insert(id);
-            if first != id {
-                return Err(self.duplicate(id, first, &name));
-            }
+        let (type_id, aliases) = (resource.type_id, resource.get("alias").cloned());
+        let mut key = None;
+        if self.types[type_id].schema().is_none_or(|schema| schema.isomorphic) {
+            let from_title = self.title_values(type_id, &resource.title)?;
+            key = self.key(type_id, &resource.title, from_title.as_deref(), &resource.parameters);
+            self.resources[id].title_values = from_title;
         }
-        Ok(())
+        self.add_name(id, self.resources[id].title.clone().into())?;
+        let mut others = aliases.iter().flat_map(Value::flattened).chain(&key).filter(|name| !name.is_undef());
+        others.try_for_each(|name| self.add_name(id, name.clone()))
+    }
+
+    fn add_name(&mut self, id: ResourceId, name: Value) -> Result<()> {
+        let entry = self.types[self.resources[id].type_id].index.entry(name);
+        match entry {
+            Entry::Occupied(first) if *first.get() != id => {
+                let (name, first) = (first.key().clone(), *first.get());
+                Err(self.duplicate(id, first, &name))
+            }
+            _ => Ok(_ = entry.or_insert(id)),
+        }
     }
 
     fn duplicate(&self, id: ResourceId, first: ResourceId, name: &Value) -> Error {
@@ -76,29 +87,39 @@ impl Builder {
     }
 
     /// What identifies a resource on its node, where that is not just its title.
-    fn key(&self, type_id: TypeId, title: &Str, parameters: &Parameters) -> Result<Option<Value>> {
+    fn key(&self, type_id: TypeId, title: &Str, from_title: Option<&TitleValues>, given: &Parameters) -> Option<Value> {
         let table = &self.types[type_id];
-        let from_title = self.title_parameters(type_id, title)?;
+        let given = |name: &str| given.get(name).map(|parameter| &parameter.value).filter(|value| !value.is_undef());
         let find = |name: &str| {
-            let given = parameters.get(name).map(|parameter| &parameter.value).filter(|value| !value.is_undef());
-            given.or_else(|| from_title.iter().find(|(key, _)| key == name).map(|(_, value)| value)).cloned()
+            given(name).or_else(|| from_title?.iter().find(|(key, _)| key == name).map(|(_, value)| value)).cloned()
         };
-        let name = || find(table.name_variable()).or_else(|| find("name")).unwrap_or_else(|| title.clone().into());
+        let name = || match from_title {
+            None => given(table.name_variable()).cloned(),
+            Some(_) => find(table.name_variable()).or_else(|| find("name")),
+        };
         let key = match table.schema().map(|schema| &schema.key_attributes[..]) {
-            Some([]) => return Ok(None),
-            None | Some([_]) => name(),
-            Some(keys) => Value::array(keys.iter().map(|key| if key == "name" { name() } else { find(key).into() })),
+            Some([]) => return None,
+            None | Some([_]) => name()?,
+            Some(keys) => Value::array(keys.iter().map(|key| match key.as_str() {
+                "name" => name().unwrap_or_else(|| title.clone().into()),
+                other => find(other).into(),
+            })),
         };
-        Ok((key.as_str() != Some(title) && key.flattened().any(Value::is_truthy)).then_some(key))
+        (key.as_str() != Some(title) && key.flattened().any(Value::is_truthy)).then_some(key)
     }
 
-    /// The attributes that a title gives values to.
-    pub(super) fn title_parameters(&self, type_id: TypeId, title: &Str) -> Result<TitleValues> {
-        match &self.types[type_id].definition {
-            Definition::Builtin(schema) => schema.parse_title(title).map_err(|error| Error::new(error.to_string())),
-            Definition::Custom(schema, environment) => crate::bridge::parse_title(environment, schema, title),
-            Definition::Container | Definition::Defined(_) => Ok(TitleValues::new()),
-        }
+    /// The attributes that a title gives values to. `None` where it is the name variable and no more, as most are.
+    pub(super) fn title_values(&self, type_id: TypeId, title: &Str) -> Result<Option<Box<TitleValues>>> {
+        let values = match &self.types[type_id].definition {
+            Definition::Builtin(schema) if !schema.is_just_a_name(title) => {
+                schema.parse_title(title).map_err(|error| Error::new(error.to_string()))?
+            }
+            Definition::Custom(schema, environment) if !schema.is_just_a_name(title) => {
+                crate::bridge::parse_title(environment, schema, title)?
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(values.into()))
     }
 
     pub(super) fn find(&self, type_id: TypeId, title: &Str) -> Result<Option<ResourceId>> {
@@ -108,18 +129,23 @@ impl Builder {
         }
         match index.get(&Key(title)) {
             Some(&id) => Ok(Some(id)),
-            None => Ok(self.key(type_id, title, &Parameters::default())?.and_then(|key| index.get(&key).copied())),
+            None => {
+                let from_title = self.title_values(type_id, title)?;
+                let key = self.key(type_id, title, from_title.as_deref(), &Parameters::default());
+                Ok(key.and_then(|key| index.get(&key).copied()))
+            }
         }
     }
 }
 
 /// `apache::mod` is `Class[Apache::Mod]`.
 pub fn class_title(name: &str) -> Str {
-    if name.is_empty() { "main".into() } else { capitalize_segments(name.trim_start_matches("::")) }
+    if name.is_empty() { "main".into() } else { capitalize_segments(unrooted(name)) }
 }
 
 impl Evaluator {
     /// Adds a resource that is not a class to the catalog, inside the container of the scope that declared it.
+    #[inline]
     pub(super) fn add_contained(&mut self, resource: Resource) -> Result<ResourceId> {
         let (type_id, container) = (resource.type_id, self.scopes[resource.scope].resource);
         let (has_stage, has_body) = (resource.get("stage").is_some_and(Value::is_truthy), resource.body.is_some());
@@ -128,7 +154,7 @@ impl Evaluator {
             bail!("{} cannot have a `stage`: only classes can", self.catalog.name_of(id));
         }
         if type_id != STAGE {
-            self.catalog.edges.insert((container, id));
+            self.catalog.edges.push((container, id));
         }
         if has_body {
             self.catalog.waiting.push(id);

@@ -1,6 +1,8 @@
 //! Tags. Every resource inherits a dozen or more, so within a compile each is a small number.
 
+use kukla_model::names::{lower_case, segments};
 use kukla_model::{Set, Str, Value};
+use smallvec::SmallVec;
 
 use super::{Builder, ResourceId};
 use crate::{Result, bail};
@@ -9,39 +11,47 @@ use crate::{Result, bail};
 pub struct Tag(u32);
 
 #[derive(Clone, Default)]
-pub struct Tags(Vec<Tag>);
+pub struct Tags {
+    list: SmallVec<[Tag; 4]>,
+    /// One bit for each, which rules out most others without a search.
+    marks: u64,
+}
+
+/// The first tags of a container, which a resource has without holding a copy. Tags are only ever added.
+#[derive(Clone, Copy)]
+pub struct Heritage {
+    container: ResourceId,
+    count: u32,
+}
 
 #[derive(Default)]
 pub struct Names(Set<Str>);
 
-impl Tags {
-    /// A copy with room for what a resource usually inherits.
-    pub fn with_room(&self) -> Self {
-        let mut tags = Vec::with_capacity(32);
-        tags.extend_from_slice(&self.0);
-        Self(tags)
+impl Tag {
+    pub fn index(self) -> usize {
+        self.0 as usize
     }
 
+    fn mark(self) -> u64 {
+        1 << (self.0 % 64)
+    }
+}
+
+impl Tags {
+    #[inline]
     pub fn contains(&self, tag: Tag) -> bool {
-        self.0.contains(&tag)
+        self.marks & tag.mark() != 0 && self.list.contains(&tag)
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Tag> {
-        self.0.iter().copied()
+        self.list.iter().copied()
     }
 
+    #[inline]
     fn add(&mut self, tag: Tag) {
         if !self.contains(tag) {
-            self.0.push(tag);
-        }
-    }
-
-    pub fn merge(&mut self, other: &Tags) {
-        let own = self.0.len();
-        for tag in other.iter() {
-            if !self.0.get(..own).is_some_and(|known| known.contains(&tag)) {
-                self.0.push(tag);
-            }
+            self.marks |= tag.mark();
+            self.list.push(tag);
         }
     }
 }
@@ -52,7 +62,12 @@ impl Names {
     }
 
     pub fn name(&self, tag: Tag) -> Str {
-        self.0.get_index(tag.0 as usize).cloned().unwrap_or_default()
+        self.0.get_index(tag.index()).cloned().unwrap_or_default()
+    }
+
+    /// In the order of their indexes.
+    pub fn all(&self) -> impl Iterator<Item = &Str> {
+        self.0.iter()
     }
 
     /// Adds a name and, if it is qualified, each of its segments. Returns whether the name can be a tag.
@@ -61,23 +76,16 @@ impl Names {
             return false;
         }
         let name = lower_case(name);
-        tags.add(self.intern(&name));
-        if name.as_bytes().contains(&b':') && name.contains("::") {
-            name.trim_end_matches("::").split("::").for_each(|segment| tags.add(self.intern(segment)));
+        tags.add(Tag(self.0.insert_full(name.clone()).0 as u32));
+        if segments(&name).nth(1).is_some() {
+            let parts = if name.ends_with("::") { name.trim_end_matches("::") } else { &name };
+            segments(parts).for_each(|segment| tags.add(self.intern(segment)));
         }
         true
     }
 
     pub fn intern(&mut self, name: &str) -> Tag {
         self.find(name).unwrap_or_else(|| Tag(self.0.insert_full(name.into()).0 as u32))
-    }
-}
-
-pub fn lower_case(name: &Str) -> Str {
-    if name.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii()) {
-        name.to_lowercase()
-    } else {
-        name.clone()
     }
 }
 
@@ -90,7 +98,8 @@ fn is_valid(name: &str) -> bool {
 impl Builder {
     /// Tags a resource that collectors may have looked at already.
     pub(super) fn tag(&mut self, id: ResourceId, names: &Value) -> Result<()> {
-        let known = self.resources[id].tags.0.len();
+        self.copy_heritage(id);
+        let known = self.resources[id].tags.list.len();
         self.tag_new(id, names)?;
         let mut added = self.resources[id].tags.iter().skip(known);
         self.sought.changes += u64::from(added.any(|tag| self.sought.tags.contains(&tag)));
@@ -108,11 +117,33 @@ impl Builder {
     }
 
     pub(super) fn inherit_tags(&mut self, heir: ResourceId, container: ResourceId) {
-        if heir != container {
-            let mut tags = std::mem::take(&mut self.resources[heir].tags);
-            tags.merge(&self.resources[container].tags);
-            self.resources[heir].tags = tags;
+        self.share_tags(heir, container);
+        self.copy_heritage(heir);
+    }
+
+    /// Inherits without copying, for a resource that contains nothing. Only [`Self::tags_of`] shows the result.
+    pub(super) fn share_tags(&mut self, heir: ResourceId, container: ResourceId) {
+        if self.resources[heir].heritage.is_some_and(|heritage| heritage.container != container) {
+            self.copy_heritage(heir);
         }
+        let count = self.resources[container].tags.list.len() as u32;
+        self.resources[heir].heritage = Some(Heritage { container, count });
+    }
+
+    fn copy_heritage(&mut self, id: ResourceId) {
+        let Some(Heritage { container, count }) = self.resources[id].heritage.take() else { return };
+        let mut tags = std::mem::take(&mut self.resources[id].tags);
+        tags.list.reserve_exact(count as usize);
+        self.resources[container].tags.iter().take(count as usize).for_each(|tag| tags.add(tag));
+        self.resources[id].tags = tags;
+    }
+
+    #[inline]
+    pub(super) fn tags_of(&self, id: ResourceId) -> impl Iterator<Item = Tag> {
+        let resource = &self.resources[id];
+        let shared = |heritage: Heritage| self.resources[heritage.container].tags.list.get(..heritage.count as usize);
+        let inherited = resource.heritage.and_then(shared).unwrap_or_default().iter().copied();
+        resource.tags.iter().chain(inherited.filter(|&tag| !resource.tags.contains(tag)))
     }
 
     /// Lists a class or a node among the catalog's classes, and so among its tags.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kukla_model::catalog::capitalize_segments;
+use kukla_model::names::unrooted;
 use kukla_model::schema::{self, Schema};
 use kukla_model::{Map, Str, Value};
 
@@ -92,7 +93,7 @@ impl Evaluator {
     }
 
     pub(crate) fn unknown_resource_type(&self, name: &str) -> Error {
-        let name = name.trim_start_matches("::").to_ascii_lowercase();
+        let name = unrooted(name).to_ascii_lowercase();
         let mut error = self.environment.not_found(Kind::Define, &name);
         error.message = format!("resource type `{name}` was not found");
         if matches!(self.environment.class(&name), Ok(Some(_))) {
@@ -105,7 +106,7 @@ impl Evaluator {
         if let Some(&id) = self.catalog.type_ids.get(spelling) {
             return Ok(Some(id));
         }
-        let name = capitalize_segments(spelling.trim_start_matches("::"));
+        let name = capitalize_segments(unrooted(spelling));
         let id = match self.catalog.type_ids.get(&name) {
             Some(&id) => id,
             None => {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use kukla_model::yaml::{self, Document, Foreign};
-use kukla_model::{Map, Str, Value};
+use kukla_model::{Map, Set, Str, Value};
 
 use crate::eval::Evaluator;
 use crate::hiera::interpolate::is_literal;
@@ -46,6 +46,8 @@ impl Format {
 pub struct Data {
     whole: Value,
     pub entries: Map<Str, Entry>,
+    /// What comes before the last `::` of each key.
+    pub namespaces: Set<Str>,
     source: Option<Arc<Source>>,
 }
 
@@ -73,7 +75,9 @@ impl Data {
         for (key, range) in keys {
             entries.get_mut(key).into_iter().for_each(|entry| entry.span = Some(Span::new(range.start, range.end)));
         }
-        Self { whole, entries, source }
+        let namespaces =
+            entries.keys().filter_map(|key| Some(key.rsplit_once(':')?.0.strip_suffix(':')?.into())).collect();
+        Self { whole, entries, namespaces, source }
     }
 
     pub fn locate(&self, entry: &Entry) -> Option<Location> {

@@ -13,8 +13,9 @@ use kukla_model::{Str, Value};
 pub use context::{LookupContext, not_found};
 pub use eyaml::decrypted;
 pub use eyaml::eyaml_lookup_key;
-pub use file::{Format, data_file, fault, load_yaml};
+pub use file::{Data, Format, data_file, fault, load_yaml};
 
+use super::class::Searched;
 use super::hierarchy::{Address, Level, Location};
 use super::key::DottedKey;
 use super::layer::LayerId;
@@ -23,7 +24,7 @@ use crate::error::Jump;
 use crate::eval::Evaluator;
 use crate::{Error, Result, bail};
 use context::Memory;
-use file::{Data, Entry};
+use file::Entry;
 
 #[derive(Clone)]
 pub enum Backend {
@@ -63,6 +64,11 @@ impl<'a> Place<'a> {
     /// The value of the key's root here, interpolated.
     pub fn find(self, evaluator: &mut Evaluator, key: &DottedKey) -> Result<Outcome> {
         let Some(data) = self.data(evaluator, key)? else { return Ok(Outcome::NoFile) };
+        match (&mut evaluator.hiera.searched, &self.level.declared.backend) {
+            (Some(searched), Backend::LookupKey(_) | Backend::DataDig(_)) => *searched = Searched::Opaque,
+            (Some(Searched::Data(searched)), _) => searched.push(Arc::clone(data)),
+            _ => {}
+        }
         let found = match &self.level.declared.backend {
             Backend::LookupKey(function) => self.ask(evaluator, key, function, key.root.into())?,
             Backend::DataDig(function) => {
@@ -97,13 +103,13 @@ impl<'a> Place<'a> {
 
     /// The location's hash, which is empty for a function that answers key by key. None if its file is missing.
     #[inline]
-    fn data(self, evaluator: &mut Evaluator, key: &DottedKey) -> Result<Option<&'a Data>> {
+    fn data(self, evaluator: &mut Evaluator, key: &DottedKey) -> Result<Option<&'a Arc<Data>>> {
         let slot = &self.location.loaded.data;
         if slot.get().is_none() {
             let data = in_progress(evaluator, key.text, |evaluator| self.load(evaluator))?;
             slot.get_or_init(|| data);
         }
-        Ok(slot.get().and_then(Option::as_deref))
+        Ok(slot.get().and_then(Option::as_ref))
     }
 
     fn load(self, evaluator: &mut Evaluator) -> Result<Option<Arc<Data>>> {

@@ -5,9 +5,10 @@ use crate::Result;
 use crate::source::Span;
 use crate::syntax::ast::{Access, Call, Expr, ExprKind, Lambda, Parameter};
 use crate::syntax::{Pair, Pairs, Rule};
+use kukla_model::names::unrooted;
 
 pub(super) fn call(name: &str, name_span: Span, arguments: Vec<Expr>, lambda: Option<Lambda>) -> ExprKind {
-    ExprKind::Call(Box::new(Call { name: name.trim_start_matches("::").into(), name_span, arguments, lambda }))
+    ExprKind::Call(Box::new(Call { name: unrooted(name).into(), name_span, arguments, lambda }))
 }
 
 pub(super) fn is_type(expr: &Expr) -> bool {

@@ -1,0 +1,168 @@
+//! From the evaluator's tables straight to the JSON of a [`Catalog`], for the master.
+//!
+//! Most of that text is repeated: each tag by many resources, and each resource's name by the edges. Here it is
+//! escaped once and then copied.
+
+use std::ops::Range;
+
+use kukla_model::Str;
+use kukla_model::catalog::{self, Catalog};
+use serde::Serialize;
+
+use super::output::FinalParameters;
+use super::{Builder, ResourceId};
+use crate::eval::{Compiled, Evaluator};
+use crate::{Error, Result};
+
+/// A catalog as it is sent, with what a store needs to know about it.
+#[derive(Debug)]
+pub struct Serialized {
+    pub node: Str,
+    pub environment: Str,
+    pub json: Vec<u8>,
+    /// The type and the title of each resource in the catalog.
+    pub resources: Vec<[Str; 2]>,
+    /// What the node exports, whether or not it also collects it.
+    pub exports: Vec<catalog::Resource>,
+}
+
+impl Compiled {
+    pub fn serialized(&self) -> Result<Serialized> {
+        let Catalog { name, environment, resources, .. } = &self.catalog;
+        Ok(Serialized {
+            node: name.clone(),
+            environment: environment.clone(),
+            json: self.catalog.to_json().map_err(unwritable)?,
+            resources: resources.iter().map(|it| [it.type_name.clone(), it.title.clone()]).collect(),
+            exports: self.exports.clone(),
+        })
+    }
+}
+
+#[derive(Default)]
+struct Json(Vec<u8>);
+
+/// Pieces of JSON, numbered in the order of their writing.
+#[derive(Default)]
+struct Pieces {
+    text: Json,
+    ranges: Vec<Range<usize>>,
+}
+
+impl Evaluator {
+    pub(in crate::eval) fn take_json(&mut self) -> Result<Serialized> {
+        let count = self.catalog.resources.len();
+        let mut json = Json(Vec::with_capacity(count * catalog::USUAL_RESOURCE_BYTES));
+        let (mut resources, mut exports) = (Vec::with_capacity(count), Vec::new());
+        let (mut tags, mut names) = (Pieces::default(), Pieces::default());
+        self.catalog.tags.all().try_for_each(|tag| tags.add(|text| text.value(tag).map(|text| text.raw(","))))?;
+        let Catalog {
+            tags: all_tags, name, version, code_id, catalog_uuid, catalog_format, environment, classes, ..
+        } = self.empty_catalog()?;
+        json.raw("{\"tags\":").value(&all_tags)?.raw(",\"name\":").value(&name)?;
+        json.raw(",\"version\":").value(&version)?.raw(",\"code_id\":").value(&code_id)?;
+        json.raw(",\"catalog_uuid\":").value(&catalog_uuid)?.raw(",\"catalog_format\":").value(&catalog_format)?;
+        json.raw(",\"environment\":").value(&environment)?.raw(",\"resources\":[");
+        for id in self.catalog.resources.ids() {
+            let resource = &self.catalog.resources[id];
+            let (is_virtual, type_id) = (resource.is_virtual, resource.type_id);
+            if resource.is_exported {
+                exports.push(self.take_resource(id)?);
+                if !is_virtual {
+                    json.value(&exports.last())?.raw(",");
+                }
+            } else if !is_virtual {
+                let parameters = self.take_parameters(id)?;
+                self.catalog.write_resource(id, &parameters, &tags, &mut json)?;
+            }
+            let name = [&self.catalog.types[type_id].name, &self.catalog.resources[id].title];
+            names.add(|text| if is_virtual { Ok(text) } else { text.reference(name) })?;
+            resources.extend((!is_virtual).then(|| name.map(Str::clone)));
+        }
+        json.close("],\"edges\":[");
+        for (source, target) in &self.catalog.edges {
+            let (source, target) = (names.get(source.index()), names.get(target.index()));
+            if !source.is_empty() && !target.is_empty() {
+                json.raw("{\"source\":").raw(source).raw(",\"target\":").raw(target).raw("},");
+            }
+        }
+        json.close("],\"classes\":").value(&classes)?.raw("}");
+        Ok(Serialized { node: name, environment, json: json.0, resources, exports })
+    }
+}
+
+impl Builder {
+    /// For one that is not exported.
+    fn write_resource(&self, id: ResourceId, given: &FinalParameters, tags: &Pieces, json: &mut Json) -> Result<()> {
+        let resource = &self.resources[id];
+        json.raw("{\"type\":").value(&self.types[resource.type_id].name)?;
+        json.raw(",\"title\":").value(&resource.title)?.raw(",\"tags\":[");
+        self.tags_of(id).for_each(|tag| _ = json.raw(tags.get(tag.index())));
+        json.close("]");
+        if let Some(location) = resource.published_location() {
+            json.raw(",\"file\":").value(&location.source.path)?.raw(",\"line\":").value(&location.line())?;
+        }
+        json.raw(",\"exported\":false,\"kind\":").value(&self.kind_of(resource))?;
+        if !given.values.is_empty() {
+            json.raw(",\"parameters\":{");
+            for (name, value) in given.values.iter() {
+                json.value(name)?.raw(":").value(value)?.raw(",");
+            }
+            json.close("}");
+        }
+        if !given.sensitive.is_empty() {
+            json.raw(",\"sensitive_parameters\":").value(&given.sensitive)?;
+        }
+        json.raw("},");
+        Ok(())
+    }
+}
+
+impl Json {
+    #[inline]
+    fn raw(&mut self, text: impl AsRef<[u8]>) -> &mut Self {
+        self.0.extend_from_slice(text.as_ref());
+        self
+    }
+
+    #[inline]
+    fn value(&mut self, value: &impl Serialize) -> Result<&mut Self> {
+        sonic_rs::to_writer(&mut self.0, value).map_err(unwritable)?;
+        Ok(self)
+    }
+
+    /// Ends a list in which a comma follows each item.
+    #[inline]
+    fn close(&mut self, end: &str) -> &mut Self {
+        self.0.pop_if(|last| *last == b',');
+        self.raw(end)
+    }
+
+    /// `"File[/etc/motd]"`, made from two strings by turning the quotes between them into a bracket.
+    fn reference(&mut self, [type_name, title]: [&Str; 2]) -> Result<&mut Self> {
+        self.value(type_name)?.0.pop();
+        let joint = self.0.len();
+        self.value(title)?.0.pop();
+        self.0.get_mut(joint).into_iter().for_each(|quote| *quote = b'[');
+        Ok(self.raw("]\""))
+    }
+}
+
+impl Pieces {
+    fn add(&mut self, write: impl FnOnce(&mut Json) -> Result<&mut Json>) -> Result<()> {
+        let start = self.text.0.len();
+        let end = write(&mut self.text)?.0.len();
+        self.ranges.push(start..end);
+        Ok(())
+    }
+
+    #[inline]
+    fn get(&self, number: usize) -> &[u8] {
+        self.ranges.get(number).and_then(|range| self.text.0.get(range.clone())).unwrap_or_default()
+    }
+}
+
+#[cold]
+fn unwritable(error: sonic_rs::Error) -> Error {
+    Error::new(format!("the catalog cannot be written as JSON: {error}"))
+}

@@ -1,0 +1,66 @@
+//! The lookups for the parameters of one class.
+//!
+//! Most find nothing. The first that does has seen every file that the others would read, so after it only a key that
+//! one of those files has is looked up.
+
+use std::sync::Arc;
+
+use kukla_model::Value;
+
+use super::backend::Data;
+use crate::Result;
+use crate::eval::{Category, Evaluator};
+
+pub struct ClassData {
+    /// The class's name and `::`, and then the name of the last parameter.
+    key: String,
+    class_length: usize,
+    /// Once they are known: the only locations with keys of this class.
+    holders: Option<Vec<Arc<Data>>>,
+}
+
+/// What a lookup has searched.
+pub enum Searched {
+    Data(Vec<Arc<Data>>),
+    /// It asked a function, which may have any key.
+    Opaque,
+}
+
+impl ClassData {
+    pub fn new(class: &str) -> Self {
+        Self { key: [class, "::"].concat(), class_length: class.len(), holders: None }
+    }
+
+    /// False only if [`Self::look_up`] would find nothing.
+    #[inline]
+    pub fn may_have(&mut self, parameter: &str) -> bool {
+        let Some(holders) = &self.holders else { return true };
+        if holders.is_empty() {
+            return false;
+        }
+        self.name_key(parameter);
+        self.holders.iter().flatten().any(|data| data.entries.contains_key(self.key.as_str()))
+    }
+
+    /// The value that the data gives a parameter. A null is `Some(Value::Undef)`.
+    pub fn look_up(&mut self, evaluator: &mut Evaluator, parameter: &str) -> Result<Option<Value>> {
+        self.name_key(parameter);
+        let class = self.key.get(..self.class_length).unwrap_or_default();
+        let is_watched = self.holders.is_none() && evaluator.hiera.tracer.is_none();
+        let outer = std::mem::replace(&mut evaluator.hiera.searched, is_watched.then(|| Searched::Data(Vec::new())));
+        let found = evaluator.timed(Category::Lookup, class, |evaluator| super::lookup(evaluator, &self.key, None));
+        if let (Some(Searched::Data(mut searched)), Ok(None)) =
+            (std::mem::replace(&mut evaluator.hiera.searched, outer), &found)
+            && evaluator.hiera.options.are_sound()
+        {
+            searched.retain(|data| data.namespaces.contains(class));
+            self.holders = Some(searched);
+        }
+        found
+    }
+
+    fn name_key(&mut self, parameter: &str) {
+        self.key.truncate(self.class_length + "::".len());
+        self.key.push_str(parameter);
+    }
+}
