@@ -7,8 +7,8 @@ use crate::{Map, Str, Value};
 /// The value of `catalog_format` that Puppet 7 and 8 write.
 pub const FORMAT: u32 = 2;
 
-/// About what one resource and its edge take as JSON.
-pub const USUAL_RESOURCE_BYTES: usize = 768;
+/// Somewhat more than most resources take as JSON, with their edges.
+pub const USUAL_RESOURCE_BYTES: usize = 1280;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Catalog {
@@ -107,7 +107,8 @@ pub fn capitalize_segments(name: &str) -> Str {
     let mut text = Str::from(name);
     let letters = text.make_mut();
     letters.make_ascii_lowercase();
-    for start in std::iter::once(0).chain(name.match_indices(':').map(|(at, _)| at + 1)) {
+    let after_colons = name.bytes().zip(1..).filter(|&(byte, _)| byte == b':').map(|(_, next)| next);
+    for start in std::iter::once(0).chain(after_colons) {
         if let Some(initial) = letters.get_mut(start..=start) {
             initial.make_ascii_uppercase();
         }

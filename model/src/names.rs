@@ -30,7 +30,13 @@ pub fn lower_case(name: &Str) -> Str {
 
 /// Like [`lower_case`], but leaves letters outside ASCII alone.
 pub fn ascii_lower_case(name: &Str) -> Str {
-    if name.bytes().any(|byte| byte.is_ascii_uppercase()) { name.to_ascii_lowercase() } else { name.clone() }
+    if has_capitals(name) { name.to_ascii_lowercase() } else { name.clone() }
+}
+
+/// ASCII ones.
+#[inline]
+pub fn has_capitals(name: &str) -> bool {
+    name.bytes().any(|byte| byte.is_ascii_uppercase())
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use kukla_compiler::Options;
+use kukla_compiler::{Options, compile_to_json};
 use kukla_master::remote::{self, LogEntry, Preview};
 use kukla_model::catalog::Catalog;
 use kukla_model::settings::Role;
@@ -54,6 +54,11 @@ impl Compile {
         let text = match (&self.node, &self.master) {
             (None, _) => return all(&fleet, view.format),
             (Some(node), Some(master)) => ask(master, node, &fleet, &view)?,
+            (Some(node), None) if view.is_as_sent() && !self.profile => {
+                let sent =
+                    |environment: &_, node: &_, options: Options| Ok(compile_to_json(environment, node, options)?);
+                String::from_utf8(fleet.work_on(node, sent)?.json)?
+            }
             (Some(node), None) => fleet.work_on(node, |environment, node, options| {
                 let options = Options { profile: self.profile, ..options };
                 let (compiled, declarations) = kukla_compiler::outline(environment, node, options)?;
@@ -72,10 +77,14 @@ impl Compile {
 }
 
 impl View {
+    fn is_as_sent(&self) -> bool {
+        matches!(self.format, Format::Json) && self.selection.is_everything()
+    }
+
     fn show<'a>(&self, catalog: &Catalog, listing: impl FnOnce() -> Result<Listing<'a>>) -> Result<String> {
         Ok(match self.format {
             Format::Text => listing()?.text(&self.selection),
-            Format::Json if self.selection.is_everything() => String::from_utf8(catalog.to_json()?)?,
+            Format::Json if self.is_as_sent() => String::from_utf8(catalog.to_json()?)?,
             Format::Json => {
                 let structure = Structure::new(catalog);
                 let selected = structure.resources().filter(|&(id, _)| self.selection.has(&structure, id));

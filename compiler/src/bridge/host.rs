@@ -36,7 +36,7 @@ impl Host for CompileHost<'_> {
     }
 
     fn set_variable(&mut self, name: &str, value: Value) -> Result<(), HostError> {
-        Ok(self.evaluator.set_variable(&name.into(), value)?)
+        Ok(self.evaluator.set_variable(name, value)?)
     }
 
     fn replace_variable(&mut self, name: &str, value: Value) {

@@ -9,18 +9,25 @@ use crate::{Error, Result, bail};
 
 impl Evaluator {
     pub(super) fn eval_assign(&mut self, assign: &Assign) -> Result<Value> {
-        let (mut value, inputs) = self.tracked(Some(&assign.value), |this| this.eval(&assign.value))?;
+        let value = self.assigned_value(assign)?;
+        self.assign(&assign.target, value.clone()).map(|()| value)
+    }
+
+    pub(super) fn run_assign(&mut self, assign: &Assign) -> Result<()> {
+        let value = self.assigned_value(assign)?;
+        self.assign(&assign.target, value)
+    }
+
+    #[inline]
+    fn assigned_value(&mut self, assign: &Assign) -> Result<Value> {
+        let (value, inputs) = self.tracked(Some(&assign.value), |this| this.eval(&assign.value))?;
         self.note_assignment(&assign.target, &inputs);
-        if assign.appends {
-            value = self.appended_to_outer(&assign.target, value)?;
-        }
-        self.assign(&assign.target, value.clone())?;
-        Ok(value)
+        if assign.appends { self.appended_to_outer(&assign.target, value) } else { Ok(value) }
     }
 
     fn assign(&mut self, target: &Expr, value: Value) -> Result<()> {
         match &target.kind {
-            ExprKind::Variable(name) => self.set_variable(name, value),
+            ExprKind::Variable(name, memo) => self.assign_variable(self.current().variables.recall(name, memo), value),
             ExprKind::Array(targets) => {
                 let values = self.destructure(targets, value)?;
                 targets.iter().zip(values).try_for_each(|(target, value)| self.assign(target, value))
@@ -33,7 +40,7 @@ impl Evaluator {
     fn destructure(&self, targets: &[Expr], value: Value) -> Result<Vec<Value>> {
         let by_name = |holder: &str, find: &dyn Fn(&str) -> Option<Value>| {
             let one = |target: &Expr| match &target.kind {
-                ExprKind::Variable(name) => {
+                ExprKind::Variable(name, _) => {
                     find(name).ok_or_else(|| Error::new(format!("{holder} has no `{name}` to assign")))
                 }
                 _ => bail!("only variables can be assigned from {holder}"),

@@ -135,7 +135,7 @@ impl ast::Expr {
     /// Where this expression reads a variable, outside lambdas that have a parameter of that name.
     pub(super) fn reads(&self, name: &str) -> Option<Span> {
         match &self.kind {
-            ExprKind::Variable(variable) => (variable == name).then_some(self.span),
+            ExprKind::Variable(variable, _) => (variable == name).then_some(self.span),
             ExprKind::Call(call) => call.arguments.iter().find_map(|argument| argument.reads(name)),
             _ => self.children().into_iter().find_map(|child| child.reads(name)),
         }

@@ -34,7 +34,7 @@ impl Evaluator {
         if !self.environment.is_classic() {
             return Err(Error::new("`+=` works only in a classic site").help("write `$new = $old + ...`"));
         }
-        let ExprKind::Variable(name) = &target.kind else { bail!("`+=` needs a variable on its left") };
+        let ExprKind::Variable(name, _) = &target.kind else { bail!("`+=` needs a variable on its left") };
         Ok(match (self.variable(name).unwrap_or_default(), more) {
             (Value::Undef, more) => more,
             (Value::Array(old), Value::Array(more)) => Value::array(old.iter().chain(more.iter()).cloned()),

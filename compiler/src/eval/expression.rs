@@ -17,7 +17,9 @@ impl Evaluator {
                 Ok(value.clone())
             }
             ExprKind::Word(word) => Ok(Value::String(word.clone())),
-            ExprKind::Variable(name) => self.read_variable(name, expr.span),
+            ExprKind::Variable(name, memo) => {
+                self.read_variable(self.current().variables.recall(name, memo), expr.span)
+            }
             _ => self.located(expr, |this| this.eval_compound(expr)),
         }
     }
@@ -38,7 +40,7 @@ impl Evaluator {
 
     fn eval_compound(&mut self, expr: &Expr) -> Result<Value> {
         match &expr.kind {
-            ExprKind::Literal(_) | ExprKind::Word(_) | ExprKind::Variable(_) => self.eval(expr),
+            ExprKind::Literal(_) | ExprKind::Word(_) | ExprKind::Variable(..) => self.eval(expr),
             ExprKind::TypeName(name, memo) => self.eval_type_name(name, memo),
             ExprKind::MatchGroup(group) => self.match_group(*group),
             ExprKind::Interpolation(parts) => self.interpolate(parts),
@@ -79,6 +81,9 @@ impl Evaluator {
                 ExprKind::Case(case) => self.located(statement, |this| this.eval_case(case, Self::run_block)),
                 ExprKind::Resource(resource) => {
                     self.located(statement, |this| this.declare(resource, statement.span, None).map(|()| Value::Undef))
+                }
+                ExprKind::Assign(assign) => {
+                    self.located(statement, |this| this.run_assign(assign).map(|()| Value::Undef))
                 }
                 _ => self.eval(statement),
             }?;

@@ -177,7 +177,7 @@ impl Evaluator {
 
     /// Where the innermost lambda keeps the variable that `expr` names.
     pub(super) fn own_local(&self, expr: &Expr) -> Option<usize> {
-        let ExprKind::Variable(name) = &expr.kind else { return None };
+        let ExprKind::Variable(name, _) = &expr.kind else { return None };
         let locals = &self.current().locals;
         locals.variables.iter().rposition(|(local, _)| local == name).filter(|&slot| Some(slot) >= locals.innermost)
     }

@@ -8,6 +8,7 @@ mod access;
 mod arena;
 mod arithmetic;
 mod assign;
+mod bindings;
 mod branch;
 mod call;
 mod catalog;

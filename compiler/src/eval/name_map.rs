@@ -1,4 +1,4 @@
-//! A map from names to values, in the order of insertion: a resource's attributes, or a scope's variables.
+//! A map from names to values, in the order of insertion: above all, a resource's attributes.
 //!
 //! A compile makes thousands, nearly all small, and mostly asks them for names that they lack. So a small one is only
 //! a list, and one word of marks rules out most absent names without touching it.
@@ -10,7 +10,7 @@ use hashbrown::HashTable;
 use kukla_model::Str;
 
 /// Up to this many names, a scan is quicker than a hash table.
-const MAX_SCANNED: usize = 16;
+const MAX_SCANNED: usize = 32;
 
 #[derive(Clone)]
 pub struct NameMap<V> {
@@ -35,30 +35,15 @@ fn mark(name: &str) -> u64 {
 
 impl<V> NameMap<V> {
     pub fn with_capacity(capacity: usize) -> Self {
-        let mut map = Self { entries: Vec::with_capacity(capacity), marks: 0, index: None };
-        if capacity > 2 * MAX_SCANNED {
-            map.build_index();
-        }
-        map
+        Self { entries: Vec::with_capacity(capacity), marks: 0, index: None }
     }
 
     pub fn len(&self) -> usize {
         self.entries.len()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
-    }
-
     pub fn reserve(&mut self, more: usize) {
         self.entries.reserve_exact(more);
-    }
-
-    /// Takes time in proportion to the size.
-    pub fn remove(&mut self, name: &str) {
-        if self.contains_key(name) {
-            *self = std::mem::take(self).into_iter().filter(|(known, _)| known != name).collect();
-        }
     }
 
     #[inline]
@@ -82,6 +67,7 @@ impl<V> NameMap<V> {
         if let Some(old) = self.get_mut(&name) {
             return Some(std::mem::replace(old, value));
         }
+        self.index_if_large();
         self.push(name, value);
         None
     }
@@ -91,6 +77,7 @@ impl<V> NameMap<V> {
     pub fn insert_new(&mut self, name: &Str, value: impl FnOnce() -> V) -> bool {
         let is_new = !self.contains_key(name);
         if is_new {
+            self.index_if_large();
             self.push(name.clone(), value());
         }
         is_new
@@ -119,14 +106,21 @@ impl<V> NameMap<V> {
         index.positions.find(index.hasher.hash_one(name), is_it).map(|&position| position as usize)
     }
 
+    /// For a name that the caller knows to be new. That needs no search, and so no index.
     #[inline]
-    fn push(&mut self, name: Str, value: V) {
+    pub fn push(&mut self, name: Str, value: V) {
+        debug_assert!(!self.contains_key(&name));
         self.marks |= mark(&name);
         self.entries.push((name, value));
-        match &mut self.index {
-            Some(index) => index.add(&self.entries, self.entries.len() - 1),
-            None if self.entries.len() > MAX_SCANNED => self.build_index(),
-            None => {}
+        if let Some(index) = &mut self.index {
+            index.add(&self.entries, self.entries.len() - 1);
+        }
+    }
+
+    #[inline]
+    fn index_if_large(&mut self) {
+        if self.entries.len() >= MAX_SCANNED && self.index.is_none() {
+            self.build_index();
         }
     }
 

@@ -11,8 +11,8 @@ use kukla_model::{Str, Value};
 
 use super::Evaluator;
 use super::arena::Id;
-use super::catalog::{Body, OwnerId, Parameters, ResourceId, TypeId};
-use super::name_map::NameMap;
+use super::bindings::Bindings;
+use super::catalog::{OwnerId, Parameters, ResourceId, TypeId};
 use crate::{Result, bail};
 
 pub type ScopeId = Id<Scope>;
@@ -20,7 +20,7 @@ pub type ScopeId = Id<Scope>;
 pub const TOP: ScopeId = Id::nth(0);
 
 pub struct Scope {
-    pub variables: NameMap<Value>,
+    pub variables: Bindings,
     pub locals: Locals,
     pub lexical_parent: Option<ScopeId>,
     pub dynamic_parent: Option<ScopeId>,
@@ -30,8 +30,8 @@ pub struct Scope {
     pub resource: ResourceId,
     pub owner: OwnerId,
     pub defaults: HashMap<TypeId, Parameters>,
-    /// While defaults are evaluated: the definition whose unbound parameters must not be read.
-    pub binding: Option<Body>,
+    /// While defaults are evaluated, a parameter that has no value yet must not be read.
+    pub is_binding: bool,
 }
 
 /// The variables of running lambdas, functions and templates, innermost last.
@@ -52,7 +52,7 @@ pub struct Match {
 impl Scope {
     pub fn new(resource: ResourceId, owner: OwnerId) -> Self {
         Self {
-            variables: NameMap::default(),
+            variables: Bindings::default(),
             locals: Locals::default(),
             lexical_parent: None,
             dynamic_parent: None,
@@ -60,14 +60,18 @@ impl Scope {
             resource,
             owner,
             defaults: HashMap::default(),
-            binding: None,
+            is_binding: false,
         }
     }
 
     #[inline]
     pub fn own(&self, name: &str) -> Option<&Value> {
-        let local = self.locals.variables.iter().rev().find(|(local, _)| local == name);
-        local.map(|(_, value)| value).or_else(|| self.variables.get(name))
+        self.local(name).or_else(|| self.variables.get(name))
+    }
+
+    #[inline]
+    pub fn local(&self, name: &str) -> Option<&Value> {
+        self.locals.variables.iter().rev().find(|(local, _)| local == name).map(|(_, value)| value)
     }
 }
 

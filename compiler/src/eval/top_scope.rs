@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kukla_model::{Hash, Map, Str, Value};
 
 use super::Evaluator;
-use super::name_map::NameMap;
+use super::bindings::Bindings;
 use super::scope::TOP;
 use crate::Result;
 
@@ -46,11 +46,11 @@ impl Evaluator {
     }
 
     /// The variables of the class `settings`.
-    pub(super) fn settings_variables(&self) -> Result<Arc<NameMap<Value>>> {
+    pub(super) fn settings_variables(&self) -> Result<Arc<Bindings>> {
         self.environment.cached("$settings", || {
-            let mut variables: NameMap<Value> = self.environment.setting_values().into_iter().collect();
-            let all = Value::hash_of(variables.clone());
-            variables.insert("all_local".into(), all);
+            let (settings, mut variables) = (self.environment.setting_values(), Bindings::default());
+            let all = Value::hash_of(settings.clone());
+            variables.extend(settings.into_iter().chain([("all_local".into(), all)]));
             Ok(variables)
         })
     }

@@ -151,7 +151,7 @@ impl Evaluator {
     }
 }
 
-fn remembered(expr: &Expr) -> Option<&Value> {
+pub fn remembered(expr: &Expr) -> Option<&Value> {
     match &expr.kind {
         ExprKind::TypeName(_, memo) => memo.get()?.as_ref(),
         ExprKind::Access(access) => access.memo.get()?.as_ref(),

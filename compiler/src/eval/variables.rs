@@ -4,6 +4,7 @@ use kukla_model::names::unrooted;
 use kukla_model::{Map, Str, Value};
 
 use super::Evaluator;
+use super::bindings::Address;
 use super::scope::{ScopeId, TOP};
 use crate::source::Span;
 use crate::{Error, Result, bail};
@@ -20,12 +21,17 @@ impl Evaluator {
 
     /// Like `variable`, but an unknown name warns or fails as the settings say.
     pub fn require_variable(&mut self, name: &str) -> Result<Value> {
-        self.read_variable(name, self.call_span)
+        let name = &Str::from(name);
+        self.read_variable(self.current().variables.address(name), self.call_span)
     }
 
     pub fn find_variable(&self, name: &str) -> Option<&Value> {
+        self.find_from(Some(self.scope), name)
+    }
+
+    fn find_from(&self, first: Option<ScopeId>, name: &str) -> Option<&Value> {
         if !is_qualified(name) {
-            let found = self.lexical_chain(self.scope).find_map(|scope| self.scopes[scope].own(name));
+            let found = first.and_then(|first| self.lexical_chain(first).find_map(|id| self.scopes[id].own(name)));
             return found.or_else(|| self.implicit_variable(name));
         }
         match split_qualified(name) {
@@ -50,21 +56,20 @@ impl Evaluator {
     }
 
     #[inline]
-    pub(super) fn read_variable(&mut self, name: &str, span: Span) -> Result<Value> {
-        match self.current().own(name) {
+    pub(super) fn read_variable(&mut self, address: Address, span: Span) -> Result<Value> {
+        let scope = self.current();
+        match scope.local(address.name).or_else(|| scope.variables.at(address)) {
             Some(value) => Ok(value.clone()),
-            None => self.read_outer_variable(name, span),
+            None => self.read_outer_variable(address, span),
         }
     }
 
-    fn read_outer_variable(&mut self, name: &str, span: Span) -> Result<Value> {
-        if let Some(definition) = &self.current().binding
-            && !is_qualified(name)
-            && definition.parameters().iter().any(|parameter| parameter.name == name)
-        {
+    fn read_outer_variable(&mut self, address: Address, span: Span) -> Result<Value> {
+        let (scope, name) = (self.current(), address.name.as_str());
+        if scope.is_binding && scope.variables.is_parameter(address) {
             return Err(unbound_parameter(name).at(self.locate(span)));
         }
-        match self.find_variable(name) {
+        match self.find_from(scope.lexical_parent, name) {
             Some(value) => Ok(value.clone()),
             None => self.unknown_variable(name, span).map(|()| Value::Undef),
         }
@@ -91,8 +96,8 @@ impl Evaluator {
         match self.catalog.class_scope(class) {
             None => error.note(format!("class `{class}` has not been evaluated yet")),
             Some(scope) => {
-                let known = self.inheritance_chain(scope).flat_map(|scope| self.scopes[scope].variables.keys());
-                error.suggest(unrooted(name), known.map(|variable| format!("{class}::{variable}")))
+                let known = self.inheritance_chain(scope).flat_map(|scope| self.scopes[scope].variables.iter());
+                error.suggest(unrooted(name), known.map(|(variable, _)| format!("{class}::{variable}")))
             }
         }
     }
@@ -108,13 +113,18 @@ impl Evaluator {
     }
 
     /// Makes a new variable in the running lambda, or else in the scope.
-    pub fn set_variable(&mut self, name: &Str, value: Value) -> Result<()> {
+    pub fn set_variable(&mut self, name: &str, value: Value) -> Result<()> {
+        self.assign_variable(self.current().variables.address(&name.into()), value)
+    }
+
+    pub(super) fn assign_variable(&mut self, address: Address, value: Value) -> Result<()> {
+        let name = address.name;
         if RESERVED.contains(&name.as_str()) {
             bail!("`${name}` is reserved and cannot be assigned");
         }
         let is_implicit = self.scope == TOP && self.implicit_variable(name).is_some();
         let scope = self.current_mut();
-        if scope.binding.is_some() && scope.locals.innermost.is_none() {
+        if scope.is_binding && scope.locals.innermost.is_none() {
             bail!("`${name}` cannot be assigned in a parameter's default");
         }
         match scope.locals.innermost {
@@ -122,9 +132,7 @@ impl Evaluator {
                 scope.locals.variables.push((name.clone(), value));
             }
             None if is_implicit => bail!("cannot reassign variable `${name}`: it is a fact or a node parameter"),
-            None if !scope.variables.contains_key(name) => {
-                scope.variables.insert(name.clone(), value);
-            }
+            None if scope.variables.at(address).is_none() => drop(scope.variables.set(address, value)),
             _ => bail!("cannot reassign variable `${name}`"),
         }
         Ok(())
@@ -145,7 +153,7 @@ impl Evaluator {
         let scope = &mut self.scopes[holder];
         if let Some((_, local)) = scope.locals.variables.iter_mut().rev().find(|(local, _)| local == variable) {
             *local = value;
-        } else if let Some(old) = scope.variables.insert(variable.into(), value.clone()) {
+        } else if let Some(old) = scope.variables.set(scope.variables.address(&variable.into()), value.clone()) {
             // A parameter and its variable are one object in Puppet, so the catalog shows the change too.
             let parameters = &mut self.catalog.resources[scope.resource].parameters;
             if let Some(parameter) = parameters.get_mut(variable).filter(|parameter| parameter.value == old) {
@@ -173,7 +181,7 @@ impl Evaluator {
     /// The variables of the running scope alone, `undef` ones included.
     pub(crate) fn own_variables(&self) -> Map<Str, Value> {
         let mut own = if self.scope == TOP { self.implicit_variables() } else { Map::default() };
-        own.extend(self.current().variables.clone());
+        own.extend(self.current().variables.iter().map(|(name, value)| (name.clone(), value.clone())));
         own.extend(self.current().locals.variables.iter().cloned());
         own
     }

@@ -31,15 +31,16 @@ impl ClassData {
         Self { key: [class, "::"].concat(), class_length: class.len(), holders: None }
     }
 
+    /// Whether it is known by now that no parameter has a value.
+    pub fn is_empty(&self) -> bool {
+        self.holders.as_ref().is_some_and(Vec::is_empty)
+    }
+
     /// False only if [`Self::look_up`] would find nothing.
-    #[inline]
     pub fn may_have(&mut self, parameter: &str) -> bool {
-        let Some(holders) = &self.holders else { return true };
-        if holders.is_empty() {
-            return false;
-        }
         self.name_key(parameter);
-        self.holders.iter().flatten().any(|data| data.entries.contains_key(self.key.as_str()))
+        let has_key = |data: &Arc<Data>| data.entries.contains_key(self.key.as_str());
+        self.holders.as_ref().is_none_or(|holders| holders.iter().any(has_key))
     }
 
     /// The value that the data gives a parameter. A null is `Some(Value::Undef)`.

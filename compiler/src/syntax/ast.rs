@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use kukla_model::regex::Regex;
 use kukla_model::{Str, Value};
 
+use super::slots::{SlotMemo, Slots};
 use crate::source::{Location, Source, Span};
 
 /// A parsed manifest. Definitions are lifted out, nested ones too, and leave nothing in `body`.
@@ -48,6 +49,7 @@ pub struct Class {
     pub parent: Option<Str>,
     pub body: Block,
     pub location: Location,
+    pub memo: BodyMemo,
 }
 
 #[derive(Debug)]
@@ -57,6 +59,14 @@ pub struct Define {
     pub parameters: Vec<Parameter>,
     pub body: Block,
     pub location: Location,
+    pub memo: BodyMemo,
+}
+
+/// What the first compile that needs a class or a defined type works out for all later ones.
+#[derive(Debug, Default)]
+pub struct BodyMemo {
+    pub slots: OnceLock<Arc<Slots>>,
+    pub module: OnceLock<Option<Str>>,
 }
 
 #[derive(Debug)]
@@ -122,7 +132,7 @@ pub enum ExprKind {
     /// A capitalised name, as written.
     TypeName(Str, TypeMemo),
     /// Without the `$`; a leading `::` is kept.
-    Variable(Str),
+    Variable(Str, SlotMemo),
     /// `$0`, `$1`, ...
     MatchGroup(usize),
     /// A string or heredoc with interpolation: its literal text and its expressions, in order.

@@ -11,6 +11,7 @@ mod faults;
 mod heredoc;
 mod hints;
 mod mask;
+pub mod slots;
 #[cfg(test)]
 mod tests;
 mod walk;

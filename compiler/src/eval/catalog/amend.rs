@@ -43,20 +43,26 @@ impl Evaluator {
         }
         let type_name = self.catalog.types[type_id].name.clone();
         for (name, parameter) in self.eval_attributes(type_id, &defaults.attributes, Origin::ResourceDefault)? {
-            let table = self.current_mut().defaults.entry(type_id).or_default();
-            if let Some(first) = table.get(&name) {
+            if let Some(first) = self.current().defaults.get(&type_id).and_then(|table| table.get(&name)) {
                 let error = Error::new(format!("this scope already has a default for `{name}` of {type_name}"));
-                let first = first.clone();
-                return Err(self.catalog.already_set(error, &parameter, &first));
+                return Err(self.catalog.already_set(error, &parameter, first));
             }
-            table.insert(name, parameter);
+            self.put_default(type_id, name, parameter);
         }
         Ok(Value::rich(Type::Resource { type_name: Some(type_name), title: None }))
     }
 
+    pub(super) fn put_default(&mut self, type_id: TypeId, name: Str, default: Parameter) {
+        let table = self.scopes[self.scope].defaults.entry(type_id).or_default();
+        table.insert(name, default);
+        let most = &mut self.catalog.types[type_id].most_defaults;
+        *most = table.len().max(*most);
+    }
+
     /// The defaults for a type, those of the nearest scope first.
     pub(super) fn defaults(&self, scope: ScopeId, type_id: TypeId) -> impl Iterator<Item = &Parameters> {
-        self.dynamic_chain(scope).filter_map(move |scope| scope.defaults.get(&type_id))
+        let has_any = self.catalog.types[type_id].most_defaults > 0;
+        self.dynamic_chain(scope).take_while(move |_| has_any).filter_map(move |scope| scope.defaults.get(&type_id))
     }
 
     pub(super) fn add_defaults(&mut self, scope: ScopeId, type_id: TypeId, parameters: &mut Parameters) -> Result<()> {

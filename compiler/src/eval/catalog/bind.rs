@@ -1,46 +1,63 @@
 //! Giving a class or a defined resource its parameters: those declared, then Hiera's, then the defaults.
 
+use std::sync::atomic::Ordering::Relaxed;
+
+use kukla_model::names::ascii_lower_case;
 use kukla_model::{Value, schema};
+use smallvec::{SmallVec, smallvec};
 
 use super::reference::as_attribute;
 use super::{Body, Origin, ResourceId};
 use crate::eval::Evaluator;
-use crate::eval::name_map::NameMap;
+use crate::eval::bindings::Bindings;
+use crate::eval::type_names::remembered;
 use crate::syntax::ast::{Expr, ExprKind, Parameter};
+use crate::syntax::slots::Slots;
 use crate::{Error, Result};
 
-/// Beside its parameters, a body has `$title` and its kin, and assigns a few more.
-const USUAL_VARIABLES: usize = 8;
+/// Where a declared parameter's value comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Supply {
+    Nowhere,
+    Given,
+    Default,
+}
+
+type Supplies = SmallVec<[Supply; 64]>;
 
 impl Evaluator {
     /// Runs in the new scope.
     pub(super) fn bind_parameters(&mut self, id: ResourceId, body: &Body) -> Result<()> {
-        let declared = body.parameters();
-        self.current_mut().variables = NameMap::with_capacity(declared.len() + USUAL_VARIABLES);
-        self.bind_modules();
+        let slots = body.slots();
+        self.current_mut().variables = Bindings::new(slots);
+        self.bind_modules(slots);
         if let Body::Class(class) = body {
-            self.look_up_parameters(id, &class.name, declared)?;
+            self.look_up_parameters(id, &class.name, body.parameters())?;
         }
-        self.bind_given(id, body);
-        self.current_mut().binding = Some(body.clone());
-        let outcome = self.bind_defaults(id, declared);
-        self.current_mut().binding = None;
-        let (values, known) = outcome?;
-        self.check_values(id, body, values, known)
+        let mut supplies = self.bind_given(id, body);
+        self.current_mut().is_binding = true;
+        let held = self.bind_defaults(id, body, &mut supplies);
+        self.current_mut().is_binding = false;
+        let held = held?;
+        self.check_bound(id, body, &supplies)?;
+        self.check_for_strays(id, body, held)
     }
 
-    fn bind_modules(&mut self) {
+    fn bind_modules(&mut self, slots: &Slots) {
         let module_of = |scope| self.catalog.owners[self.scopes[scope].owner].module.clone();
         let own = module_of(self.scope);
         let caller = self.current().dynamic_parent.map(module_of);
-        let variables = &mut self.current_mut().variables;
-        variables.insert("module_name".into(), own.into());
-        variables.insert("caller_module_name".into(), caller.into());
+        let ([own_slot, caller_slot, ..], variables) = (slots.implicit, &mut self.current_mut().variables);
+        variables.fill(own_slot, own.into());
+        variables.fill(caller_slot, caller.into());
     }
 
     fn look_up_parameters(&mut self, id: ResourceId, class: &str, declared: &[Parameter]) -> Result<()> {
         let mut data = crate::hiera::ClassData::new(class);
         for parameter in declared {
+            if data.is_empty() {
+                break;
+            }
             if !data.may_have(&parameter.name) || self.catalog.resources[id].get(&parameter.name).is_some() {
                 continue;
             }
@@ -54,89 +71,141 @@ impl Evaluator {
     }
 
     /// Every attribute becomes a variable, metaparameters included.
-    fn bind_given(&mut self, id: ResourceId, body: &Body) {
-        let resource = &self.catalog.resources[id];
-        let mut title = resource.title_value();
-        let mut name = resource.get("name").unwrap_or(&title).clone();
-        if matches!(body, Body::Class(_)) {
-            [title, name] = [title, name].map(|value| crate::values::text(&value).to_ascii_lowercase().into());
+    fn bind_given(&mut self, id: ResourceId, body: &Body) -> Supplies {
+        let (resource, variables) = (&self.catalog.resources[id], &mut self.scopes[self.scope].variables);
+        let mut supplies: Supplies = smallvec![Supply::Nowhere; body.parameters().len()];
+        for (name, given) in resource.parameters.iter() {
+            let address = variables.address(name);
+            address.slot.and_then(|slot| supplies.get_mut(slot)).into_iter().for_each(|it| *it = Supply::Given);
+            variables.set(address, given.value.clone());
         }
-        let variables = &mut self.scopes[self.scope].variables;
-        variables.extend(resource.parameters.iter().map(|(name, given)| (name.clone(), given.value.clone())));
-        variables.extend([("title".into(), title), ("name".into(), name)]);
+        let name = resource.get("name");
+        let [title, name] = match body {
+            Body::Class(class) => {
+                let name = name.map_or_else(|| class.name.clone(), |name| ascii_lower_case(&crate::values::text(name)));
+                [class.name.clone().into(), name.into()]
+            }
+            Body::Define(_) => [resource.title_value(), name.cloned().unwrap_or_else(|| resource.title_value())],
+        };
+        let [.., title_slot, name_slot] = body.slots().implicit;
+        variables.fill(title_slot, title);
+        variables.fill(name_slot, name);
+        supplies
     }
 
-    /// Gives the value of each declared parameter, where it has one, and how many of them the resource holds.
-    fn bind_defaults(&mut self, id: ResourceId, declared: &[Parameter]) -> Result<(Vec<Option<Value>>, usize)> {
-        let mut known = 0;
-        let mut values = Vec::with_capacity(declared.len());
-        let is_kept = |default: &&Expr| !matches!(default.kind, ExprKind::Literal(Value::Undef));
-        let defaults = declared.iter().filter_map(|parameter| parameter.default.as_ref()).filter(is_kept);
-        self.catalog.resources[id].parameters.reserve(defaults.count());
-        for parameter in declared {
-            let given = self.catalog.resources[id].parameters.get(&parameter.name).map(|given| given.value.clone());
-            let was_given = given.is_some();
-            values.push(match &parameter.default {
-                Some(default) if given.as_ref().is_none_or(Value::is_undef) => {
-                    Some(self.bind_default(id, parameter, default)?)
-                }
-                _ => given,
-            });
-            known += usize::from(was_given || matches!(values.last(), Some(Some(value)) if !value.is_undef()));
+    /// Returns how many of the declared parameters the resource holds.
+    fn bind_defaults(&mut self, id: ResourceId, body: &Body, supplies: &mut Supplies) -> Result<usize> {
+        let kinds = &body.slots().defaults;
+        let absent =
+            kinds.iter().zip(&*supplies).filter(|(kind, supply)| !kind.is_undef && **supply == Supply::Nowhere);
+        let parameters = &mut self.catalog.resources[id].parameters;
+        parameters.reserve(absent.count());
+        let (mut held, mut size) = (0, parameters.len());
+        for (slot, ((parameter, kind), supply)) in body.parameters().iter().zip(kinds).zip(supplies).enumerate() {
+            let is_given = *supply == Supply::Given;
+            held += usize::from(is_given);
+            if is_given && !self.current().variables.in_slot(slot).is_some_and(Value::is_undef) {
+                continue;
+            }
+            let value = match &parameter.default {
+                _ if kind.is_undef => Value::Undef,
+                Some(default) => self.bind_default(id, parameter, default, (!is_given).then_some(&mut size))?,
+                None => continue,
+            };
+            held += usize::from(!is_given && !value.is_undef());
+            *supply = Supply::Default;
+            self.current_mut().variables.fill(slot, value);
         }
-        Ok((values, known))
+        Ok(held)
     }
 
-    fn bind_default(&mut self, id: ResourceId, parameter: &Parameter, default: &Expr) -> Result<Value> {
+    /// `size` is how many parameters the resource has, unless a default's code has given it more. It is passed for
+    /// a parameter that was not among them.
+    fn bind_default(
+        &mut self,
+        id: ResourceId,
+        parameter: &Parameter,
+        default: &Expr,
+        size: Option<&mut usize>,
+    ) -> Result<Value> {
         let (value, inputs) = self.tracked(Some(default), |this| this.keeping_match(|this| this.eval(default)))?;
         let value = as_attribute(value)?;
-        self.current_mut().variables.insert(parameter.name.clone(), value.clone());
-        // Most defaults are `undef`, which a catalog leaves out anyway.
-        if !value.is_undef() {
-            let place = self.provenance.is_some().then(|| self.place(parameter.span)).flatten();
-            let identity =
-                self.catalog.set_value(id, parameter.name.clone(), value.clone(), Origin::ParameterDefault, place)?;
-            self.note_inputs(identity, inputs);
+        // A catalog leaves `undef` out anyway.
+        if value.is_undef() {
+            return Ok(value);
+        }
+        let place = self.provenance.is_some().then(|| self.place(parameter.span)).flatten();
+        let owner = self.catalog.resources[id].owner;
+        let new = self.catalog.parameter(value.clone(), owner, Origin::ParameterDefault, place);
+        self.note_inputs(new.identity, inputs);
+        self.catalog.announce(id, &parameter.name, &value)?;
+        let parameters = &mut self.catalog.resources[id].parameters;
+        match size.filter(|size| **size == parameters.len()) {
+            Some(size) => {
+                parameters.push(parameter.name.clone(), new);
+                *size += 1;
+            }
+            None => drop(parameters.insert(parameter.name.clone(), new)),
         }
         Ok(value)
     }
 
-    /// Checks a defined resource that never ran, or one that was overridden after it did.
-    pub(super) fn check_parameters(&mut self, id: ResourceId, body: &Body) -> Result<()> {
-        let given = &self.catalog.resources[id].parameters;
-        let values = body.parameters().iter().map(|parameter| Some(given.get(&parameter.name)?.value.clone()));
-        let values: Vec<_> = values.collect();
-        let known = values.iter().flatten().count();
-        self.check_values(id, body, values, known)
-    }
-
-    /// Checks that a class or a defined resource has the parameters that it needs, of the right types, and no others.
-    fn check_values(&mut self, id: ResourceId, body: &Body, values: Vec<Option<Value>>, known: usize) -> Result<()> {
-        let declared = body.parameters();
-        for (parameter, value) in declared.iter().zip(values) {
-            let Some(value) = value else {
-                if parameter.default.is_none() {
-                    return Err(self.missing_parameter(id, body, parameter));
-                }
+    fn check_bound(&mut self, id: ResourceId, body: &Body, supplies: &[Supply]) -> Result<()> {
+        let declared = body.parameters().iter().zip(&body.slots().defaults);
+        for (slot, ((parameter, kind), &supply)) in declared.zip(supplies).enumerate() {
+            if supply == Supply::Default && kind.is_checked.load(Relaxed) {
                 continue;
-            };
-            if let Some(expected) = parameter.type_expr.as_ref().filter(|_| !matches!(value, Value::Deferred(_)))
-                && let Some(fault) = self.type_fault(expected, &value)?
+            }
+            if supply == Supply::Nowhere || parameter.type_expr.is_some() {
+                let value = self.current().variables.in_slot(slot).filter(|_| supply != Supply::Nowhere).cloned();
+                self.check_value(id, body, parameter, value)?;
+            }
+            if supply == Supply::Default
+                && matches!(parameter.default, Some(Expr { kind: ExprKind::Literal(_) | ExprKind::Word(_), .. }))
+                && parameter.type_expr.as_ref().is_none_or(|expected| remembered(expected).is_some())
             {
-                let error =
-                    Error::new(format!("parameter `${}` of {} {fault}", parameter.name, self.catalog.name_of(id)));
-                let given = self.catalog.resources[id].parameters.get(&parameter.name);
-                let error = self.catalog.blame_place(given.and_then(|given| given.place), error);
-                return Err(error.related(self.locate(parameter.span), "the parameter is declared here"));
+                kind.is_checked.store(true, Relaxed);
             }
         }
+        Ok(())
+    }
+
+    /// Checks a defined resource that never ran, or one that was overridden after it did.
+    pub(super) fn check_parameters(&mut self, id: ResourceId, body: &Body) -> Result<()> {
+        let mut held = 0;
+        for parameter in body.parameters() {
+            let value = self.catalog.resources[id].parameters.get(&parameter.name).map(|given| given.value.clone());
+            held += usize::from(value.is_some());
+            self.check_value(id, body, parameter, value)?;
+        }
+        self.check_for_strays(id, body, held)
+    }
+
+    fn check_value(&mut self, id: ResourceId, body: &Body, parameter: &Parameter, value: Option<Value>) -> Result<()> {
+        let Some(value) = value else {
+            return if parameter.default.is_some() { Ok(()) } else { Err(self.missing_parameter(id, body, parameter)) };
+        };
+        if let Some(expected) = parameter.type_expr.as_ref().filter(|_| !matches!(value, Value::Deferred(_)))
+            && let Some(fault) = self.type_fault(expected, &value)?
+        {
+            let error = Error::new(format!("parameter `${}` of {} {fault}", parameter.name, self.catalog.name_of(id)));
+            let given = self.catalog.resources[id].parameters.get(&parameter.name);
+            let error = self.catalog.blame_place(given.and_then(|given| given.place), error);
+            return Err(error.related(self.locate(parameter.span), "the parameter is declared here"));
+        }
+        Ok(())
+    }
+
+    /// Checks that a resource which holds so many of its declared parameters has no others.
+    fn check_for_strays(&self, id: ResourceId, body: &Body, held: usize) -> Result<()> {
+        let declared = body.parameters();
         let names = || declared.iter().map(|parameter| parameter.name.as_str());
-        let is_declared = |name: &str| names().any(|known| known == name);
+        let is_declared = |name: &str| body.slots().find(name).is_some_and(|slot| slot < declared.len());
         let is_implied = |name: &str| name == "name" || schema::is_metaparameter(name);
         // Counting spares searching the declared parameters for each attribute.
         let given = &self.catalog.resources[id].parameters;
-        if given.len() == known
-            || given.len() == known + given.keys().filter(|name| is_implied(name) && !is_declared(name)).count()
+        if given.len() == held
+            || given.len() == held + given.keys().filter(|name| is_implied(name) && !is_declared(name)).count()
         {
             return Ok(());
         }

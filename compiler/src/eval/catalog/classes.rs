@@ -14,7 +14,7 @@ use crate::eval::scope::ScopeId;
 use crate::eval::{Evaluator, classic};
 use crate::loader::Kind;
 use crate::source::Location;
-use crate::syntax::ast::Class;
+use crate::syntax::ast::{BodyMemo, Class};
 use crate::types::Type;
 use crate::{Error, Result, bail};
 
@@ -34,6 +34,14 @@ const MAX_ANCESTORS: usize = 100;
 impl Builder {
     pub fn class_scope(&self, name: &str) -> Option<ScopeId> {
         self.classes.get(name)?.scope
+    }
+
+    /// In lower case.
+    pub(super) fn class_name(&self, class: ResourceId) -> Str {
+        match &self.resources[class] {
+            Resource { body: Some(Body::Class(class)), .. } => class.name.clone(),
+            other => other.title.to_ascii_lowercase(),
+        }
     }
 }
 
@@ -71,15 +79,12 @@ impl Evaluator {
     }
 
     pub(crate) fn class_type(&self, class: ResourceId) -> Type {
-        Type::Class(Some(match &self.catalog.resources[class] {
-            Resource { body: Some(Body::Class(class)), .. } => class.name.clone(),
-            other => other.title.to_ascii_lowercase(),
-        }))
+        Type::Class(Some(self.catalog.class_name(class)))
     }
 
     /// `class { name: ... }`. Returns the class's full name.
-    pub(super) fn declare_class(&mut self, name: &str, parameters: Parameters, location: &Location) -> Result<Str> {
-        let class = self.class_named(&name.to_ascii_lowercase())?;
+    pub(super) fn declare_class(&mut self, name: &Str, parameters: Parameters, location: &Location) -> Result<Str> {
+        let class = self.class_named(&ascii_lower_case(name))?;
         let declared = self.add_class(&class, Some(parameters), location, 0)?;
         self.catalog.resources[declared.resource].owner = self.current().owner;
         self.evaluate(declared.resource)?;
@@ -142,8 +147,11 @@ impl Evaluator {
             Some(parent) => Some(self.ensure_class(&parent, location, depth + 1)?),
             None => None,
         };
-        let owner =
-            self.catalog.add_owner(class.name.clone(), self.module_of(&class.location), parent.map(|p| p.owner));
+        let owner = self.catalog.add_owner(
+            class.name.clone(),
+            self.module_of(&class.location, &class.memo),
+            parent.map(|p| p.owner),
+        );
         let (is_included, mut parameters) = (parameters.is_none(), parameters.unwrap_or_default());
         self.add_bodys_defaults(CLASS, &mut parameters)?;
         let resource = self.catalog.insert(Resource {
@@ -207,8 +215,8 @@ impl Evaluator {
         self.catalog.add_class_name("settings".into());
     }
 
-    pub(super) fn module_of(&self, definition: &Location) -> Option<Str> {
-        self.environment.module_of(definition.source.path.as_str())
+    pub(super) fn module_of(&self, definition: &Location, memo: &BodyMemo) -> Option<Str> {
+        memo.module.get_or_init(|| self.environment.module_of(definition.source.path.as_str())).clone()
     }
 }
 

@@ -7,7 +7,7 @@ use kukla_model::{Set, Str, Value};
 
 use super::amend::Override;
 use super::reference::as_attribute;
-use super::relationships::Operand;
+use super::relationships::Operands;
 use super::search::Search;
 use super::types::CLASS;
 use super::{Origin, Parameters, ResourceId, TypeId};
@@ -28,7 +28,7 @@ pub struct Collector {
     change: Option<Override>,
     pub collected: Set<ResourceId>,
     /// What stands in for it in a chain of arrows if it collects nothing.
-    pub alternative: Vec<Operand>,
+    pub alternative: Operands,
 }
 
 enum Wanted {
@@ -163,7 +163,7 @@ impl Evaluator {
             inventory.exported(&self.catalog.types[type_id].name, filter, &self.node.name)?
         {
             if let Some(existing) = self.catalog.find(type_id, &export.title)? {
-                if self.catalog.resources[existing].exporter.as_ref() == Some(&node) {
+                if self.catalog.resources[existing].exporter.as_deref() == Some(&node) {
                     continue;
                 }
                 let error = self.catalog.duplicate_of(existing, format!("{} is declared twice", export.reference()));
@@ -174,8 +174,10 @@ impl Evaluator {
                 let value = if export.sensitive_parameters.contains(&name) { Value::sensitive(value) } else { value };
                 parameters.insert(name, self.attribute(value, Origin::Export, None)?);
             }
-            let resource =
-                super::Resource { exporter: Some(node), ..self.new_resource(type_id, export.title, parameters)? };
+            let resource = super::Resource {
+                exporter: Some(node.into()),
+                ..self.new_resource(type_id, export.title, parameters)?
+            };
             let id = self.add_contained(resource)?;
             self.catalog.tag_new(id, &Value::array(export.tags))?;
             added.push(id);

@@ -75,8 +75,7 @@ impl Evaluator {
             let Some(attributes) = attributes.as_hash() else {
                 bail!("the attributes of {title:?} must be a Hash, not {}", attributes.type_name());
             };
-            let room = defaults.len() + attributes.len();
-            let mut parameters = Parameters::with_capacity(room);
+            let mut parameters = self.room_for(type_id, defaults.len() + attributes.len());
             let place = self.call_place();
             for (name, value) in defaults.iter().chain(attributes) {
                 parameters
@@ -166,7 +165,7 @@ impl Evaluator {
         attributes: &[Attribute],
         origin: Origin,
     ) -> Result<Parameters> {
-        let mut parameters = Parameters::with_capacity(attributes.len());
+        let mut parameters = self.room_for(type_id, attributes.len());
         for attribute in attributes {
             self.eval_attribute(type_id, attribute, origin, &mut parameters)
                 .map_err(|error| error.at(self.locate(attribute.span)))?;
@@ -174,6 +173,12 @@ impl Evaluator {
         Ok(parameters)
     }
 
+    /// With room for the defaults too, and for what an arrow adds.
+    fn room_for(&self, type_id: TypeId, given: usize) -> Parameters {
+        Parameters::with_capacity(given + self.catalog.types[type_id].most_defaults + usize::from(given > 0))
+    }
+
+    #[inline]
     fn eval_attribute(
         &mut self,
         type_id: TypeId,

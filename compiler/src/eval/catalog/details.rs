@@ -46,7 +46,7 @@ impl Evaluator {
             let (_, location) = body.code();
             let parameters = body.parameters().iter().map(|known| (known.name.clone(), known.default.is_some()));
             Value::hash_of([
-                ("module_name", self.module_of(location).unwrap_or_default().into()),
+                ("module_name", self.environment.module_of(location.source.path.as_str()).unwrap_or_default().into()),
                 ("file", location.source.path.clone().into()),
                 ("line", location.line().into()),
                 ("has_default", Value::hash_of(parameters)),

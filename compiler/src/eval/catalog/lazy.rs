@@ -76,7 +76,7 @@ impl Evaluator {
             owner = declared.map(|declared| declared.owner);
             if let Some(parent) = declared.and_then(|declared| declared.parent) {
                 self.evaluate(parent)?;
-                inherited = self.catalog.class_scope(&self.catalog.resources[parent].title.to_ascii_lowercase());
+                inherited = self.catalog.class_scope(&self.catalog.class_name(parent));
             }
             self.catalog.add_class_name(class.name.clone());
         }

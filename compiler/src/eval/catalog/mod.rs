@@ -41,6 +41,7 @@ use super::name_map::NameMap;
 use super::scope::ScopeId;
 use crate::source::{Location, Source};
 use crate::syntax::ast;
+use crate::syntax::slots::Slots;
 use place::Place;
 
 pub type ResourceId = Id<Resource>;
@@ -111,7 +112,7 @@ pub struct Resource {
     /// What it runs, if it is a class or a defined resource.
     body: Option<Body>,
     /// The node that exported it, if it came from another.
-    exporter: Option<Str>,
+    exporter: Option<Box<Str>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -156,6 +157,14 @@ impl Body {
             Self::Class(class) => &class.parameters,
             Self::Define(define) => &define.parameters,
         }
+    }
+
+    fn slots(&self) -> &Arc<Slots> {
+        let memo = match self {
+            Self::Class(class) => &class.memo,
+            Self::Define(define) => &define.memo,
+        };
+        memo.slots.get_or_init(|| Slots::new(self.parameters(), self.code().0).into())
     }
 
     fn code(&self) -> (&ast::Block, &Location) {
@@ -212,11 +221,18 @@ impl Builder {
     }
 
     fn set_parameter(&mut self, id: ResourceId, name: Str, parameter: Parameter) -> crate::Result<()> {
-        if name == "tag" {
-            self.tag(id, &parameter.value)?;
-        }
-        self.note_change(id, &name);
+        self.announce(id, &name, &parameter.value)?;
         self.resources[id].parameters.insert(name, parameter);
+        Ok(())
+    }
+
+    /// What must go with setting a parameter of a resource that is declared already.
+    #[inline]
+    fn announce(&mut self, id: ResourceId, name: &str, value: &Value) -> crate::Result<()> {
+        if name == "tag" {
+            self.tag(id, value)?;
+        }
+        self.note_change(id, name);
         Ok(())
     }
 

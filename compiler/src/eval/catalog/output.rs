@@ -1,6 +1,7 @@
 //! From the evaluator's tables to a [`Catalog`].
 
 use kukla_model::catalog::{self, Catalog, Edge, Kind};
+use kukla_model::names::has_capitals;
 use kukla_model::{Str, Value};
 
 use super::reference::as_data;
@@ -13,7 +14,7 @@ use crate::source::Location;
 
 /// A resource's parameters as its catalog has them.
 pub struct FinalParameters {
-    pub values: NameMap<Value>,
+    pub values: Vec<(Str, Value)>,
     pub sensitive: Vec<Str>,
 }
 
@@ -115,34 +116,40 @@ impl Evaluator {
     fn final_parameters(&self, id: ResourceId, given: NameMap<Parameter>) -> Result<FinalParameters> {
         let resource = &self.catalog.resources[id];
         let table = &self.catalog.types[resource.type_id];
-        let (mut values, mut sensitive) = (NameMap::with_capacity(given.len()), Vec::new());
+        let (mut values, mut sensitive) = (Vec::with_capacity(given.len()), Vec::new());
         let name_variable = table.name_variable();
         let is_just_the_title = |name: &str, value: &Value| name == name_variable && *value == resource.title_value();
-        if resource.raw_title.is_some() {
-            values.insert(name_variable.into(), resource.title.clone().into());
-        }
         let from_title = match &resource.title_values {
             None => self.catalog.title_values(resource.type_id, &resource.title)?,
             known => known.clone(),
         };
-        if let Some(from_title) = from_title {
-            values = from_title.into_iter().filter(|(name, value)| !is_just_the_title(name, value)).collect();
+        match from_title {
+            Some(all) => values.extend(all.into_iter().filter(|(name, value)| !is_just_the_title(name, value))),
+            None if resource.raw_title.is_some() => values.push((name_variable.into(), resource.title.clone().into())),
+            None => {}
         }
-        for (name, parameter) in given.into_iter().filter(|(_, parameter)| !parameter.value.is_undef()) {
+        // The given names differ from each other, so most resources need no search for repeats.
+        let mut may_repeat = !values.is_empty();
+        let may_have_capitals = !matches!(table.definition, Definition::Builtin(_));
+        for (mut name, parameter) in given.into_iter().filter(|(_, parameter)| !parameter.value.is_undef()) {
             if matches!(parameter.value, Value::Sensitive(_)) {
                 sensitive.push(name.clone());
             }
             let value = self.final_value(&table.name, &name, parameter)?;
-            let name = if name == "name" { name_variable.into() } else { name };
+            if name == "name" {
+                (name, may_repeat) = (name_variable.into(), true);
+            }
             if is_just_the_title(&name, &value) {
-                values.remove(&name);
+                values.retain(|(known, _)| *known != name);
             } else if !value.is_undef() {
-                let is_lower_case = !name.bytes().any(|byte| byte.is_ascii_uppercase());
-                values.insert(if is_lower_case { name } else { name.to_ascii_lowercase() }, value);
+                if may_have_capitals && has_capitals(&name) {
+                    (name, may_repeat) = (name.to_ascii_lowercase(), true);
+                }
+                if may_repeat { put(&mut values, name, value) } else { values.push((name, value)) }
             }
         }
         if id == MAIN_STAGE || id == MAIN_CLASS {
-            values.insert("name".into(), "main".into());
+            put(&mut values, "name".into(), "main".into());
         }
         Ok(FinalParameters { values, sensitive })
     }
@@ -155,12 +162,23 @@ impl Evaluator {
                 self.indirect_mode(mode).map_err(|error| self.catalog.blame_place(parameter.place, error))
             }
             value @ Value::Array(_) if RELATIONSHIPS.contains(&name) => {
-                let added = self.catalog.additions.get(&parameter.identity).into_iter().flatten();
-                let given = value.flattened().filter(|target| !target.is_undef()).cloned().map(as_data);
-                given.chain(added.cloned().map(Ok)).collect::<Result<Vec<_>>>().map(Value::from)
+                let added = self.catalog.additions.get(&parameter.identity).map_or(&[][..], |added| added);
+                let mut targets = Vec::with_capacity(value.as_array().map_or(0, <[_]>::len) + added.len());
+                for target in value.flattened().filter(|target| !target.is_undef()) {
+                    targets.push(as_data(target.clone())?);
+                }
+                targets.extend_from_slice(added);
+                Ok(targets.into())
             }
             value @ (Value::Array(_) | Value::Hash(_) | Value::Rich(_)) => as_data(value),
             scalar => Ok(scalar),
         }
+    }
+}
+
+fn put(values: &mut Vec<(Str, Value)>, name: Str, value: Value) {
+    match values.iter_mut().find(|(known, _)| *known == name) {
+        Some((_, old)) => *old = value,
+        None => values.push((name, value)),
     }
 }

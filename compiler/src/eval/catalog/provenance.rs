@@ -98,7 +98,7 @@ impl Evaluator {
     }
 
     pub(in crate::eval) fn note_assignment(&mut self, target: &Expr, inputs: &Inputs) {
-        if let (Some(provenance), ExprKind::Variable(name)) = (&mut self.provenance, &target.kind) {
+        if let (Some(provenance), ExprKind::Variable(name, _)) = (&mut self.provenance, &target.kind) {
             let cause = cause(
                 Origin::Assignment,
                 ecow::eco_format!("${name}"),
@@ -125,7 +125,7 @@ impl Evaluator {
     fn add_variables(&self, expr: &Expr, inputs: &mut Inputs) {
         let found = match (&expr.kind, self.fact_path(expr)) {
             (_, Some(fact)) => Some(cause(Origin::Fact, fact, None, Inputs::new())),
-            (ExprKind::Variable(name), None) => self.variable_cause(name),
+            (ExprKind::Variable(name, _), None) => self.variable_cause(name),
             _ => return expr.children().into_iter().for_each(|child| self.add_variables(child, inputs)),
         };
         inputs.extend(found.filter(|found| inputs.iter().all(|known| known.subject != found.subject)));
@@ -134,7 +134,7 @@ impl Evaluator {
     /// `os.family` for `$facts['os']['family']` or `$::os['family']`.
     fn fact_path(&self, expr: &Expr) -> Option<Str> {
         match &expr.kind {
-            ExprKind::Variable(name) => {
+            ExprKind::Variable(name, _) => {
                 let bare = unrooted(name);
                 let is_fact =
                     bare == "facts" || self.variable_holder(name).is_none() && self.node.facts.get(bare).is_some();

@@ -1,7 +1,9 @@
 //! Arrows. They are recorded where they stand, and become `before` and `notify` once everything is declared.
 
 use foldhash::HashMap;
+use kukla_model::catalog::reference;
 use kukla_model::{Set, Str, Value};
+use smallvec::SmallVec;
 
 use super::collect::{CollectorId, Handle};
 use super::provenance::cause;
@@ -13,45 +15,51 @@ use crate::types::Type;
 use crate::{Result, bail};
 
 pub struct Arrow {
-    sources: Vec<Operand>,
-    targets: Vec<Operand>,
+    sources: Operands,
+    targets: Operands,
     attribute: &'static str,
     location: Location,
 }
 
 #[derive(Clone)]
 pub enum Operand {
-    Resource(Reference),
+    Resource { type_name: Str, title: Str },
     Collector(CollectorId),
 }
 
+pub type Operands = SmallVec<[Operand; 1]>;
+
 /// What arrows add to each array, by the identity of the attribute that holds it.
-pub type Additions = HashMap<u32, Vec<Value>>;
+pub type Additions = HashMap<u32, SmallVec<[Value; 1]>>;
 
 impl Evaluator {
     /// The value is the right side, so that arrows chain; an empty right side passes the left one on.
     pub(in crate::eval) fn eval_relationship(&mut self, arrow: &Relationship) -> Result<Value> {
         let (left, right) = (self.eval(&arrow.left)?, self.eval(&arrow.right)?);
-        let (left, right) = (self.operand_values(&left)?, self.operand_values(&right)?);
-        let [first, second] = [&left, &right].map(|values| values.iter().map(operand).collect::<Result<Vec<_>>>());
+        let (left, right) = (self.operand_values(left)?, self.operand_values(right)?);
+        let [first, second] =
+            [&left, &right].map(|values| values.flattened().map(operand).collect::<Result<Operands>>());
         let (first, second) = (first?, second?);
+        let value = if second.is_empty() { left } else { right };
         if let [Operand::Collector(collector)] = second[..] {
             self.catalog.collectors[collector].alternative.clone_from(&first);
         }
         let (sources, targets) = if arrow.leftward { (second, first) } else { (first, second) };
         let attribute = if arrow.notifies { "notify" } else { "before" };
         self.catalog.arrows.push(Arrow { sources, targets, attribute, location: self.locate(arrow.operator_span) });
-        Ok(Value::array(if right.is_empty() { left } else { right }))
+        Ok(if value.as_array().is_some() { value } else { vec![value].into() })
     }
 
     /// One side of an arrow: flat, without repeats, and with text read as references.
-    fn operand_values(&mut self, side: &Value) -> Result<Vec<Value>> {
+    fn operand_values(&mut self, side: Value) -> Result<Value> {
+        if let [Value::Rich(_)] = side.as_array().unwrap_or(std::slice::from_ref(&side)) {
+            return Ok(side);
+        }
         let read = |value: &Value| match value {
             Value::String(text) => self.parse_type(text).map(Value::rich),
             other => Ok(other.clone()),
         };
-        let values = side.flattened().map(read).collect::<Result<Vec<_>>>()?;
-        Ok(if values.len() > 1 { Set::from_iter(values).into_iter().collect() } else { values })
+        side.flattened().map(read).collect::<Result<Set<_>>>().map(Value::array)
     }
 
     pub(super) fn apply_arrows(&mut self) -> Result<()> {
@@ -63,21 +71,23 @@ impl Evaluator {
     }
 
     fn apply_arrow(&mut self, arrow: &Arrow, added: &mut usize) -> Result<()> {
-        let sources: Vec<_> = arrow.sources.iter().flat_map(|source| self.standing_in(source)).collect();
+        let sources: Operands = arrow.sources.iter().flat_map(|source| self.standing_in(source)).cloned().collect();
         let is_empty = |operand: &Operand| self.is_empty_collector(operand);
         if sources.is_empty() || arrow.targets.iter().all(is_empty) {
             return Ok(());
         }
-        let (sources, targets) = (self.resolve(&sources)?, self.resolve(&arrow.targets)?);
+        let sources = self.resolve(&sources)?;
+        self.resolve(&arrow.targets)?;
+        let targets = self.names_in(&arrow.targets);
         *added += sources.len() * targets.len();
         limits::check_items(*added)?;
-        for (source, _) in sources {
+        for source in sources {
             let identity = self.array_attribute(source, arrow.attribute)?;
             self.note_parts(identity, |_| {
                 vec![cause(Origin::Arrow, arrow.attribute.into(), Some(arrow.location.clone()), Vec::new())]
             });
             let additions = self.catalog.additions.entry(identity).or_default();
-            additions.extend(targets.iter().map(|(_, name)| Value::from(name.clone())));
+            additions.extend(targets.iter().cloned());
         }
         Ok(())
     }
@@ -87,7 +97,7 @@ impl Evaluator {
     }
 
     /// A chain passes through a collector that found nothing.
-    fn standing_in(&self, source: &Operand) -> Vec<Operand> {
+    fn standing_in<'a>(&'a self, source: &'a Operand) -> &'a [Operand] {
         let mut operands = std::slice::from_ref(source);
         // Each step goes to an earlier operand of the chain, but collectors kept in variables could form a ring.
         for _ in 0..=self.catalog.collectors.len() {
@@ -95,29 +105,42 @@ impl Evaluator {
                 [only @ Operand::Collector(id)] if self.is_empty_collector(only) => {
                     operands = &self.catalog.collectors[*id].alternative;
                 }
-                _ => return operands.to_vec(),
+                _ => return operands,
             }
         }
-        Vec::new()
+        &[]
     }
 
-    /// Each resource, with the name by which the arrow knows it.
-    fn resolve(&mut self, operands: &[Operand]) -> Result<Vec<(ResourceId, Str)>> {
-        let mut resolved = Vec::new();
+    fn resolve(&mut self, operands: &[Operand]) -> Result<SmallVec<[ResourceId; 4]>> {
+        let mut resolved = SmallVec::new();
         for operand in operands {
             match operand {
-                Operand::Collector(id) => {
-                    resolved.extend(
-                        self.catalog.collectors[*id].collected.iter().map(|&id| (id, self.catalog.name_of(id))),
-                    );
-                }
-                Operand::Resource(reference) => match self.find_resource(reference)? {
-                    Some(id) => resolved.push((id, reference.text())),
-                    None => return Err(self.not_declared(&reference.text().into(), "this arrow refers to it")),
+                Operand::Collector(id) => resolved.extend(self.catalog.collectors[*id].collected.iter().copied()),
+                Operand::Resource { type_name, title } => match self.find_named(type_name, title)? {
+                    Some(id) => resolved.push(id),
+                    None => {
+                        return Err(self.not_declared(&reference(type_name, title).into(), "this arrow refers to it"));
+                    }
                 },
             }
         }
         Ok(resolved)
+    }
+
+    /// The name by which an arrow knows each resource.
+    fn names_in(&self, operands: &[Operand]) -> SmallVec<[Value; 1]> {
+        let mut names = SmallVec::new();
+        for operand in operands {
+            match operand {
+                Operand::Collector(id) => {
+                    names.extend(
+                        self.catalog.collectors[*id].collected.iter().map(|&id| self.catalog.name_of(id).into()),
+                    );
+                }
+                Operand::Resource { type_name, title } => names.push(reference(type_name, title).into()),
+            }
+        }
+        names
     }
 
     /// Makes an attribute an array, if it is not one, and returns its identity.
@@ -138,7 +161,7 @@ fn operand(value: &Value) -> Result<Operand> {
         return Ok(Operand::Collector(*collector));
     }
     match value.as_rich::<Type>().and_then(Reference::to) {
-        Some(reference) => Ok(Operand::Resource(reference)),
+        Some(Reference { type_name, title, .. }) => Ok(Operand::Resource { type_name, title }),
         None => bail!("an arrow joins resources, references and collectors, not {value:?}"),
     }
 }

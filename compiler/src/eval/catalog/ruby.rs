@@ -34,7 +34,7 @@ impl Evaluator {
         let type_id = self.resource_type(type_name)?;
         let place = self.call_place();
         let default = self.attribute(value, Origin::ResourceDefault, place)?;
-        self.current_mut().defaults.entry(type_id).or_default().insert(name.clone(), default);
+        self.put_default(type_id, name.clone(), default);
         Ok(())
     }
 

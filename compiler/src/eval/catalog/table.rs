@@ -166,7 +166,7 @@ impl Evaluator {
         self.find_named(&reference.type_name, &reference.title)
     }
 
-    fn find_named(&mut self, type_name: &str, title: &Str) -> Result<Option<ResourceId>> {
+    pub(super) fn find_named(&mut self, type_name: &str, title: &Str) -> Result<Option<ResourceId>> {
         self.find_resource_type(type_name)?.map_or(Ok(None), |type_id| self.catalog.find(type_id, title))
     }
 

@@ -66,7 +66,7 @@ impl Names {
     }
 
     /// In the order of their indexes.
-    pub fn all(&self) -> impl Iterator<Item = &Str> {
+    pub fn all(&self) -> impl ExactSizeIterator<Item = &Str> {
         self.0.iter()
     }
 
@@ -136,6 +136,15 @@ impl Builder {
         tags.list.reserve_exact(count as usize);
         self.resources[container].tags.iter().take(count as usize).for_each(|tag| tags.add(tag));
         self.resources[id].tags = tags;
+    }
+
+    /// The container whose every tag follows the resource's own, if no tag is in both.
+    #[inline]
+    pub(super) fn sole_benefactor(&self, id: ResourceId) -> Option<ResourceId> {
+        let Heritage { container, count } = self.resources[id].heritage?;
+        let inherited = &self.resources[container].tags;
+        let is_apart = self.resources[id].tags.iter().all(|tag| !inherited.contains(tag));
+        (is_apart && inherited.list.len() == count as usize).then_some(container)
     }
 
     #[inline]

@@ -34,6 +34,8 @@ pub struct TypeTable {
     /// By title, by alias, and by the value of the key attribute (an array, where there are several).
     pub(super) index: Map<Value, ResourceId>,
     pub(super) searches: Searches,
+    /// The most defaults that any one scope has for it.
+    pub(super) most_defaults: usize,
 }
 
 #[derive(Clone)]
@@ -73,6 +75,7 @@ impl Builder {
             members: Vec::new(),
             index: Map::default(),
             searches: Searches::default(),
+            most_defaults: 0,
         };
         let id = self.types.add(table);
         self.type_ids.insert(name, id);
@@ -124,7 +127,7 @@ impl Evaluator {
 
     fn owner_of(&mut self, define: &ast::Define) -> OwnerId {
         let namespace = define.name.rsplit_once("::").map_or("", |(namespace, _)| namespace);
-        self.catalog.add_owner(namespace.into(), self.module_of(&define.location), None)
+        self.catalog.add_owner(namespace.into(), self.module_of(&define.location, &define.memo), None)
     }
 }
 

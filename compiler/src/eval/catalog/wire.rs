@@ -43,10 +43,15 @@ impl Compiled {
 struct Json(Vec<u8>);
 
 /// Pieces of JSON, numbered in the order of their writing.
-#[derive(Default)]
 struct Pieces {
     text: Json,
     ranges: Vec<Range<usize>>,
+}
+
+struct TagTexts {
+    each: Pieces,
+    /// All the tags of the container that was last asked for. Its resources mostly come in a row.
+    last: (Option<ResourceId>, Json),
 }
 
 impl Evaluator {
@@ -54,8 +59,7 @@ impl Evaluator {
         let count = self.catalog.resources.len();
         let mut json = Json(Vec::with_capacity(count * catalog::USUAL_RESOURCE_BYTES));
         let (mut resources, mut exports) = (Vec::with_capacity(count), Vec::new());
-        let (mut tags, mut names) = (Pieces::default(), Pieces::default());
-        self.catalog.tags.all().try_for_each(|tag| tags.add(|text| text.value(tag).map(|text| text.raw(","))))?;
+        let (mut tags, mut names) = (TagTexts::new(&self.catalog)?, Pieces::with_room(count));
         let Catalog {
             tags: all_tags, name, version, code_id, catalog_uuid, catalog_format, environment, classes, ..
         } = self.empty_catalog()?;
@@ -73,7 +77,7 @@ impl Evaluator {
                 }
             } else if !is_virtual {
                 let parameters = self.take_parameters(id)?;
-                self.catalog.write_resource(id, &parameters, &tags, &mut json)?;
+                self.catalog.write_resource(id, &parameters, &mut tags, &mut json)?;
             }
             let name = [&self.catalog.types[type_id].name, &self.catalog.resources[id].title];
             names.add(|text| if is_virtual { Ok(text) } else { text.reference(name) })?;
@@ -93,11 +97,17 @@ impl Evaluator {
 
 impl Builder {
     /// For one that is not exported.
-    fn write_resource(&self, id: ResourceId, given: &FinalParameters, tags: &Pieces, json: &mut Json) -> Result<()> {
+    fn write_resource(
+        &self,
+        id: ResourceId,
+        given: &FinalParameters,
+        tags: &mut TagTexts,
+        json: &mut Json,
+    ) -> Result<()> {
         let resource = &self.resources[id];
         json.raw("{\"type\":").value(&self.types[resource.type_id].name)?;
         json.raw(",\"title\":").value(&resource.title)?.raw(",\"tags\":[");
-        self.tags_of(id).for_each(|tag| _ = json.raw(tags.get(tag.index())));
+        tags.write(self, id, json);
         json.close("]");
         if let Some(location) = resource.published_location() {
             json.raw(",\"file\":").value(&location.source.path)?.raw(",\"line\":").value(&location.line())?;
@@ -105,7 +115,7 @@ impl Builder {
         json.raw(",\"exported\":false,\"kind\":").value(&self.kind_of(resource))?;
         if !given.values.is_empty() {
             json.raw(",\"parameters\":{");
-            for (name, value) in given.values.iter() {
+            for (name, value) in &given.values {
                 json.value(name)?.raw(":").value(value)?.raw(",");
             }
             json.close("}");
@@ -148,7 +158,36 @@ impl Json {
     }
 }
 
+impl TagTexts {
+    fn new(built: &Builder) -> Result<Self> {
+        let mut each = Pieces::with_room(built.tags.all().len());
+        built.tags.all().try_for_each(|tag| each.add(|text| text.value(tag).map(|text| text.raw(","))))?;
+        Ok(Self { each, last: Default::default() })
+    }
+
+    fn write(&mut self, built: &Builder, id: ResourceId, json: &mut Json) {
+        let write_own = |id: ResourceId, json: &mut Json| {
+            built.resources[id].tags.iter().for_each(|tag| _ = json.raw(self.each.get(tag.index())));
+        };
+        let Some(container) = built.sole_benefactor(id) else {
+            return built.tags_of(id).for_each(|tag| _ = json.raw(self.each.get(tag.index())));
+        };
+        let (last, inherited) = &mut self.last;
+        if last.replace(container) != Some(container) {
+            inherited.0.clear();
+            write_own(container, inherited);
+        }
+        write_own(id, json);
+        json.raw(&inherited.0);
+    }
+}
+
 impl Pieces {
+    fn with_room(count: usize) -> Self {
+        const USUAL_BYTES: usize = 64;
+        Self { text: Json(Vec::with_capacity(count * USUAL_BYTES)), ranges: Vec::with_capacity(count) }
+    }
+
     fn add(&mut self, write: impl FnOnce(&mut Json) -> Result<&mut Json>) -> Result<()> {
         let start = self.text.0.len();
         let end = write(&mut self.text)?.0.len();
@@ -165,4 +204,48 @@ impl Pieces {
 #[cold]
 fn unwritable(error: sonic_rs::Error) -> Error {
     Error::new(format!("the catalog cannot be written as JSON: {error}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use kukla_model::Value;
+    use kukla_model::settings::{Role, Settings};
+
+    use crate::loader::Site;
+    use crate::node::Node;
+    use crate::{Options, compile, compile_to_json};
+
+    const SITE: &str = r#"
+        define pair($isOdd = 1) { notify { "in ${title}": tag => 'pair', message => [default, /x/, {1 => 2}] } }
+        class outer { contain inner  file { '/a "b"\\/': content => Sensitive("\n"), require => Class['inner'] } }
+        class inner { tag 'file'  file { 'é': name => '/c' }  @user { 'unused': }  notify { 'bare': } }
+        node default { class { 'outer': noop => true }  pair { ['x', 'y']: } -> Notify['bare'] }
+        @@host { ['kept', 'sent']: ip => '10.0.0.1' }
+        realize Host['kept']
+        create_resources('pair', { 7 => {} })
+    "#;
+
+    #[test]
+    fn the_text_is_that_of_the_catalog_itself() {
+        let folder = tempfile::tempdir().unwrap();
+        let manifests = folder.path().join("code/environments/production/manifests");
+        std::fs::create_dir_all(&manifests).unwrap();
+        std::fs::write(manifests.join("site.pp"), SITE).unwrap();
+        let given = [("confdir", folder.path().to_str().unwrap()), ("storeconfigs", "true")];
+        let environment = Site::new(Arc::new(Settings::load(Role::Server, given).unwrap())).environment("production");
+        let (environment, node) = (environment.unwrap(), Node::local("web", Value::Undef));
+
+        let direct = compile_to_json(&environment, &node, Options::default()).unwrap();
+        let mut compiled = compile(&environment, &node, Options::default()).unwrap();
+        let head: Value = serde_json::from_slice(&direct.json).unwrap();
+        compiled.catalog.version = head.get("version").cloned().unwrap();
+        compiled.catalog.catalog_uuid = head.get("catalog_uuid").and_then(Value::as_str).map(Into::into);
+        let indirect = compiled.serialized().unwrap();
+
+        assert_eq!(String::from_utf8(direct.json), String::from_utf8(indirect.json));
+        assert_eq!((direct.resources.len(), direct.exports.len()), (16, 2));
+        assert_eq!((direct.resources, direct.exports), (indirect.resources, indirect.exports));
+    }
 }

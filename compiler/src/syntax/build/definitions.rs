@@ -44,14 +44,21 @@ impl Builder<'_> {
         let outer = std::mem::replace(&mut self.namespace, name.clone());
         let body = self.statements(parts.required().into_inner(), Place::Class)?;
         self.namespace = outer;
-        self.program.classes.push(Arc::new(Class { name, parameters, parent, body, location }));
+        self.program.classes.push(Arc::new(Class {
+            name,
+            parameters,
+            parent,
+            body,
+            location,
+            memo: Default::default(),
+        }));
         Ok(())
     }
 
     fn define(&mut self, mut parts: Pairs, location: Location) -> Result<()> {
         let (name, parameters) = self.heading(&mut parts, location.span)?;
         let body = self.statements(parts.required().into_inner(), Place::Declaration)?;
-        self.program.defines.push(Arc::new(Define { name, parameters, body, location }));
+        self.program.defines.push(Arc::new(Define { name, parameters, body, location, memo: Default::default() }));
         Ok(())
     }
 

@@ -25,9 +25,9 @@ impl Builder<'_> {
 
     pub(super) fn check_target(&mut self, target: &Expr) {
         let (message, help) = match &target.kind {
-            ExprKind::Variable(name) if !name.contains("::") => return,
+            ExprKind::Variable(name, _) if !name.contains("::") => return,
             ExprKind::Array(targets) => return targets.iter().for_each(|target| self.check_target(target)),
-            ExprKind::Variable(_) => ("cannot assign to a variable of another scope", "assign to a name without `::`"),
+            ExprKind::Variable(..) => ("cannot assign to a variable of another scope", "assign to a name without `::`"),
             ExprKind::MatchGroup(_) => ("cannot assign to a numbered variable", "these hold a regex's captures"),
             ExprKind::Access(_) => ("cannot change a part of an array or hash", "make a new one with `+`"),
             _ => ("only a variable can be assigned to", "a variable starts with `$`"),
@@ -42,7 +42,7 @@ impl Builder<'_> {
                 self.check_query(&binary.right);
             }
             ExprKind::Binary(binary) if matches!(binary.operator, Operator::Equal | Operator::NotEqual) => {}
-            ExprKind::Variable(_) | ExprKind::MatchGroup(_) | ExprKind::Word(_) => {}
+            ExprKind::Variable(..) | ExprKind::MatchGroup(_) | ExprKind::Word(_) => {}
             ExprKind::Literal(Value::String(_) | Value::Int(_) | Value::Float(_) | Value::Bool(_)) => {}
             _ => self.refuse(pivot(query), "a query can use only `==`, `!=`, `and` and `or`"),
         }
