@@ -19,13 +19,12 @@ use std::process::ExitCode;
 
 use kukla_compiler::STACK_SIZE;
 
-/// It asks for no huge pages, which saves a quarter of the memory for 4% of the time.
+/// Its lists of free blocks are not kept in the blocks, which a master that has been waiting no longer has in its cache.
+/// That makes a catalog 3 to 12% cheaper than with mimalloc.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 /// The deep stack is not a second thread's: with one, the kernel takes 10 ms to set up the first lock-free map.
 fn main() -> ExitCode {
-    // The allocator has also forbidden huge pages, which every service that the agent starts would inherit.
-    let _ = nix::sys::prctl::set_thp_disable(false);
     stacker::grow(STACK_SIZE, cli::run).unwrap_or_else(|error| output::fail(&error))
 }
