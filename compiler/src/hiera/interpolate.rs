@@ -69,7 +69,7 @@ impl Interpolator<'_> {
     }
 
     pub fn string(&mut self, text: &Str) -> Result<Str> {
-        Ok(self.value(&text.clone().into())?.as_str().unwrap_or_default().into())
+        self.value(&text.clone().into()).map(|value| crate::values::text(&value))
     }
 
     fn deeper(&mut self, run: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Value> {

@@ -130,7 +130,7 @@ pub enum ExprKind {
     /// A bare word, as written.
     Word(Str),
     /// A capitalised name, as written.
-    TypeName(Str, TypeMemo),
+    TypeName(Str, Box<TypeMemo>),
     /// Without the `$`; a leading `::` is kept.
     Variable(Str, SlotMemo),
     /// `$0`, `$1`, ...
@@ -166,7 +166,7 @@ pub enum ExprKind {
 }
 
 /// Where the evaluator keeps the type that a constant type expression stands for.
-pub type TypeMemo = Box<OnceLock<Option<Value>>>;
+pub type TypeMemo = OnceLock<Option<Value>>;
 
 #[derive(Debug)]
 pub struct Binary {

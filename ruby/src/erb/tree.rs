@@ -151,7 +151,7 @@ pub struct Begin {
 }
 
 pub struct Rescue {
-    pub classes: Vec<Class>,
+    pub classes: Vec<Node>,
     pub target: Target,
     pub body: Node,
 }

@@ -54,7 +54,10 @@ impl Evaluator {
         }
         for (titles, mut parameters) in bodies {
             if let Some(defaults) = &defaults {
-                parameters = defaults.clone().into_iter().chain(parameters).collect();
+                let mut all = self.room_for(type_id, defaults.len() + parameters.len());
+                defaults.iter().for_each(|(name, default)| all.push(name.clone(), default.clone()));
+                all.extend(parameters);
+                parameters = all;
             }
             self.declare_all(type_id, declaration.form, titles, parameters, span, references.as_deref_mut())?;
         }
@@ -62,7 +65,7 @@ impl Evaluator {
     }
 
     /// Declares a resource for each entry of a hash. The type may start with `@` or `@@`.
-    pub(crate) fn create_resources(&mut self, type_name: &str, instances: &Hash, defaults: &Hash) -> Result<Value> {
+    pub(crate) fn create_resources(&mut self, type_name: &str, instances: &Hash, defaults: &Hash) -> Result<()> {
         let bare_name = type_name.trim_start_matches('@');
         let form = match type_name.len() - bare_name.len() {
             0 => Form::Regular,
@@ -70,7 +73,6 @@ impl Evaluator {
             _ => Form::Exported,
         };
         let type_id = self.resource_type(bare_name)?;
-        let mut references = Vec::new();
         for (title, attributes) in instances {
             let Some(attributes) = attributes.as_hash() else {
                 bail!("the attributes of {title:?} must be a Hash, not {}", attributes.type_name());
@@ -82,9 +84,9 @@ impl Evaluator {
                     .insert(attribute_name(name)?.clone(), self.attribute(value.clone(), Origin::Declaration, place)?);
             }
             let titles = title.flattened().cloned().collect();
-            self.declare_all(type_id, form, titles, parameters, self.call_span, Some(&mut references))?;
+            self.declare_all(type_id, form, titles, parameters, self.call_span, None)?;
         }
-        Ok(references.into())
+        Ok(())
     }
 
     fn declare_all(

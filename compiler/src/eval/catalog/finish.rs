@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use kukla_model::{Str, Value, schema};
 
-use super::{MAIN_CLASS, Origin, Progress, RELATIONSHIPS, ResourceId, SETTINGS_CLASS};
+use super::{MAIN_CLASS, Origin, Parameter, Progress, RELATIONSHIPS, ResourceId, SETTINGS_CLASS};
 use crate::eval::Evaluator;
 use crate::{Error, Result};
 
@@ -77,7 +77,10 @@ impl Evaluator {
     fn check_relationships(&mut self, id: ResourceId) -> Result<()> {
         for name in RELATIONSHIPS {
             let resource = &self.catalog.resources[id];
-            let Some(parameter) = resource.parameters.get(name).filter(|_| !resource.is_virtual).cloned() else {
+            let has_targets = |given: &&Parameter| given.value.as_array().is_none_or(|targets| !targets.is_empty());
+            let Some(parameter) =
+                resource.parameters.get(name).filter(|given| !resource.is_virtual && has_targets(given)).cloned()
+            else {
                 continue;
             };
             for target in parameter.value.unwrapped().flattened().filter(|target| !target.is_undef()) {

@@ -10,6 +10,7 @@ mod collect;
 mod declare;
 mod details;
 mod finish;
+mod index;
 mod inspect;
 mod lazy;
 mod nodes;
@@ -85,6 +86,8 @@ pub struct Builder {
     arrows: Vec<relationships::Arrow>,
     sought: search::SoughtTags,
     additions: relationships::Additions,
+    /// Stays empty. The attributes that only arrows fill share it.
+    no_targets: Arc<Vec<Value>>,
     identities: u32,
     /// The scopes whose resource defaults Ruby code computes.
     computing_scopes: Set<ScopeId>,

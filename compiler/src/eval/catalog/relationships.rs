@@ -149,7 +149,9 @@ impl Evaluator {
         if let Some(parameter) = resource.parameters.get(name).filter(|given| given.value.as_array().is_some()) {
             return Ok(parameter.identity);
         }
-        let (value, old) = (Value::array(resource.get(name).cloned()), resource.parameters.get(name).cloned());
+        let old = resource.parameters.get(name).cloned();
+        let value =
+            resource.get(name).map_or(Value::Array(self.catalog.no_targets.clone()), |one| vec![one.clone()].into());
         let identity = self.catalog.set_value(id, name.into(), value, Origin::Arrow, None)?;
         self.note_parts(identity, |this| old.iter().map(|old| this.parameter_cause(name.into(), old)).collect());
         Ok(identity)

@@ -1,10 +1,8 @@
 //! Adding resources to the catalog and finding them again, by title, alias or key attributes.
 
-use indexmap::map::Entry;
 use kukla_model::catalog::{capitalize_segments, split_reference};
 use kukla_model::names::unrooted;
 use kukla_model::schema::TitleValues;
-use kukla_model::value::Key;
 use kukla_model::{Str, Value};
 
 use super::types::{CLASS, Definition, STAGE};
@@ -44,20 +42,14 @@ impl Builder {
             key = self.key(type_id, &resource.title, from_title.as_deref(), &resource.parameters);
             self.resources[id].title_values = from_title;
         }
-        self.add_name(id, self.resources[id].title.clone().into())?;
-        let mut others = aliases.iter().flat_map(Value::flattened).chain(&key).filter(|name| !name.is_undef());
-        others.try_for_each(|name| self.add_name(id, name.clone()))
-    }
-
-    fn add_name(&mut self, id: ResourceId, name: Value) -> Result<()> {
-        let entry = self.types[self.resources[id].type_id].index.entry(name);
-        match entry {
-            Entry::Occupied(first) if *first.get() != id => {
-                let (name, first) = (first.key().clone(), *first.get());
-                Err(self.duplicate(id, first, &name))
-            }
-            _ => Ok(_ = entry.or_insert(id)),
+        if let Err(first) = self.types[type_id].index.add_title(id, &self.resources) {
+            return Err(self.duplicate(id, first, &self.resources[id].title.clone().into()));
         }
+        for name in aliases.iter().flat_map(Value::flattened).chain(&key).filter(|name| !name.is_undef()) {
+            let added = self.types[type_id].index.add_other(name, id, &self.resources);
+            added.map_err(|first| self.duplicate(id, first, name))?;
+        }
+        Ok(())
     }
 
     fn duplicate(&self, id: ResourceId, first: ResourceId, name: &Value) -> Error {
@@ -125,14 +117,14 @@ impl Builder {
     pub(super) fn find(&self, type_id: TypeId, title: &Str) -> Result<Option<ResourceId>> {
         let index = &self.types[type_id].index;
         if type_id == CLASS {
-            return Ok(index.get(&Key(&class_title(title))).copied());
+            return Ok(index.find_text(&class_title(title), &self.resources));
         }
-        match index.get(&Key(title)) {
-            Some(&id) => Ok(Some(id)),
+        match index.find_text(title, &self.resources) {
+            Some(id) => Ok(Some(id)),
             None => {
                 let from_title = self.title_values(type_id, title)?;
                 let key = self.key(type_id, title, from_title.as_deref(), &Parameters::default());
-                Ok(key.and_then(|key| index.get(&key).copied()))
+                Ok(key.and_then(|key| index.find(&key, &self.resources)))
             }
         }
     }

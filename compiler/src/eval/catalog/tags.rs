@@ -24,8 +24,14 @@ pub struct Heritage {
     count: u32,
 }
 
-#[derive(Default)]
 pub struct Names(Set<Str>);
+
+impl Default for Names {
+    fn default() -> Self {
+        const USUAL_COUNT: usize = 800;
+        Self(Set::with_capacity_and_hasher(USUAL_COUNT, Default::default()))
+    }
+}
 
 impl Tag {
     pub fn index(self) -> usize {

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use kukla_model::Str;
 use kukla_model::catalog::capitalize_segments;
 use kukla_model::names::unrooted;
 use kukla_model::schema::{self, Schema};
-use kukla_model::{Map, Str, Value};
 
+use super::index::Index;
 use super::search::Searches;
 use super::tags::Tags;
 use super::{Builder, OwnerId, ResourceId};
@@ -31,8 +32,7 @@ pub struct TypeTable {
     pub(super) owner: Option<OwnerId>,
     pub(super) tags: Tags,
     pub(super) members: Vec<ResourceId>,
-    /// By title, by alias, and by the value of the key attribute (an array, where there are several).
-    pub(super) index: Map<Value, ResourceId>,
+    pub(super) index: Index,
     pub(super) searches: Searches,
     /// The most defaults that any one scope has for it.
     pub(super) most_defaults: usize,
@@ -73,7 +73,7 @@ impl Builder {
             owner,
             tags,
             members: Vec::new(),
-            index: Map::default(),
+            index: Index::default(),
             searches: Searches::default(),
             most_defaults: 0,
         };

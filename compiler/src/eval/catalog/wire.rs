@@ -1,10 +1,13 @@
 //! From the evaluator's tables straight to the JSON of a [`Catalog`], for the master.
 //!
-//! Most of that text is repeated: each tag by many resources, and each resource's name by the edges. Here it is
+//! Most of that text is repeated: each tag and place by many resources, and each name by the edges. Here it is
 //! escaped once and then copied.
 
+use std::collections::hash_map::Entry;
 use std::ops::Range;
+use std::sync::Arc;
 
+use foldhash::HashMap;
 use kukla_model::Str;
 use kukla_model::catalog::{self, Catalog};
 use serde::Serialize;
@@ -12,6 +15,7 @@ use serde::Serialize;
 use super::output::FinalParameters;
 use super::{Builder, ResourceId};
 use crate::eval::{Compiled, Evaluator};
+use crate::source::{Location, Source};
 use crate::{Error, Result};
 
 /// A catalog as it is sent, with what a store needs to know about it.
@@ -54,12 +58,17 @@ struct TagTexts {
     last: (Option<ResourceId>, Json),
 }
 
+/// Where in the catalog's own text each declaration's file and line were first written.
+#[derive(Default)]
+struct PlaceTexts(HashMap<(*const Source, u32), Range<usize>>);
+
 impl Evaluator {
     pub(in crate::eval) fn take_json(&mut self) -> Result<Serialized> {
         let count = self.catalog.resources.len();
         let mut json = Json(Vec::with_capacity(count * catalog::USUAL_RESOURCE_BYTES));
         let (mut resources, mut exports) = (Vec::with_capacity(count), Vec::new());
-        let (mut tags, mut names) = (TagTexts::new(&self.catalog)?, Pieces::with_room(count));
+        let (mut tags, mut places, mut names) =
+            (TagTexts::new(&self.catalog)?, PlaceTexts::default(), Pieces::with_room(count));
         let Catalog {
             tags: all_tags, name, version, code_id, catalog_uuid, catalog_format, environment, classes, ..
         } = self.empty_catalog()?;
@@ -77,7 +86,7 @@ impl Evaluator {
                 }
             } else if !is_virtual {
                 let parameters = self.take_parameters(id)?;
-                self.catalog.write_resource(id, &parameters, &mut tags, &mut json)?;
+                self.catalog.write_resource(id, &parameters, &mut tags, &mut places, &mut json)?;
             }
             let name = [&self.catalog.types[type_id].name, &self.catalog.resources[id].title];
             names.add(|text| if is_virtual { Ok(text) } else { text.reference(name) })?;
@@ -102,6 +111,7 @@ impl Builder {
         id: ResourceId,
         given: &FinalParameters,
         tags: &mut TagTexts,
+        places: &mut PlaceTexts,
         json: &mut Json,
     ) -> Result<()> {
         let resource = &self.resources[id];
@@ -110,7 +120,7 @@ impl Builder {
         tags.write(self, id, json);
         json.close("]");
         if let Some(location) = resource.published_location() {
-            json.raw(",\"file\":").value(&location.source.path)?.raw(",\"line\":").value(&location.line())?;
+            places.write(location, json)?;
         }
         json.raw(",\"exported\":false,\"kind\":").value(&self.kind_of(resource))?;
         if !given.values.is_empty() {
@@ -179,6 +189,20 @@ impl TagTexts {
         }
         write_own(id, json);
         json.raw(&inherited.0);
+    }
+}
+
+impl PlaceTexts {
+    fn write(&mut self, location: &Location, json: &mut Json) -> Result<()> {
+        match self.0.entry((Arc::as_ptr(&location.source), location.span.start)) {
+            Entry::Occupied(first) => json.0.extend_from_within(first.get().clone()),
+            Entry::Vacant(first) => {
+                let start = json.0.len();
+                json.raw(",\"file\":").value(&location.source.path)?.raw(",\"line\":").value(&location.line())?;
+                first.insert(start..json.0.len());
+            }
+        }
+        Ok(())
     }
 }
 

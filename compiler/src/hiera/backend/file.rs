@@ -23,11 +23,14 @@ pub enum Format {
 
 impl Format {
     pub fn named(name: &str) -> Option<Self> {
-        match name {
-            "yaml" => Some(Self::Yaml),
-            "json" => Some(Self::Json),
-            "hocon" => Some(Self::Hocon),
-            _ => None,
+        [Self::Yaml, Self::Json, Self::Hocon].into_iter().find(|format| format.name() == name)
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Yaml => "yaml",
+            Self::Json => "json",
+            Self::Hocon => "hocon",
         }
     }
 
@@ -135,8 +138,8 @@ pub fn load(evaluator: &mut Evaluator, path: &str, format: Format) -> Result<Opt
 }
 
 fn cached(environment: &Environment, path: &str, format: Format) -> Result<Option<Arc<Data>>> {
-    let Some(source) = environment.read(path)? else { return Ok(None) };
     let parse = || {
+        let Some(source) = environment.read(path)? else { return Ok(None) };
         let document = match format {
             Format::Yaml => load_yaml(&source)?,
             _ => {
@@ -144,9 +147,9 @@ fn cached(environment: &Environment, path: &str, format: Format) -> Result<Optio
                 Document { value, keys: Vec::new() }
             }
         };
-        Ok(Data::new(document.value, Some(Arc::clone(&source)), &document.keys))
+        Ok(Some(Arc::new(Data::new(document.value, Some(source), &document.keys))))
     };
-    environment.cached(&format!("{format:?} {path}"), parse).map(Some)
+    environment.cached(&[format.name(), " ", path].concat(), parse).map(Arc::unwrap_or_clone)
 }
 
 pub fn load_yaml(source: &Source) -> Result<Document> {

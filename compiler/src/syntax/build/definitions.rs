@@ -122,7 +122,7 @@ impl Builder<'_> {
             }
         };
         let keys = vec![Expr { kind: ExprKind::Hash(entries), span }];
-        Ok(ExprKind::Access(Box::new(Access { target, keys, memo: Box::default() })))
+        Ok(ExprKind::Access(Box::new(Access { target, keys, memo: Default::default() })))
     }
 
     fn node(&mut self, mut parts: Pairs, location: Location) -> Result<()> {

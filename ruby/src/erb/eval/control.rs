@@ -3,7 +3,8 @@
 use std::ops::ControlFlow;
 
 use super::{Cause, Frame, Outcome, Vm, unsure};
-use crate::erb::tree::{Begin, Case, Node, Target};
+use crate::erb::class::Class;
+use crate::erb::tree::{Begin, Case, Node, Rescue, Target};
 use crate::erb::value::{Object, Val};
 
 impl<'a> Vm<'a> {
@@ -118,10 +119,23 @@ impl<'a> Vm<'a> {
             Cause::Host(_) if !begin.rescues.is_empty() => return Err(unsure("`rescue` of an error from Puppet")),
             _ => return Err(stop),
         };
-        let rescue =
-            begin.rescues.iter().find(|rescue| rescue.classes.iter().any(|&class| exception.class.is_a(class)));
-        let Some(rescue) = rescue else { return Err(stop) };
+        let Some(rescue) = self.rescue_of(exception.class, begin, frame)? else { return Err(stop) };
         self.assign(&rescue.target, self.make(Object::Exception(exception.clone())), frame)?;
         self.eval(&rescue.body, frame)
+    }
+
+    /// As in Ruby, a clause's classes are evaluated one by one, and only once something has been raised.
+    fn rescue_of(&self, raised: Class, begin: &'a Begin, frame: &'a Frame<'a>) -> Outcome<'a, Option<&'a Rescue>> {
+        for rescue in &begin.rescues {
+            for node in rescue.classes.chunks(1) {
+                for listed in self.eval_list(node, frame)? {
+                    let Val::Class(class) = listed else { return Err(unsure("`rescue` of what is not a class")) };
+                    if raised.is_a(class) {
+                        return Ok(Some(rescue));
+                    }
+                }
+            }
+        }
+        Ok(None)
     }
 }

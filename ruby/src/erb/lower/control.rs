@@ -43,7 +43,7 @@ impl Lowerer<'_> {
             as_begin_node(node) => self.begin(&node)?,
             as_rescue_modifier_node(node) => {
                 let (body, instead) = (self.node(&node.expression())?, self.node(&node.rescue_expression())?);
-                let rescues = vec![Rescue { classes: vec![Class::StandardError], target: Target::Nowhere, body: instead }];
+                let rescues = vec![Rescue { classes: vec![Node::Class(Class::StandardError)], target: Target::Nowhere, body: instead }];
                 Node::Begin(Box::new(Begin { body, rescues, otherwise: None, ensure: Node::Nil }))
             },
         });
@@ -96,11 +96,9 @@ impl Lowerer<'_> {
         let body = self.statements(node.statements())?;
         let mut rescues = Vec::new();
         for clause in std::iter::successors(node.rescue_clause(), |clause| clause.subsequent()) {
-            let class = |node| if let Node::Class(class) = node { Some(class) } else { None };
-            let classes: Option<Vec<_>> = self.list(&clause.exceptions())?.into_iter().map(class).collect();
-            let classes = classes.ok_or_else(|| self.refuse("a computed class to rescue"))?;
+            let classes = self.list(&clause.exceptions())?;
             rescues.push(Rescue {
-                classes: if classes.is_empty() { vec![Class::StandardError] } else { classes },
+                classes: if classes.is_empty() { vec![Node::Class(Class::StandardError)] } else { classes },
                 target: clause.reference().map_or(Ok(Target::Nowhere), |target| self.target(&target))?,
                 body: self.statements(clause.statements())?,
             });

@@ -7,15 +7,19 @@ use crate::erb::class::Class;
 use crate::erb::eval::{Outcome, raise};
 use crate::erb::value::{Object, Val};
 
-pub const FUNCTIONS: Rows = &[("IPAddr.new", 1, |c| {
-    let text = c.str(0)?;
-    match text.parse::<IpAddr>() {
-        // Ruby has its own rules for an IPv4 address inside an IPv6 one.
-        Ok(address) if address.is_ipv4() || !text.contains('.') => Ok(c.vm.make(Object::Address(address))),
-        _ if is_surely_no_address(&text) => Err(raise(Class::InvalidAddress, "invalid address")),
-        _ => Err(c.odd()),
-    }
-})];
+pub const FUNCTIONS: Rows = &[
+    ("IPAddr.new", 1, |c| {
+        let text = c.str(0)?;
+        match text.parse::<IpAddr>() {
+            // Ruby has its own rules for an IPv4 address inside an IPv6 one.
+            Ok(address) if address.is_ipv4() || !text.contains('.') => Ok(c.vm.make(Object::Address(address))),
+            _ if is_surely_no_address(&text) => Err(raise(Class::InvalidAddress, "invalid address")),
+            _ => Err(c.odd()),
+        }
+    }),
+    // Code that also runs on old Rubies asks for the exception classes.
+    ("IPAddr.const_defined?", 1, |c| c.sure(Class::named(&format!("IPAddr::{}", c.str(0)?))).and(c.give(true))),
+];
 
 pub const ADDRESS: Rows = &[
     ("ipv4?", 0, |c| c.give(address(c)?.is_ipv4())),
@@ -24,10 +28,10 @@ pub const ADDRESS: Rows = &[
     ("to_i", 0, |c| c.give(i64::from(ipv4(c)?.to_bits()))),
 ];
 
-/// A host name or `*`. Masks, zones and brackets have rules that are left to Ruby.
+/// A host name, `*`, or anything with a port. Masks, zones and brackets have rules that are left to Ruby.
 fn is_surely_no_address(text: &str) -> bool {
-    !text.is_empty()
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "*.-_".contains(c))
+    text.matches(':').count() < 2
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "*.-_:".contains(c))
         && text.chars().any(|c| !c.is_ascii_digit() && c != '.')
 }
 
