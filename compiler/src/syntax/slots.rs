@@ -20,6 +20,8 @@ pub struct Slots {
     pub implicit: [usize; 4],
     /// One for each parameter. Most need no more than this, which is far smaller than their syntax.
     pub defaults: Vec<DefaultKind>,
+    /// How many parameters have a default that a catalog may show.
+    pub kept_defaults: usize,
 }
 
 #[derive(Debug)]
@@ -43,7 +45,16 @@ impl Slots {
             is_undef: matches!(parameter.default, Some(Expr { kind: ExprKind::Literal(Value::Undef), .. })),
             is_checked: AtomicBool::new(false),
         });
-        Self { serial: NEXT_SERIAL.fetch_add(1, Relaxed).max(1), names, implicit, defaults: defaults.collect() }
+        let defaults: Vec<_> = defaults.collect();
+        let kept =
+            parameters.iter().zip(&defaults).filter(|(parameter, kind)| parameter.default.is_some() && !kind.is_undef);
+        Self {
+            serial: NEXT_SERIAL.fetch_add(1, Relaxed).max(1),
+            names,
+            implicit,
+            kept_defaults: kept.count(),
+            defaults,
+        }
     }
 
     pub fn count(&self) -> usize {

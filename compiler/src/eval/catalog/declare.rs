@@ -177,7 +177,12 @@ impl Evaluator {
 
     /// With room for the defaults too, and for what an arrow adds.
     fn room_for(&self, type_id: TypeId, given: usize) -> Parameters {
-        Parameters::with_capacity(given + self.catalog.types[type_id].most_defaults + usize::from(given > 0))
+        let table = &self.catalog.types[type_id];
+        let own_defaults = match &table.definition {
+            Definition::Defined(define) => define.memo.slots.get().map_or(0, |slots| slots.kept_defaults),
+            _ => 0,
+        };
+        Parameters::with_capacity(given + table.most_defaults + own_defaults + usize::from(given > 0))
     }
 
     #[inline]
