@@ -37,7 +37,16 @@ pub enum Reclassified {
 
 pub enum Outcome<T> {
     Compiled(T),
-    Redirected(Catalog),
+    Redirected(Box<Catalog>),
+}
+
+impl<T> Outcome<T> {
+    pub fn then<U>(self, next: impl FnOnce(T) -> Result<U>) -> Result<Outcome<U>> {
+        match self {
+            Self::Compiled(compiled) => next(compiled).map(Outcome::Compiled),
+            Self::Redirected(empty) => Ok(Outcome::Redirected(empty)),
+        }
+    }
 }
 
 /// A form that a catalog can be compiled to.
@@ -76,7 +85,7 @@ impl Master {
             (Some(other), Reclassified::Redirect) => {
                 self.site.environment(&other)?;
                 let empty = Catalog { name, environment: other, catalog_format: catalog::FORMAT, ..Catalog::default() };
-                return Ok(Outcome::Redirected(empty));
+                return Ok(Outcome::Redirected(empty.into()));
             }
             (Some(other), Reclassified::Follow) => environment = other,
             _ => {}

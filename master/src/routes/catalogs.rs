@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use anyhow::Result;
 use axum::extract::{Path, Request, State};
 use axum::http::{HeaderMap, header};
+use kukla_compiler::Compiled;
 use kukla_compiler::eval::{Level, Message};
-use kukla_compiler::{Compiled, Serialized};
 use kukla_model::catalog::Catalog;
 use kukla_model::facts::Facts;
 use kukla_model::{Hash, Str, Value};
@@ -42,22 +42,20 @@ pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, re
                 name,
                 trusted,
             };
-            let json = if format == RICH_JSON && !master.store.forwards_catalogs() {
-                match master.fulfil::<Serialized>(order, None)? {
-                    Outcome::Compiled(serialized) => master.store.save_serialized(serialized)?,
-                    Outcome::Redirected(empty) => return encoding.answer(format, &empty),
-                }
+            let outcome = if format == RICH_JSON && !master.store.forwards_catalogs() {
+                master.fulfil(order, None)?.then(|serialized| master.store.save_serialized(serialized))?
             } else {
-                let mut compiled = match master.fulfil::<Compiled>(order, None)? {
-                    Outcome::Compiled(compiled) => compiled,
-                    Outcome::Redirected(empty) => return encoding.answer(format, &empty),
-                };
-                if format == JSON {
-                    plain::flatten(&mut compiled.catalog);
-                }
-                master.store.save_catalog(&compiled, parameters.get("transaction_uuid"))?
+                master.fulfil(order, None)?.then(|mut compiled: Compiled| {
+                    if format == JSON {
+                        plain::flatten(&mut compiled.catalog);
+                    }
+                    master.store.save_catalog(&compiled, parameters.get("transaction_uuid"))
+                })?
             };
-            encoding.send(format, json)
+            match outcome {
+                Outcome::Compiled(json) => encoding.send(format, json),
+                Outcome::Redirected(empty) => encoding.answer(format, &empty),
+            }
         })
         .await
 }
@@ -156,7 +154,7 @@ pub async fn v4(State(master): Shared, request: Request) -> Answer {
                     compiled.catalog
                 }
                 Outcome::Compiled(compiled) => compiled.catalog,
-                Outcome::Redirected(empty) => empty,
+                Outcome::Redirected(empty) => *empty,
             };
             encoding.answer(JSON, &V4Answer { catalog, logs: options.capture_logs.then(|| logs.take()) })
         })

@@ -11,7 +11,7 @@ const MAX_PARAMETERS: usize = 1000;
 #[derive(Debug)]
 pub struct Parameters(Vec<(String, String)>);
 
-/// Undoes the escapes of a form. Facts are long and full of them, and this is three times as quick as `form_urlencoded`.
+/// Undoes the escapes of a form. Facts are long and full of them, so this copies the text between them in bulk.
 pub fn unescaped(text: &[u8]) -> Vec<u8> {
     urlencoding::decode_binary(&text.replace("+", " ")).into_owned()
 }
