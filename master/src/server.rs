@@ -35,9 +35,6 @@ const MAX_BLOCKING_THREADS: usize = 64;
 /// Bounds a request's head. A catalog request by GET has the facts in its URL.
 const MAX_BUFFER: usize = 128 << 10;
 
-/// Each piece of an answer costs a system call, and on the other side a wake-up.
-const SENT_AT_ONCE: usize = 256 << 10;
-
 /// Serves until SIGTERM or SIGINT.
 pub fn serve(master: Master) -> Result<()> {
     // The usual soft limit of 1,024 files is below `max_connections`.
@@ -165,8 +162,8 @@ struct Connection {
 impl Connection {
     async fn serve(&self, stream: TcpStream, watcher: Watcher) {
         let patience = self.master.config.settings.client_timeout;
-        let handshake = self.acceptor.accept_with(stream, |tls| tls.set_buffer_limit(Some(SENT_AT_ONCE)));
-        let stream = match timeout(patience, handshake).await.unwrap_or_else(|late| Err(late.into())) {
+        let stream = match timeout(patience, self.acceptor.accept(stream)).await.unwrap_or_else(|late| Err(late.into()))
+        {
             Ok(stream) => stream,
             Err(error) => return self.note_failed_handshake(&error),
         };
