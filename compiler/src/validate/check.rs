@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use kukla_model::names::unrooted;
 use kukla_model::{Str, Value};
 use rayon::prelude::*;
 
 use super::body::{Body, Owner, literal_text, variable};
 use super::finding::{Finding, whole};
 use super::metadata::Metadata;
-use super::names::absolute;
 use super::rules::{RULES, Rule};
 use super::survey::{Content, File, Survey};
 use crate::error::Severity;
@@ -159,18 +159,18 @@ impl<'a> Check<'a> {
 
     /// The class of an absolute name. An error means that its file is broken, which is reported there.
     pub fn class(&self, name: &str) -> Result<Option<Arc<Class>>> {
-        let own = self.file.program().and_then(|program| program.classes.iter().find(|it| it.name == absolute(name)));
+        let own = self.file.program().and_then(|program| program.classes.iter().find(|it| it.name == unrooted(name)));
         own.map_or_else(|| self.environment.class(name), |own| Ok(Some(Arc::clone(own))))
     }
 
     pub fn define(&self, name: &str) -> Result<Option<Arc<Define>>> {
-        let own = self.file.program().and_then(|program| program.defines.iter().find(|it| it.name == absolute(name)));
+        let own = self.file.program().and_then(|program| program.defines.iter().find(|it| it.name == unrooted(name)));
         own.map_or_else(|| self.environment.define(name), |own| Ok(Some(Arc::clone(own))))
     }
 
     /// Starts no Ruby.
     pub fn has_resource_type(&self, name: &str) -> bool {
-        let name = absolute(name);
+        let name = unrooted(name);
         kukla_model::schema::builtin(name).is_some()
             || self.environment.ruby_type(name).is_some()
             || !matches!(self.define(name), Ok(None))
@@ -178,7 +178,7 @@ impl<'a> Check<'a> {
 
     /// Whether a capitalised name stands for anything.
     pub fn has_type(&self, name: &str) -> bool {
-        Type::builtin(absolute(name)).is_some()
+        Type::builtin(unrooted(name)).is_some()
             || !matches!(self.environment.type_alias(name), Ok(None))
             || self.defines("type", name)
             || self.has_resource_type(&name.to_ascii_lowercase())
@@ -194,7 +194,7 @@ impl<'a> Check<'a> {
     /// Whether this file has a definition, which a file that the loader does not know can still use.
     pub fn defines(&self, keyword: &str, name: &str) -> bool {
         let mut all = self.file.program().into_iter().flat_map(|program| program.definitions());
-        all.any(|named| named.keyword == keyword && named.name.eq_ignore_ascii_case(absolute(name)))
+        all.any(|named| named.keyword == keyword && named.name.eq_ignore_ascii_case(unrooted(name)))
     }
 
     /// The text of a string that holds no variable but `$module_name`.
@@ -212,5 +212,5 @@ impl<'a> Check<'a> {
 
 /// The module that a qualified name is in.
 pub fn module_of(name: &str) -> Option<&str> {
-    absolute(name).split_once("::").map(|(module, _)| module)
+    unrooted(name).split_once("::").map(|(module, _)| module)
 }

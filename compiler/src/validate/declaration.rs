@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use kukla_model::names::unrooted;
 use kukla_model::schema::{self, Schema};
 use kukla_model::{Str, Value};
 
 use super::body::{items, literal_text};
 use super::check::Check;
-use super::names::{self, absolute};
+use super::names;
 use crate::eval::{Definition, find_definition};
 use crate::source::{Source, Span};
 use crate::syntax::ast::{Attribute, Call, Class, Define, Expr, ExprKind, Parameter, Resource, Template};
@@ -109,7 +110,7 @@ impl Check<'_> {
     }
 
     fn resource_target(&self, name: &str, attributes: &[Attribute]) -> Option<Target> {
-        let name = absolute(name).to_ascii_lowercase();
+        let name = unrooted(name).to_ascii_lowercase();
         let has_own = attributes.iter().any(|it| it.name.as_deref().is_some_and(|it| !schema::is_metaparameter(it)));
         if !has_own && self.environment.ruby_type(&name).is_some() {
             return None;

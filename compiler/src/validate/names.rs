@@ -53,10 +53,6 @@ pub fn amendment(expr: &Expr) -> Option<(Option<Str>, &[Attribute])> {
     }
 }
 
-pub fn absolute(name: &str) -> &str {
-    name.trim_start_matches("::")
-}
-
 pub fn type_name(expr: &Expr) -> Option<Str> {
     if let ExprKind::TypeName(name, _) = &expr.kind { Some(name.to_ascii_lowercase()) } else { None }
 }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use kukla_model::names::unrooted;
 use kukla_model::{Map, Set, Str};
 use rayon::prelude::*;
 
 use super::body::{Body, Owner, bound_by, items, literal_text};
-use super::names::{self, absolute};
+use super::names;
 use crate::syntax::ast::{Expr, ExprKind, Program};
 
 /// Stands for a type or an attribute whose name is computed.
@@ -79,9 +80,9 @@ impl Usage {
 
     fn note(&mut self, expr: &Expr, owner: Option<&Str>) {
         for (name, _) in names::declared_classes(expr).into_iter().chain(names::resource_type(expr)) {
-            self.declarers.entry(absolute(&name).into()).or_default().extend(owner.cloned());
+            self.declarers.entry(unrooted(&name).into()).or_default().extend(owner.cloned());
             if matches!(expr.kind, ExprKind::Resource(_)) {
-                self.parameterised.insert(absolute(&name).into());
+                self.parameterised.insert(unrooted(&name).into());
             }
         }
         if let ExprKind::Call(call) = &expr.kind
@@ -91,7 +92,7 @@ impl Usage {
             self.looked_up.extend(keys.filter_map(|key| key.split('.').next()).map(Str::from));
         }
         if let Some((type_name, attributes)) = names::amendment(expr) {
-            let type_name = Str::from(type_name.as_deref().map_or(ANY, absolute));
+            let type_name = Str::from(type_name.as_deref().map_or(ANY, unrooted));
             let names = attributes.iter().map(|attribute| attribute.name.clone().unwrap_or(ANY.into()));
             self.amended.extend(names.map(|name| (type_name.clone(), name)));
         }

@@ -12,6 +12,7 @@ mod details;
 mod finish;
 mod index;
 mod inspect;
+mod json;
 mod lazy;
 mod nodes;
 mod output;

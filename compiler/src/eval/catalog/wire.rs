@@ -1,4 +1,4 @@
-//! From the evaluator's tables straight to the JSON of a [`Catalog`], for the master.
+//! From the evaluator's tables straight to the JSON of a [`Catalog`].
 //!
 //! Most of that text is repeated: each tag and place by many resources, and each name by the edges. Here it is
 //! escaped once and then copied.
@@ -10,13 +10,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use kukla_model::Str;
 use kukla_model::catalog::{self, Catalog};
-use serde::Serialize;
 
+use super::json::{Json, Pieces, unwritable};
 use super::output::FinalParameters;
 use super::{Builder, ResourceId};
+use crate::Result;
 use crate::eval::{Compiled, Evaluator};
 use crate::source::{Location, Source};
-use crate::{Error, Result};
 
 /// A catalog as it is sent, with what a store needs to know about it.
 #[derive(Debug)]
@@ -43,15 +43,6 @@ impl Compiled {
     }
 }
 
-#[derive(Default)]
-struct Json(Vec<u8>);
-
-/// Pieces of JSON, numbered in the order of their writing.
-struct Pieces {
-    text: Json,
-    ranges: Vec<Range<usize>>,
-}
-
 struct TagTexts {
     each: Pieces,
     /// All the tags of the container that was last asked for. Its resources mostly come in a row.
@@ -70,7 +61,16 @@ impl Evaluator {
         let (mut tags, mut places, mut names) =
             (TagTexts::new(&self.catalog)?, PlaceTexts::default(), Pieces::with_room(count));
         let Catalog {
-            tags: all_tags, name, version, code_id, catalog_uuid, catalog_format, environment, classes, ..
+            tags: all_tags,
+            name,
+            version,
+            code_id,
+            catalog_uuid,
+            catalog_format,
+            environment,
+            classes,
+            resources: _,
+            edges: _,
         } = self.empty_catalog()?;
         json.raw("{\"tags\":").value(&all_tags)?.raw(",\"name\":").value(&name)?;
         json.raw(",\"version\":").value(&version)?.raw(",\"code_id\":").value(&code_id)?;
@@ -138,36 +138,6 @@ impl Builder {
     }
 }
 
-impl Json {
-    #[inline]
-    fn raw(&mut self, text: impl AsRef<[u8]>) -> &mut Self {
-        self.0.extend_from_slice(text.as_ref());
-        self
-    }
-
-    #[inline]
-    fn value(&mut self, value: &impl Serialize) -> Result<&mut Self> {
-        sonic_rs::to_writer(&mut self.0, value).map_err(unwritable)?;
-        Ok(self)
-    }
-
-    /// Ends a list in which a comma follows each item.
-    #[inline]
-    fn close(&mut self, end: &str) -> &mut Self {
-        self.0.pop_if(|last| *last == b',');
-        self.raw(end)
-    }
-
-    /// `"File[/etc/motd]"`, made from two strings by turning the quotes between them into a bracket.
-    fn reference(&mut self, [type_name, title]: [&Str; 2]) -> Result<&mut Self> {
-        self.value(type_name)?.0.pop();
-        let joint = self.0.len();
-        self.value(title)?.0.pop();
-        self.0.get_mut(joint).into_iter().for_each(|quote| *quote = b'[');
-        Ok(self.raw("]\""))
-    }
-}
-
 impl TagTexts {
     fn new(built: &Builder) -> Result<Self> {
         let mut each = Pieces::with_room(built.tags.all().len());
@@ -204,30 +174,6 @@ impl PlaceTexts {
         }
         Ok(())
     }
-}
-
-impl Pieces {
-    fn with_room(count: usize) -> Self {
-        const USUAL_BYTES: usize = 64;
-        Self { text: Json(Vec::with_capacity(count * USUAL_BYTES)), ranges: Vec::with_capacity(count) }
-    }
-
-    fn add(&mut self, write: impl FnOnce(&mut Json) -> Result<&mut Json>) -> Result<()> {
-        let start = self.text.0.len();
-        let end = write(&mut self.text)?.0.len();
-        self.ranges.push(start..end);
-        Ok(())
-    }
-
-    #[inline]
-    fn get(&self, number: usize) -> &[u8] {
-        self.ranges.get(number).and_then(|range| self.text.0.get(range.clone())).unwrap_or_default()
-    }
-}
-
-#[cold]
-fn unwritable(error: sonic_rs::Error) -> Error {
-    Error::new(format!("the catalog cannot be written as JSON: {error}"))
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! A class is not found.
 
+use kukla_model::names::unrooted;
+
 use super::Rule;
 use crate::loader::Kind;
 use crate::source::Span;
@@ -7,7 +9,7 @@ use crate::syntax::ast::Expr;
 use crate::validate::body::Owner;
 use crate::validate::check::Check;
 use crate::validate::check::module_of;
-use crate::validate::names::{absolute, declared_classes, referenced_classes};
+use crate::validate::names::{declared_classes, referenced_classes};
 
 pub const RULE: Rule = Rule { body, expression, ..Rule::new("unknown-class", "A class is not found.") };
 
@@ -29,7 +31,7 @@ fn expression(check: &mut Check, expr: &Expr) {
 
 fn require(check: &mut Check, name: &str, span: Span) {
     let is_absent = |name: &str| matches!(check.class(name), Ok(None));
-    let bare = absolute(name);
+    let bare = unrooted(name);
     if matches!(bare, "main" | "settings")
         || !is_absent(name)
         || !check.relative_names(name).iter().all(|it| is_absent(it))
