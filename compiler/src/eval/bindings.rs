@@ -59,7 +59,7 @@ impl Bindings {
 
     /// Whether it is one of the parameters of the scope's class or defined type, with a value or not.
     pub fn is_parameter(&self, address: Address) -> bool {
-        address.slot.zip(self.slots.as_ref()).is_some_and(|(slot, slots)| slot < slots.defaults.len())
+        address.slot.zip(self.slots.as_ref()).is_some_and(|(slot, slots)| slots.is_parameter(slot))
     }
 
     /// Returns the old value.

@@ -44,8 +44,7 @@ pub fn compile(environment: &Arc<Environment>, node: &Node, options: Options) ->
 /// Like [`compile`] and then [`Catalog::to_json`], but with no [`Catalog`] in between.
 pub fn compile_to_json(environment: &Arc<Environment>, node: &Node, options: Options) -> Result<Serialized> {
     with_evaluator(environment, node, &options, |evaluator| {
-        evaluator.evaluate_site()?;
-        evaluator.finish_catalog()?;
+        evaluator.build_catalog()?;
         evaluator.take_json()
     })
 }
@@ -59,8 +58,7 @@ pub fn outline(environment: &Arc<Environment>, node: &Node, options: Options) ->
 pub fn explain(environment: &Arc<Environment>, node: &Node, reference: &str, options: Options) -> Result<Explanation> {
     with_evaluator(environment, node, &options, |evaluator| {
         evaluator.start_explaining();
-        evaluator.evaluate_site()?;
-        evaluator.finish_catalog()?;
+        evaluator.build_catalog()?;
         evaluator.explanation(reference)
     })
 }
@@ -109,9 +107,13 @@ impl Evaluator {
         }
     }
 
-    fn compile(&mut self) -> Result<Compiled> {
+    fn build_catalog(&mut self) -> Result<()> {
         self.evaluate_site()?;
-        self.finish_catalog()?;
+        self.finish_catalog()
+    }
+
+    fn compile(&mut self) -> Result<Compiled> {
+        self.build_catalog()?;
         let (catalog, exports) = self.take_catalog()?;
         Ok(Compiled { catalog, exports, profile: self.profile.take() })
     }

@@ -61,6 +61,10 @@ impl Slots {
         self.names.len()
     }
 
+    pub fn is_parameter(&self, slot: usize) -> bool {
+        slot < self.defaults.len()
+    }
+
     pub fn name(&self, slot: usize) -> Option<&Str> {
         self.names.get_index(slot)
     }

@@ -198,9 +198,9 @@ impl Evaluator {
 
     /// Checks that a resource which holds so many of its declared parameters has no others.
     fn check_for_strays(&self, id: ResourceId, body: &Body, held: usize) -> Result<()> {
-        let declared = body.parameters();
+        let (declared, slots) = (body.parameters(), body.slots());
         let names = || declared.iter().map(|parameter| parameter.name.as_str());
-        let is_declared = |name: &str| body.slots().find(name).is_some_and(|slot| slot < declared.len());
+        let is_declared = |name: &str| slots.find(name).is_some_and(|slot| slots.is_parameter(slot));
         let is_implied = |name: &str| name == "name" || schema::is_metaparameter(name);
         // Counting spares searching the declared parameters for each attribute.
         let given = &self.catalog.resources[id].parameters;

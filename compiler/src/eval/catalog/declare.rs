@@ -30,7 +30,7 @@ impl Evaluator {
         mut references: Option<&mut Vec<Value>>,
     ) -> Result<()> {
         let type_id = self.declared_type(&declaration.type_expr)?;
-        let mut seen = None;
+        let mut seen = Set::default();
         let mut defaults = None;
         let mut bodies = SmallVec::<[_; 1]>::new();
         for body in &declaration.bodies {
@@ -38,7 +38,6 @@ impl Evaluator {
             let (titles, is_default) = split_titles(&titles).map_err(|error| error.at(self.locate(body.title.span)))?;
             if declaration.bodies.len() > 1 || titles.len() > 1 {
                 let names = titles.iter().cloned().map(Some).chain(is_default.then_some(None));
-                let seen = seen.get_or_insert_with(Set::default);
                 if let Some(title) = names.into_iter().find(|title| !seen.insert(title.clone())) {
                     bail!(
                         "the title '{}' is used twice in this declaration",

@@ -25,14 +25,14 @@ impl Index {
     }
 
     pub fn find_text(&self, name: &str, resources: &Arena<Resource>) -> Option<ResourceId> {
-        self.find_title(name, self.hash(name), resources).or_else(|| self.find_other(name))
+        self.find_hashed(name, self.hash(name), resources)
     }
 
     /// The error is the resource that has that name already.
     pub fn add_title(&mut self, id: ResourceId, resources: &Arena<Resource>) -> Result<(), ResourceId> {
         let title = &resources[id].title;
         let hash = self.hash(title);
-        self.find_title(title, hash, resources).or_else(|| self.find_other(title)).map_or(Ok(()), Err)?;
+        self.find_hashed(title, hash, resources).map_or(Ok(()), Err)?;
         self.titles.insert_unique(widened(hash), (hash, id), |&(hash, _)| widened(hash));
         Ok(())
     }
@@ -44,13 +44,9 @@ impl Index {
         Ok(())
     }
 
-    fn find_title(&self, title: &str, hash: u32, resources: &Arena<Resource>) -> Option<ResourceId> {
-        let is_it = |&(known, id): &(u32, ResourceId)| known == hash && resources[id].title == title;
-        self.titles.find(widened(hash), is_it).map(|&(_, id)| id)
-    }
-
-    fn find_other(&self, name: &str) -> Option<ResourceId> {
-        self.others.get(&Key(name)).copied()
+    fn find_hashed(&self, name: &str, hash: u32, resources: &Arena<Resource>) -> Option<ResourceId> {
+        let is_it = |&(known, id): &(u32, ResourceId)| known == hash && resources[id].title == name;
+        self.titles.find(widened(hash), is_it).map(|&(_, id)| id).or_else(|| self.others.get(&Key(name)).copied())
     }
 
     fn hash(&self, title: &str) -> u32 {

@@ -136,7 +136,7 @@ impl Evaluator {
                 sensitive.push(name.clone());
             }
             let value = self.final_value(&table.name, &name, parameter)?;
-            if name == "name" {
+            if name == "name" && name_variable != "name" {
                 (name, may_repeat) = (name_variable.into(), true);
             }
             if is_just_the_title(&name, &value) {

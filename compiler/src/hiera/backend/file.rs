@@ -78,8 +78,7 @@ impl Data {
         for (key, range) in keys {
             entries.get_mut(key).into_iter().for_each(|entry| entry.span = Some(Span::new(range.start, range.end)));
         }
-        let namespaces =
-            entries.keys().filter_map(|key| Some(key.rsplit_once(':')?.0.strip_suffix(':')?.into())).collect();
+        let namespaces = entries.keys().filter_map(|key| Some(key.rsplit_once("::")?.0.into())).collect();
         Self { whole, entries, namespaces, source }
     }
 
