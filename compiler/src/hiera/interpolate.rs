@@ -2,7 +2,7 @@
 //!
 //! No error here quotes the text around the braces, which may have been decrypted.
 
-use kukla_model::settings::Compatibility;
+use kukla_model::settings::Dialect;
 use kukla_model::{Hash, Str, Value};
 
 use super::key::DottedKey;
@@ -182,7 +182,7 @@ impl Interpolator<'_> {
             config.dependencies.push((name.into(), found.clone().unwrap_or_default()));
         }
         // Puppet 8 is strict by default, and exempts hierarchies so that they can still have optional levels.
-        if found.is_none() && self.evaluator.environment().settings().compatibility == Compatibility::Seven {
+        if found.is_none() && self.evaluator.environment().settings().compatibility == Dialect::Seven {
             self.evaluator.doubt_call(|| unknown_variable(name, "hiera.yaml"))?;
         }
         Ok(found.unwrap_or_default())

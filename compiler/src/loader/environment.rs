@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
-use kukla_model::settings::Settings;
+use kukla_model::settings::{Dialect, Settings};
 use kukla_model::{Map, Str, Value};
 
 use super::definitions::Main;
@@ -84,6 +84,10 @@ impl Environment {
             values.insert("manifest".into(), manifest.display().to_string().into());
         }
         values
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.settings.compatibility
     }
 
     pub fn is_classic(&self) -> bool {

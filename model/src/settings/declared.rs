@@ -13,7 +13,7 @@ use crate::{Str, Value};
 settings! {
     "General" {
         /// The version of Puppet that kukla reports, and whose defaults it takes.
-        compatibility: Compatibility = "7";
+        compatibility: Dialect = "7";
         /// The name in this machine's certificate.
         certname: Str = "the full host name, in lower case" => defaults::certname;
         /// The environment that a node asks for.

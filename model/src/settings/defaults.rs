@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::sources::Sources;
-use super::{Compatibility, Kind, SettingsError};
+use super::{Dialect, Kind, SettingsError};
 use crate::host::HostName;
 
 type Text = Result<String, SettingsError>;
@@ -124,8 +124,8 @@ pub(super) fn domain(_: &Sources, _: usize) -> Text {
 }
 
 pub(super) fn by_version(sources: &Sources, seven: &str, eight: &str) -> Text {
-    let version = sources.given("compatibility").and_then(|given| Compatibility::parse(&given.text));
-    Ok(if version == Some(Compatibility::Eight) { eight } else { seven }.into())
+    let version = sources.given("compatibility").and_then(|given| Dialect::parse(&given.text));
+    Ok(if version == Some(Dialect::Eight) { eight } else { seven }.into())
 }
 
 pub(super) fn hiera_config(sources: &Sources, depth: usize) -> Text {

@@ -181,7 +181,7 @@ macro_rules! choice {
     };
 }
 
-choice!(Compatibility, "7 or 8" { Seven = "7", Eight = "8" });
+choice!(Dialect, "3, 7 or 8" { Three = "3", Seven = "7", Eight = "8" });
 choice!(Strict, "off, warning or error" { Off = "off", Warning = "warning", Error = "error" });
 choice!(NodeTerminus, "plain or exec" { Plain = "plain", Exec = "exec" });
 choice!(DataBinding, "hiera or none" { Hiera = "hiera", None = "none" });

@@ -146,8 +146,9 @@ impl Settings {
     /// The version of Puppet that kukla reports.
     pub fn puppet_version(&self) -> &'static str {
         match self.compatibility {
-            Compatibility::Seven => "7.23.0",
-            Compatibility::Eight => "8.10.0",
+            Dialect::Three => "3.8.7",
+            Dialect::Seven => "7.23.0",
+            Dialect::Eight => "8.10.0",
         }
     }
 }

@@ -99,5 +99,5 @@ fn simplified(value: &Value) -> Value {
 }
 
 fn is_puppet_8(call: &Call) -> bool {
-    call.evaluator.environment().settings().compatibility == kukla_model::settings::Compatibility::Eight
+    call.evaluator.environment().settings().compatibility == kukla_model::settings::Dialect::Eight
 }
