@@ -11,9 +11,9 @@ pub mod loader;
 pub mod node;
 pub mod source;
 pub mod syntax;
-pub mod types;
 pub mod validate;
 pub mod values;
 
 pub use error::{Error, Result};
 pub use eval::{Compiled, Options, STACK_SIZE, Serialized, compile, compile_to_json, explain, outline};
+pub use values::types;

@@ -5,8 +5,9 @@ use kukla_ruby::{Host, HostError, worker};
 
 use super::{RubyBlock, decode, function, outside};
 use crate::error::{Fault, Jump};
-use crate::eval::{Block, Evaluator, Level, Reference};
+use crate::eval::{Block, Evaluator, Level};
 use crate::types::Type;
+use crate::values::Reference;
 use crate::{Error, Result, bail, values};
 
 pub struct CompileHost<'a> {

@@ -4,11 +4,12 @@ use std::sync::{Arc, LazyLock};
 
 use kukla_model::{Hash, Set, Value};
 
-use super::compare::identical;
+use super::Evaluator;
 use super::expression::pairs;
-use super::{Evaluator, limits};
 use crate::source::Span;
 use crate::syntax::ast::{Binary, Expr, Operator};
+use crate::values::identical;
+use crate::values::limits;
 use crate::{Error, Result, bail, values};
 
 impl Evaluator {

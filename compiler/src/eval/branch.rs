@@ -4,9 +4,9 @@ use kukla_model::regex::Regex;
 use kukla_model::{Str, Value};
 
 use super::Evaluator;
-use super::compare::equal;
 use crate::syntax::ast::{Case, Expr, ExprKind, If, Selector};
 use crate::types::Type;
+use crate::values::equal;
 use crate::{Result, bail, values};
 
 impl Evaluator {

@@ -2,8 +2,9 @@
 
 use kukla_model::{Hash, Value};
 
-use super::{Evaluator, limits};
+use super::Evaluator;
 use crate::syntax::ast::{Binary, Expr, ExprKind, Operator};
+use crate::values::limits;
 use crate::{Result, bail, values};
 
 impl Evaluator {
@@ -140,8 +141,8 @@ impl Evaluator {
         let right = self.eval(&binary.right)?;
         let truth = match binary.operator {
             Operator::And | Operator::Or => right.is_truthy(),
-            Operator::Equal => super::compare::equal(&left, &right),
-            Operator::NotEqual => !super::compare::equal(&left, &right),
+            Operator::Equal => crate::values::equal(&left, &right),
+            Operator::NotEqual => !crate::values::equal(&left, &right),
             Operator::In => self.is_in(&left, &right)?,
             Operator::Match => self.match_operator(&left, &right)?,
             Operator::NotMatch => !self.match_operator(&left, &right)?,

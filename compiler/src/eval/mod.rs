@@ -32,11 +32,9 @@ use std::sync::{Arc, Weak};
 use kukla_model::{Str, Value};
 
 pub(crate) use catalog::ResourceId;
-pub(crate) use catalog::as_attribute;
-pub use catalog::{Cause, Explanation, Origin, Reference, Serialized};
+pub use catalog::{Cause, Explanation, Origin, Serialized};
 pub(crate) use catalog::{Definition, find_definition};
 pub(crate) use classic::names_within;
-pub(crate) use compare::identical;
 pub use lambda::Block;
 pub use limits::STACK_SIZE;
 pub use message::{Level, Message};

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use kukla_model::{Map, Str, Value};
 use kukla_ruby::format;
 
-use crate::eval::{Evaluator, limits};
+use crate::eval::Evaluator;
 use crate::functions::{Builtin, Call, Signatures};
+use crate::values::limits;
 use crate::{Error, Result, bail};
 
 /// The cells after the key, for the first row that has it.

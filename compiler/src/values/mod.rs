@@ -26,22 +26,28 @@ macro_rules! rich_as_text {
 }
 
 mod create;
+mod equality;
 mod format;
+pub mod limits;
 mod object;
 mod operators;
 mod random;
+mod reference;
 mod sequence;
 mod text;
 mod time;
+pub mod types;
 mod uri;
 mod version;
 mod version_range;
 
 pub use create::{create, whole};
+pub use equality::{compare_numbers, equal, identical};
 pub use format::format;
 pub use object::Object;
 pub use operators::{arithmetic_rich, compare_rich, member, negate_rich, number, range_includes};
 pub use random::Random;
+pub use reference::{Reference, as_attribute, as_data, class_title};
 pub use sequence::{Items, Sequence, is_iterable, iterate};
 pub use text::{double_quoted, literal, quoted, text, write_text};
 pub use time::{Timespan, Timestamp};

@@ -8,7 +8,7 @@ use kukla_model::value::{Key, Rich};
 use kukla_model::{Hash, Value};
 
 use super::literal;
-use crate::types::{Attribute, ObjectType, Size, Type};
+use crate::values::types::{Attribute, ObjectType, Size, Type};
 use crate::{Result, bail};
 
 pub struct Object {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use kukla_model::value::Rich;
 use kukla_model::{Hash, Value};
 
-use crate::types::{Bounds, Type};
+use crate::values::types::{Bounds, Type};
 use crate::{Result, bail};
 
 /// The most items that a range of integers is expanded to.

@@ -9,7 +9,7 @@ use kukla_model::{Str, Value};
 use kukla_ruby::format;
 
 use super::{Timespan, Timestamp, Uri, Version, VersionRange, object};
-use crate::types::Type;
+use crate::values::types::Type;
 
 /// What `"${value}"` gives.
 pub fn text(value: &Value) -> Str {

@@ -5,11 +5,11 @@ use kukla_model::{Str, Value};
 use super::types::CLASS;
 use super::{Builder, Origin, OwnerId, Parameter, Parameters, Progress, Reference, ResourceId, TypeId};
 use crate::eval::Evaluator;
-use crate::eval::compare::identical;
 use crate::eval::scope::ScopeId;
 use crate::source::{Location, Span};
 use crate::syntax::ast::Amendment;
 use crate::types::Type;
+use crate::values::identical;
 use crate::{Error, Result, bail};
 
 #[derive(Clone)]

@@ -6,13 +6,13 @@ use kukla_model::names::ascii_lower_case;
 use kukla_model::{Value, schema};
 use smallvec::{SmallVec, smallvec};
 
-use super::reference::as_attribute;
 use super::{Body, Origin, ResourceId};
 use crate::eval::Evaluator;
 use crate::eval::bindings::Bindings;
 use crate::eval::type_names::remembered;
 use crate::syntax::ast::{Expr, ExprKind, Parameter};
 use crate::syntax::slots::Slots;
+use crate::values::as_attribute;
 use crate::{Error, Result};
 
 /// Where a declared parameter's value comes from.

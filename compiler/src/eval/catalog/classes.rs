@@ -5,7 +5,6 @@ use std::sync::Arc;
 use kukla_model::names::{ascii_lower_case, unrooted};
 use kukla_model::{Str, Value};
 
-use super::table::class_title;
 use super::types::{CLASS, STAGE};
 use super::{
     Body, Builder, MAIN_STAGE, Origin, OwnerId, Parameters, Progress, Reference, Resource, ResourceId, SETTINGS_CLASS,
@@ -16,6 +15,7 @@ use crate::loader::Kind;
 use crate::source::Location;
 use crate::syntax::ast::{BodyMemo, Class};
 use crate::types::Type;
+use crate::values::class_title;
 use crate::{Error, Result, bail};
 
 /// A class that is in the catalog.

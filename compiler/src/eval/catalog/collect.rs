@@ -6,7 +6,6 @@ use kukla_model::value::Rich;
 use kukla_model::{Set, Str, Value};
 
 use super::amend::Override;
-use super::reference::as_attribute;
 use super::relationships::Operands;
 use super::search::Search;
 use super::types::CLASS;
@@ -17,6 +16,7 @@ use crate::eval::scope::ScopeId;
 use crate::inventory::{Export, Filter};
 use crate::source::{Location, Span};
 use crate::syntax::ast::{self, Expr, ExprKind, Operator};
+use crate::values::as_attribute;
 use crate::{Error, Result, bail};
 
 pub type CollectorId = Id<Collector>;

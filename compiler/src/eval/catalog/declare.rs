@@ -6,13 +6,13 @@ use kukla_model::{Hash, Set, Str, Value};
 use smallvec::SmallVec;
 
 use super::place::Place;
-use super::reference::as_attribute;
 use super::types::{CLASS, Definition, NODE};
 use super::{Body, Origin, Parameter, Parameters, Resource, TypeId};
 use crate::eval::Evaluator;
 use crate::source::Span;
 use crate::syntax::ast::{self, Attribute, Expr, ExprKind, Form};
 use crate::types::Type;
+use crate::values::as_attribute;
 use crate::{Error, Result, bail};
 
 type Titles = SmallVec<[Value; 1]>;

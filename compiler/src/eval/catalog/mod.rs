@@ -18,7 +18,6 @@ mod nodes;
 mod output;
 mod place;
 mod provenance;
-mod reference;
 mod relationships;
 mod ruby;
 mod search;
@@ -33,8 +32,9 @@ use foldhash::{HashMap, HashSet};
 use kukla_model::schema::TitleValues;
 use kukla_model::{Map, Set, Str, Value};
 
+use crate::values::Reference;
+
 pub use provenance::{Cause, Explanation, Origin, Provenance};
-pub use reference::{Reference, as_attribute};
 pub use types::{Definition, TypeId, find_definition};
 pub use wire::Serialized;
 

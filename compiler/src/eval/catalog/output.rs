@@ -4,13 +4,13 @@ use kukla_model::catalog::{self, Catalog, Edge, Kind};
 use kukla_model::names::has_capitals;
 use kukla_model::{Str, Value};
 
-use super::reference::as_data;
 use super::types::{CLASS, Definition, NODE};
 use super::{Builder, MAIN_CLASS, MAIN_STAGE, Parameter, RELATIONSHIPS, Resource, ResourceId};
 use crate::Result;
 use crate::eval::Evaluator;
 use crate::eval::name_map::NameMap;
 use crate::source::Location;
+use crate::values::as_data;
 
 /// A resource's parameters as its catalog has them.
 pub struct FinalParameters {

@@ -8,10 +8,11 @@ use smallvec::SmallVec;
 use super::collect::{CollectorId, Handle};
 use super::provenance::cause;
 use super::{Origin, Reference, ResourceId};
-use crate::eval::{Evaluator, limits};
+use crate::eval::Evaluator;
 use crate::source::Location;
 use crate::syntax::ast::Relationship;
 use crate::types::Type;
+use crate::values::limits;
 use crate::{Result, bail};
 
 pub struct Arrow {

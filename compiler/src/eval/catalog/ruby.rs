@@ -3,8 +3,9 @@
 use kukla_model::{Str, Value};
 
 use super::{Origin, Parameters, Progress, ResourceId, TypeId};
+use crate::eval::Evaluator;
 use crate::eval::scope::ScopeId;
-use crate::eval::{Evaluator, identical};
+use crate::values::identical;
 use crate::{Result, bridge, values};
 
 impl Evaluator {
@@ -15,7 +16,7 @@ impl Evaluator {
         if *progress != Progress::Declared {
             *progress = Progress::Amended;
         }
-        let value = super::as_attribute(value)?;
+        let value = crate::values::as_attribute(value)?;
         let place = self.call_place();
         self.catalog.set_value(id, name.clone(), value, Origin::Override, place).map(drop)
     }

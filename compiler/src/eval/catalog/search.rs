@@ -11,8 +11,8 @@ use kukla_model::{Str, Value};
 use super::tags::Tag;
 use super::{Builder, Resource, ResourceId, TypeId};
 use crate::eval::Evaluator;
-use crate::eval::compare::equal;
 use crate::inventory::Filter;
+use crate::values::equal;
 
 /// Up to this many resources, looking at each is quicker than an index.
 const SMALL: usize = 64;

@@ -1,7 +1,6 @@
 //! Adding resources to the catalog and finding them again, by title, alias or key attributes.
 
-use kukla_model::catalog::{capitalize_segments, split_reference};
-use kukla_model::names::unrooted;
+use kukla_model::catalog::split_reference;
 use kukla_model::schema::TitleValues;
 use kukla_model::{Str, Value};
 
@@ -9,6 +8,7 @@ use super::types::{CLASS, Definition, STAGE};
 use super::{Builder, MAIN_CLASS, MAIN_STAGE, Parameters, Reference, Resource, ResourceId, TypeId};
 use crate::eval::{Evaluator, limits};
 use crate::types::Type;
+use crate::values::class_title;
 use crate::{Error, Result, bail};
 
 impl Builder {
@@ -128,11 +128,6 @@ impl Builder {
             }
         }
     }
-}
-
-/// `apache::mod` is `Class[Apache::Mod]`.
-pub fn class_title(name: &str) -> Str {
-    if name.is_empty() { "main".into() } else { capitalize_segments(unrooted(name)) }
 }
 
 impl Evaluator {

@@ -7,8 +7,8 @@ use kukla_ruby::format;
 
 use super::{decline, equal};
 use crate::Result;
-use crate::eval::limits;
 use crate::functions::{Builtin, Call, Signatures};
+use crate::values::limits;
 
 pub static ALL: &[&Builtin] = &[
     &ANY2ARRAY,

@@ -24,9 +24,9 @@ use kukla_model::settings::Strict;
 
 use super::{Builtin, Call};
 use crate::error::Jump;
-use crate::eval::{Reference, as_attribute};
 use crate::hiera::{self, Format};
 use crate::loader::{Environment, FunctionSource, RubyApi};
+use crate::values::{Reference, as_attribute};
 use crate::{Error, Result};
 
 /// Major and minor.

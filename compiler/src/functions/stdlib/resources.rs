@@ -4,9 +4,10 @@ use kukla_model::value::Key;
 use kukla_model::{Hash, Value};
 
 use super::{decline, equal};
-use crate::eval::{Evaluator, Reference};
+use crate::eval::Evaluator;
 use crate::functions::{Builtin, Call, Signatures};
 use crate::types::Type;
+use crate::values::Reference;
 use crate::{Error, Result};
 
 pub static ALL: &[&Builtin] = &[

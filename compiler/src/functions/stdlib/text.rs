@@ -10,8 +10,8 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use super::arrays::items;
 use super::decline;
 use crate::Result;
-use crate::eval::limits;
 use crate::functions::{Builtin, Call, Signatures};
+use crate::values::limits;
 
 pub static ALL: &[&Builtin] = &[
     &START_WITH,

@@ -4,8 +4,8 @@ use kukla_model::{Hash, Map, Set, Value};
 
 use super::text::joined;
 use crate::Result;
-use crate::eval::identical;
 use crate::functions::{Builtin, Call, Signatures};
+use crate::values::identical;
 
 const SIZED: &[&str] = &["Variant[Collection, String, Binary] $value"];
 

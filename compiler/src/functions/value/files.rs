@@ -9,9 +9,9 @@ use kukla_model::command::Command;
 use kukla_ruby::format;
 
 use super::legacy_argument;
-use crate::eval::limits;
 use crate::functions::{Builtin, Call, Signatures};
 use crate::loader::Environment;
+use crate::values::limits;
 use crate::{Error, Result, bail};
 
 const NAMES: &[&str] = &["String *$names", "Array[String] $names"];

@@ -17,9 +17,9 @@ pub(crate) use ordering::versions as compare_versions;
 use kukla_model::Value;
 
 use super::{Builtin, Call};
-use crate::eval::Reference;
 use crate::types::Type;
 use crate::values;
+use crate::values::Reference;
 
 pub(super) static ALL: &[&Builtin] = &[
     &collections::EMPTY,

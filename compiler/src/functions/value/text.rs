@@ -125,7 +125,7 @@ pub(super) fn joined(items: &[Value], separator: &str) -> Result<String> {
             Value::Array(items) => out += &joined(items, separator)?,
             other => out += &format::to_s(other),
         }
-        crate::eval::limits::check_string(out.len())?;
+        crate::values::limits::check_string(out.len())?;
     }
     Ok(out)
 }

@@ -52,7 +52,7 @@ pub(super) static SLICE: Builtin = Builtin {
         match if arity.start() == arity.end() { *arity.end() } else { size } {
             1 => visit(call, slices.map(|slice| vec![slice.into()]))?,
             count if count == size => {
-                crate::eval::limits::check_items(size)?;
+                crate::values::limits::check_items(size)?;
                 let padded = |slice: Vec<Value>| slice.into_iter().chain(std::iter::repeat(filler.clone())).take(size);
                 visit(call, slices.map(|slice| padded(slice).collect()))?
             }

@@ -4,10 +4,11 @@ use kukla_model::Set;
 
 use super::Rule;
 use crate::Error;
-use crate::eval::{as_attribute, is_constant};
+use crate::eval::is_constant;
 use crate::syntax::ast::{Expr, ExprKind, Parameter};
 use crate::validate::check::Check;
 use crate::validate::declaration::{Declaration, Target};
+use crate::values::as_attribute;
 
 pub const RULE: Rule =
     Rule { body, declaration, ..Rule::new("wrong-type", "A literal is not of its parameter's type.") };

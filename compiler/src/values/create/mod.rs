@@ -16,7 +16,7 @@ use kukla_model::value::Deferred;
 pub use numbers::whole;
 
 use super::{Object, Timespan, Timestamp, Uri, Version, VersionRange};
-use crate::types::Type;
+use crate::values::types::Type;
 use crate::{Error, Result, bail};
 
 /// Converts by the rules of the type's kind. Whether the result is within the type's ranges is for the caller to check.

@@ -5,9 +5,9 @@ use kukla_model::{Hash, Value};
 
 use super::{Format, Formats};
 use crate::Result;
-use crate::types::Type;
 use crate::values::literal;
 use crate::values::object::constructor;
+use crate::values::types::Type;
 
 /// How wide an array among an object's attributes may be on one line.
 const LINE: usize = 100;

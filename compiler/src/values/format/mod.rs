@@ -10,7 +10,7 @@ use kukla_model::{Hash, Value};
 
 use self::container::Indentation;
 use self::spec::Format;
-use crate::types::Type;
+use crate::values::types::Type;
 use crate::{Result, bail};
 
 /// `formats` is `default`, one format for the value, or a hash from types to formats.
@@ -79,7 +79,7 @@ impl Formats {
         if let Some(super::Sequence(items)) = value.as_rich() {
             return self.convert(&items.clone().into_vec()?.into(), indentation);
         }
-        if let Some(reference) = value.as_rich::<crate::eval::Reference>() {
+        if let Some(reference) = value.as_rich::<crate::values::Reference>() {
             return Ok(reference.to_string());
         }
         let actual = Type::infer(value);

@@ -6,7 +6,7 @@ use kukla_model::Value;
 use kukla_ruby::format::{self as ruby, Separator};
 
 use super::Format;
-use crate::types::Type;
+use crate::values::types::Type;
 use crate::values::{self, Object, Timespan, Uri, double_quoted, literal, quoted};
 use crate::{Error, Result};
 

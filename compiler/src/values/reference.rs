@@ -6,11 +6,12 @@
 use std::fmt;
 use std::sync::Arc;
 
+use kukla_model::catalog::capitalize_segments;
+use kukla_model::names::unrooted;
 use kukla_model::value::Rich;
 use kukla_model::{Str, Value};
 
-use super::table::class_title;
-use crate::types::Type;
+use crate::values::types::Type;
 use crate::{Result, bail};
 
 #[derive(Clone)]
@@ -69,6 +70,11 @@ impl Rich for Reference {
     fn underlying(&self) -> Option<&dyn Rich> {
         Some(&self.as_type)
     }
+}
+
+/// `apache::mod` is `Class[Apache::Mod]`.
+pub fn class_title(name: &str) -> Str {
+    if name.is_empty() { "main".into() } else { capitalize_segments(unrooted(name)) }
 }
 
 /// A value as an attribute holds it.
