@@ -19,5 +19,5 @@ pub fn render_faults<T>(outcome: kukla_compiler::Result<Checked<T>>) {
 /// The settings of a temporary `confdir` with this `puppet.conf`.
 pub fn settings(text: &str) -> anyhow::Result<Settings> {
     std::fs::write(CONFDIR.path().join("puppet.conf"), text)?;
-    Ok(Settings::load(Role::Server, [("confdir", CONFDIR.path().to_string_lossy())])?)
+    Ok(kukla_system::load_settings(Role::Server, [("confdir", CONFDIR.path().to_string_lossy())])?)
 }

@@ -40,15 +40,9 @@ impl Flags {
         self
     }
 
-    /// Gives a setting a value even if a flag does.
-    pub fn and(mut self, name: &str, value: &str) -> Self {
-        self.0.push((name.into(), value.into()));
-        self
-    }
-
     /// Loads the settings and starts the log that they describe.
     pub fn settings(self, role: Role) -> Result<Settings> {
-        let settings = Settings::load(role, self.0)?;
+        let settings = kukla_system::load_settings(role, self.0)?;
         output::set_colour(settings.color);
         logging::start(&settings);
         settings.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));

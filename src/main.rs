@@ -1,18 +1,10 @@
 //! The `kukla` command.
 
-mod census;
 mod cli;
 mod commands;
-mod deferred;
-mod diff;
-mod local;
 mod logging;
+mod options;
 mod output;
-mod pusher;
-mod starter;
-mod structure;
-mod subject;
-mod veil;
 mod views;
 
 use std::process::ExitCode;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use kukla_compiler::error::{Colour, Diagnostic, Severity};
 use kukla_model::settings::Color;
-use kukla_model::terminal::printable;
+use kukla_system::terminal::printable;
 
 static WANTS_COLOUR: AtomicBool = AtomicBool::new(true);
 

@@ -3,9 +3,9 @@
 use std::ffi::CString;
 
 use anyhow::{Context, Result};
+use kukla_system::command::Credentials;
 use nix::unistd::{Gid, Group, Uid, User, getgrouplist};
 
-use crate::command::Credentials;
 use crate::transaction::System;
 
 pub fn user(name_or_number: &str) -> Option<User> {

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 use aws_lc_rs::digest::{SHA256, digest};
 use jiff::Timestamp;
 use kukla_model::catalog::Catalog;
-use kukla_model::disk::{self, PRIVATE};
 use kukla_model::settings::Settings;
+use kukla_system::disk::{self, PRIVATE};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 

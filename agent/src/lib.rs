@@ -18,5 +18,3 @@ mod random;
 pub mod repository;
 pub mod run;
 pub mod transaction;
-
-pub use kukla_model::command;

@@ -1,31 +1,44 @@
-//! Asks the external node classifier about a node. The master and the offline commands classify alike.
+//! Classifies a node and chooses its environment, for the master and every command.
 
 use std::time::Duration;
 
-use kukla_model::command::Command;
 use kukla_model::settings::{NodeTerminus, Settings};
 use kukla_model::{Map, Str, Value, yaml};
+use kukla_system::command::Command;
 
 use crate::node::Node;
 use crate::{Error, Result, bail};
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 
+/// The environment that a node is to get if the classifier names none.
+#[derive(Clone, Copy)]
+pub enum Wanted<'a> {
+    /// The classifier outranks it, as it does for whatever changes a machine.
+    Preferred(&'a str),
+    /// It outranks the classifier, for a person who asks what a node would get there.
+    Required(&'a str),
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Classification {
-    /// It overrides the environment that the node asked for.
-    pub environment: Option<Str>,
+    pub environment: Str,
     pub classes: Map<Str, Map<Str, Value>>,
     pub parameters: Map<Str, Value>,
 }
 
-/// Runs `external_nodes` where `node_terminus = exec`. Otherwise the classification is empty.
-pub fn classify(settings: &Settings, name: &str) -> Result<Classification> {
+/// Chooses a node's environment. Where `node_terminus = exec`, `external_nodes` has a say, and may add classes.
+pub fn classify(settings: &Settings, name: &str, wanted: Wanted) -> Result<Classification> {
+    let (Wanted::Preferred(environment) | Wanted::Required(environment)) = wanted;
     if settings.node_terminus == NodeTerminus::Plain {
-        return Ok(Classification::default());
+        return Ok(Classification { environment: environment.into(), ..Classification::default() });
     }
-    let outcome = ask(&settings.external_nodes, name).and_then(|answer| Classification::parse(&answer));
-    outcome.map_err(|error| Error::new(format!("could not classify {name}: {error}")))
+    let answer = ask(&settings.external_nodes, name).and_then(|answer| Classification::parse(&answer, environment));
+    let classification = answer.map_err(|error| Error::new(format!("could not classify {name}: {error}")))?;
+    Ok(match wanted {
+        Wanted::Preferred(_) => classification,
+        Wanted::Required(_) => Classification { environment: environment.into(), ..classification },
+    })
 }
 
 /// The command is split at spaces and meets no shell, as in Puppet.
@@ -47,17 +60,12 @@ fn ask(command: &str, name: &str) -> Result<String> {
 }
 
 impl Classification {
-    /// The classifier decides, as on the master, unless a person asks for another environment with a flag.
-    pub fn environment_for<'a>(&'a self, settings: &Settings, asked_for: &'a str) -> &'a str {
-        self.environment.as_deref().filter(|_| !settings.is_flag("environment")).unwrap_or(asked_for)
-    }
-
     /// Gives a node its classes and parameters.
     pub fn apply(self, node: Node) -> Node {
         Node { classes: self.classes, parameters: self.parameters, ..node }
     }
 
-    fn parse(text: &str) -> Result<Self> {
+    fn parse(text: &str, default_environment: &str) -> Result<Self> {
         if text.trim().is_empty() {
             bail!("the external node classifier printed nothing, which means that it does not know the node");
         }
@@ -67,8 +75,8 @@ impl Classification {
         let mut parameters = entries(field("parameters"), "`parameters`")?;
         parameters.shift_remove("environment");
         let environment = match field("environment") {
-            Value::Undef => None,
-            name => Some(text_of(name, "`environment`")?),
+            Value::Undef => default_environment.into(),
+            name => text_of(name, "`environment`")?,
         };
         Ok(Self { environment, classes: classes(field("classes"))?, parameters })
     }
@@ -106,11 +114,12 @@ mod tests {
 
     #[test]
     fn classes_are_a_list_or_a_hash_of_parameters() {
-        let listed = Classification::parse("classes: [ntp, ssh]\nenvironment: test\nparameters: ~").unwrap();
+        let listed =
+            Classification::parse("classes: [ntp, ssh]\nenvironment: test\nparameters: ~", "production").unwrap();
         assert_eq!(listed.classes.keys().collect::<Vec<_>>(), ["ntp", "ssh"]);
-        assert_eq!(listed.environment.as_deref(), Some("test"));
+        assert_eq!(listed.environment, "test");
         let text = ":classes:\n  ntp: {servers: [a]}\n  ssh:\nparameters: {rack: 4, environment: other}";
-        let detailed = Classification::parse(text).unwrap();
+        let detailed = Classification::parse(text, "production").unwrap();
         assert_eq!(detailed.classes["ntp"]["servers"], Value::array(["a"]));
         assert!(detailed.classes["ssh"].is_empty());
         assert_eq!(detailed.parameters.into_iter().collect::<Vec<_>>(), [("rack".into(), 4.into())]);
@@ -124,7 +133,7 @@ mod tests {
             ("classes: {ntp: [a]}", "the parameters of class `ntp` must be a Hash"),
             ("classes: [1]", "a class's name must be a String"),
         ] {
-            assert!(Classification::parse(text).unwrap_err().message.contains(expected), "{text}");
+            assert!(Classification::parse(text, "production").unwrap_err().message.contains(expected), "{text}");
         }
     }
 }

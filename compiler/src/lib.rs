@@ -11,7 +11,6 @@ pub mod loader;
 pub mod node;
 pub mod source;
 pub mod syntax;
-pub mod validate;
 pub mod values;
 
 pub use error::{Error, Result};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
-use kukla_compiler::classify::classify;
+use kukla_compiler::classify::{Wanted, classify};
 use kukla_compiler::eval::Message;
 use kukla_compiler::loader::Environment;
 use kukla_compiler::node::{Authentication, Node, Trusted};
@@ -79,16 +79,17 @@ impl Product for Serialized {
 impl Master {
     /// Needs a thread of the compile queue.
     pub(crate) fn fulfil<T: Product>(&self, order: Order, messages: Option<&dyn Fn(&Message)>) -> Result<Outcome<T>> {
-        let Order { name, facts, keeps_facts, trusted, mut environment, if_reclassified } = order;
-        let classification = classify(&self.config.settings, &name)?;
-        match (classification.environment.clone().filter(|other| *other != environment), if_reclassified) {
-            (Some(other), Reclassified::Redirect) => {
-                self.site.environment(&other)?;
-                let empty = Catalog { name, environment: other, catalog_format: catalog::FORMAT, ..Catalog::default() };
-                return Ok(Outcome::Redirected(empty.into()));
-            }
-            (Some(other), Reclassified::Follow) => environment = other,
-            _ => {}
+        let Order { name, facts, keeps_facts, trusted, environment: asked, if_reclassified } = order;
+        let wanted = match if_reclassified {
+            Reclassified::Follow | Reclassified::Redirect => Wanted::Preferred(&asked),
+            Reclassified::Stay => Wanted::Required(&asked),
+        };
+        let classification = classify(&self.config.settings, &name, wanted)?;
+        let environment = classification.environment.clone();
+        if environment != asked && if_reclassified == Reclassified::Redirect {
+            self.site.environment(&environment)?;
+            let empty = Catalog { name, environment, catalog_format: catalog::FORMAT, ..Catalog::default() };
+            return Ok(Outcome::Redirected(empty.into()));
         }
         let facts = match facts {
             Some(facts) if keeps_facts => {

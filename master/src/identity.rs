@@ -5,8 +5,8 @@
 //! because signing a handshake with a large RSA key costs more than compiling a small catalog.
 
 use anyhow::{Context, Result, ensure};
-use kukla_model::disk::{self, PRIVATE, PUBLIC};
 use kukla_model::settings::Settings;
+use kukla_system::disk::{self, PRIVATE, PUBLIC};
 use rcgen::{KeyPair, PublicKeyData};
 
 use crate::ca::{Authority, new_rsa_key};

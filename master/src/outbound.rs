@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use kukla_model::disk;
 use kukla_model::settings::Settings;
+use kukla_system::disk;
 use parking_lot::Mutex;
 use reqwest::blocking::Client;
 use reqwest::{Certificate, Identity};

@@ -8,8 +8,8 @@ use kukla_compiler::bridge;
 use kukla_model::Value;
 use kukla_model::report::{Level, Report};
 use kukla_model::settings::Settings;
-use kukla_model::terminal::printable;
 use kukla_ruby::format::{YamlLayout, to_yaml};
+use kukla_system::terminal::printable;
 
 use crate::Master;
 use crate::outbound::{Credentials, Outbound, Trust};

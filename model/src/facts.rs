@@ -6,7 +6,7 @@ use anyhow::anyhow;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Str, Value, disk, yaml};
+use crate::{Str, Value, text_file, yaml};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Facts {
@@ -28,7 +28,8 @@ impl Facts {
 
     /// Reads JSON or YAML that holds either the facts themselves or `{name, values}`.
     pub fn read(path: &Path) -> anyhow::Result<Self> {
-        Self::parse(&disk::require(path)?).map_err(|why| anyhow!("cannot read facts from {}: {why}", path.display()))
+        Self::parse(&text_file::require(path)?)
+            .map_err(|why| anyhow!("cannot read facts from {}: {why}", path.display()))
     }
 
     fn parse(text: &str) -> Result<Self, String> {

@@ -2,11 +2,8 @@
 
 pub mod catalog;
 pub mod checksum;
-pub mod command;
-pub mod disk;
 pub mod facts;
 pub mod hocon;
-pub mod host;
 pub mod mounts;
 pub mod names;
 pub mod oids;
@@ -16,7 +13,7 @@ pub mod registration;
 pub mod report;
 pub mod schema;
 pub mod settings;
-pub mod terminal;
+pub mod text_file;
 pub mod value;
 pub mod yaml;
 

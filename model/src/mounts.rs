@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use crate::{Map, disk};
+use crate::{Map, text_file};
 
 #[derive(Default)]
 pub struct Mounts {
@@ -19,7 +19,7 @@ impl Mounts {
         let file = path.display();
         let mut declared = Self::default();
         let mut mount = None;
-        for (number, line) in (1..).zip(disk::read(path)?.unwrap_or_default().lines()) {
+        for (number, line) in (1..).zip(text_file::read(path)?.unwrap_or_default().lines()) {
             let line = line.split('#').next().unwrap_or_default().trim();
             let (word, value) =
                 line.split_once(char::is_whitespace).map_or((line, ""), |(word, rest)| (word, rest.trim()));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::anyhow;
 
-use crate::{Map, Str, Value, disk, yaml};
+use crate::{Map, Str, Value, text_file, yaml};
 
 const REGISTERED: &str = "1.3.6.1.4.1.34380.1.1.";
 const PRIVATE: &str = "1.3.6.1.4.1.34380.1.2.";
@@ -44,7 +44,7 @@ impl Default for Names {
 impl Names {
     /// Puppet's names and those in `trusted_oid_mapping_file`, if there is one.
     pub fn load(path: &Path) -> anyhow::Result<Self> {
-        let Some(text) = disk::read(path)? else { return Ok(Self::default()) };
+        let Some(text) = text_file::read(path)? else { return Ok(Self::default()) };
         Self::parse(&text).map_err(|why| anyhow!("cannot read the names of OIDs from {}: {why}", path.display()))
     }
 

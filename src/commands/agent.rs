@@ -4,10 +4,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use kukla_agent::run;
+use kukla_masterless::deferred;
 use kukla_model::settings::{Role, Settings};
 
 use crate::cli::Flags;
-use crate::deferred;
 use crate::logging::Logdest;
 
 /// Fetch this node's catalog from the master and apply it, every `runinterval`

@@ -9,11 +9,11 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use kukla_compiler::loader::{Entry, Site};
 use kukla_compiler::source::Source;
+use kukla_masterless::local::Local;
 use kukla_model::catalog::Catalog;
 use kukla_model::settings::{Role, Settings};
 
 use crate::cli::Flags;
-use crate::local::Local;
 use crate::logging::Logdest;
 
 /// Apply a manifest to this machine
@@ -58,7 +58,7 @@ impl Apply {
     fn apply(&self, settings: Settings) -> Result<ExitCode> {
         let mut local = Local::new(&Site::once(Arc::new(settings)).starting_at(self.entry()?))?;
         if self.loadclasses
-            && let Some(names) = kukla_model::disk::read(&local.settings.classfile)?
+            && let Some(names) = kukla_system::disk::read(&local.settings.classfile)?
         {
             // Every catalog lists `settings`, which no manifest defines.
             let names = names.split_whitespace().filter(|name| *name != "settings");

@@ -8,15 +8,17 @@ use kukla_compiler::{Options, compile_to_json};
 use kukla_master::remote::{self, LogEntry, Preview};
 use kukla_model::catalog::Catalog;
 use kukla_model::settings::Role;
-use kukla_model::terminal::printable;
+use kukla_preview::compile_all::compile_all;
+use kukla_preview::inputs::Fleet;
+use kukla_preview::redaction::Redactor;
+use kukla_preview::structure::{Selection, Structure};
+use kukla_system::terminal::printable;
 
 use crate::cli::Flags;
-use crate::structure::{Selection, Structure};
-use crate::subject::{Fleet, NodeOptions};
-use crate::veil::Veil;
+use crate::options::{Filters, NodeOptions};
 use crate::views::Format;
 use crate::views::catalog::{Listing, classification};
-use crate::{census, output, views};
+use crate::{output, views};
 
 /// Compile a node's catalog and show it
 #[derive(clap::Args)]
@@ -25,7 +27,7 @@ pub struct Compile {
     #[arg(required_unless_present = "all")]
     node: Option<String>,
     /// Compile every node whose facts are known, and show which fail
-    #[arg(long, conflicts_with_all = ["node", "master", "profile", "Selection"])]
+    #[arg(long, conflicts_with_all = ["node", "master", "profile", "Filters"])]
     all: bool,
     /// Ask a running master, with this machine's certificate, which must be an administrator's
     #[arg(long, value_name = "HOST[:PORT]", conflicts_with_all = ["profile", "inventory"])]
@@ -33,24 +35,24 @@ pub struct Compile {
     #[command(flatten)]
     options: NodeOptions,
     #[command(flatten)]
-    view: View,
+    filters: Filters,
+    /// `json` is the catalog as an agent gets it, secrets included
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
     /// Show the time by class, template, function and lookup, and what went to Ruby
     #[arg(long)]
     profile: bool,
 }
 
-#[derive(clap::Args)]
 struct View {
-    #[command(flatten)]
     selection: Selection,
-    /// `json` is the catalog as an agent gets it, secrets included
-    #[arg(long, value_enum, default_value = "text")]
     format: Format,
 }
 
 impl Compile {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
-        let (fleet, view) = (self.options.open(flags.settings(Role::Server)?)?, self.view);
+        let fleet = self.options.open(flags.settings(Role::Server)?)?;
+        let view = View { selection: self.filters.into(), format: self.format };
         let text = match (&self.node, &self.master) {
             (None, _) => return all(&fleet, view.format),
             (Some(node), Some(master)) => ask(master, node, &fleet, &view)?,
@@ -65,9 +67,9 @@ impl Compile {
                 compiled.profile.iter().for_each(|profile| eprintln!("{}", printable(&views::profile(profile))));
                 let (catalog, exports) = (&compiled.catalog, &compiled.exports);
                 view.show(catalog, || {
-                    let veil = Veil::new(catalog.resources.iter().chain(exports), [environment]);
+                    let redactor = Redactor::new(catalog.resources.iter().chain(exports), [environment]);
                     let (classification, root) = (classification(environment, node)?, environment.root());
-                    Ok(Listing { catalog, exports, classification, nesting: &declarations, root, veil })
+                    Ok(Listing { catalog, exports, classification, nesting: &declarations, root, redactor })
                 })
             })?,
         };
@@ -108,21 +110,21 @@ fn ask(master: &str, node: &str, fleet: &Fleet, view: &View) -> Result<String> {
         }
     }
     view.show(&catalog, || {
-        let (catalog, veil) = (&catalog, Veil::new(&catalog.resources, []));
+        let (catalog, redactor) = (&catalog, Redactor::new(&catalog.resources, []));
         let definition = catalog.resources.iter().filter(|resource| resource.type_name == "Node");
         let classification = definition.map(|node| format!("{master} chose {}.", node.reference())).collect();
-        Ok(Listing { catalog, exports: &[], classification, nesting: &catalog.edges, root: Path::new(""), veil })
+        Ok(Listing { catalog, exports: &[], classification, nesting: &catalog.edges, root: Path::new(""), redactor })
     })
 }
 
 fn all(fleet: &Fleet, format: Format) -> Result<ExitCode> {
-    let entries = census::take(fleet)?;
+    let entries = compile_all(fleet)?;
     output::print(&match format {
-        Format::Text => entries.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"),
+        Format::Text => entries.iter().map(views::compile_all::line).collect::<Vec<_>>().join("\n"),
         Format::Json => serde_json::to_string(&entries)?,
     })?;
     let (failed, nodes) =
-        (entries.iter().filter(|entry| entry.has_failed()).count(), views::count(entries.len(), "node"));
+        (entries.iter().filter(|entry| entry.has_failed()).count(), kukla_preview::text::count(entries.len(), "node"));
     ensure!(failed == 0, "{failed} of {nodes} did not compile");
     tracing::info!("compiled {nodes}");
     Ok(ExitCode::SUCCESS)

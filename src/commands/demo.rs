@@ -6,9 +6,10 @@ use std::process::{Child, Command, ExitCode, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use kukla_authoring::starter;
 
 use crate::cli::Flags;
-use crate::{output, starter};
+use crate::output;
 
 const NODE: &str = "web1.example.com";
 

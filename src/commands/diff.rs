@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use globset::Glob;
 use kukla_model::settings::Role;
+use kukla_preview::diff::{Comparison, Depth, Sides};
 
 use crate::cli::Flags;
-use crate::diff::{Comparison, Depth, Sides};
-use crate::subject::NodeOptions;
+use crate::options::NodeOptions;
 use crate::{output, views};
 
 /// Show what a change of code does to every node whose facts are known
@@ -48,11 +48,11 @@ enum Format {
 
 impl Diff {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
-        let fleet = self.options.open(flags.clone().settings(Role::Server)?)?;
+        let fleet = self.options.open(flags.settings(Role::Server)?)?;
         let batch = fleet.batch(&self.patterns)?;
         let sides = match &self.against_catalogs {
-            Some(catalogs) => Sides::against(catalogs, self.old.as_deref(), &fleet, &flags)?,
-            None => Sides::of_code(self.old.as_deref(), self.new.as_deref(), &fleet, &flags)?,
+            Some(catalogs) => Sides::against(catalogs, self.old.as_deref(), &fleet)?,
+            None => Sides::of_code(self.old.as_deref(), self.new.as_deref(), &fleet)?,
         };
         let depth = if self.everything || sides.old.is_recorded() { Depth::Everything } else { Depth::Effects };
         let report = Comparison { fleet: &fleet, sides: &sides, depth }.run(&batch)?;

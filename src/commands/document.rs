@@ -7,13 +7,13 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use kukla_agent::documents::{Document as Stored, Documents, Slot};
 use kukla_agent::run::{Agent, Lock};
 use kukla_agent::transaction::deferred::{holds, is_sensitive};
+use kukla_masterless::deferred;
 use kukla_model::catalog::Resource;
 use kukla_model::settings::{Role, Settings};
 use kukla_model::value::REDACTED;
 use kukla_ruby::format::to_s;
 
 use crate::cli::Flags;
-use crate::deferred;
 use crate::output;
 
 /// Inspect, test and restore this node's stored configurations

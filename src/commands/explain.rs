@@ -4,10 +4,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use kukla_model::settings::Role;
+use kukla_preview::explain::explain;
 
 use crate::cli::Flags;
-use crate::subject::NodeOptions;
-use crate::veil::Veil;
+use crate::options::NodeOptions;
 use crate::{output, views};
 
 /// Show why a resource is in a node's catalog, and where its values came from
@@ -26,14 +26,11 @@ pub struct Explain {
 impl Explain {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
         let fleet = self.options.open(flags.settings(Role::Server)?)?;
-        let account = fleet.work_on(&self.node, |environment, node, options| {
-            let explanation = kukla_compiler::explain(environment, node, &self.resource, options)?;
-            let veil = Veil::new(explanation.others.iter().chain([&explanation.resource]), [environment]);
-            Ok(views::Account::new(&explanation, environment.root(), &veil))
-        })?;
+        let provenance = fleet
+            .work_on(&self.node, |environment, node, options| explain(environment, node, &self.resource, options))?;
         output::print(&match self.format {
-            views::Format::Text => account.to_string(),
-            views::Format::Json => serde_json::to_string_pretty(&account)?,
+            views::Format::Text => views::explanation::text(&provenance),
+            views::Format::Json => serde_json::to_string_pretty(&provenance)?,
         })?;
         Ok(ExitCode::SUCCESS)
     }

@@ -4,13 +4,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use kukla_model::settings::Role;
+use kukla_preview::graph::{self, Detail};
 
 use crate::cli::Flags;
-use crate::output;
-use crate::structure::{Selection, Structure};
-use crate::subject::NodeOptions;
-use crate::veil::Veil;
-use crate::views::graph::{self, Detail};
+use crate::options::{Filters, NodeOptions};
+use crate::{output, views};
 
 /// Draw a node's classes or resources, and how they order each other
 #[derive(clap::Args)]
@@ -23,7 +21,7 @@ pub struct Graph {
     #[arg(long)]
     resources: bool,
     #[command(flatten)]
-    selection: Selection,
+    filters: Filters,
     /// `dot` is for Graphviz; `html` is a page that needs nothing else
     #[arg(long, value_enum, default_value = "dot")]
     format: Format,
@@ -39,15 +37,13 @@ enum Format {
 impl Graph {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
         let detail = if self.resources { Detail::Resources } else { Detail::Classes };
-        let graph =
-            self.options.open(flags.settings(Role::Server)?)?.work_on(&self.node, |environment, node, options| {
-                let (compiled, declarations) = kukla_compiler::outline(environment, node, options)?;
-                let veil = Veil::new(&compiled.catalog.resources, [environment]);
-                Ok(graph::Graph::new(&Structure::new(&compiled.catalog), &declarations, detail, &self.selection, &veil))
-            })?;
+        let (fleet, selection) = (self.options.open(flags.settings(Role::Server)?)?, self.filters.into());
+        let graph = fleet.work_on(&self.node, |environment, node, options| {
+            graph::Graph::of_node(environment, node, options, detail, &selection)
+        })?;
         output::print(&match self.format {
-            Format::Dot => graph.dot(),
-            Format::Html => graph.html(),
+            Format::Dot => views::graph::dot(&graph),
+            Format::Html => views::graph::html(&graph),
             Format::Json => serde_json::to_string(&graph)?,
         })?;
         Ok(ExitCode::SUCCESS)

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use kukla_authoring::starter;
 
 use crate::cli::Flags;
-use crate::{output, starter};
+use crate::output;
 
 /// Write a starter site
 #[derive(clap::Args)]

@@ -5,13 +5,13 @@ use std::process::ExitCode;
 use anyhow::Result;
 use kukla_compiler::Error;
 use kukla_compiler::error::Severity;
-use kukla_compiler::eval::{Evaluator, with_evaluator};
-use kukla_compiler::hiera::{self, Merge, Trace};
+use kukla_compiler::hiera::{Merge, Trace};
 use kukla_model::Value;
 use kukla_model::settings::Role;
+use kukla_preview::lookup::{self, Answer};
 
 use crate::cli::Flags;
-use crate::subject::NodeOptions;
+use crate::options::NodeOptions;
 use crate::views::lookup::Secrets;
 use crate::{output, views};
 
@@ -52,15 +52,11 @@ impl Lookup {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
         let settings = flags.settings(Role::Server)?;
         let name = self.node.clone().unwrap_or_else(|| settings.certname.to_string());
-        let merge = self.merge()?;
-        let look_up = |evaluator: &mut Evaluator| {
-            assign_variables(evaluator)?;
-            let trace = evaluator.in_node_scope(|evaluator| hiera::explain(evaluator, &self.key, merge.as_ref()))?;
-            Ok((trace, hiera::no_value(evaluator, &[&self.key])))
-        };
+        let warn = &|error: &Error| output::diagnose(error, Severity::Warning);
+        let lookup = lookup::Lookup { key: &self.key, merge: self.merge()?, warn };
         let fleet = self.options.clone().open(settings)?;
-        let (trace, absence) = fleet
-            .work_on(&name, |environment, node, options| Ok(with_evaluator(environment, node, &options, look_up)?))?;
+        let Answer { trace, absence } =
+            fleet.work_on(&name, |environment, node, options| Ok(lookup.run(environment, node, &options)?))?;
         self.show(&trace)?;
         trace.value.map(|_| ExitCode::SUCCESS).ok_or_else(|| absence.into())
     }
@@ -88,18 +84,4 @@ impl Lookup {
         };
         Ok(output::print(text.trim_end_matches('\n'))?)
     }
-}
-
-/// Runs the main manifests and the node's definition. They may well fail on the very key in question, so a failure is
-/// shown and the lookup goes on with the variables assigned until then.
-fn assign_variables(evaluator: &mut Evaluator) -> Result<(), Error> {
-    match evaluator.evaluate_main().and_then(|()| evaluator.evaluate_node()) {
-        Err(error) if error.jump.is_some() => return Err(error),
-        Err(error) => {
-            let error = error.note("the compile stops here, so this lookup does not see variables assigned later");
-            output::diagnose(&error, Severity::Warning);
-        }
-        Ok(_) => {}
-    }
-    Ok(())
 }

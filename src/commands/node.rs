@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use kukla_master::store::Store;
 use kukla_model::settings::Role;
-use kukla_model::terminal::printable;
+use kukla_system::terminal::printable;
 
 use crate::cli::Flags;
 use crate::output;

@@ -3,20 +3,15 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
-use kukla_agent::bundle::Contents;
-use kukla_agent::files::ModuleFiles;
-use kukla_agent::modules::Library;
-use kukla_agent::named::{Destination, Outcome, Publication, Reader};
-use kukla_compiler::loader::Environment;
-use kukla_master::db::{Database, Location};
-use kukla_model::catalog::Catalog;
+use anyhow::{Result, ensure};
+use kukla_agent::named::{Destination, Outcome, Publication};
+use kukla_masterless::publish::{contents, readers};
 use kukla_model::publication;
-use kukla_model::settings::{Role, Settings};
+use kukla_model::settings::Role;
 
 use crate::cli::Flags;
+use crate::options::NodeOptions;
 use crate::output;
-use crate::subject::NodeOptions;
 
 /// Compile a configuration once and sign it, for agents that have it in `configuration_names`
 #[derive(clap::Args)]
@@ -57,19 +52,4 @@ impl Publish {
         }
         Ok(ExitCode::SUCCESS)
     }
-}
-
-fn contents(catalog: &Catalog, environment: &Environment) -> Result<Contents> {
-    let (settings, modules) = (environment.settings(), environment.modules());
-    let mut contents = Contents::plugins(settings, modules.iter().map(|module| (&*module.name, &*module.path)))?;
-    let library = Library::new(settings, modules.iter().map(|module| &module.path));
-    contents.add_needs(catalog, &ModuleFiles::new(environment.modulepath().to_vec()), &library)?;
-    Ok(contents)
-}
-
-fn readers(name: &str, settings: &Settings) -> Result<Vec<Reader>> {
-    let database = Database::open_existing(Location::configured(settings))?;
-    let database = database.context("publishing to a share needs the CA's database, and this machine has none")?;
-    let nodes = kukla_master::ca::pullers(&database, name)?;
-    Ok(nodes.into_iter().map(|node| Reader { name: node.name, public_key: node.public_key }).collect())
 }

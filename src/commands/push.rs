@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use kukla_agent::push::{Binary, Host, Rollout, Transport};
+use kukla_agent::push::{Binary, Host, Outcome, Rollout, Transport};
 use kukla_compiler::STACK_SIZE;
+use kukla_masterless::push::{Order, Pusher, Work};
 use kukla_model::Set;
 use kukla_model::settings::{Flag, Role};
 
 use crate::cli::Flags;
-use crate::pusher::{Order, Pusher, Work};
 use crate::{output, views};
 
 /// Compile catalogs here and apply them over ssh, to hosts that need nothing installed
@@ -82,10 +82,15 @@ impl Push {
             None => Work::Catalog,
         };
         let order = Order { work, force: self.force, remote_settings: self.remote_setting };
+        let progress = views::push::Progress::new(&settings);
         let pusher = Pusher::new(settings, self.connection.transport()?, order);
         let (parallel, batch_size, max_failures) = (self.parallel, self.batch_size, self.max_failures);
         let rollout = Rollout { parallel, batch_size, max_failures, stack_size: STACK_SIZE };
-        let outcomes = rollout.run(&hosts, |host| pusher.push(host))?;
+        let outcomes = rollout.run(&hosts, |host| {
+            let tally = pusher.push(host, &|event| progress.show(host, event));
+            progress.end(host, tally.as_ref().err());
+            tally.map_or_else(|error| Outcome::of_error(&error), Outcome::Ran)
+        })?;
         output::print(&views::push::table(&hosts, &outcomes))?;
         let code = outcomes.iter().fold(0, |code, outcome| code | outcome.detailed_code());
         Ok(if self.detailed_exitcodes { code } else { u8::from(code >= 4) }.into())

@@ -3,9 +3,10 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use kukla_masterless::deferred;
 
 use crate::cli::Flags;
-use crate::{deferred, logging};
+use crate::logging;
 
 /// Serve one push on standard input and output; `kukla push` starts this on each host
 #[derive(clap::Args)]

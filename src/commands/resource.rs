@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use kukla_agent::{inspect, providers};
 use kukla_compiler::loader::Site;
+use kukla_masterless::local::Local;
 use kukla_model::Value;
 use kukla_model::catalog::{self, Catalog};
 use kukla_model::report::Status;
@@ -13,7 +14,6 @@ use kukla_model::settings::Role;
 use kukla_ruby::format::{YamlLayout, to_yaml};
 
 use crate::cli::Flags;
-use crate::local::Local;
 use crate::output;
 
 /// Print the state of this machine's resources as Puppet code, or change one

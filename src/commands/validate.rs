@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use kukla_authoring::validate::{Report, check_all, check_syntax, site_paths};
 use kukla_compiler::error::Severity;
 use kukla_compiler::loader::Site;
-use kukla_compiler::validate::{Report, check_all, check_syntax, site_paths};
 use kukla_model::settings::Role;
 use serde_json::json;
 

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail};
 use kukla_model::Str;
 use kukla_model::report::{self, Log};
 use kukla_model::settings::Settings;
-use kukla_model::terminal::printable;
+use kukla_system::terminal::printable;
 use tracing::Level;
 
 const SYSLOG: &str = "/dev/log";

@@ -9,7 +9,7 @@ use std::io;
 
 use kukla_compiler::error::Colour;
 use kukla_model::settings::{LogFormat, LogLevel, Settings};
-use kukla_model::terminal::printable;
+use kukla_system::terminal::printable;
 use tracing::field::Field;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::{Targets, dynamic_filter_fn};

@@ -10,10 +10,9 @@ use kukla_compiler::node::Node;
 use kukla_compiler::values::literal;
 use kukla_model::Value;
 use kukla_model::catalog::{Catalog, Edge, Resource};
-
-use super::{count, place, relative};
-use crate::structure::{Selection, Structure};
-use crate::veil::Veil;
+use kukla_preview::redaction::Redactor;
+use kukla_preview::structure::{Selection, Structure, is_scaffolding};
+use kukla_preview::text::{count, place, relative};
 
 /// Deeper classes are listed at this depth, so that the text grows no faster than the catalog.
 const MAX_INDENT: usize = 40;
@@ -27,7 +26,7 @@ pub struct Listing<'a> {
     pub nesting: &'a [Edge],
     /// Paths are shown relative to this.
     pub root: &'a Path,
-    pub veil: Veil,
+    pub redactor: Redactor,
 }
 
 /// Which node definition matched and why, and what the classifier added.
@@ -105,14 +104,14 @@ impl Listing<'_> {
     }
 
     fn resource(&self, mark: &str, resource: &Resource) -> String {
-        let mut text = format!("\n{mark}{}", self.veil.text(&resource.reference()));
+        let mut text = format!("\n{mark}{}", self.redactor.text(&resource.reference()));
         if let (Some(file), Some(line)) = (&resource.file, resource.line) {
             text += &format!("  {}:{line}", relative(file, self.root));
         }
         let width = resource.parameters.keys().map(|name| name.len()).max().unwrap_or(0);
         for name in resource.parameters.keys() {
             text += &format!("\n  {name:width$} =>");
-            match self.veil.parameter(resource, name) {
+            match self.redactor.parameter(resource, name) {
                 Ok(Value::String(lines)) if lines.trim_end().contains('\n') => {
                     text.extend(lines.lines().map(|line| format!("\n    | {line}")));
                 }
@@ -138,9 +137,4 @@ fn spread(value: &Value) -> String {
         }
         _ => whole,
     }
-}
-
-/// What every catalog has.
-pub(super) fn is_scaffolding(resource: &Resource) -> bool {
-    matches!((&*resource.type_name, &*resource.title), ("Stage" | "Class", "main" | "Main") | ("Class", "Settings"))
 }

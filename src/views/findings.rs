@@ -1,7 +1,7 @@
 //! What `validate` found, for people and for code hosts.
 
+use kukla_authoring::validate::{Finding, Name, RULES, Report};
 use kukla_compiler::error::Severity;
-use kukla_compiler::validate::{Finding, Name, RULES, Report};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 

@@ -4,7 +4,7 @@ use kukla_agent::push::{Event, Host, Outcome, Tally};
 use kukla_agent::transaction::{Observer, Terminal};
 use kukla_model::report::{Level, Log};
 use kukla_model::settings::Settings;
-use kukla_model::terminal::printable;
+use kukla_system::terminal::printable;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::output;

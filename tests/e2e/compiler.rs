@@ -135,6 +135,15 @@ fn config_version_names_the_catalog() {
 }
 
 #[test]
+fn a_config_version_that_hangs_or_fails_fails_the_compile() {
+    for (line, complaint) in [("/bin/sleep 600", "exceeded its timeout of 1 s"), ("/bin/false", "it returned 1")] {
+        let setting = format!("config_version = {line}");
+        let files = [("code/environments/production/environment.conf", setting.as_str())];
+        compile_with(&files, "web1", &["--config_version_timeout=1"]).exits(1).says(complaint);
+    }
+}
+
+#[test]
 fn runaway_code_meets_a_limit() {
     let doubled = |step: &str| format!("$v = Integer[1, 99].reduce([1]) |$m, $n| {{ {step} }}\nnotice($v == $v)");
     for (code, limit) in [

@@ -66,6 +66,18 @@ fn rows(outcome: &Outcome) -> Vec<String> {
 }
 
 #[test]
+fn the_classifier_outranks_the_environment_flag() {
+    with_fleet(|fleet| {
+        fleet.site.write("enc", "#!/bin/sh\necho 'environment: chosen'");
+        fleet.site.write("code/environments/asked/manifests/site.pp", "notify { 'in asked!': }");
+        fleet.site.write("code/environments/chosen/manifests/site.pp", "notify { 'in chosen!': }");
+        let outcome =
+            fleet.push(&["web1", "--environment=asked", "--node_terminus=exec", "--external_nodes=$confdir/enc"]);
+        outcome.exits(2).says("in chosen!").says("so asked is not used");
+    });
+}
+
+#[test]
 fn a_push_brings_its_binary_plugins_files_and_modules_once() {
     with_fleet(|fleet| {
         fleet.site.write("modules/app/facts.d/colour.sh", "#!/bin/sh\necho colour=green");

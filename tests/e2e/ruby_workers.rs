@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kukla_compiler::node::Node;
 use kukla_compiler::{Options, STACK_SIZE, bridge, compile, loader};
 use kukla_model::Value;
-use kukla_model::settings::{Role, Settings};
+use kukla_model::settings::Role;
 
 use crate::support::{Run, Site, real_modules, require};
 
@@ -33,7 +33,7 @@ impl Compiler {
     fn new(site: &Site, time_limit: &str) -> Self {
         let flags = [("confdir", site.root().to_str().unwrap()), ("ruby_timeout", time_limit)];
         let flags = flags.map(|(name, value)| (name.to_owned(), value.to_owned()));
-        Self(loader::Site::new(Arc::new(Settings::load(Role::Server, flags).unwrap())))
+        Self(loader::Site::new(Arc::new(kukla_system::load_settings(Role::Server, flags).unwrap())))
     }
 
     fn run_in(&self, environment: &str, code: &str) -> Result<Value, String> {

@@ -180,7 +180,7 @@ fn the_real_modules_are_accepted() {
 #[test]
 fn the_manual_lists_every_rule() {
     let page = include_str!("../../docs/validate.md");
-    for rule in kukla_compiler::validate::RULES {
+    for rule in kukla_authoring::validate::RULES {
         assert!(page.contains(&format!("| `{}` | {} |", rule.id, rule.summary.trim_end_matches('.'))), "{}", rule.id);
     }
 }

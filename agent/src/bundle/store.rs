@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use kukla_model::Map;
-use kukla_model::disk::{self, PRIVATE};
 use kukla_model::settings::Settings;
+use kukla_system::disk::{self, PRIVATE};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 

@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use aws_lc_rs::digest::{SHA256, digest};
 use itertools::Itertools;
-use kukla_model::disk::{self, PRIVATE, PUBLIC};
 use kukla_model::registration::RegistrationKey;
 use kukla_model::settings::{Revocation, Settings};
+use kukla_system::disk::{self, PRIVATE, PUBLIC};
 use reqwest::blocking::{RequestBuilder, Response};
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use reqwest::{Method, StatusCode};

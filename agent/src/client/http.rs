@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
+use kukla_model::Value;
 use kukla_model::settings::Settings;
-use kukla_model::{Value, disk};
+use kukla_system::disk;
 use reqwest::blocking::{Client, ClientBuilder, RequestBuilder, Response};
 use reqwest::header::{HeaderMap, HeaderName, RETRY_AFTER};
 use reqwest::{Certificate, Method, NoProxy, Proxy, StatusCode, Url};

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
-use kukla_model::disk::{self, PUBLIC};
 use kukla_model::settings::{Revocation, Settings};
+use kukla_system::disk::{self, PUBLIC};
 use reqwest::Method;
 use rustls::pki_types::CertificateDer;
 

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use kukla_model::settings::Settings;
 use kukla_model::{Hash, Value, yaml};
+use kukla_system::command::Command;
 
 use super::tree::Tree;
-use crate::command::Command;
 use crate::plugins::{Plugins, files_in};
 
 /// Where two files give one fact, the earlier folder wins, and within a folder the later name.

@@ -3,8 +3,8 @@
 use std::net::{IpAddr, Ipv6Addr};
 
 use itertools::Itertools;
-use kukla_model::host::HostName;
 use kukla_model::{Map, Value};
+use kukla_system::host::HostName;
 use nix::sys::socket::SockaddrStorage;
 
 use super::machine::{Machine, field};

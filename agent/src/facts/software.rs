@@ -1,8 +1,9 @@
 //! The versions of Facter, Ruby and Augeas, which modules use to choose packages and paths.
 
+use kukla_system::command::Command;
+
 use super::machine::{Machine, field};
 use super::tree::Tree;
-use crate::command::Command;
 
 /// The version of Facter whose facts these are.
 const FACTER_VERSION: &str = "4.3.0";

@@ -7,14 +7,14 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use globset::{GlobBuilder, GlobSet};
+use kukla_model::Str;
+use kukla_model::mounts::{self, Mounts};
 use kukla_model::settings::Settings;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::checksum;
 use crate::disk::{Entry, if_exists};
 use crate::transaction::{Content, FileServer, Metadata, Query};
-use kukla_model::Str;
-use kukla_model::mounts::{self, Mounts};
 
 /// Serves the files of the modules in some folders, and perhaps those of other mounts.
 pub struct ModuleFiles {
@@ -162,7 +162,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("fileserver.conf"), "[empty]\n[private] # note\n  path /srv/%h\n").unwrap();
         let flags = [("confdir", folder.path().to_str().unwrap()), ("certname", "web1.example.com")];
-        let settings = Settings::load(Role::User, flags.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        let settings =
+            kukla_system::load_settings(Role::User, flags.map(|(name, value)| (name.to_owned(), value.to_owned())));
         let files = ModuleFiles::new(Vec::new()).with_mounts(&settings.unwrap());
         assert_eq!(files.find("puppet:///private//key").unwrap(), Some("/srv/web1/key".into()));
         assert_eq!(files.find("puppet:///empty/key").unwrap(), None);

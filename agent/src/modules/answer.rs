@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, bail, ensure};
 use kukla_model::Value;
 use kukla_ruby::format::to_s;
+use kukla_system::command::Output;
 
 use super::arguments::fields;
-use crate::command::Output;
 
 #[derive(Debug)]
 pub struct Answer {

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
-use kukla_model::disk;
 use kukla_model::settings::{Role, Settings};
+use kukla_system::disk;
 
 use super::Module;
 use super::python::AnsibleCore;

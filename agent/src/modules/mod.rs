@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
 use kukla_model::Value;
-use kukla_model::disk::{self, PRIVATE};
+use kukla_system::disk::{self, PRIVATE};
 use regex::bytes::Regex;
 use tempfile::TempDir;
 
@@ -20,8 +20,8 @@ pub use answer::Answer;
 pub use arguments::Arguments;
 pub use library::Library;
 
-use crate::command::{Command, Output};
 use crate::transaction::Step;
+use kukla_system::command::{Command, Output};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// How much of a file is looked at to tell a binary from a script.

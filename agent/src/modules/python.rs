@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use kukla_model::disk;
+use kukla_system::command::Command;
+use kukla_system::disk;
 
 use super::{Module, Style, interpreter, text_of};
-use crate::command::Command;
 
 const LAUNCHER: &str = include_str!("launch.py");
 

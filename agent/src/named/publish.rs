@@ -2,19 +2,17 @@
 //!
 //! The files go first, then the document, then its checksum, each in one step, so a node never applies half of one.
 
-use std::fs::{self, File, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use kukla_model::catalog::Catalog;
 use kukla_model::checksum::Kind;
-use kukla_model::disk::{self, PRIVATE, PUBLIC};
 use kukla_model::publication::{self, CHECKSUM, DOCUMENT, FILES};
 use kukla_model::settings::Settings;
 use kukla_model::{Set, Value};
-use tempfile::NamedTempFile;
+use kukla_system::disk::{self, PRIVATE, PUBLIC, Replacement};
 
 use super::{Content, MAX_DOCUMENT, Reader, Sealed, Statement, read_at_most, sha256, signature};
 use crate::bundle::{Blob, Bundle, Contents};
@@ -134,12 +132,10 @@ fn store(contents: &Contents, blob: &Blob, files: &Path, mode: u32) -> Result<()
         return Ok(());
     }
     let write = || {
-        let mut file = NamedTempFile::new_in(files)?;
-        let actual = checksum::copy("sha256", &mut contents.open(blob)?, &mut file)?;
+        let replacement = Replacement::beside(&path, mode)?;
+        let actual = checksum::copy("sha256", &mut contents.open(blob)?, &mut replacement.file())?;
         ensure!(actual == Some(format!("{{sha256}}{}", blob.sha256)), "its source changed meanwhile");
-        file.as_file().set_permissions(Permissions::from_mode(mode))?;
-        file.persist(&path)?.sync_all()?;
-        Ok(())
+        replacement.commit(&path)
     };
     write().with_context(|| format!("could not write {}", path.display()))
 }

@@ -9,11 +9,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use kukla_model::disk::{self, PRIVATE};
 use kukla_model::publication::{self, CHECKSUM, DOCUMENT, FILES};
 use kukla_model::report::Level;
 use kukla_model::settings::Settings;
 use kukla_model::{Map, Str};
+use kukla_system::disk::{self, PRIVATE};
 
 use super::merge::{Partial, merge};
 use super::{MAX_CHECKSUM, MAX_DOCUMENT, Statement, read_at_most, sha256};

@@ -1,6 +1,6 @@
 //! Makes the node's copies of modules' plugins the same as the master's.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use kukla_model::Map;
 use kukla_model::checksum::Kind;
 use kukla_model::settings::Settings;
-use tempfile::NamedTempFile;
+use kukla_system::disk::Replacement;
 use walkdir::WalkDir;
 
 use crate::transaction::{Content, FileServer, Metadata, Query};
@@ -75,10 +75,8 @@ fn has_checksum(path: &Path, checksum: &str) -> bool {
 fn download(files: &dyn FileServer, source: &str, checksum: &str, path: &Path, mode: u32) -> Result<()> {
     let folder = path.parent().context("it has no folder")?;
     fs::create_dir_all(folder)?;
-    let mut file = NamedTempFile::new_in(folder)?;
-    io::copy(&mut files.open(source)?, &mut file)?;
-    ensure!(has_checksum(file.path(), checksum), "it does not have the checksum that the master listed");
-    file.as_file().set_permissions(Permissions::from_mode(mode))?;
-    file.persist(path)?;
-    Ok(())
+    let replacement = Replacement::beside(path, mode)?;
+    io::copy(&mut files.open(source)?, &mut replacement.file())?;
+    ensure!(has_checksum(replacement.path(), checksum), "it does not have the checksum that the master listed");
+    replacement.commit_unsynced(path)
 }

@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, anyhow, bail};
 use kukla_model::Str;
 use kukla_model::report::Level;
+use kukla_system::command::Output;
 
 use super::{Attributes, Prepared, Type};
-use crate::command::Output;
 use crate::modules::{Answer, Arguments, Call};
 use crate::transaction::{Property, Provider, Step, System, Verdict};
 

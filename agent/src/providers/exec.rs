@@ -9,12 +9,12 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use itertools::Itertools;
 use kukla_model::report::Level;
 use kukla_model::{Str, Value};
+use kukla_system::command::{Command, Credentials, Output, TimedOut};
 use rustix::fs::{Mode, OFlags};
 
 use super::attributes::{absolute, text};
 use super::{Attributes, Prepared, Type, package};
 use crate::accounts;
-use crate::command::{Command, Credentials, Output, TimedOut};
 use crate::transaction::{AutomaticEdge, Index, Property, Provider, Refreshes, System};
 
 pub static TYPE: Type = Type {

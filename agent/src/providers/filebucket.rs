@@ -85,7 +85,7 @@ fn store_locally(folder: &Path, mut content: std::fs::File, origin: &Path) -> Re
     let (list, origin) = (folder.join("paths"), origin.as_os_str().as_encoded_bytes());
     let known = disk::read_file(&list)?.unwrap_or_default();
     if !known.split(|&byte| byte == b'\n').any(|line| line == origin) {
-        kukla_model::disk::write(&list, [&known, origin, b"\n"].concat(), 0o640)?;
+        kukla_system::disk::write(&list, [&known, origin, b"\n"].concat(), 0o640)?;
     }
     Ok(())
 }

@@ -3,11 +3,11 @@
 use anyhow::Result;
 use kukla_model::Str;
 use kukla_model::catalog::Resource;
+use kukla_system::command::Command;
 use nix::unistd;
 
 use super::attributes::{account_id, not_an_option};
 use super::{Attributes, Prepared, Type, named, presence, require_tool};
-use crate::command::Command;
 use crate::transaction::{Property, Provider, Refusal, System};
 
 pub static TYPE: Type = Type {

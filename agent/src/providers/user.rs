@@ -8,13 +8,13 @@ use itertools::Itertools;
 use jiff::Span;
 use jiff::civil::{Date, date};
 use kukla_model::{Map, Str, Value};
+use kukla_system::command::Command;
 use nix::unistd;
 
 use super::attributes::{account_id, not_an_option};
 use super::records::authorized_key;
 use super::{Attributes, Prepared, Type, group, presence, require_tool};
 use crate::accounts;
-use crate::command::Command;
 use crate::transaction::{AutomaticEdge, Generated, Index, Property, Provider, System};
 
 pub static TYPE: Type = Type {

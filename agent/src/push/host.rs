@@ -6,7 +6,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
-use kukla_model::disk;
+use kukla_system::disk;
 
 /// `[NODE=][USER@]ADDRESS[:PORT]`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

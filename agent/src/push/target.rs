@@ -30,7 +30,7 @@ pub fn serve(resolver: MakeResolver, start_log: fn(&Settings)) -> Result<()> {
 
 /// The node's own settings decide whether it takes the push. The run then goes by the name that it was given.
 fn settings_for(request: &Request) -> Result<Settings> {
-    let settings = Settings::load(Role::Agent, request.settings.clone())?;
+    let settings = kukla_system::load_settings(Role::Agent, request.settings.clone())?;
     let is_standing = request.purpose == Purpose::Standing;
     if is_standing && !settings.noop && !request.force {
         ensure!(

@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use kukla_model::catalog::Catalog;
-use kukla_model::disk::{self, PRIVATE};
 use kukla_model::publication::{ARCHIVE_MOUNT, LIBRARY_MOUNT, checksum_in};
 use kukla_model::report::Level;
 use kukla_model::settings::Settings;
+use kukla_system::disk::{self, PRIVATE};
 use serde_json::json;
 use tempfile::TempDir;
 

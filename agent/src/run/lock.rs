@@ -8,8 +8,8 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 use kukla_model::Value;
-use kukla_model::disk::{self, PUBLIC};
 use kukla_model::settings::Settings;
+use kukla_system::disk::{self, PUBLIC};
 
 /// A file that holds our process id. The kernel's lock on it ends with the process, so it is never stale.
 pub struct Lock {

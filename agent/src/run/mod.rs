@@ -20,10 +20,10 @@ pub use lock::{Lock, disable, enable};
 pub use periodic::Agent;
 pub use signals::watch as watch_signals;
 
-use crate::command::Command;
 use crate::documents::{Document, Documents, Slot};
 use crate::plugins::Plugins;
 use crate::transaction::{self, Context, FileServer, Observer, Options, Resolver};
+use kukla_system::command::Command;
 
 /// Makes what calls `Deferred` functions, from the settings, facts and plugins of a run.
 pub type MakeResolver = for<'a> fn(&'a Settings, &'a Value, &'a Plugins) -> Box<dyn Resolver + 'a>;

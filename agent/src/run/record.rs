@@ -5,10 +5,10 @@ use std::os::unix::fs::DirBuilderExt;
 
 use anyhow::Result;
 use kukla_model::catalog::{Catalog, Kind};
-use kukla_model::disk::{self, PUBLIC};
 use kukla_model::report::Report;
 use kukla_model::settings::{Role, Settings};
 use kukla_model::{Map, Str, Value};
+use kukla_system::disk::{self, PUBLIC};
 use serde_json::json;
 
 use super::yaml;

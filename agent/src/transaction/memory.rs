@@ -7,10 +7,10 @@ use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use kukla_model::report::{Level, Log};
 use kukla_model::{Map, Str};
+use kukla_system::disk;
 use serde::{Deserialize, Serialize};
 
 use super::System;
-use kukla_model::disk;
 
 const VERSION: u32 = 1;
 /// A resource that no run has met for this long is forgotten. It is longer than the longest schedule.

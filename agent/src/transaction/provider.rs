@@ -247,7 +247,7 @@ pub enum Refreshes {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Batch {
     /// Resources whose commands are equal go together.
-    pub command: crate::command::Command,
+    pub command: kukla_system::command::Command,
     /// What this resource adds to the command.
     pub argument: String,
 }

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use kukla_model::report::{Level, Log, Report};
 use kukla_model::settings::{LogFormat, Settings};
-use kukla_model::terminal::printable;
 use kukla_ruby::format::to_s;
+use kukla_system::terminal::printable;
 
 use super::Observer;
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use aws_lc_rs::digest::{Context, SHA256};
-use kukla_model::disk;
+use kukla_system::disk;
 use serde::{Deserialize, Serialize};
 
 use super::custom_types::Description;

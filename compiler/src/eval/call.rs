@@ -85,7 +85,7 @@ impl Evaluator {
         Ok(functions::core(name).is_some() || self.environment.function(name)?.is_some())
     }
 
-    pub(crate) fn unknown_function(&self, name: &str) -> Error {
+    pub fn unknown_function(&self, name: &str) -> Error {
         let error = self.environment.not_found(Kind::Function, name).of_kind(Fault::Call);
         if error.help.is_some() {
             error

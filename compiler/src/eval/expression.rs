@@ -9,7 +9,7 @@ use crate::{Result, bail, values};
 
 impl Evaluator {
     #[inline]
-    pub(crate) fn eval(&mut self, expr: &Expr) -> Result<Value> {
+    pub fn eval(&mut self, expr: &Expr) -> Result<Value> {
         match &expr.kind {
             ExprKind::Literal(value) => {
                 if let Value::Int(number) = value {

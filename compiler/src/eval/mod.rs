@@ -33,14 +33,14 @@ use kukla_model::{Str, Value};
 
 pub(crate) use catalog::ResourceId;
 pub use catalog::{Cause, Explanation, Origin, Serialized};
-pub(crate) use catalog::{Definition, find_definition};
-pub(crate) use classic::names_within;
+pub use catalog::{Definition, find_definition};
+pub use classic::names_within;
 pub use lambda::Block;
 pub use limits::STACK_SIZE;
 pub use message::{Level, Message};
 pub use profile::{Category, Profile, Timing};
 pub use run::{Compiled, Options, compile, compile_to_json, explain, outline, with_evaluator};
-pub(crate) use type_names::is_constant;
+pub use type_names::is_constant;
 
 use crate::inventory::Inventory;
 use crate::loader::Environment;

@@ -2,19 +2,18 @@
 
 use std::sync::Arc;
 
-use kukla_model::Value;
 use kukla_model::catalog::{Catalog, Edge, Resource};
 
 use super::arena::Arena;
 use super::catalog::Builder;
 use super::scope::TOP;
 use super::{Evaluator, Explanation, Message, Profile, Serialized};
+use crate::Result;
 use crate::error::Jump;
 use crate::inventory::Inventory;
 use crate::loader::Environment;
 use crate::node::Node;
 use crate::source::{Source, Span};
-use crate::{Error, Result};
 
 /// Room that is not used is never touched, and costs less than growing.
 const USUAL_SCOPES: usize = 512;
@@ -147,20 +146,5 @@ impl Evaluator {
     /// Runs a job in the scope that the node's definition left, or in the top scope if there is none.
     pub fn in_node_scope<T>(&mut self, job: impl FnOnce(&mut Self) -> T) -> T {
         self.within_scope(self.catalog.node_scope.unwrap_or(TOP), job)
-    }
-
-    /// The time, or what the `config_version` command prints.
-    pub(super) fn catalog_version(&self) -> Result<Value> {
-        let Some(command) = self.environment.config_version() else {
-            return Ok(jiff::Timestamp::now().as_second().into());
-        };
-        let failed = |reason: String| Error::new(format!("the config_version command `{command}` failed: {reason}"));
-        let output =
-            std::process::Command::new("/bin/sh").args(["-c", command]).stdin(std::process::Stdio::null()).output();
-        let output = output.map_err(|error| failed(error.to_string()))?;
-        if !output.status.success() {
-            return Err(failed(format!("{}: {}", output.status, String::from_utf8_lossy(&output.stderr).trim())));
-        }
-        Ok(String::from_utf8_lossy(&output.stdout).trim().into())
     }
 }

@@ -90,7 +90,7 @@ impl Evaluator {
         result
     }
 
-    pub(crate) fn unknown_type(&self, name: &str) -> Error {
+    pub fn unknown_type(&self, name: &str) -> Error {
         let name = unrooted(name);
         let mut error = self.environment.not_found(Kind::TypeAlias, &name.to_ascii_lowercase());
         error.message = format!("`{name}` is not a data type, a type alias or a resource type");
@@ -126,7 +126,7 @@ impl Evaluator {
     }
 
     /// Checks a value against a declared type. The result is what is wrong with it, if anything.
-    pub(crate) fn type_fault(&mut self, declared: &Expr, value: &Value) -> Result<Option<String>> {
+    pub fn type_fault(&mut self, declared: &Expr, value: &Value) -> Result<Option<String>> {
         let check = |expected: &Type| (!expected.is_instance(value)).then(|| expected.mismatch(value));
         match remembered(declared).and_then(Value::as_rich) {
             Some(expected) => Ok(check(expected)),

@@ -14,7 +14,7 @@ pub(super) fn is_pattern(text: &str) -> bool {
 }
 
 /// Resolves `.` and `..` by name alone, as Puppet does.
-pub(crate) fn normalize(path: &Path) -> PathBuf {
+pub fn normalize(path: &Path) -> PathBuf {
     let mut clean = PathBuf::new();
     for component in path.components() {
         match component {

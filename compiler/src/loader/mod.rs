@@ -20,13 +20,14 @@ mod prefetch;
 mod site;
 #[cfg(test)]
 mod tests;
+mod version;
 mod watch;
 
 pub use definitions::Main;
 pub use disk::{decode, read_source};
 pub use environment::Environment;
-pub(crate) use glob::normalize;
-pub(crate) use layout::is_module_name;
+pub use glob::normalize;
+pub use layout::is_module_name;
 pub use layout::{Entry, Module};
 pub use misses::Kind;
 pub use nodes::NodeMatch;

@@ -3,7 +3,7 @@ use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use kukla_model::settings::{Role, Settings};
+use kukla_model::settings::Role;
 
 use super::*;
 
@@ -28,7 +28,9 @@ impl Confdir {
     }
 
     fn site(&self) -> Site {
-        Site::new(Arc::new(Settings::load(Role::Server, [("confdir", self.0.path().to_str().unwrap())]).unwrap()))
+        Site::new(Arc::new(
+            kukla_system::load_settings(Role::Server, [("confdir", self.0.path().to_str().unwrap())]).unwrap(),
+        ))
     }
 
     fn production(&self) -> Arc<Environment> {

@@ -26,7 +26,7 @@ use crate::{Error, Result};
 use ast::{Program, Template};
 
 /// Enough for the deepest input that the limits allow. Only the pages that are used cost anything.
-pub(crate) const STACK_BYTES: usize = if cfg!(debug_assertions) { 64 << 20 } else { 4 << 20 };
+pub const STACK_BYTES: usize = if cfg!(debug_assertions) { 64 << 20 } else { 4 << 20 };
 
 mod grammar {
     #[derive(pest_derive::Parser)]

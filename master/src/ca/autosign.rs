@@ -4,9 +4,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use anyhow::Result;
-use kukla_model::command::Command;
-use kukla_model::disk;
 use kukla_model::settings::Autosign;
+use kukla_system::command::Command;
+use kukla_system::disk;
 
 use crate::config::rules::is_in_domain;
 use crate::x509::Request;

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use aws_lc_rs::digest;
-use kukla_model::disk;
 use kukla_model::settings::Settings;
+use kukla_system::disk;
 
 const NOTICE: &str = "kukla keeps this CA in its database, so the other files here are out of date.\n\
     Before starting Puppet Server on this folder, stop kukla and run `kukla ca export`.\n";

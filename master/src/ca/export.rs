@@ -6,7 +6,7 @@ use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use kukla_model::disk::{self, PRIVATE, PUBLIC};
+use kukla_system::disk::{self, PRIVATE, PUBLIC};
 
 use super::cadir::{Cadir, pem_files};
 use super::{Authority, Status, revocation};

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
-use kukla_model::disk;
 use kukla_model::settings::Settings;
+use kukla_system::disk;
 
 use super::cadir::{Cadir, pem_files};
 use super::{Signer, holder, lock, revocation, set_holder};

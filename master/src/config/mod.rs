@@ -13,10 +13,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use kukla_model::disk;
-use kukla_model::host::HostName;
 use kukla_model::oids;
 use kukla_model::settings::{Kind, Settings};
+use kukla_system::disk;
+use kukla_system::host::HostName;
 
 pub use listener::Listener;
 

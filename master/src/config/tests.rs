@@ -11,7 +11,7 @@ fn load(files: &[(&str, &str)], flags: &[(&str, &str)]) -> Result<Config> {
     for (name, text) in files {
         disk::write(&folder.path().join(name), text.replace("$ROOT", root), disk::PUBLIC).unwrap();
     }
-    Config::load(Settings::load(Role::Server, [("confdir", root)].iter().chain(flags).copied())?)
+    Config::load(kukla_system::load_settings(Role::Server, [("confdir", root)].iter().chain(flags).copied())?)
 }
 
 fn with_rules(rules: &str) -> Result<Config> {

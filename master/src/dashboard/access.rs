@@ -10,7 +10,7 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use jiff::Timestamp;
-use kukla_model::disk;
+use kukla_system::disk;
 use maud::html;
 use serde::Deserialize;
 

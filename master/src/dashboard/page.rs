@@ -2,8 +2,8 @@
 
 use axum::response::{Html, IntoResponse, Response};
 use jiff::Timestamp;
-use kukla_model::terminal::printable;
 use kukla_model::{Str, Value};
+use kukla_system::terminal::printable;
 use maud::{DOCTYPE, Markup, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;

@@ -7,11 +7,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use kukla_system::disk;
 use rusqlite::CachedStatement;
 use rusqlite::types::ValueRef;
 
 use super::{Connection, Durability, Param, Row, Sql};
-use kukla_model::disk;
 
 /// How long to wait for another process to finish writing.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);

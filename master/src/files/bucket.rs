@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use kukla_model::checksum::Kind;
-use kukla_model::disk;
-use tempfile::NamedTempFile;
+use kukla_system::disk::{self, Replacement};
 
 use crate::{refusal, refuse};
 
@@ -39,16 +38,15 @@ impl Entry {
     }
 
     /// Takes a file that was written inside the bucket, if it is what its key says.
-    pub fn keep(&self, upload: NamedTempFile) -> Result<()> {
+    pub fn keep(&self, upload: Replacement) -> Result<()> {
         if self.kind.of_file(upload.path())? != self.digest {
             refuse!(BAD_REQUEST, "the content does not have the checksum {}", self.digest);
         }
         let contents = self.folder.join("contents");
         disk::create_parent(&contents)?;
-        upload.as_file().sync_all()?;
         // Never replaced: with MD5 or SHA-1, a second node could forge other content for the same digest.
         if !contents.exists() {
-            upload.persist(contents)?;
+            upload.commit(&contents)?;
         }
         if let (Some(origin), false) = (&self.origin, self.knows_origin()?) {
             let mut paths =

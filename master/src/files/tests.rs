@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use kukla_compiler::loader::Site;
 use kukla_model::checksum::Kind;
-use kukla_model::disk;
-use kukla_model::settings::{Role, Settings};
+use kukla_model::settings::Role;
+use kukla_system::disk;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -34,7 +34,7 @@ impl Fixture {
     fn target(&self, key: &str) -> Result<Target> {
         let root = self.0.path().to_str().unwrap();
         let flags = [("confdir", root), ("modulepath", "$confdir/modules"), ("vendormoduledir", "")];
-        let site = Site::once(Arc::new(Settings::load(Role::Server, flags)?));
+        let site = Site::once(Arc::new(kukla_system::load_settings(Role::Server, flags)?));
         resolve(&*site.environment("production")?, key, Some("web.example.com"))
     }
 

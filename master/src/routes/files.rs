@@ -10,8 +10,7 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use kukla_compiler::loader::Environment;
 use kukla_model::checksum::Kind;
-use kukla_model::disk;
-use tempfile::NamedTempFile;
+use kukla_system::disk::{PRIVATE, Replacement};
 use tokio::io::AsyncWriteExt;
 use tokio_util::io::ReaderStream;
 
@@ -60,9 +59,8 @@ pub async fn restore(State(master): Shared, Path(key): Path<String>, request: Re
 pub async fn back_up(State(master): Shared, Path(key): Path<String>, body: Body) -> Answer {
     let folder = master.config.settings.bucketdir.clone();
     let entry = bucket::Entry::new(&folder, &key)?;
-    let upload =
-        master.blocking(move |_| Ok(NamedTempFile::new_in(disk::create_parent(&folder.join("new"))?)?)).await?;
-    let mut file = tokio::fs::File::from_std(upload.as_file().try_clone()?);
+    let upload = master.blocking(move |_| Replacement::beside(&folder.join("new"), PRIVATE)).await?;
+    let mut file = tokio::fs::File::from_std(upload.file().try_clone()?);
     let mut chunks = Chunks::new(&master, body, MAX_BACKUP);
     while let Some(chunk) = chunks.next().await? {
         file.write_all(&chunk).await?;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use axum::Json;
 use axum::extract::{Path, Request, State};
 use axum::http::Uri;
-use kukla_compiler::classify::classify;
+use kukla_compiler::classify::{Wanted, classify};
 use kukla_model::Str;
 use kukla_model::facts::Facts;
 use kukla_model::report::Report;
@@ -19,9 +19,8 @@ use crate::refuse;
 pub async fn classification(State(master): Shared, Path(name): Path<Str>, uri: Uri) -> Answer<Json<Value>> {
     master.compiling(move |master| {
         let asked = master.environment(Parameters::new(&uri, &[]).environment()?)?;
-        let node = classify(&master.config.settings, &name)?;
-        let environment = node.environment.as_deref().unwrap_or(asked.name());
-        Ok(Json(json!({"name": name, "environment": environment, "classes": node.classes, "parameters": node.parameters})))
+        let node = classify(&master.config.settings, &name, Wanted::Preferred(asked.name()))?;
+        Ok(Json(json!({"name": name, "environment": node.environment, "classes": node.classes, "parameters": node.parameters})))
     })
     .await
 }

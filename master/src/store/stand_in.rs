@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use kukla_compiler::inventory::{Export, Filter};
 use kukla_model::catalog::{Resource, capitalize_segments};
-use kukla_model::{Hash, Map, Str, Value, disk, yaml};
+use kukla_model::{Hash, Map, Str, Value, yaml};
+use kukla_system::disk;
 use serde::Deserialize;
 
 use super::{exports, resource};

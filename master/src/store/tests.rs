@@ -17,7 +17,7 @@ struct Fixture {
 fn fixture() -> Fixture {
     let folder = tempfile::tempdir().unwrap();
     let flags = [("confdir", folder.path().to_str().unwrap()), ("storeconfigs", "true"), ("node_ttl", "7d")];
-    let settings = Settings::load(Role::Server, flags).unwrap();
+    let settings = kukla_system::load_settings(Role::Server, flags).unwrap();
     let database = Database::open(Location::configured(&settings)).unwrap();
     Fixture { store: Store::new(Arc::new(database), &Arc::new(settings)).unwrap(), _folder: folder }
 }

@@ -1,7 +1,7 @@
 //! A certificate request from a stranger. Only what is read here ever reaches a certificate.
 
 use anyhow::Result;
-use kukla_model::terminal::printable;
+use kukla_system::terminal::printable;
 use x509_parser::asn1_rs::Header;
 use x509_parser::cri_attributes::ParsedCriAttribute;
 use x509_parser::prelude::{FromDer, ParsedExtension, X509CertificationRequest, X509Extension};

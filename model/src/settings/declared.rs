@@ -72,6 +72,8 @@ settings! {
         modulepath: Vec<PathBuf> = "$confdir/modules:/usr/share/puppet/modules";
         /// A command that prints the version of each catalog.
         config_version: Option<Str> = "";
+        /// How long that command may take. `0` means no limit.
+        config_version_timeout: Duration = "60s";
         /// `unlimited` keeps loaded code until the cache is flushed. Otherwise an edit is served by the next request.
         environment_timeout: Limit = "0";
         /// How long one call of a module's Ruby code may take. `0` means no limit.

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use super::sources::Sources;
 use super::{Dialect, Kind, SettingsError};
-use crate::host::HostName;
 
 type Text = Result<String, SettingsError>;
 
@@ -79,28 +78,22 @@ const CONTAINED: Folders = Folders {
     vendor: "/usr/share/puppet/vendor_modules",
 };
 
-fn at_home(path: &str) -> String {
-    match path.strip_prefix('~') {
-        Some(rest) => format!("{}{rest}", std::env::home_dir().unwrap_or_default().display()),
-        None => path.into(),
-    }
-}
-
-pub(super) fn confdir(_: &Sources, _: usize) -> Text {
-    let exists = |folders: &Folders| Path::new(&at_home(folders.conf)).is_dir();
-    let folders = match nix::unistd::geteuid().is_root() {
+pub(super) fn confdir(sources: &Sources, _: usize) -> Text {
+    let exists = |folders: &Folders| Path::new(&sources.host.at_home(folders.conf)).is_dir();
+    let folders = match sources.host.is_root {
         true if exists(&PUPPETLABS) => PUPPETLABS,
         true => DEBIAN,
         false if exists(&DEBIAN_USER) && !exists(&PUPPETLABS_USER) => DEBIAN_USER,
         false => PUPPETLABS_USER,
     };
-    Ok(at_home(folders.conf))
+    Ok(sources.host.at_home(folders.conf))
 }
 
 pub(super) fn folder(sources: &Sources, pick: fn(&Folders) -> &'static str) -> Text {
     let known = [&PUPPETLABS, &DEBIAN, &PUPPETLABS_USER, &DEBIAN_USER];
-    let folders = known.into_iter().find(|folders| sources.first_confdir == Path::new(&at_home(folders.conf)));
-    Ok(at_home(pick(folders.unwrap_or(&CONTAINED))))
+    let folders =
+        known.into_iter().find(|folders| sources.first_confdir == Path::new(&sources.host.at_home(folders.conf)));
+    Ok(sources.host.at_home(pick(folders.unwrap_or(&CONTAINED))))
 }
 
 /// Before Puppet 7 the CA lived inside `ssldir`, and upgraded sites still have it there.
@@ -115,12 +108,12 @@ pub(super) fn database_file(sources: &Sources, depth: usize) -> Text {
     Ok(if is_cache { "/var/lib/kukla/kukla.sqlite3" } else { "$vardir/kukla.sqlite3" }.into())
 }
 
-pub(super) fn certname(_: &Sources, _: usize) -> Text {
-    Ok(HostName::get().full().to_lowercase())
+pub(super) fn certname(sources: &Sources, _: usize) -> Text {
+    Ok(sources.host.name.to_lowercase())
 }
 
-pub(super) fn domain(_: &Sources, _: usize) -> Text {
-    Ok(HostName::get().domain.clone().unwrap_or_default())
+pub(super) fn domain(sources: &Sources, _: usize) -> Text {
+    Ok(sources.host.domain.clone())
 }
 
 pub(super) fn by_version(sources: &Sources, seven: &str, eight: &str) -> Text {
@@ -133,9 +126,9 @@ pub(super) fn hiera_config(sources: &Sources, depth: usize) -> Text {
     Ok(if is_with_code { "$codedir/hiera.yaml" } else { "$confdir/hiera.yaml" }.into())
 }
 
-pub(super) fn external_facts(_: &Sources, _: usize) -> Text {
-    if nix::unistd::geteuid().is_root() {
+pub(super) fn external_facts(sources: &Sources, _: usize) -> Text {
+    if sources.host.is_root {
         return Ok("/etc/puppetlabs/facter/facts.d:/etc/facter/facts.d:/opt/puppetlabs/facter/facts.d".into());
     }
-    Ok(["~/.facter/facts.d", "~/.puppetlabs/opt/facter/facts.d"].map(at_home).join(":"))
+    Ok(["~/.facter/facts.d", "~/.puppetlabs/opt/facter/facts.d"].map(|it| sources.host.at_home(it)).join(":"))
 }

@@ -6,6 +6,7 @@ mod declared;
 mod defaults;
 mod file;
 mod foreign;
+mod host;
 mod kinds;
 mod sources;
 #[cfg(test)]
@@ -16,6 +17,7 @@ use std::sync::Arc;
 pub use declared::{DECLARATIONS, Settings};
 pub use file::parse as parse_conf;
 pub use foreign::{unsupported, unused};
+pub use host::Host;
 pub use kinds::*;
 use sources::Sources;
 
@@ -91,11 +93,12 @@ impl Role {
 impl Settings {
     /// Reads `puppet.conf`, if there is one. Of two flags with one name, the later wins.
     pub fn load(
+        host: Host,
         role: Role,
         flags: impl IntoIterator<Item = (impl Into<Str>, impl Into<String>)>,
     ) -> Result<Self, SettingsError> {
         let flags = flags.into_iter().map(|(name, value)| (name.into(), value.into()));
-        Self::resolve(Arc::new(Sources::read(role, flags)?))
+        Self::resolve(Arc::new(Sources::read(host, role, flags)?))
     }
 
     /// These settings as if one more flag had been given, so that whatever refers to `$name` follows it.
@@ -105,7 +108,7 @@ impl Settings {
 
     /// The same flags, with what `puppet.conf` says now.
     pub fn reloaded(&self) -> Result<Self, SettingsError> {
-        Self::load(self.role(), self.sources.flags())
+        Self::load(self.sources.host.clone(), self.role(), self.sources.flags())
     }
 
     pub fn role(&self) -> Role {

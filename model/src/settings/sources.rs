@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::file::{self, Entry, is_word_character};
-use super::{DECLARATIONS, Flag, Kind, Role, SettingsError, declaration, foreign};
-use crate::{Map, Str, disk};
+use super::{DECLARATIONS, Flag, Host, Kind, Role, SettingsError, declaration, foreign};
+use crate::{Map, Str, text_file};
 
 /// How many settings deep a `$name` may lead, and how long the result may be.
 const MAX_DEPTH: usize = 16;
@@ -12,6 +12,7 @@ const MAX_LENGTH: usize = 1 << 16;
 
 #[derive(Clone)]
 pub(super) struct Sources {
+    pub host: Host,
     pub role: Role,
     pub warnings: Vec<String>,
     /// `confdir` before `puppet.conf` is read. It decides the other folders' defaults.
@@ -28,9 +29,10 @@ pub(super) struct Given {
 }
 
 impl Sources {
-    pub fn read(role: Role, flags: impl Iterator<Item = (Str, String)>) -> Result<Self, SettingsError> {
+    pub fn read(host: Host, role: Role, flags: impl Iterator<Item = (Str, String)>) -> Result<Self, SettingsError> {
         let given = flags.map(|(name, text)| (name, Given { text, line: None })).collect();
-        let mut sources = Self { role, given, warnings: vec![], file: PathBuf::new(), first_confdir: PathBuf::new() };
+        let mut sources =
+            Self { host, role, given, warnings: vec![], file: PathBuf::new(), first_confdir: PathBuf::new() };
         if let Some(name) = sources.given.keys().find(|name| Flag::of(name).is_none()) {
             return Err(SettingsError(unknown(name)));
         }
@@ -41,8 +43,8 @@ impl Sources {
         }
         sources.file = sources.typed("config")?;
         let text = match sources.given("config") {
-            Some(_) => disk::require(&sources.file),
-            None => disk::read(&sources.file).map(Option::unwrap_or_default),
+            Some(_) => text_file::require(&sources.file),
+            None => text_file::read(&sources.file).map(Option::unwrap_or_default),
         };
         sources.add_file(&text.map_err(|error| SettingsError(format!("{error:#}")))?)?;
         sources.refuse_unsupported()?;

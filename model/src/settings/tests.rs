@@ -8,7 +8,7 @@ fn load(role: Role, conf: &str, flags: &[(&str, &str)]) -> Result<Settings, Sett
     let file = folder.path().join("puppet.conf");
     std::fs::write(&file, conf).unwrap();
     let place = [("confdir", "/srv/a site"), ("config", file.to_str().unwrap())];
-    Settings::load(role, place.iter().chain(flags).copied())
+    Settings::load(Host::default(), role, place.iter().chain(flags).copied())
 }
 
 fn error(conf: &str) -> String {

@@ -1,10 +1,10 @@
 //! One page with every group and every node's name.
 
 use itertools::Itertools;
+use kukla_preview::diff::{Group, Outcome, Report};
 use maud::{Markup, html};
 
 use super::{MAX_NAMES, body, heading, names, summary, tint, title};
-use crate::diff::{Group, Outcome, Report};
 use crate::output::Tint;
 use crate::views::page::page;
 

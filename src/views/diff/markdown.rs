@@ -1,11 +1,11 @@
 //! A comment for a pull request.
 
 use itertools::Itertools;
-use kukla_model::terminal::printable;
+use kukla_preview::diff::{Group, Report};
+use kukla_preview::text::count;
+use kukla_system::terminal::printable;
 
 use super::{body, heading, names, summary, title};
-use crate::diff::{Group, Report};
-use crate::views::count;
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const MAX_BYTES: usize = 60_000;

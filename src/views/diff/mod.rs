@@ -4,14 +4,14 @@ mod html;
 mod markdown;
 
 use itertools::Itertools;
-use kukla_model::terminal::printable;
+use kukla_system::terminal::printable;
 
 pub use html::html;
 pub use markdown::markdown;
 
-use super::count;
-use crate::diff::{Changes, Group, Outcome, ParameterChange, Report, ResourceChange, Verb};
 use crate::output::Tint;
+use kukla_preview::diff::{Changes, Group, Outcome, ParameterChange, Report, ResourceChange, Verb};
+use kukla_preview::text::count;
 
 /// More names than this are only counted, except in HTML and JSON.
 const MAX_NAMES: usize = 8;

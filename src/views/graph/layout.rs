@@ -2,7 +2,7 @@
 //!
 //! Order is no guide to placing, because that between classes is full of cycles.
 
-use super::Graph;
+use kukla_preview::graph::Graph;
 
 pub const BOX_HEIGHT: usize = 22;
 pub const PADDING: usize = 8;

@@ -21,6 +21,19 @@ fn a_compiled_catalog_can_be_applied() {
 }
 
 #[test]
+fn the_classifier_outranks_the_environment_flag() {
+    let site = Site::new(&[
+        ("enc", "#!/bin/sh\necho 'environment: chosen'"),
+        ("code/environments/asked/environment.conf", ""),
+        ("code/environments/chosen/environment.conf", ""),
+    ]);
+    let apply = || site.kukla(&["apply", "--environment=asked", "-e", "notice(\"in ${environment}!\")"]);
+    apply().run().exits(0).says("in asked!");
+    let classified = apply().args(["--node_terminus=exec", "--external_nodes=$confdir/enc"]).run();
+    classified.exits(0).says("in chosen!").says("so asked is not used");
+}
+
+#[test]
 fn an_external_classifier_adds_its_classes() {
     let site = Site::new(&[("enc", "#!/bin/sh\necho 'classes: [web]'")]);
     let classifier = format!("--external_nodes={}", site.path("enc").display());

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use kukla_model::report::Level;
+use kukla_system::command::Command;
 use rustix::fs::FileType;
 
 use super::{Backup, Ensure, File};
 use crate::accounts;
-use crate::command::Command;
 use crate::disk::{Entry, Permissions, Staged};
 use crate::transaction::System;
 

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 use kukla_model::{Map, Str, Value};
+use kukla_system::command::Command;
 
-use crate::command::Command;
 use crate::disk::{Entry, Staged};
 use crate::providers::Attributes;
 use crate::transaction::{Index, Property, System};

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use kukla_model::{Map, Str};
+use kukla_system::command::Command;
 
 use super::dpkg::{self, Dpkg, unattended};
 use super::{Manager, Package, State, Wanted, version};
-use crate::command::Command;
 use crate::transaction::{Refusal, System};
 
 /// The packages that are to be `latest`, whose candidates are asked for together.

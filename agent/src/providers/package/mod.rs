@@ -18,8 +18,8 @@ pub use dpkg::UNATTENDED;
 
 use super::attributes::{not_an_option, resource, text};
 use super::{Attributes, Prepared, Type, require_tool};
-use crate::command::Command;
 use crate::transaction::{AutomaticEdge, Batch, Identity, Index, Property, Provider, Refreshes, Refusal, System};
+use kukla_system::command::Command;
 
 pub static TYPE: Type = Type {
     name: "Package",

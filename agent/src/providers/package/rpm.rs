@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use kukla_model::{Map, Str};
+use kukla_system::command::Command;
 
 use super::{Manager, Package, State, version};
-use crate::command::Command;
 use crate::transaction::System;
 
 const QUERY: [&str; 4] =

@@ -2,10 +2,10 @@
 
 use anyhow::{Result, ensure};
 use kukla_model::{Map, Str};
+use kukla_system::command::Command;
 
 use super::rpm::Rpm;
 use super::{Manager, Package, State, Wanted, version};
-use crate::command::Command;
 use crate::transaction::{Refusal, System};
 
 /// What `check-update` returns when there are updates.

@@ -6,10 +6,10 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use kukla_model::Str;
 use kukla_model::catalog::Resource;
+use kukla_system::command::Command;
 
 use super::{Entry, Fields, Format, Line, Record, Table, first_word};
 use crate::accounts;
-use crate::command::Command;
 use crate::providers::attributes::{not_an_option, resource};
 use crate::providers::{Attributes, Type, require_tool};
 use crate::transaction::{Index, System};

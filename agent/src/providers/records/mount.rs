@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use kukla_model::catalog::Resource;
 use kukla_model::{Set, Str};
+use kukla_system::command::Command;
 
 use super::{Entry, Format, Line, Record, Table, each_line, fields, without_spaces};
-use crate::command::Command;
 use crate::disk;
 use crate::providers::{Attributes, Type, named, require_tool};
 use crate::transaction::{AutomaticEdge, Identity, Index, Property, Provider, Refreshes, Relation, System};

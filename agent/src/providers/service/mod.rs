@@ -7,12 +7,12 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use kukla_model::catalog::Resource;
 use kukla_model::regex::Regex;
 use kukla_model::{Map, Str, Value};
+use kukla_system::command::Command;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::attributes::not_an_option;
 use super::{Attributes, Prepared, Type, named};
-use crate::command::Command;
 use crate::transaction::{Index, Property, Provider, Refreshes, Refusal, System};
 
 pub static TYPE: Type = Type {

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use kukla_model::{Str, Value};
+use kukla_system::command::Command;
 
 use super::{Manager, Service, control, systemd};
-use crate::command::Command;
 use crate::providers::require_tool;
 use crate::transaction::{Property, System};
 

@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow, ensure};
 use kukla_model::{Map, Str, Value};
+use kukla_system::command::Command;
 
 use super::{Manager, Service, scripts};
-use crate::command::Command;
 use crate::providers::require_tool;
 use crate::transaction::{Property, System};
 

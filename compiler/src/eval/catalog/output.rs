@@ -70,7 +70,7 @@ impl Evaluator {
         Ok(Catalog {
             tags: self.catalog_tags().collect(),
             name: self.node.name.clone(),
-            version: self.catalog_version()?,
+            version: self.environment.catalog_version()?,
             code_id: None,
             catalog_uuid: Some(uuid::Uuid::new_v4().to_string().into()),
             catalog_format: catalog::FORMAT,

@@ -95,7 +95,7 @@ impl Evaluator {
         self.find_resource_type(name)?.ok_or_else(|| self.unknown_resource_type(name))
     }
 
-    pub(crate) fn unknown_resource_type(&self, name: &str) -> Error {
+    pub fn unknown_resource_type(&self, name: &str) -> Error {
         let name = unrooted(name).to_ascii_lowercase();
         let mut error = self.environment.not_found(Kind::Define, &name);
         error.message = format!("resource type `{name}` was not found");

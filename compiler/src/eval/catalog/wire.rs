@@ -181,7 +181,7 @@ mod tests {
     use std::sync::Arc;
 
     use kukla_model::Value;
-    use kukla_model::settings::{Role, Settings};
+    use kukla_model::settings::Role;
 
     use crate::loader::Site;
     use crate::node::Node;
@@ -204,7 +204,8 @@ mod tests {
         std::fs::create_dir_all(&manifests).unwrap();
         std::fs::write(manifests.join("site.pp"), SITE).unwrap();
         let given = [("confdir", folder.path().to_str().unwrap()), ("storeconfigs", "true")];
-        let environment = Site::new(Arc::new(Settings::load(Role::Server, given).unwrap())).environment("production");
+        let environment =
+            Site::new(Arc::new(kukla_system::load_settings(Role::Server, given).unwrap())).environment("production");
         let (environment, node) = (environment.unwrap(), Node::local("web", Value::Undef));
 
         let direct = compile_to_json(&environment, &node, Options::default()).unwrap();

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use kukla_model::Value;
-use kukla_model::command::Command;
 use kukla_ruby::format;
+use kukla_system::command::Command;
 
 use super::legacy_argument;
 use crate::functions::{Builtin, Call, Signatures};

@@ -1,0 +1,4 @@
+//! For those who write Puppet code: checks that need no facts, and a site to start from.
+
+pub mod starter;
+pub mod validate;

@@ -1,0 +1,121 @@
+//! Which files to check.
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use kukla_compiler::hiera::{LayerName, holdings};
+use kukla_compiler::loader::{Entry, Environment, normalize};
+use kukla_compiler::{Error, Result};
+use kukla_model::Set;
+use walkdir::{DirEntry, WalkDir};
+
+/// Folders of a module that no compile reads code from.
+const NOT_CODE: [&str; 4] = ["files", "plans", "spec", "vendor"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Manifest,
+    Epp,
+    Erb,
+    /// YAML, JSON or HOCON.
+    Data,
+}
+
+impl Kind {
+    pub fn of(path: &Path) -> Option<Self> {
+        Some(match path.extension()?.to_str()? {
+            "pp" => Self::Manifest,
+            "epp" => Self::Epp,
+            "erb" => Self::Erb,
+            "yaml" | "yml" | "eyaml" | "json" | "conf" => Self::Data,
+            _ => return None,
+        })
+    }
+
+    pub fn is_puppet(self) -> bool {
+        matches!(self, Self::Manifest | Self::Epp)
+    }
+}
+
+/// What was asked for, as absolute paths.
+pub struct Selection {
+    roots: Set<PathBuf>,
+    pub files: Vec<PathBuf>,
+}
+
+impl Selection {
+    pub fn new(paths: &[PathBuf], environment: &Environment) -> Result<Self> {
+        let paths = if paths.is_empty() { everything(environment) } else { paths.to_vec() };
+        let absolute = |path: &PathBuf| match path.exists().then(|| std::path::absolute(path)) {
+            Some(Ok(absolute)) => Ok(normalize(&absolute)),
+            _ => Err(Error::new(format!("there is no file {}", path.display()))),
+        };
+        let roots: Vec<_> = paths.iter().map(absolute).try_collect()?;
+        Ok(Self { files: below(&roots, |_| true)?, roots: roots.into_iter().collect() })
+    }
+
+    pub fn names(&self, file: &Path) -> bool {
+        self.roots.contains(file)
+    }
+
+    pub fn covers(&self, path: &Path) -> bool {
+        path.ancestors().any(|folder| self.roots.contains(folder))
+    }
+}
+
+/// The environment's manifests and modules.
+pub fn site_paths(environment: &Environment) -> Vec<PathBuf> {
+    let modules = environment.modules().iter().map(|module| module.path.clone());
+    own_code(environment).chain(modules).filter(|path| path.exists()).collect()
+}
+
+/// Where an environment has code outside modules.
+pub fn own_code(environment: &Environment) -> impl Iterator<Item = PathBuf> {
+    let manifests = match environment.entry() {
+        Entry::Path(path) if environment.is_classic() && path.is_file() => path.parent(),
+        Entry::Path(path) => Some(path.as_path()),
+        Entry::Code(_) => None,
+    };
+    manifests.map(Path::to_owned).into_iter().chain(["functions", "types"].map(|it| environment.root().join(it)))
+}
+
+/// The configuration and the data files of the global and the environment's layer.
+pub fn own_data(environment: &Environment) -> Vec<PathBuf> {
+    let layers = [LayerName::Global, LayerName::Environment].map(|layer| holdings(environment, &layer));
+    let data = layers.iter().flatten().flat_map(|holdings| holdings.files.keys().cloned());
+    let configurations = [environment.settings().hiera_config.clone(), Some(environment.root().join("hiera.yaml"))];
+    configurations.into_iter().flatten().chain(data).collect()
+}
+
+/// Unlike [`site_paths`], this has the data, and the folders on the module path that the loader passes over.
+fn everything(environment: &Environment) -> Vec<PathBuf> {
+    let paths = own_code(environment).chain(environment.modulepath().to_vec()).chain(own_data(environment));
+    paths.filter(|path| path.exists()).collect()
+}
+
+/// Each path that is no folder, and the files of the wanted kinds below the others.
+pub fn below(paths: &[PathBuf], is_wanted: fn(Kind) -> bool) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in paths {
+        if !path.is_dir() {
+            files.push(path.clone());
+            continue;
+        }
+        for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(may_hold_code) {
+            match entry {
+                Ok(entry) if entry.file_type().is_file() && Kind::of(entry.path()).is_some_and(is_wanted) => {
+                    files.push(entry.into_path());
+                }
+                Err(error) if !error.path().is_some_and(Path::is_symlink) => return Err(Error::new(error.to_string())),
+                _ => {}
+            }
+        }
+    }
+    Ok(files.into_iter().unique().collect())
+}
+
+fn may_hold_code(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    let is_in_module = || ["manifests", "metadata.json"].iter().any(|mark| entry.path().with_file_name(mark).exists());
+    entry.depth() == 0 || !(name.starts_with('.') || (NOT_CODE.contains(&&*name) && is_in_module()))
+}

@@ -1,0 +1,92 @@
+//! What a rule found.
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use itertools::Itertools;
+use kukla_compiler::Error;
+use kukla_compiler::error::Severity;
+use kukla_compiler::source::{Location, Source, Span};
+use kukla_model::{Map, Str};
+use serde::Serialize;
+
+use super::rules::SYNTAX;
+
+pub struct Finding {
+    pub rule: &'static str,
+    pub severity: Severity,
+    pub diagnostic: Error,
+}
+
+impl Finding {
+    pub(super) fn of_syntax(diagnostic: Error) -> Self {
+        Self { rule: SYNTAX.id, severity: Severity::Error, diagnostic }
+    }
+
+    /// What the parser has to say about one file, in the order of its lines.
+    pub(super) fn of_parse(faults: Vec<Error>, doubts: &[Error]) -> Vec<Self> {
+        let doubts = doubts.iter().map(|doubt| Self { severity: Severity::Warning, ..Self::of_syntax(doubt.clone()) });
+        faults.into_iter().map(Self::of_syntax).chain(doubts).sorted_by_key(Self::place).collect()
+    }
+
+    pub fn level(&self) -> &'static str {
+        if self.severity == Severity::Error { "error" } else { "warning" }
+    }
+
+    /// The file, line and column.
+    pub fn position(&self) -> Option<(&str, u32, u32)> {
+        let at = self.diagnostic.location.as_ref()?;
+        Some((&at.source.path, at.line(), at.source.column(at.span.start)))
+    }
+
+    fn place(&self) -> Option<(Str, u32)> {
+        self.diagnostic.location.as_ref().map(|at| (at.source.path.clone(), at.span.start))
+    }
+}
+
+impl Serialize for Finding {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let position = self.position();
+        let record = serde_json::json!({
+            "rule": self.rule,
+            "severity": self.level(),
+            "message": self.diagnostic.message,
+            "file": position.map(|(file, ..)| file),
+            "line": position.map(|(_, line, _)| line),
+            "column": position.map(|(.., column)| column),
+            "notes": self.diagnostic.notes,
+            "help": self.diagnostic.help,
+        });
+        record.serialize(serializer)
+    }
+}
+
+/// Sorts findings, drops those that were reached in two ways, and shortens their paths.
+pub fn tidy(findings: Vec<Finding>) -> Vec<Finding> {
+    let distinct = findings.into_iter().unique_by(|finding| (finding.place(), finding.diagnostic.message.clone()));
+    let mut findings = distinct.sorted_by_key(Finding::place).collect_vec();
+    let mut renamed: Map<*const Source, (Arc<Source>, Arc<Source>)> = Map::default();
+    for finding in &mut findings {
+        let diagnostic = &mut *finding.diagnostic;
+        for Location { source, .. } in
+            diagnostic.location.iter_mut().chain(diagnostic.related.iter_mut().map(|it| &mut it.0))
+        {
+            // Holding the original keeps its address from being used again.
+            let pair = || (Arc::clone(source), Source::new(shown(&source.path), &*source.text));
+            *source = Arc::clone(&renamed.entry(Arc::as_ptr(source)).or_insert_with(pair).1);
+        }
+    }
+    findings
+}
+
+/// A path from the working folder if it is below that, as editors and code hosts expect.
+pub fn shown(path: &str) -> &str {
+    static HERE: LazyLock<Option<std::path::PathBuf>> = LazyLock::new(|| std::env::current_dir().ok());
+    let inside = HERE.as_ref().and_then(|here| Path::new(path).strip_prefix(here).ok()?.to_str());
+    inside.filter(|inside| !inside.is_empty()).unwrap_or(path)
+}
+
+/// The place of a finding about a file or folder as a whole.
+pub fn whole(path: &Path) -> Location {
+    Source::new(&*path.to_string_lossy(), "").at(Span::default())
+}

@@ -1,0 +1,92 @@
+//! Checks code without compiling it, and reports every fault in one run.
+//!
+//! `groups` sorts the files by the environment that they would be loaded in. For each group, `survey` parses them all
+//! and notes what one file may need to know of another. Then `check` walks each file and shows it to the `rules`.
+//!
+//! An error is what fails whenever its class or file is used, whatever the facts are. Anything less is a warning.
+
+mod body;
+mod check;
+mod declaration;
+mod files;
+mod finding;
+mod groups;
+mod metadata;
+mod names;
+mod rules;
+mod survey;
+mod usage;
+mod walk;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use files::site_paths;
+use files::{Kind, Selection};
+pub use finding::Finding;
+use kukla_compiler::loader::{Environment, read_source};
+use kukla_compiler::{Error, Result, syntax};
+use kukla_model::Str;
+use rayon::prelude::*;
+pub use rules::{RULES, Rule};
+use serde::Serialize;
+use survey::Survey;
+
+/// Roomy enough that neither the parser nor the evaluator has to map a stack of its own.
+const STACK_BYTES: usize = 2 * syntax::STACK_BYTES + kukla_compiler::STACK_SIZE;
+
+#[derive(Default)]
+pub struct Report {
+    pub files: usize,
+    /// In the order of files and lines.
+    pub findings: Vec<Finding>,
+    /// By name.
+    pub names: Vec<Name>,
+}
+
+/// A definition and its place.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Name {
+    pub name: Str,
+    pub kind: &'static str,
+    pub file: Str,
+    pub line: u32,
+}
+
+/// Checks each manifest and EPP template by itself.
+pub fn check_syntax(paths: &[PathBuf]) -> Result<Report> {
+    let files = files::below(paths, Kind::is_puppet)?;
+    let check = |file: &PathBuf| syntax_findings(file).unwrap_or_else(|error| vec![Finding::of_syntax(error)]);
+    let findings = on_all_cores(|| files.par_iter().flat_map_iter(check).collect())?;
+    Ok(Report { files: files.len(), findings, names: Vec::new() })
+}
+
+fn syntax_findings(file: &Path) -> Result<Vec<Finding>> {
+    let source = read_source(file)?;
+    Ok(match Kind::of(file) {
+        Some(Kind::Epp) => Finding::of_parse(syntax::check_template(&source)?.faults, &[]),
+        _ => syntax::check(&source).map(|checked| Finding::of_parse(checked.faults, &checked.tree.doubts))?,
+    })
+}
+
+/// Applies every rule to what is at some paths, or else to the whole environment.
+pub fn check_all(paths: &[PathBuf], environment: &Arc<Environment>) -> Result<Report> {
+    let selection = Selection::new(paths, environment)?;
+    let mut report = Report::default();
+    for group in groups::sort(&selection, environment)? {
+        on_all_cores(|| {
+            let (survey, findings) = Survey::new(group, &selection);
+            report.files += survey.files.len();
+            report.names.extend(survey.names());
+            report.findings.extend(findings.into_iter().chain(check::apply_rules(&survey)));
+        })?;
+    }
+    report.findings = finding::tidy(report.findings);
+    report.names.sort();
+    Ok(report)
+}
+
+fn on_all_cores<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
+    Ok(pool.map_err(|error| Error::new(format!("cannot start threads: {error}")))?.install(work))
+}

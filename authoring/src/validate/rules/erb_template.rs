@@ -1,0 +1,48 @@
+//! An ERB template is not valid Ruby, or names a variable without `@` as in Puppet 3.
+
+use kukla_compiler::Error;
+use kukla_compiler::source::Span;
+use kukla_ruby::erb::{Template, syntax_error};
+
+use super::Rule;
+use crate::validate::check::Check;
+use crate::validate::survey::Content;
+
+pub const RULE: Rule = Rule {
+    file,
+    ..Rule::new("erb-template", "An ERB template is not valid Ruby, or names a variable without `@` as in Puppet 3.")
+};
+
+/// What Puppet and Ruby give every template, and is called without arguments.
+const METHODS: [&str; 16] = [
+    "__dir__",
+    "all_tags",
+    "binding",
+    "caller",
+    "classes",
+    "exit",
+    "fail",
+    "file",
+    "instance_variables",
+    "local_variables",
+    "methods",
+    "puts",
+    "raise",
+    "rand",
+    "scope",
+    "tags",
+];
+
+fn file(check: &mut Check) {
+    let Content::Erb = check.file.content else { return };
+    let text = &check.file.source.text;
+    let span = |offset: usize, length| Span::new(offset.min(text.trim_end().len()), text.len().min(offset + length));
+    if let Ok(template) = Template::parse(text) {
+        for (name, offset) in template.bare_names().filter(|(name, _)| !METHODS.contains(name)) {
+            let error = Error::new(format!("`{name}` is a variable without its `@`")).help(format!("write `@{name}`"));
+            check.perhaps(|check| check.outdated(span(offset, name.len()), error));
+        }
+    } else if let Some((reason, offset)) = syntax_error(text) {
+        check.fails(span(offset, 1), Error::new(format!("invalid Ruby in a template: {reason}")));
+    }
+}

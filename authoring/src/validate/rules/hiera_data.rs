@@ -1,0 +1,91 @@
+//! Hiera's configuration or data is invalid, or a key names a class but none of its parameters.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use kukla_compiler::Error;
+use kukla_compiler::error::Severity;
+use kukla_compiler::hiera::{Format, LayerName, holdings};
+use kukla_compiler::source::{Source, Span};
+use kukla_model::{Value, yaml};
+
+use super::Rule;
+use crate::validate::check::Check;
+use crate::validate::survey::Content;
+
+pub const RULE: Rule = Rule {
+    file,
+    ..Rule::new(
+        "hiera-data",
+        "Hiera's configuration or data is invalid, or a key names a class but none of its parameters.",
+    )
+};
+
+fn file(check: &mut Check) {
+    let start = check.at(Span::default());
+    let fault = match check.file.content {
+        Content::HieraConfiguration => holdings(check.environment, &layer(check)).err().map(|it| it.at(start)),
+        Content::Data(Format::Yaml) => return yaml_data(check),
+        Content::Data(format) => {
+            let start = censored(&check.file.source, &[]).at(Span::default());
+            format.parse(&check.file.source.text).err().map(|fault| fault.at(start))
+        }
+        _ => None,
+    };
+    fault.into_iter().for_each(|fault| check.report(Severity::Error, fault));
+}
+
+fn layer(check: &Check) -> LayerName {
+    match check.module() {
+        Some(module) => LayerName::Module(module.name.clone()),
+        None if check.environment.settings().hiera_config.as_deref() == Some(check.file.path()) => LayerName::Global,
+        None => LayerName::Environment,
+    }
+}
+
+fn yaml_data(check: &mut Check) {
+    let source = &check.file.source;
+    let document = match yaml::load_document(&source.text) {
+        Ok(document) => document,
+        Err(fault) => {
+            let place = censored(source, &[]).at(Span::new(fault.offset, fault.offset));
+            return check.report(Severity::Error, Error::new(format!("invalid YAML: {}", fault.message)).at(place));
+        }
+    };
+    let shown = censored(source, &document.keys.iter().map(|(_, range)| range.clone()).collect_vec());
+    if !matches!(document.value, Value::Hash(_) | Value::Undef | Value::Bool(false)) {
+        check.report(Severity::Warning, Error::new("this file does not hold a hash").at(shown.at(Span::default())));
+    }
+    for (key, range) in &document.keys {
+        if let Some(fault) = idle_key(check, key) {
+            check.report(Severity::Warning, fault.at(shown.at(Span::new(range.start, range.end))));
+        }
+    }
+}
+
+/// Only ever a warning, since `lookup` may ask for any key.
+fn idle_key(check: &Check, key: &str) -> Option<Error> {
+    let (name, _) = key.rsplit_once("::")?;
+    let class = check.environment.class(name).ok()??;
+    let keys = class.parameters.iter().map(|parameter| format!("{}::{}", class.name, parameter.name));
+    if keys.clone().any(|known| known == key) || check.survey.usage.is_looked_up(key) {
+        return None;
+    }
+    let error = Error::new(format!("`{key}` is not a parameter of class `{}`", class.name));
+    Some(match keys.clone().find(|known| known.eq_ignore_ascii_case(key)) {
+        Some(known) => error.help(format!("`{known}` differs only by case")),
+        None => error.suggest(key, keys),
+    })
+}
+
+/// Data holds secrets, so a finding shows the file with all but its keys blanked out.
+fn censored(source: &Source, keys: &[Range<usize>]) -> Arc<Source> {
+    let mut bytes = source.text.bytes().map(|byte| if byte == b'\n' { byte } else { b' ' }).collect_vec();
+    for range in keys {
+        if let (Some(blank), Some(key)) = (bytes.get_mut(range.clone()), source.text.get(range.clone())) {
+            blank.copy_from_slice(key.as_bytes());
+        }
+    }
+    Source::new(source.path.clone(), String::from_utf8_lossy(&bytes))
+}

@@ -1,0 +1,91 @@
+//! The rules. Each is a file here, and a line in [`RULES`].
+
+mod duplicate_definition;
+mod dynamic_variable;
+mod empty_string_test;
+mod erb_template;
+mod file_case;
+mod hidden_module;
+mod hiera_data;
+mod misplaced_definition;
+mod missing_file;
+mod missing_parameter;
+mod module_metadata;
+mod module_name;
+mod relative_name;
+mod removed_feature;
+mod site_habit;
+mod stray_code;
+mod unknown_class;
+mod unknown_function;
+mod unknown_parameter;
+mod unknown_type;
+mod unreachable_node;
+mod wrong_type;
+
+use kukla_compiler::loader::Module;
+use kukla_compiler::syntax::ast::{Expr, Program};
+
+use super::check::Check;
+use super::declaration::Declaration;
+
+/// A rule sets the hooks for what it wants to see.
+pub struct Rule {
+    pub id: &'static str,
+    pub summary: &'static str,
+    /// The folder of a module that is checked whole.
+    pub(super) module: fn(&mut Check, &Module),
+    pub(super) file: fn(&mut Check),
+    pub(super) manifest: fn(&mut Check, &Program),
+    /// A class, defined type, node, function, alias or EPP template.
+    pub(super) body: fn(&mut Check),
+    pub(super) expression: fn(&mut Check, &Expr),
+    pub(super) declaration: fn(&mut Check, &Declaration),
+}
+
+/// The parser and the loader apply these two themselves.
+pub(super) const SYNTAX: Rule = Rule::new("syntax", "A manifest or EPP template is not valid.");
+pub(super) const LOADING: Rule =
+    Rule::new("loading", "An import fails, or the site's manifests define a node or another name twice.");
+
+pub const RULES: &[Rule] = &[
+    SYNTAX,
+    LOADING,
+    misplaced_definition::RULE,
+    stray_code::RULE,
+    duplicate_definition::RULE,
+    file_case::RULE,
+    module_name::RULE,
+    hidden_module::RULE,
+    module_metadata::RULE,
+    unknown_class::RULE,
+    unknown_type::RULE,
+    unknown_function::RULE,
+    unknown_parameter::RULE,
+    missing_parameter::RULE,
+    wrong_type::RULE,
+    missing_file::RULE,
+    erb_template::RULE,
+    hiera_data::RULE,
+    unreachable_node::RULE,
+    site_habit::RULE,
+    removed_feature::RULE,
+    relative_name::RULE,
+    dynamic_variable::RULE,
+    empty_string_test::RULE,
+];
+
+impl Rule {
+    const fn new(id: &'static str, summary: &'static str) -> Self {
+        Self {
+            id,
+            summary,
+            module: |_, _| {},
+            file: |_| {},
+            manifest: |_, _| {},
+            body: |_| {},
+            expression: |_, _| {},
+            declaration: |_, _| {},
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Parses a group's files, each once, and gathers what the check of one needs to know of the others.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use kukla_compiler::hiera::{Format, LayerName, holdings};
+use kukla_compiler::loader::{Environment, Module};
+use kukla_compiler::source::Source;
+use kukla_compiler::syntax::ast::{Program, Template};
+use kukla_compiler::{Error, Result, syntax};
+use kukla_model::{Set, Str};
+use rayon::prelude::*;
+
+use super::Name;
+use super::files::{Kind, Selection};
+use super::finding::{Finding, shown, whole};
+use super::groups::Group;
+use super::rules::LOADING;
+use super::usage::Usage;
+
+pub struct Survey {
+    pub environment: Arc<Environment>,
+    /// Whether what is not found does not exist.
+    pub is_complete: bool,
+    pub files: Vec<File>,
+    /// The folders that are checked whole, whether or not the loader takes them for modules.
+    pub modules: Vec<Module>,
+    /// The paths of the site's own manifests.
+    pub main: Set<Str>,
+    /// The paths of the manifests that are loaded by an `import`, and so need follow no naming rule.
+    pub imported: Set<Str>,
+    pub usage: Usage,
+}
+
+pub struct File {
+    pub source: Arc<Source>,
+    pub module: Option<Module>,
+    pub content: Content,
+}
+
+pub enum Content {
+    Manifest(Arc<Program>),
+    Epp(Arc<Template>),
+    Erb,
+    Data(Format),
+    HieraConfiguration,
+    Metadata,
+    Unreadable,
+}
+
+impl Survey {
+    pub fn new(Group { environment, is_complete, files }: Group, selection: &Selection) -> (Self, Vec<Finding>) {
+        let modules = files.iter().filter_map(|(_, module)| module.as_ref()).unique_by(|module| &module.path);
+        let modules = modules.filter(|module| selection.covers(&module.path)).cloned().collect();
+        let read = |(path, module)| File::read(&environment, selection, path, module);
+        let (files, findings): (Vec<_>, Vec<_>) = files.into_par_iter().filter_map(read).unzip();
+        let mut faults = environment.salvage_main();
+        // A name that is defined twice leaves nothing out, but a file that cannot be loaded might define anything.
+        let is_complete = is_complete && faults.iter().all(|fault| !fault.related.is_empty());
+        let main = environment.main().map_or(&[][..], |main| &main.programs);
+        let programs = files.iter().filter_map(File::program).chain(main).unique_by(|it| &it.source.path).collect_vec();
+        let mut imported = Set::default();
+        for program in programs.iter().filter(|program| !program.imports.is_empty()) {
+            let (imports, more) = environment.imports_of(program);
+            imported.extend(imports.iter().map(|import| import.source.path.clone()));
+            faults.extend(more);
+        }
+        faults.retain(|fault| fault.location.as_ref().is_none_or(|at| selection.covers(Path::new(&*at.source.path))));
+        let faults = faults.into_iter().map(|fault| Finding { rule: LOADING.id, ..Finding::of_syntax(fault) });
+        let findings = findings.into_iter().flatten().chain(faults).collect();
+        let (usage, main) = (Usage::gather(&programs), main.iter().map(|it| it.source.path.clone()).collect());
+        (Self { environment, is_complete, files, modules, main, imported, usage }, findings)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = Name> {
+        self.files.iter().filter_map(File::program).flat_map(|program| program.definitions()).map(|named| Name {
+            name: named.name.clone(),
+            kind: named.keyword,
+            file: shown(&named.location.source.path).into(),
+            line: named.location.line(),
+        })
+    }
+
+    /// False for a folder that has no valid name, or that another hides.
+    pub fn loads(&self, module: &Module) -> bool {
+        self.environment.module(&module.name).is_some_and(|loaded| loaded.path == module.path)
+    }
+}
+
+impl File {
+    /// `None` for a file that no compile would read.
+    fn read(
+        environment: &Environment,
+        selection: &Selection,
+        path: PathBuf,
+        module: Option<Module>,
+    ) -> Option<(Self, Vec<Finding>)> {
+        let is_named = selection.names(&path);
+        let plain = match Kind::of(&path) {
+            Some(Kind::Erb) if is_named || path.iter().any(|part| part == "templates") => Some(Content::Erb),
+            Some(Kind::Erb) => return None,
+            Some(Kind::Data) => Some(data_content(environment, &path, module.as_ref(), is_named)?),
+            _ => None,
+        };
+        let mut source = whole(&path).source;
+        let parsed = environment.read(&path).and_then(|read| {
+            source = read.ok_or_else(|| Error::new(format!("there is no file {}", path.display())))?;
+            plain.map_or_else(|| parse(environment, &source), |content| Ok((content, Vec::new())))
+        });
+        let (content, findings) = parsed.unwrap_or_else(|error| (Content::Unreadable, vec![Finding::of_syntax(error)]));
+        Some((Self { source, module, content }, findings))
+    }
+
+    pub fn path(&self) -> &Path {
+        Path::new(&*self.source.path)
+    }
+
+    pub fn program(&self) -> Option<&Arc<Program>> {
+        if let Content::Manifest(program) = &self.content { Some(program) } else { None }
+    }
+
+    /// The name that the file stands for in its module.
+    pub fn namespace(&self) -> Option<String> {
+        self.module.as_ref()?.namespace(self.path())
+    }
+}
+
+fn parse(environment: &Environment, source: &Arc<Source>) -> Result<(Content, Vec<Finding>)> {
+    if source.path.ends_with(".epp") {
+        let checked = syntax::check_template(source)?;
+        let template = environment.cached(&source.path, || Ok(checked.tree))?;
+        return Ok((Content::Epp(template), Finding::of_parse(checked.faults, &[])));
+    }
+    let checked = syntax::check(source).map(|checked| (Arc::new(checked.tree), checked.faults));
+    environment.adopt(source, checked.clone().map(|(program, _)| program))?;
+    let (program, faults) = checked?;
+    let findings = Finding::of_parse(faults, &program.doubts);
+    Ok((Content::Manifest(program), findings))
+}
+
+/// The layers of Hiera that a module's classes get data from.
+pub fn layers(module: Option<&str>) -> impl Iterator<Item = LayerName> {
+    [LayerName::Global, LayerName::Environment].into_iter().chain(module.map(|name| LayerName::Module(name.into())))
+}
+
+fn data_content(environment: &Environment, path: &Path, module: Option<&Module>, is_named: bool) -> Option<Content> {
+    let folder = module.map_or(environment.root(), |module| &module.path);
+    if path == folder.join("metadata.json") {
+        return module.map(|_| Content::Metadata);
+    }
+    if path == folder.join("hiera.yaml") || environment.settings().hiera_config.as_deref() == Some(path) {
+        return Some(Content::HieraConfiguration);
+    }
+    let held = |layer| holdings(environment, &layer).ok()?.files.get(path).copied();
+    let by_name = || Format::named(path.extension()?.to_str()?).or(Some(Format::Yaml)).filter(|_| is_named);
+    layers(module.map(|module| &*module.name)).find_map(held).or_else(by_name).map(Content::Data)
+}

@@ -1,0 +1,111 @@
+//! How the checked manifests use one another.
+
+use std::sync::Arc;
+
+use kukla_compiler::syntax::ast::{Expr, ExprKind, Program};
+use kukla_model::names::unrooted;
+use kukla_model::{Map, Set, Str};
+use rayon::prelude::*;
+
+use super::body::{Body, Owner, bound_by, items, literal_text};
+use super::names;
+
+/// Stands for a type or an attribute whose name is computed.
+const ANY: &str = "*";
+
+#[derive(Default)]
+pub struct Usage {
+    /// The parameters and variables of each class and defined type. Those of nodes and the top scope are under "".
+    variables: Map<Str, Set<Str>>,
+    /// For each class and defined type, those that declare it.
+    declarers: Map<Str, Set<Str>>,
+    /// Each type and attribute that defaults, an override or a collector sets.
+    amended: Set<(Str, Str)>,
+    /// The classes that are declared as resources somewhere.
+    parameterised: Set<Str>,
+    /// The keys that code asks Hiera for by name.
+    looked_up: Set<Str>,
+    parent_nodes: Set<Str>,
+}
+
+impl Usage {
+    pub fn gather(programs: &[&Arc<Program>]) -> Self {
+        let add = |mut usage: Self, program: &&Arc<Program>| {
+            Body::all_in(program).for_each(|body| usage.add(body));
+            usage
+                .parent_nodes
+                .extend(program.nodes.iter().filter_map(|node| Some(node.parent.as_ref()?.to_lowercase())));
+            usage
+        };
+        programs.par_iter().fold(Self::default, add).reduce(Self::default, Self::merge)
+    }
+
+    /// Whether a class or defined type has a variable. The empty name is for nodes and the top scope.
+    pub fn sets(&self, owner: &str, variable: &str) -> bool {
+        self.variables.get(owner).is_some_and(|variables| variables.contains(variable))
+    }
+
+    pub fn declarers(&self, name: &str) -> impl Iterator<Item = &Str> {
+        self.declarers.get(name).into_iter().flatten()
+    }
+
+    pub fn may_amend(&self, type_name: &str, attribute: &str) -> bool {
+        let mut pairs = itertools::iproduct!([type_name, ANY], [attribute, ANY]);
+        pairs.any(|(type_name, attribute)| self.amended.contains(&(Str::from(type_name), Str::from(attribute))))
+    }
+
+    pub fn is_given_parameters(&self, class: &str) -> bool {
+        self.parameterised.contains(class)
+    }
+
+    pub fn is_looked_up(&self, key: &str) -> bool {
+        self.looked_up.contains(key)
+    }
+
+    pub fn is_parent_node(&self, name: &str) -> bool {
+        self.parent_nodes.contains(name)
+    }
+
+    fn add(&mut self, body: Body) {
+        let mut variables: Set<Str> = body.parameters.iter().map(|parameter| parameter.name.clone()).collect();
+        let defaults = body.parameters.iter().flat_map(|parameter| &parameter.default).flat_map(Expr::descendants);
+        for expr in defaults.chain(body.expressions()) {
+            variables.extend(bound_by(expr).into_iter().cloned());
+            self.note(expr, body.name());
+        }
+        if let Some(owner) = body.name().cloned().or_else(|| matches!(body.owner, Owner::Site).then(Str::new)) {
+            self.variables.entry(owner).or_default().extend(variables);
+        }
+    }
+
+    fn note(&mut self, expr: &Expr, owner: Option<&Str>) {
+        for (name, _) in names::declared_classes(expr).into_iter().chain(names::resource_type(expr)) {
+            self.declarers.entry(unrooted(&name).into()).or_default().extend(owner.cloned());
+            if matches!(expr.kind, ExprKind::Resource(_)) {
+                self.parameterised.insert(unrooted(&name).into());
+            }
+        }
+        if let ExprKind::Call(call) = &expr.kind
+            && (call.name == "lookup" || call.name.starts_with("hiera"))
+        {
+            let keys = call.arguments.iter().take(1).flat_map(items).filter_map(literal_text);
+            self.looked_up.extend(keys.filter_map(|key| key.split('.').next()).map(Str::from));
+        }
+        if let Some((type_name, attributes)) = names::amendment(expr) {
+            let type_name = Str::from(type_name.as_deref().map_or(ANY, unrooted));
+            let names = attributes.iter().map(|attribute| attribute.name.clone().unwrap_or(ANY.into()));
+            self.amended.extend(names.map(|name| (type_name.clone(), name)));
+        }
+    }
+
+    fn merge(mut self, other: Self) -> Self {
+        for (own, others) in [(&mut self.variables, other.variables), (&mut self.declarers, other.declarers)] {
+            others.into_iter().for_each(|(name, more)| own.entry(name).or_default().extend(more));
+        }
+        self.amended.extend(other.amended);
+        self.parameterised.extend(other.parameterised);
+        self.looked_up.extend(other.looked_up);
+        self.parent_nodes.extend(other.parent_nodes);
+        self
+    }
+}

@@ -1,0 +1,106 @@
+//! Shows each part of a file to the rules, and keeps track of whether it must run.
+
+use kukla_compiler::syntax::ast::{Expr, ExprKind, Form, Operator, Parameter};
+use kukla_model::schema;
+
+use super::body::{Body, Owner, calls};
+use super::check::{Check, Reach};
+use super::names::type_name;
+use super::survey::Content;
+
+/// Functions that ask whether something exists.
+const GUARDS: [&str; 2] = ["defined", "is_function_available"];
+const JUMPS: [&str; 3] = ["return", "next", "break"];
+
+impl<'a> Check<'a> {
+    pub fn walk_file(&mut self) {
+        self.each_rule(|rule, check| (rule.file)(check));
+        match &self.file.content {
+            Content::Manifest(program) => {
+                self.each_rule(|rule, check| (rule.manifest)(check, program));
+                Body::all_in(program).for_each(|body| self.walk_body(body));
+            }
+            Content::Epp(template) => self.walk_body(Body::of_template(template)),
+            _ => {}
+        }
+    }
+
+    fn walk_body(&mut self, body: Body<'a>) {
+        self.body = body;
+        // An unknown name in an alias is a type that nothing matches, which a `Variant` can live with.
+        self.reach = if matches!(body.owner, Owner::TypeAlias) { Reach::Sometimes } else { Reach::Always };
+        self.each_rule(|rule, check| (rule.body)(check));
+        self.walk_parameters(body.parameters);
+        self.walk_block(body.statements);
+        body.return_type.into_iter().for_each(|expr| self.walk(expr));
+    }
+
+    fn walk_parameters(&mut self, parameters: &[Parameter]) {
+        for parameter in parameters {
+            parameter.type_expr.iter().for_each(|expr| self.walk(expr));
+            self.perhaps(|check| parameter.default.iter().for_each(|expr| check.walk(expr)));
+        }
+    }
+
+    /// What follows a jump is reached as if it stood in the other branch.
+    fn walk_block(&mut self, statements: &[Expr]) {
+        let mut reach = Reach::Always;
+        for statement in statements {
+            self.within(reach, |check| check.walk(statement));
+            if statement.descendants().any(|expr| calls(expr, &JUMPS)) {
+                reach = reach.max(after(statement));
+            }
+        }
+    }
+
+    fn walk(&mut self, expr: &Expr) {
+        let is_virtual = matches!(&expr.kind, ExprKind::Resource(resource) if resource.form != Form::Regular);
+        self.each_rule(|rule, check| (rule.expression)(check, expr));
+        self.within(if is_virtual { Reach::Sometimes } else { Reach::Always }, |check| {
+            for declaration in check.declarations(expr) {
+                check.each_rule(|rule, check| (rule.declaration)(check, &declaration));
+            }
+        });
+        self.walk_inside(expr);
+    }
+
+    fn walk_inside(&mut self, expr: &Expr) {
+        let children = expr.children();
+        match &expr.kind {
+            ExprKind::Call(_) if calls(expr, &GUARDS) => self.within(Reach::Guarded, |check| check.walk_all(&children)),
+            ExprKind::Call(call) => {
+                let (arguments, lambda) = children.split_at(call.arguments.len());
+                self.walk_all(arguments);
+                self.perhaps(|check| check.walk_all(lambda));
+            }
+            ExprKind::Binary(binary) if !matches!(binary.operator, Operator::And | Operator::Or) => {
+                self.walk_all(&children);
+            }
+            ExprKind::If(_) | ExprKind::Case(_) | ExprKind::Selector(_) | ExprKind::Binary(_) => {
+                if let Some((test, branches)) = children.split_first() {
+                    self.walk(test);
+                    self.within(after(test), |check| check.walk_all(branches));
+                }
+            }
+            _ => self.walk_all(&children),
+        }
+    }
+
+    fn walk_all(&mut self, exprs: &[&Expr]) {
+        exprs.iter().for_each(|expr| self.walk(expr));
+    }
+}
+
+/// The reach of code that depends on a test.
+fn after(test: &Expr) -> Reach {
+    if test.descendants().any(asks_for_code) { Reach::Guarded } else { Reach::Sometimes }
+}
+
+/// `defined(File['/a'])` asks only about the catalog, and excuses nothing.
+fn asks_for_code(expr: &Expr) -> bool {
+    let is_resource = |argument: &Expr| match &argument.kind {
+        ExprKind::Access(access) => type_name(&access.target).is_some_and(|name| schema::is_core(&name)),
+        _ => false,
+    };
+    calls(expr, &GUARDS) && !expr.children().into_iter().all(is_resource)
+}

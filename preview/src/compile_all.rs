@@ -1,0 +1,60 @@
+//! Compiles every known node, and keeps only whether it could.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::Result;
+use kukla_agent::transaction::is_container;
+use kukla_compiler::loader::Site;
+use kukla_compiler::{Options, compile};
+use kukla_model::Str;
+use serde::Serialize;
+
+use crate::inputs::{Classified, Fleet, KnownNode, Warnings, missing_extensions};
+use crate::redaction::Redactor;
+
+#[derive(Serialize)]
+pub struct Entry {
+    pub node: Str,
+    #[serde(flatten)]
+    pub status: Status,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Status {
+    Compiled { environment: Str, resources: usize },
+    Failed { error: String },
+}
+
+pub fn compile_all(fleet: &Fleet) -> Result<Vec<Entry>> {
+    let site = Site::once(fleet.settings.clone()).unversioned();
+    let (warnings, uncertified) = (Warnings::default(), AtomicUsize::new(0));
+    let attempt = |known: &KnownNode| -> Result<Status> {
+        let inputs = fleet.inputs(known)?;
+        uncertified.fetch_add(usize::from(!inputs.has_certificate()), Ordering::Relaxed);
+        let Classified { node, environment } = inputs.classified(&fleet.settings)?;
+        let (code, messages) = (site.environment(&environment)?, |message: &_| warnings.note(message));
+        Ok(match compile(&code, &node, Options { messages: Some(&messages), ..fleet.options() }) {
+            Ok(compiled) => {
+                let resources = compiled.catalog.resources.iter().filter(|it| !is_container(it)).count();
+                Status::Compiled { environment, resources }
+            }
+            Err(error) => Status::Failed { error: Redactor::new([], [&code]).text(&error.to_string()) },
+        })
+    };
+    let mut entries = Vec::new();
+    fleet.batch(&[])?.run(attempt, |known, status| {
+        let status = status.unwrap_or_else(|error| Status::Failed { error: format!("{error:#}") });
+        entries.push(Entry { node: known.name.clone(), status });
+    })?;
+    if let Some(warning) = missing_extensions(&site.loaded(), uncertified.into_inner()) {
+        tracing::warn!("{warning}");
+    }
+    Ok(entries)
+}
+
+impl Entry {
+    pub fn has_failed(&self) -> bool {
+        matches!(self.status, Status::Failed { .. })
+    }
+}

@@ -1,0 +1,63 @@
+//! Makes one node's text fit for a report: without secrets, and without what keeps equal changes from looking equal.
+
+use std::cell::OnceCell;
+
+use kukla_model::Value;
+use kukla_model::catalog::Resource;
+
+use super::side::Built;
+use crate::redaction::Redactor;
+
+pub struct Normalizer<'a> {
+    node: &'a str,
+    builds: [&'a Built; 2],
+    /// Most nodes have nothing to show, and need none.
+    redactor: OnceCell<Redactor>,
+}
+
+impl<'a> Normalizer<'a> {
+    pub fn new(node: &'a str, builds: [&'a Built; 2]) -> Self {
+        Self { node, builds, redactor: OnceCell::new() }
+    }
+
+    pub fn redactor(&self) -> &Redactor {
+        self.redactor.get_or_init(|| {
+            let compiled = self.builds.iter().filter_map(|built| built.compiled.as_ref().ok());
+            let resources = compiled.flat_map(|compiled| compiled.catalog.resources.iter().chain(&compiled.exports));
+            Redactor::new(resources, self.builds.iter().filter_map(|built| built.environment.as_ref()))
+        })
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        self.general(&self.redactor().text(text))
+    }
+
+    pub fn error(&self, error: &anyhow::Error) -> String {
+        self.text(&format!("{error:#}"))
+    }
+
+    pub fn reference(&self, resource: &Resource) -> String {
+        self.text(&resource.reference())
+    }
+
+    /// A name without a dot, such as `web`, is too common a word to replace.
+    pub fn general(&self, text: &str) -> String {
+        let text = self.without_roots(text);
+        if self.node.contains('.') { text.replace(self.node, "<certname>") } else { text }
+    }
+
+    /// Whether an agent would get the same, were both sides in one folder.
+    pub fn is_same(&self, old: &Value, new: &Value) -> bool {
+        let wire = |value| {
+            serde_json::from_str::<serde_json::Value>(&self.without_roots(&serde_json::to_string(value).ok()?)).ok()
+        };
+        old == new || wire(old).is_some_and(|old| Some(old) == wire(new))
+    }
+
+    /// The longer root goes first, since one side may lie within the other.
+    fn without_roots(&self, text: &str) -> String {
+        let mut roots: Vec<_> = self.builds.iter().filter_map(|built| built.root.as_deref()?.to_str()).collect();
+        roots.sort_by_key(|root| std::cmp::Reverse(root.len()));
+        roots.iter().fold(text.to_owned(), |text, root| text.replace(&format!("{root}/"), "<side>/"))
+    }
+}

@@ -1,0 +1,87 @@
+//! Why a resource is in a catalog and where its values came from, with secrets hidden.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use kukla_compiler::Options;
+use kukla_compiler::eval::{Cause, Explanation, Origin};
+use kukla_compiler::loader::Environment;
+use kukla_compiler::node::Node;
+use kukla_model::Str;
+use serde::Serialize;
+
+use crate::redaction::Redactor;
+use crate::text::place;
+
+/// A long chain of assignments ends here; explain the resource or class further up to go on.
+const MAX_DEPTH: usize = 12;
+
+#[derive(Serialize)]
+pub struct Provenance {
+    pub resource: Str,
+    pub in_catalog: bool,
+    pub declarations: Vec<Declaration>,
+    pub collected_at: Vec<String>,
+    pub parameters: Vec<Parameter>,
+}
+
+#[derive(Serialize)]
+pub struct Declaration {
+    pub resource: Str,
+    pub at: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Parameter {
+    pub value: String,
+    #[serde(flatten)]
+    pub source: Source,
+}
+
+#[derive(Serialize)]
+pub struct Source {
+    pub name: Str,
+    pub origin: Origin,
+    pub at: Option<String>,
+    pub from: Vec<Source>,
+}
+
+/// Compiles a node, and follows one of its resources back through the code.
+pub fn explain(environment: &Arc<Environment>, node: &Node, reference: &str, options: Options) -> Result<Provenance> {
+    let explanation = kukla_compiler::explain(environment, node, reference, options)?;
+    let redactor = Redactor::new(explanation.others.iter().chain([&explanation.resource]), [environment]);
+    Ok(Provenance::new(&explanation, environment.root(), &redactor))
+}
+
+impl Provenance {
+    /// Paths are shown relative to `root`.
+    fn new(explanation: &Explanation, root: &Path, redactor: &Redactor) -> Self {
+        let Explanation { resource, declarations, collectors, causes, .. } = explanation;
+        let declarations = declarations
+            .iter()
+            .map(|(name, at)| Declaration { resource: name.clone(), at: at.as_ref().map(|at| place(at, root)) });
+        let parameters = resource.parameters.keys().zip(causes).map(|(name, cause)| Parameter {
+            value: redactor.literal(resource, name),
+            source: Source::new(cause, root, 0, &mut HashSet::new()),
+        });
+        Self {
+            resource: resource.reference(),
+            in_catalog: !explanation.is_virtual,
+            declarations: declarations.collect(),
+            collected_at: collectors.iter().map(|at| place(at, root)).collect(),
+            parameters: parameters.collect(),
+        }
+    }
+}
+
+impl Source {
+    /// The inputs of a cause are listed only where it first appears.
+    fn new(cause: &Arc<Cause>, root: &Path, depth: usize, seen: &mut HashSet<(Str, Option<String>)>) -> Self {
+        let at = cause.location.as_ref().map(|at| place(at, root));
+        let is_new = depth < MAX_DEPTH && seen.insert((cause.subject.clone(), at.clone()));
+        let from = cause.inputs.iter().filter(|_| is_new).map(|input| Self::new(input, root, depth + 1, seen));
+        Self { name: cause.subject.clone(), origin: cause.origin, from: from.collect(), at }
+    }
+}

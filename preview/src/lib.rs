@@ -1,0 +1,11 @@
+//! What a catalog holds and what a change of code does, worked out away from the master. Results are data.
+
+pub mod compile_all;
+pub mod diff;
+pub mod explain;
+pub mod graph;
+pub mod inputs;
+pub mod lookup;
+pub mod redaction;
+pub mod structure;
+pub mod text;

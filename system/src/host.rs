@@ -1,0 +1,80 @@
+//! This machine: its name, which is both a fact and the default `certname`, and its settings.
+
+use std::sync::OnceLock;
+
+use kukla_model::Str;
+use kukla_model::settings::{Host, Role, Settings, SettingsError};
+
+/// The settings, with the defaults of this machine and this user.
+pub fn load_settings(
+    role: Role,
+    flags: impl IntoIterator<Item = (impl Into<Str>, impl Into<String>)>,
+) -> Result<Settings, SettingsError> {
+    let name = HostName::get();
+    let host = Host {
+        name: name.full(),
+        domain: name.domain.clone().unwrap_or_default(),
+        home: std::env::home_dir().unwrap_or_default(),
+        is_root: nix::unistd::geteuid().is_root(),
+    };
+    Settings::load(host, role, flags)
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct HostName {
+    pub short: String,
+    pub domain: Option<String>,
+}
+
+impl HostName {
+    /// The name when first asked.
+    pub fn get() -> &'static Self {
+        static NAME: OnceLock<HostName> = OnceLock::new();
+        NAME.get_or_init(Self::read)
+    }
+
+    /// The name now.
+    pub fn read() -> Self {
+        let read = |path| std::fs::read_to_string(path).unwrap_or_default();
+        let name = nix::unistd::gethostname().unwrap_or_default();
+        Self::qualify(&name.to_string_lossy(), &read("/etc/hosts"), &read("/etc/resolv.conf"))
+    }
+
+    /// The domain comes from the kernel's name, else from the hosts file, else from the resolver's settings.
+    fn qualify(name: &str, hosts: &str, resolver: &str) -> Self {
+        let canonical = || {
+            let mut lines = hosts.lines().map(|line| line.split('#').next().unwrap_or(line).split_whitespace().skip(1));
+            lines.find(|names| names.clone().any(|alias| alias.eq_ignore_ascii_case(name)))?.next()
+        };
+        let setting = |key| {
+            let mut lines = resolver.lines().map(str::split_whitespace);
+            lines.find_map(|mut words| words.next().filter(|&word| word == key).and_then(|_| words.next()))
+        };
+        let (short, domain) = name.split_once('.').map_or((name, None), |(short, domain)| (short, Some(domain)));
+        let domain = domain
+            .or_else(|| canonical()?.strip_prefix(short)?.strip_prefix('.'))
+            .or_else(|| setting("domain").or_else(|| setting("search")))
+            .map(|domain| domain.trim_end_matches('.'));
+        Self { short: short.into(), domain: domain.filter(|domain| !domain.is_empty()).map(Into::into) }
+    }
+
+    pub fn full(&self) -> String {
+        self.domain.as_ref().map_or_else(|| self.short.clone(), |domain| format!("{}.{domain}", self.short))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_domain_comes_from_the_first_source_that_has_one() {
+        let hosts = "# 10.0.0.9 web.old web\n127.0.0.1 localhost\n10.0.0.1\tweb.example.com web\n";
+        let full = |name, resolver| HostName::qualify(name, hosts, resolver).full();
+        assert_eq!(full("db.example.org", "search lan"), "db.example.org");
+        assert_eq!(full("web", "search lan"), "web.example.com");
+        assert_eq!(full("db", "nameserver ::1\nsearch lan other"), "db.lan");
+        assert_eq!(full("db", "search lan\ndomain example.net."), "db.example.net");
+        assert_eq!(full("db", "search ."), "db");
+    }
+}

@@ -1,0 +1,8 @@
+//! Commands, atomic writes, the host and the terminal: one way to do each.
+
+pub mod command;
+pub mod disk;
+pub mod host;
+pub mod terminal;
+
+pub use host::load_settings;
