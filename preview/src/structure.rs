@@ -39,7 +39,7 @@ impl<'a> Structure<'a> {
             index.add(Cow::Borrowed(resource));
         }
         for (id, resource) in catalog.resources.iter().enumerate() {
-            let key = schema::builtin(&resource.type_name.to_lowercase()).map_or("name", |schema| schema.namevar());
+            let key = schema::of(resource).map_or("name", |schema| schema.namevar());
             for name in texts(resource, key).chain(texts(resource, "alias")) {
                 index.alias(id, name);
             }

@@ -120,7 +120,7 @@ impl Type {
         let type_name = || self.name.to_lowercase();
         let mut set = resource.parameters.iter().filter(|(_, value)| !value.is_undef());
         if let Some((name, _)) = set.find(|(name, _)| !is_supported(name)) {
-            let core = schema::builtin(&type_name()).filter(|core| schema::is_core(&core.name));
+            let core = schema::of(resource).filter(|core| schema::is_core(&core.name));
             return Err(match core {
                 Some(core) if !core.accepts(name) => anyhow!("there is no attribute `{name}`").into(),
                 _ => Refusal::Unsupported(format!("the attribute `{name}` of `{}` is not native", type_name())),

@@ -175,7 +175,7 @@ impl<'a> Transaction<'a> {
 
 /// The name of a resource whose provider gives none, if its type allows one resource per name.
 fn name_variable(resource: &Resource) -> Option<&str> {
-    let schema = schema::builtin(&resource.type_name.to_lowercase())?;
+    let schema = schema::of(resource)?;
     let name = resource.parameters.get(schema.namevar()).or_else(|| resource.parameters.get("name"))?;
     name.as_str().filter(|_| schema.isomorphic && schema.key_attributes.len() == 1)
 }

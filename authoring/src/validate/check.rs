@@ -171,7 +171,7 @@ impl<'a> Check<'a> {
     /// Starts no Ruby.
     pub fn has_resource_type(&self, name: &str) -> bool {
         let name = unrooted(name);
-        kukla_model::schema::builtin(name).is_some()
+        kukla_model::schema::builtin(name, self.environment.dialect()).is_some()
             || self.environment.ruby_type(name).is_some()
             || !matches!(self.define(name), Ok(None))
     }

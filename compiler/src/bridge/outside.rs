@@ -58,7 +58,7 @@ pub fn answer(environment: &Environment, question: &str, arguments: &[Value]) ->
         ("watch", [Value::String(path)]) => environment.read_bytes(path.as_str())?.is_some().into(),
         ("find_file", [Value::String(name)]) => found(environment.find_file(name)),
         ("find_template", [Value::String(name)]) => found(environment.find_template(name)),
-        ("builtin_type", [Value::String(name)]) => schema::builtin(name).map(attributes).into(),
+        ("builtin_type", [Value::String(name)]) => schema::builtin(name, environment.dialect()).map(attributes).into(),
         ("compare_versions", [Value::String(left), Value::String(right)]) => {
             (crate::functions::compare_versions(left, right) as i64).into()
         }

@@ -94,7 +94,8 @@ impl Evaluator {
         let name = unrooted(name);
         let mut error = self.environment.not_found(Kind::TypeAlias, &name.to_ascii_lowercase());
         error.message = format!("`{name}` is not a data type, a type alias or a resource type");
-        let resource_types = kukla_model::schema::builtin_names().map(kukla_model::catalog::capitalize_segments);
+        let resource_types = kukla_model::schema::builtin_names(self.environment.dialect())
+            .map(kukla_model::catalog::capitalize_segments);
         error.suggest(name, Type::builtin_names().map(Str::from).chain(resource_types))
     }
 

@@ -19,7 +19,7 @@ const MAX_DEPTH: usize = 40;
 
 /// A name that differs from the title becomes an alias, and unordered metaparameters are sorted.
 pub fn normalised(mut resource: Resource) -> Resource {
-    let schema = schema::builtin(&resource.type_name.to_lowercase());
+    let schema = schema::of(&resource);
     let key = match schema.map(|schema| &schema.key_attributes[..]) {
         None => Some("name"),
         Some([key]) => Some(key.as_str()),

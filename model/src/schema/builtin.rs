@@ -1,22 +1,45 @@
-//! The types that need no module. Each is a few words of text until it is first asked for.
+//! The types that need no module.
 
-use std::sync::OnceLock;
-
-use super::{Schema, TitlePattern, TitleRule};
-use crate::Str;
+use super::entry::Entry;
+use super::{Schema, TitlePattern, TitleRule, puppet3};
+use crate::catalog::{Kind, Resource};
+use crate::settings::Dialect;
 
 /// The schema of a core type, or of a type that Puppet's own packages bundle. The name is in lower case.
-pub fn builtin(name: &str) -> Option<&'static Schema> {
-    CORE.iter().chain(&BUNDLED).find(|entry| entry.name == name).map(Entry::schema)
+pub fn builtin(name: &str, dialect: Dialect) -> Option<&'static Schema> {
+    entries(dialect).find(|entry| entry.name == name).map(Entry::schema)
 }
 
-/// Whether a type is part of Puppet itself. A module may replace a bundled type, but never a core one.
+/// The built-in schema for a resource of a finished catalog, which does not say what dialect it came from.
+pub fn of(resource: &Resource) -> Option<&'static Schema> {
+    let mut known = entries(Dialect::Seven).chain(&puppet3::TYPES);
+    let entry = known.find(|entry| entry.name.eq_ignore_ascii_case(&resource.type_name));
+    entry.filter(|_| resource.kind != Kind::DefinedType).map(Entry::schema)
+}
+
+/// Whether a type is part of every version of Puppet itself.
 pub fn is_core(name: &str) -> bool {
     CORE.iter().any(|entry| entry.name == name)
 }
 
-pub fn builtin_names() -> impl Iterator<Item = &'static str> {
-    CORE.iter().chain(&BUNDLED).map(|entry| entry.name)
+/// Whether a module's type of this name comes before a built-in one.
+pub fn is_replaceable(name: &str, dialect: Dialect) -> bool {
+    match dialect {
+        // It looks in modules first for each type that it has not already needed for its own folders.
+        Dialect::Three => !["component", "file", "group", "user", "whit"].contains(&name),
+        Dialect::Seven | Dialect::Eight => !is_core(name),
+    }
+}
+
+/// A name may come twice.
+pub fn builtin_names(dialect: Dialect) -> impl Iterator<Item = &'static str> {
+    entries(dialect).map(|entry| entry.name)
+}
+
+/// The first of a name counts.
+fn entries(dialect: Dialect) -> impl Iterator<Item = &'static Entry> {
+    let own: &[Entry] = if dialect == Dialect::Three { &puppet3::TYPES } else { &[] };
+    own.iter().chain(&CORE).chain(&BUNDLED)
 }
 
 /// Each has its name, its properties and its parameters.
@@ -136,57 +159,13 @@ fn host_key_title() -> TitleRule {
     ])
 }
 
-struct Entry {
-    name: &'static str,
-    properties: &'static str,
-    parameters: &'static str,
-    keys: &'static str,
-    isomorphic: bool,
-    title: fn() -> TitleRule,
-    schema: OnceLock<Schema>,
-}
-
-impl Entry {
-    const fn new(name: &'static str, properties: &'static str, parameters: &'static str) -> Self {
-        let title = || TitleRule::Whole;
-        Self { name, properties, parameters, keys: "name", isomorphic: true, title, schema: OnceLock::new() }
-    }
-
-    const fn keys(mut self, keys: &'static str) -> Self {
-        self.keys = keys;
-        self
-    }
-
-    const fn repeatable(mut self) -> Self {
-        self.isomorphic = false;
-        self
-    }
-
-    const fn titled(mut self, title: fn() -> TitleRule) -> Self {
-        self.title = title;
-        self
-    }
-
-    fn schema(&self) -> &Schema {
-        let words = |text: &'static str| text.split_ascii_whitespace().map(Str::from);
-        self.schema.get_or_init(|| Schema {
-            name: self.name.into(),
-            properties: words(self.properties).collect(),
-            parameters: words(self.parameters).collect(),
-            key_attributes: words(self.keys).collect(),
-            isomorphic: self.isomorphic,
-            title: (self.title)(),
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn key_attributes_are_sorted_parameters() {
-        for schema in builtin_names().filter_map(builtin) {
+        for schema in entries(Dialect::Three).map(Entry::schema) {
             assert!(schema.key_attributes.is_sorted(), "{}", schema.name);
             assert!(schema.key_attributes.iter().all(|key| schema.parameters.contains(key)), "{}", schema.name);
         }
@@ -194,8 +173,18 @@ mod tests {
 
     #[test]
     fn name_and_metaparameters_are_always_accepted() {
-        let file = builtin("file").unwrap();
+        let file = builtin("file", Dialect::Seven).unwrap();
         assert!(file.accepts("mode") && file.accepts("name") && file.accepts("require"));
         assert!(!file.accepts("command"));
+    }
+
+    #[test]
+    fn each_dialect_has_its_own_types_and_attributes() {
+        let accepts = |name, attribute, dialect| builtin(name, dialect).is_some_and(|it| it.accepts(attribute));
+        assert!(
+            accepts("nagios_host", "address", Dialect::Three) && !accepts("nagios_host", "address", Dialect::Seven)
+        );
+        assert!(accepts("package", "mark", Dialect::Seven) && !accepts("package", "mark", Dialect::Three));
+        assert!(accepts("exec", "unless", Dialect::Three));
     }
 }

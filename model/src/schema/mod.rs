@@ -1,11 +1,13 @@
 //! What a compile needs to know about a resource type: its attributes, and what identifies a resource of it.
 
 mod builtin;
+mod entry;
+mod puppet3;
 mod title;
 
 use serde::{Deserialize, Serialize};
 
-pub use builtin::{builtin, builtin_names, is_core};
+pub use builtin::{builtin, builtin_names, is_core, is_replaceable, of};
 pub use title::{TitleError, TitlePattern, TitleRule, TitleValues};
 
 use crate::{Set, Str};

@@ -19,6 +19,8 @@ pub enum TitleRule {
     Whole,
     /// The title without its trailing slashes is the name variable.
     Path,
+    /// Likewise, but even a root keeps no slash, as in Puppet 3.
+    TrimmedPath,
     /// The first pattern that matches decides.
     Patterns(Vec<TitlePattern>),
     /// The patterns pass what they capture through Ruby code, so only a worker can apply them.
@@ -54,7 +56,7 @@ impl Schema {
     pub fn is_just_a_name(&self, title: &str) -> bool {
         match self.title {
             TitleRule::Whole => true,
-            TitleRule::Path => !title.ends_with('/'),
+            TitleRule::Path | TitleRule::TrimmedPath => !title.ends_with('/'),
             _ => false,
         }
     }
@@ -64,6 +66,7 @@ impl Schema {
         match &self.title {
             TitleRule::Whole => Ok(smallvec![(self.namevar().into(), title.clone().into())]),
             TitleRule::Path => Ok(smallvec![(self.namevar().into(), without_trailing_slashes(title).into())]),
+            TitleRule::TrimmedPath => Ok(smallvec![(self.namevar().into(), title.trim_end_matches('/').into())]),
             TitleRule::Patterns(patterns) => {
                 let matched = patterns.iter().find_map(|pattern| pattern.apply(title).transpose()).transpose()?;
                 matched.ok_or_else(|| TitleError::NoMatch { type_name: self.name.clone(), title: title.clone() })
@@ -109,9 +112,10 @@ fn without_trailing_slashes(path: &Str) -> Str {
 #[cfg(test)]
 mod tests {
     use crate::schema::builtin;
+    use crate::settings::Dialect;
 
     fn parsed(type_name: &str, title: &str) -> String {
-        format!("{:?}", builtin(type_name).unwrap().parse_title(&title.into()).unwrap())
+        format!("{:?}", builtin(type_name, Dialect::Seven).unwrap().parse_title(&title.into()).unwrap())
     }
 
     #[test]

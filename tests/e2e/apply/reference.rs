@@ -4,6 +4,7 @@ use std::path::Path;
 
 use kukla_agent::providers::{TYPES, Type};
 use kukla_model::schema;
+use kukla_model::settings::Dialect;
 
 use crate::support::assert_page_is_current;
 
@@ -16,7 +17,10 @@ fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
 fn section(native: &Type) -> String {
     let name = native.name.to_lowercase();
     let own: Vec<&str> = native.attributes.split_whitespace().collect();
-    let known = schema::builtin(&name).into_iter().flat_map(|schema| schema.attributes()).map(|name| name.as_str());
+    let known = schema::builtin(&name, Dialect::Seven)
+        .into_iter()
+        .flat_map(|schema| schema.attributes())
+        .map(|name| name.as_str());
     let others = known.filter(|name| !own.contains(name) && !["name", "provider"].contains(name));
     let lists = [
         ("Attributes", listed(own.iter().copied())),
@@ -40,7 +44,7 @@ fn the_types_page_is_current() {
 #[test]
 fn every_native_attribute_is_one_that_the_compiler_accepts() {
     for native in TYPES {
-        let schema = schema::builtin(&native.name.to_lowercase());
+        let schema = schema::builtin(&native.name.to_lowercase(), Dialect::Seven);
         for attribute in native.attributes.split_whitespace() {
             assert!(schema.is_none_or(|schema| schema.accepts(attribute)), "{attribute} of {}", native.name);
         }

@@ -102,7 +102,7 @@ impl Evaluator {
         if matches!(self.environment.class(&name), Ok(Some(_))) {
             return error.help(format!("`{name}` is a class: write `include {name}` or `class {{ '{name}': }}`"));
         }
-        error.suggest(&name, schema::builtin_names())
+        error.suggest(&name, schema::builtin_names(self.environment.dialect()))
     }
 
     fn find_absolute_type(&mut self, spelling: &str) -> Result<Option<TypeId>> {
@@ -134,12 +134,12 @@ impl Evaluator {
 /// A module's own type comes before one that Puppet's packages only bundle.
 pub fn find_definition(environment: &Arc<Environment>, name: &str) -> Result<Option<Definition>> {
     if !name.contains(':') {
-        if !schema::is_core(name)
+        if schema::is_replaceable(name, environment.dialect())
             && let Some(schema) = crate::bridge::type_schema(environment, name)?
         {
             return Ok(Some(Definition::Custom(schema, Arc::clone(environment))));
         }
-        if let Some(schema) = schema::builtin(name) {
+        if let Some(schema) = schema::builtin(name, environment.dialect()) {
             return Ok(Some(Definition::Builtin(schema)));
         }
     }
