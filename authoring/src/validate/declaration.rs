@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kukla_compiler::eval::{Definition, find_definition};
+use kukla_compiler::memo_table;
 use kukla_compiler::source::{Source, Span};
 use kukla_compiler::syntax::ast::{Attribute, Call, Class, Define, Expr, ExprKind, Parameter, Resource, Template};
 use kukla_compiler::syntax::parse_template;
@@ -13,6 +14,9 @@ use kukla_model::{Str, Value};
 use super::body::{items, literal_text};
 use super::check::Check;
 use super::names;
+use super::survey::Templates;
+
+memo_table!(ResourceTypes: Str => Option<Definition>);
 
 pub struct Declaration<'a> {
     pub target: Target,
@@ -116,8 +120,10 @@ impl Check<'_> {
             return None;
         }
         // A type that cannot be read is remembered too, so that Ruby is not asked again.
-        let definition = self.environment.cached(&name, || Ok(find_definition(self.environment, &name).ok().flatten()));
-        match Option::clone(&*definition.ok()?) {
+        let definition = self
+            .environment
+            .memo::<ResourceTypes>(&*name, || Ok(find_definition(self.environment, &name).ok().flatten()));
+        match definition.ok()? {
             Some(Definition::Builtin(schema)) => Some(Target::Builtin(schema)),
             Some(Definition::Custom(schema, _)) => Some(Target::Custom(schema)),
             _ => self.define(&name).ok()?.map(Target::Define),
@@ -128,7 +134,10 @@ impl Check<'_> {
         let (file, rest) = call.arguments.split_first()?;
         let name = epp_name(self.constant_text(file)?);
         let source = self.environment.read(self.environment.find_template(&name)?).ok()??;
-        let template = self.environment.cached(&source.path, || parse_template(Arc::clone(&source))).ok()?;
+        let template = self
+            .environment
+            .memo::<Templates>(&source.path, || parse_template(Arc::clone(&source)).map(Arc::new))
+            .ok()?;
         let entries = match rest.first().map(|hash| &hash.kind) {
             Some(ExprKind::Hash(entries)) => entries.as_slice(),
             Some(_) => return None,

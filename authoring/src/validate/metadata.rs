@@ -1,12 +1,12 @@
 //! A module's metadata.json.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kukla_compiler::loader::{Environment, Module, read_source};
 use kukla_compiler::source::{Location, Source, Span};
 use kukla_compiler::values::{Version, VersionRange};
-use kukla_compiler::{Error, Result};
+use kukla_compiler::{Error, Result, memo_table};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -28,6 +28,8 @@ pub struct Requirement {
     pub version_requirement: Option<String>,
 }
 
+memo_table!(Modules: PathBuf => Option<Arc<Metadata>>);
+
 impl Metadata {
     pub fn read(module: &Path) -> Result<Option<Self>> {
         let path = module.join("metadata.json");
@@ -41,7 +43,7 @@ impl Metadata {
     /// `None` also where the file is invalid, which only one rule need say.
     pub fn of(environment: &Environment, module: &Module) -> Option<Arc<Self>> {
         let read = || Ok(Self::read(&module.path).ok().flatten().map(Arc::new));
-        Option::clone(&*environment.cached(&module.path.to_string_lossy(), read).ok()?)
+        environment.memo::<Modules>(&module.path, read).ok()?
     }
 
     pub fn short_name(&self) -> Option<&str> {

@@ -8,7 +8,7 @@ use kukla_compiler::hiera::{Format, LayerName, holdings};
 use kukla_compiler::loader::{Environment, Module};
 use kukla_compiler::source::Source;
 use kukla_compiler::syntax::ast::{Program, Template};
-use kukla_compiler::{Error, Result, syntax};
+use kukla_compiler::{Error, Result, memo_table, syntax};
 use kukla_model::{Set, Str};
 use rayon::prelude::*;
 
@@ -126,10 +126,12 @@ impl File {
     }
 }
 
+memo_table!(pub(super) Templates: Str => Arc<Template>);
+
 fn parse(environment: &Environment, source: &Arc<Source>) -> Result<(Content, Vec<Finding>)> {
     if source.path.ends_with(".epp") {
         let checked = syntax::check_template(source)?;
-        let template = environment.cached(&source.path, || Ok(checked.tree))?;
+        let template = environment.memo::<Templates>(&source.path, || Ok(Arc::new(checked.tree)))?;
         return Ok((Content::Epp(template), Finding::of_parse(checked.faults, &[])));
     }
     let checked = syntax::check(source).map(|checked| (Arc::new(checked.tree), checked.faults));

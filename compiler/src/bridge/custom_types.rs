@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{decode, explain, libs, request_alone, type_cache};
 use crate::loader::Environment;
-use crate::{Error, Result};
+use crate::{Error, Result, memo_table};
 
 /// A type as `shim/type_reader.rb` describes it.
 #[derive(Serialize, Deserialize)]
@@ -23,10 +23,12 @@ pub struct Description {
     pub files: Vec<String>,
 }
 
+memo_table!(Schemas: Str => Arc<Schema>);
+
 /// The schema of the type that a module defines under this name, which is in lower case.
 pub fn type_schema(environment: &Environment, name: &str) -> Result<Option<Arc<Schema>>> {
     let Some(path) = environment.ruby_type(name) else { return Ok(None) };
-    let schema = environment.cached(name, || {
+    let schema = environment.memo::<Schemas>(name, || {
         let Description { mut schema, takes_providers, .. } = type_cache::get(environment, &path, || {
             let description = request(environment, "describe_type", name, &path, None)?;
             decode(&description).map_err(|error| explain_for(error, name))
@@ -34,7 +36,7 @@ pub fn type_schema(environment: &Environment, name: &str) -> Result<Option<Arc<S
         if takes_providers && has_provider(environment, name, &path) {
             schema.parameters.insert("provider".into());
         }
-        Ok(schema)
+        Ok(Arc::new(schema))
     });
     schema.map(Some)
 }

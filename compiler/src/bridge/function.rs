@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kukla_model::Value;
+use kukla_model::{Str, Value};
 use kukla_ruby::erb;
 use kukla_ruby::worker::WorkerError;
 
@@ -10,7 +10,7 @@ use super::signature::{Description, Signatures};
 use super::{CompileHost, decode, explain, session};
 use crate::eval::{Block, Category, Evaluator};
 use crate::loader::{FunctionSource, RubyApi};
-use crate::{Error, Result, bail};
+use crate::{Error, Result, bail, memo_table};
 
 /// What is known about a function of the modern API. It is learnt once for each environment.
 pub(super) struct Function {
@@ -20,6 +20,8 @@ pub(super) struct Function {
     /// Or else why only Ruby can run it.
     interpreted: Result<erb::Function, String>,
 }
+
+memo_table!(Functions: Str => Arc<Function>);
 
 impl Function {
     fn interpret(
@@ -86,15 +88,15 @@ impl Call<'_> {
 
     fn function(&self, evaluator: &mut Evaluator) -> Result<Arc<Function>> {
         let environment = Arc::clone(evaluator.environment());
-        environment.cached(self.name, || {
+        environment.memo::<Functions>(self.name, || {
             let Some(source) = environment.read(self.path)? else { bail!("{} has gone", self.path) };
             let description = self.request(evaluator, "describe_function", [source.text.as_str().into()])?;
             let description: Description = decode(&description).map_err(|error| self.explain(error))?;
-            Ok(Function {
+            Ok(Arc::new(Function {
                 dispatches_itself: description.dispatches_itself,
                 signatures: Signatures::resolve(evaluator, self.name, description)?,
                 interpreted: erb::Function::parse(&source.text),
-            })
+            }))
         })
     }
 
@@ -113,7 +115,8 @@ impl Call<'_> {
 
 /// A function that is running, and so is already known.
 pub(super) fn known(evaluator: &Evaluator, name: &str) -> Result<Arc<Function>> {
-    evaluator.environment().cached(name, || bail!("function `{name}` was dispatched without being called"))
+    let known = evaluator.environment().memoized::<Functions>(name);
+    known.ok_or_else(|| Error::new(format!("function `{name}` was dispatched without being called")))
 }
 
 /// A result comes in an array. None comes from a Hiera backend that has found nothing.

@@ -8,7 +8,7 @@ mod outside;
 mod signature;
 mod type_cache;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use kukla_model::{Str, Value};
 use kukla_ruby::worker::{Config, Pool, Session, WorkerError};
@@ -53,7 +53,7 @@ pub fn process_report(environment: &Environment, name: &str, report: &Value) -> 
 
 /// For code that is likely to need Ruby soon.
 pub fn warm_up(environment: &Environment) {
-    pool(environment).iter().for_each(|pool| pool.warm_up());
+    pool(environment).warm_up();
 }
 
 /// The compile's own worker, which it takes at first need.
@@ -61,7 +61,7 @@ fn session(evaluator: &mut Evaluator) -> Result<Arc<Session>, WorkerError> {
     if let Some(session) = &evaluator.ruby.session {
         return Ok(Arc::clone(session));
     }
-    let session = pool(evaluator.environment())?.session()?;
+    let session = pool(evaluator.environment()).session()?;
     Ok(Arc::clone(evaluator.ruby.session.insert(session)))
 }
 
@@ -71,22 +71,24 @@ fn request_alone(
     name: &str,
     arguments: impl IntoIterator<Item = Value>,
 ) -> Result<Value, WorkerError> {
-    pool(environment)?.any_session()?.request(name, arguments, &mut EnvironmentHost(environment))
+    pool(environment).any_session()?.request(name, arguments, &mut EnvironmentHost(environment))
 }
 
-/// The pool lives in the environment's cache, so a change to the environment's code ends its workers.
-fn pool(environment: &Environment) -> Result<Arc<Pool>, WorkerError> {
-    let pool = environment.cached("", || {
+/// The pool is a part of the environment, so a change to the environment's code ends its workers.
+#[derive(Default)]
+struct Workers(OnceLock<Arc<Pool>>);
+
+fn pool(environment: &Environment) -> &Arc<Pool> {
+    environment.part::<Workers>().0.get_or_init(|| {
         let settings = environment.settings();
-        Ok(Pool::new(Config {
+        Arc::new(Pool::new(Config {
             environment: environment.name().into(),
             libs: libs(environment).map(|(_, lib)| lib).collect(),
             puppet_version: settings.puppet_version().into(),
             classic: environment.is_classic(),
             time_limit: settings.ruby_timeout,
         }))
-    });
-    pool.map_err(|error| WorkerError::Host(Box::new(error)))
+    })
 }
 
 /// Each module's name and `lib` folder. The environment's own comes last, with an empty name.

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use kukla_model::Value;
 use kukla_model::names::unrooted;
+use kukla_model::{Str, Value};
 
 use super::{Block, Category, Evaluator};
 use crate::error::{Fault, Jump};
@@ -12,7 +12,7 @@ use crate::hiera::LookupContext;
 use crate::loader::{FunctionSource, Kind};
 use crate::source::Span;
 use crate::syntax::ast::{self, ExprKind};
-use crate::{Error, Result};
+use crate::{Error, Result, memo_table};
 
 /// What a name that is not a core function stands for in one environment.
 enum Callee {
@@ -20,6 +20,8 @@ enum Callee {
     StandIn(StandIn, FunctionSource),
     Module(FunctionSource),
 }
+
+memo_table!(Callees: Str => Arc<Callee>);
 
 impl Evaluator {
     pub(super) fn eval_call(&mut self, call: &ast::Call, span: Span) -> Result<Value> {
@@ -96,17 +98,17 @@ impl Evaluator {
 
     fn callee(&self, name: &str) -> Result<Arc<Callee>> {
         let environment = &self.environment;
-        environment.cached(name, || {
+        environment.memo::<Callees>(name, || {
             let Some(source) = environment.function(name)? else {
                 if name == functions::EXTLOOKUP.name && environment.is_classic() {
-                    return Ok(Callee::Native(&functions::EXTLOOKUP));
+                    return Ok(Arc::new(Callee::Native(&functions::EXTLOOKUP)));
                 }
                 return Err(self.unknown_function(name));
             };
-            Ok(match StandIn::find(environment, name, &source) {
+            Ok(Arc::new(match StandIn::find(environment, name, &source) {
                 Some(stand_in) => Callee::StandIn(stand_in, source),
                 None => Callee::Module(source),
-            })
+            }))
         })
     }
 

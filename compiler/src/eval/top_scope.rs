@@ -7,7 +7,9 @@ use kukla_model::{Hash, Map, Str, Value};
 use super::Evaluator;
 use super::bindings::Bindings;
 use super::scope::TOP;
-use crate::Result;
+use crate::{Result, memo_table};
+
+memo_table!(SettingsVariables: () => Arc<Bindings>);
 
 impl Evaluator {
     /// A top-scope variable that comes from the classifier, the facts or the server, in that order.
@@ -47,11 +49,11 @@ impl Evaluator {
 
     /// The variables of the class `settings`.
     pub(super) fn settings_variables(&self) -> Result<Arc<Bindings>> {
-        self.environment.cached("$settings", || {
+        self.environment.memo::<SettingsVariables>(&(), || {
             let (settings, mut variables) = (self.environment.setting_values(), Bindings::default());
             let all = Value::hash_of(settings.clone());
             variables.extend(settings.into_iter().chain([("all_local".into(), all)]));
-            Ok(variables)
+            Ok(Arc::new(variables))
         })
     }
 }

@@ -11,9 +11,11 @@ use super::Evaluator;
 use crate::loader::Kind;
 use crate::syntax::ast::{Access, Expr, ExprKind, TypeAlias, TypeMemo};
 use crate::types::{Alias, Type};
-use crate::{Error, Result, bail};
+use crate::{Error, Result, bail, memo_table};
 
 type Slot = OnceLock<Type>;
+
+memo_table!(Aliases: Str => Arc<Slot>);
 
 /// Aliases may refer to each other, so other threads see none of them until the outermost is complete.
 #[derive(Default)]
@@ -100,7 +102,7 @@ impl Evaluator {
     }
 
     fn resolve_alias(&mut self, key: Str, definition: &TypeAlias) -> Result<Type> {
-        let slot = self.environment.cached::<Slot>(&key, || Ok(Slot::new()))?;
+        let slot = self.environment.memo::<Aliases>(&key, || Ok(Arc::default()))?;
         if let Some(known) = slot.get().or_else(|| self.aliases.unpublished.get(&key).map(|(alias, _)| alias)) {
             return Ok(known.clone());
         }

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use kukla_model::{Hash, Value};
+use kukla_model::{Hash, Str, Value};
 
 use super::{Builtin, Call, Signatures};
 use crate::source::Source;
 use crate::syntax::ast::Template;
 use crate::syntax::parse_template;
-use crate::{Error, Result, bail};
+use crate::{Error, Result, bail, memo_table};
+
+memo_table!(Files: Str => Arc<Template>);
+memo_table!(Inline: Str => Arc<Template>);
 
 pub(super) static EPP: Builtin = Builtin {
     name: "epp",
@@ -18,11 +21,11 @@ pub(super) static EPP: Builtin = Builtin {
     run: |call| {
         let environment = call.evaluator.environment();
         let name = call.str(0)?;
-        let template = environment.cached(name, || {
+        let template = environment.memo::<Files>(name, || {
             let is_whole = name.ends_with(".epp") || name.starts_with('/') && environment.exists(name);
             let name = if is_whole { name.into() } else { format!("{name}.epp") };
             let source = environment.find_template(&name).map(|path| environment.read(path)).transpose()?.flatten();
-            parse_template(source.ok_or_else(|| Error::new(format!("template '{name}' was not found")))?)
+            parse_template(source.ok_or_else(|| Error::new(format!("template '{name}' was not found")))?).map(Arc::new)
         })?;
         let arguments = arguments(call)?;
         let rendered = call.evaluator.render_template(&template, &arguments);
@@ -37,8 +40,8 @@ pub(super) static INLINE_EPP: Builtin = Builtin {
     example: ("inline_epp('<%= $a + 1 %>', { a => 1 })", "'2'"),
     run: |call| {
         let text = call.str(0)?;
-        let parse = || parse_template(Source::new("inline_epp", text));
-        let template: Result<Arc<Template>> = call.evaluator.environment().cached(&format!("\0{text}"), parse);
+        let parse = || parse_template(Source::new("inline_epp", text)).map(Arc::new);
+        let template = call.evaluator.environment().memo::<Inline>(text, parse);
         let arguments = arguments(call)?;
         let rendered = template.and_then(|template| call.evaluator.render_inline(&template, &arguments));
         rendered.map_err(|error| from_template(error, call))

@@ -12,7 +12,7 @@ use crate::error::Jump;
 use crate::eval::{Category, Evaluator};
 use crate::loader::Environment;
 use crate::source::{Location, Source, Span};
-use crate::{Error, Result};
+use crate::{Error, Result, memo_table};
 
 /// Inline templates can be built from facts, so an environment keeps only this many bytes of them.
 const INLINE_BYTES_KEPT: usize = 4 << 20;
@@ -49,6 +49,9 @@ struct Refusal {
     location: Location,
 }
 
+memo_table!(Files: Str => Arc<Erb>);
+memo_table!(Inline: Str => Arc<Erb>);
+
 #[derive(Default)]
 struct InlineBytes(AtomicUsize);
 
@@ -65,7 +68,7 @@ fn render_each(call: &mut Call, load: fn(&Environment, &str) -> Result<Arc<Erb>>
 }
 
 fn from_file(environment: &Environment, name: &str) -> Result<Arc<Erb>> {
-    environment.cached(name, || {
+    environment.memo::<Files>(name, || {
         let source = environment.find_template(name).map(|path| environment.read(path)).transpose()?.flatten();
         Ok(Erb::new(source.ok_or_else(|| Error::new(format!("template '{name}' was not found")))?))
     })
@@ -73,21 +76,16 @@ fn from_file(environment: &Environment, name: &str) -> Result<Arc<Erb>> {
 
 fn inline(environment: &Environment, text: &str) -> Result<Arc<Erb>> {
     let parse = || Erb::new(Source::new(INLINE_NAME, text));
-    let kept = environment.cached(&inline_key(text), || {
-        let used = environment.cached("", || Ok(InlineBytes::default()))?.0.fetch_add(text.len(), Relaxed);
+    let kept = environment.memo::<Inline>(text, || {
+        let used = environment.part::<InlineBytes>().0.fetch_add(text.len(), Relaxed);
         if used < INLINE_BYTES_KEPT { Ok(parse()) } else { Err(Error::new("no room")) }
     });
-    Ok(kept.unwrap_or_else(|_| Arc::new(parse())))
-}
-
-/// No file has a name like this.
-fn inline_key(text: &str) -> String {
-    format!("\0{text}")
+    Ok(kept.unwrap_or_else(|_| parse()))
 }
 
 impl Erb {
-    fn new(source: Arc<Source>) -> Self {
-        Self { parsed: Template::parse(&source.text), source, late_refusal: OnceLock::new() }
+    fn new(source: Arc<Source>) -> Arc<Self> {
+        Arc::new(Self { parsed: Template::parse(&source.text), source, late_refusal: OnceLock::new() })
     }
 
     fn path(&self) -> Option<&str> {
@@ -130,7 +128,7 @@ impl Erb {
     fn restart(&self, environment: &Environment, refusal: Refusal) -> Result<Error> {
         if self.path().is_none() {
             // The next attempt must find the mark, even if there was no room for this template.
-            let kept = environment.cached(&inline_key(&self.source.text), || Ok(Self::new(self.source.clone())))?;
+            let kept = environment.memo::<Inline>(&*self.source.text, || Ok(Self::new(self.source.clone())))?;
             kept.late_refusal.get_or_init(|| refusal.clone());
         }
         self.late_refusal.get_or_init(|| refusal);

@@ -8,10 +8,12 @@ use kukla_ruby::format;
 use crate::eval::Evaluator;
 use crate::functions::{Builtin, Call, Signatures};
 use crate::values::limits;
-use crate::{Error, Result, bail};
+use crate::{Error, Result, bail, memo_table};
 
 /// The cells after the key, for the first row that has it.
 type Table = Map<Str, Vec<Str>>;
+
+memo_table!(Tables: Str => Arc<Table>);
 
 pub static EXTLOOKUP: Builtin = Builtin {
     name: "extlookup",
@@ -66,7 +68,7 @@ fn table(evaluator: &Evaluator, path: &str) -> Result<Option<Arc<Table>>> {
             let mut cells = row.iter().map(Str::from);
             table.entry(cells.next().unwrap_or_default()).or_insert_with(|| cells.collect());
         }
-        Ok(table)
+        Ok(Arc::new(table))
     };
-    evaluator.environment().cached(path, parse).map(Some)
+    evaluator.environment().memo::<Tables>(path, parse).map(Some)
 }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::backend::Backend;
 use super::config::{Level, Places};
 use super::{Format, LayerName, layer};
-use crate::Result;
 use crate::loader::{Environment, normalize};
+use crate::{Result, memo_table};
 
 pub struct Holdings {
     pub files: kukla_model::Map<PathBuf, Format>,
@@ -16,8 +16,10 @@ pub struct Holdings {
     pub is_exhaustive: bool,
 }
 
+memo_table!(Layers: LayerName => Arc<Holdings>);
+
 pub fn holdings(environment: &Environment, layer: &LayerName) -> Result<Arc<Holdings>> {
-    environment.cached(&layer.to_string(), || {
+    environment.memo::<Layers>(layer, || {
         let config = layer::load(environment, layer)?.unwrap_or_default();
         let mut holdings = Holdings { files: Default::default(), is_exhaustive: true };
         for level in config.levels.iter().chain(&config.default_levels) {
@@ -27,7 +29,7 @@ pub fn holdings(environment: &Environment, layer: &LayerName) -> Result<Arc<Hold
                 _ => holdings.is_exhaustive = false,
             }
         }
-        Ok(holdings)
+        Ok(Arc::new(holdings))
     })
 }
 

@@ -11,9 +11,9 @@ use super::config::Config;
 use super::hierarchy::Hierarchy;
 use crate::eval::Evaluator;
 use crate::loader::Environment;
-use crate::{Result, bail};
+use crate::{Result, bail, memo_table};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum LayerName {
     Global,
     Environment,
@@ -76,18 +76,19 @@ impl LayerId<'_> {
     }
 }
 
+memo_table!(Configs: LayerName => Option<Arc<Config>>);
+
 /// The configuration of a layer, if it has data.
 pub fn config(evaluator: &mut Evaluator, id: LayerId) -> Result<Option<Arc<Config>>> {
     if let Some(layer) = evaluator.hiera.layers.get_mut(id) {
         return Ok(layer.config.clone());
     }
     let (name, environment) = (id.name(), evaluator.environment());
-    let cached = environment.cached(&format!("hiera {name}"), || Ok(load(environment, &name)?.map(Arc::new)));
-    let cached = cached.map_err(|error| match evaluator.call_site() {
+    let cached = environment.memo::<Configs>(&name, || Ok(load(environment, &name)?.map(Arc::new)));
+    let mut config = cached.map_err(|error| match evaluator.call_site() {
         site if error.location.is_some() && site.span.end > 0 => error.related(site, "read for this lookup"),
         _ => error,
     })?;
-    let mut config = Option::clone(&cached);
     if name != LayerName::Global && config.take_if(|config| config.version == 3).is_some() {
         evaluator.doubt_call(|| format!("the hiera.yaml of the {name} layer is ignored: it has no `version: 5`"))?;
     }

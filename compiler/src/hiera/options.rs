@@ -13,9 +13,11 @@ use super::layer::LayerId;
 use super::search::{Search, refuse_recursion};
 use super::{Merge, Mode, trace};
 use crate::eval::Evaluator;
-use crate::{Error, Result, bail};
+use crate::{Error, Result, bail, memo_table};
 
 pub const LOOKUP_OPTIONS: &str = "lookup_options";
+
+memo_table!(Patterns: Str => Regex);
 
 #[derive(Default)]
 pub struct Cache {
@@ -109,8 +111,7 @@ fn read(
             bail!("the `lookup_options` of module `{module}` name `{name}`, which does not start with `{module}::`");
         }
         if pattern.is_some() {
-            patterns
-                .push((Regex::clone(&*evaluator.environment().cached(name, || Ok(Regex::new(name)?))?), key.clone()));
+            patterns.push((evaluator.environment().memo::<Patterns>(name, || Ok(Regex::new(name)?))?, key.clone()));
         }
     }
     Ok(Options { entries, patterns })

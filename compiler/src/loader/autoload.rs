@@ -2,6 +2,7 @@
 //!
 //! The answer depends on the name and the files alone, never on what other compiles have loaded.
 
+use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,14 +10,21 @@ use kukla_model::{Map, Str};
 
 use super::definitions::Definitions;
 use super::imports::Importer;
-use super::{Environment, Module, placement};
+use super::{Environment, MemoTable, Module, placement};
 use crate::syntax::ast::{Class, Define, Program, TypeAlias};
-use crate::{Error, Result};
+use crate::{Error, Result, memo_table};
 
 pub(super) type Table<T> = fn(&Definitions) -> &Map<Str, Arc<T>>;
 
-/// Keeps these entries apart from others' in the cache.
-struct Found<T>(Option<T>);
+/// A table for each kind of definition, by the name as it was asked for.
+struct Found<T>(PhantomData<T>);
+
+impl<T: Clone + Send + Sync + 'static> MemoTable for Found<T> {
+    type Key = Str;
+    type Value = Option<T>;
+}
+
+memo_table!(Autoloaded: PathBuf => Arc<Definitions>);
 
 impl Environment {
     pub fn class(&self, name: &str) -> Result<Option<Arc<Class>>> {
@@ -46,11 +54,10 @@ impl Environment {
         name: &str,
         search: impl FnOnce(&str) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
-        let found = self.cached(name, || {
+        self.memo::<Found<T>>(name, || {
             let name = name.strip_prefix("::").unwrap_or(name).to_ascii_lowercase();
-            Ok(Found(if is_loadable(&name) { search(&name)? } else { None }))
-        })?;
-        Ok(found.0.clone())
+            if is_loadable(&name) { search(&name) } else { Ok(None) }
+        })
     }
 
     fn in_manifests<T>(&self, name: &str, table: Table<T>) -> Result<Option<Arc<T>>> {
@@ -83,7 +90,7 @@ impl Environment {
 
     /// What a module's manifest defines, together with its `init.pp`, which Puppet always reads too.
     fn autoload(&self, module: &Module, file: &Path) -> Result<Arc<Definitions>> {
-        self.cached(&file.to_string_lossy(), || {
+        self.memo::<Autoloaded>(file, || {
             let main = self.main()?;
             let mut importer = Importer::new(self);
             for path in [&module.path.join("manifests/init.pp"), file] {
@@ -98,7 +105,7 @@ impl Environment {
                 placement::stray_code(program).next().map_or(Ok(()), Err)?;
                 definitions.add(program, &main.definitions)?;
             }
-            Ok(definitions)
+            Ok(Arc::new(definitions))
         })
     }
 

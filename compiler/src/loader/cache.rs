@@ -1,10 +1,12 @@
-//! A map from a name and a type to a shared value, read without locks.
+//! What the layers above keep for the life of an environment, each in tables of its own, read without locks.
 
 use std::any::{Any, TypeId};
-use std::sync::Arc;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use kukla_model::Str;
+use foldhash::fast::{FixedState, RandomState};
+use papaya::Equivalent;
 
 use crate::Result;
 
@@ -12,46 +14,108 @@ use crate::Result;
 const MAX_WEIGHT: usize = 64 << 20;
 /// Roughly what an entry and its watch cost beside the key.
 const ENTRY_WEIGHT: usize = 256;
+const CHAINS: usize = 64;
 
-#[derive(Default)]
+/// Names a table of which each environment has one. [`memo_table!`](crate::memo_table) declares one.
+pub trait MemoTable: 'static {
+    type Key: Hash + Eq + Send + Sync;
+    /// Cloned for each reader, so anything large is in an `Arc`.
+    type Value: Clone + Send + Sync;
+}
+
+/// Declares a [`MemoTable`], as in `memo_table!(Templates: Str => Arc<Template>)`.
+#[macro_export]
+macro_rules! memo_table {
+    ($(#[$doc:meta])* $visibility:vis $name:ident: $key:ty => $value:ty) => {
+        $(#[$doc])*
+        $visibility struct $name;
+
+        impl $crate::loader::MemoTable for $name {
+            type Key = $key;
+            type Value = $value;
+        }
+    };
+}
+
+/// A key, or what a key is borrowed as: `str` for `Str`, `Path` for `PathBuf`.
+pub trait MemoKey<K>: Hash + Equivalent<K> + ToOwned<Owned: Into<K>> {}
+
+impl<K, Q: Hash + Equivalent<K> + ToOwned<Owned: Into<K>> + ?Sized> MemoKey<K> for Q {}
+
 pub(super) struct Cache {
-    entries: papaya::HashMap<(TypeId, Str), Arc<dyn Any + Send + Sync>, foldhash::fast::RandomState>,
+    /// Parts are only ever added, so a reference to one lasts as long as the cache.
+    chains: [Link; CHAINS],
     weight: AtomicUsize,
 }
 
-#[derive(Hash)]
-struct Key<'a>(TypeId, &'a str);
+type Link = OnceLock<Box<Part>>;
 
-impl papaya::Equivalent<(TypeId, Str)> for Key<'_> {
-    fn equivalent(&self, (kind, name): &(TypeId, Str)) -> bool {
-        self.0 == *kind && self.1 == name.as_str()
-    }
+struct Part {
+    value: Box<dyn Any + Send + Sync>,
+    next: Link,
 }
 
+struct Entries<T: MemoTable>(papaya::HashMap<T::Key, T::Value, RandomState>);
+
 impl Cache {
+    pub fn new() -> Self {
+        Self { chains: [const { Link::new() }; CHAINS], weight: AtomicUsize::new(0) }
+    }
+
     /// No lock is held while `make` runs, so it may use the cache. If two threads race, both get the first value.
-    pub fn get<T: Send + Sync + 'static>(&self, key: &str, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        let kind = TypeId::of::<T>();
-        let known = self.entries.pin().get(&Key(kind, key)).cloned();
-        let entry = match known {
-            Some(entry) => entry,
-            None => self.insert(kind, key, Arc::new(make()?)),
-        };
-        Ok(entry.downcast().expect("the type is part of the key"))
+    pub fn memo<T: MemoTable>(
+        &self,
+        key: &(impl MemoKey<T::Key> + ?Sized),
+        make: impl FnOnce() -> Result<T::Value>,
+    ) -> Result<T::Value> {
+        if let Some(known) = self.known::<T>(key) {
+            return Ok(known);
+        }
+        let value = make()?;
+        let mut length = Length(0);
+        key.hash(&mut length);
+        self.weight.fetch_add(ENTRY_WEIGHT + 3 * length.0, Ordering::Relaxed);
+        Ok(self.entries::<T>().0.pin().get_or_insert(key.to_owned().into(), value).clone())
     }
 
-    fn insert(&self, kind: TypeId, key: &str, value: Arc<dyn Any + Send + Sync>) -> Arc<dyn Any + Send + Sync> {
-        self.weight.fetch_add(ENTRY_WEIGHT + 3 * key.len(), Ordering::Relaxed);
-        self.entries.pin().get_or_insert((kind, key.into()), value).clone()
+    pub fn known<T: MemoTable>(&self, key: &(impl MemoKey<T::Key> + ?Sized)) -> Option<T::Value> {
+        self.entries::<T>().0.pin().get(key).cloned()
     }
 
-    pub fn values<T: Send + Sync + 'static>(&self) -> Vec<Arc<T>> {
-        let entries = self.entries.pin();
-        let wanted = entries.iter().filter(|((kind, _), _)| *kind == TypeId::of::<T>());
-        wanted.filter_map(|(_, entry)| Arc::clone(entry).downcast().ok()).collect()
+    pub fn values<T: MemoTable>(&self) -> Vec<T::Value> {
+        self.entries::<T>().0.pin().values().cloned().collect()
+    }
+
+    /// `make` must not use the cache.
+    pub fn part<T: Any + Send + Sync>(&self, make: impl Fn() -> T) -> &T {
+        let mut link = &self.chains[FixedState::default().hash_one(TypeId::of::<T>()) as usize % CHAINS];
+        loop {
+            let part = link.get_or_init(|| Box::new(Part { value: Box::new(make()), next: Link::new() }));
+            match part.value.downcast_ref() {
+                Some(value) => return value,
+                None => link = &part.next,
+            }
+        }
     }
 
     pub fn is_full(&self) -> bool {
         self.weight.load(Ordering::Relaxed) > MAX_WEIGHT
+    }
+
+    fn entries<T: MemoTable>(&self) -> &Entries<T> {
+        self.part(|| Entries(papaya::HashMap::default()))
+    }
+}
+
+/// Weighs a key of any type by the bytes that it gives to be hashed.
+struct Length(usize);
+
+impl Hasher for Length {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 += bytes.len();
+    }
+
+    fn finish(&self) -> u64 {
+        self.0 as u64
     }
 }

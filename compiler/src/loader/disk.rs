@@ -1,5 +1,6 @@
 //! An environment's view of the file system: each question is asked once, and watched from then on.
 
+use std::ffi::OsString;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,10 +8,10 @@ use std::sync::Arc;
 use kukla_model::Str;
 use parking_lot::Mutex;
 
-use super::cache::Cache;
+use super::cache::{Cache, MemoTable};
 use super::watch::{Interest, Watcher};
 use crate::source::{Source, Span};
-use crate::{Error, Result};
+use crate::{Error, Result, memo_table};
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
@@ -33,12 +34,15 @@ pub(super) struct Child {
     pub is_link: bool,
 }
 
-struct Text(Result<Option<Arc<Source>>>);
-struct Bytes(Option<Arc<Vec<u8>>>);
+// These go by a path's exact spelling: `a/` and `a` are equal as paths, but differ for a file.
+memo_table!(Texts: OsString => Result<Option<Arc<Source>>>);
+memo_table!(Bytes: OsString => Option<Arc<Vec<u8>>>);
+memo_table!(Presences: OsString => Presence);
+memo_table!(Listings: OsString => Arc<Vec<Child>>);
 
 impl Disk {
     pub fn new(watcher: Option<Watcher>) -> Self {
-        Self { cache: Cache::default(), watcher: watcher.map(Mutex::new) }
+        Self { cache: Cache::new(), watcher: watcher.map(Mutex::new) }
     }
 
     pub fn has_changed(&self) -> bool {
@@ -46,30 +50,30 @@ impl Disk {
     }
 
     pub fn read(&self, path: &Path) -> Result<Option<Arc<Source>>> {
-        let load = || Ok(Text(read_file(path)?.map(|bytes| decode(path, bytes)).transpose()));
-        self.remember(path, Interest::Contents, load)?.0.clone()
+        let load = || Ok(read_file(path)?.map(|bytes| decode(path, bytes)).transpose());
+        self.remember::<Texts>(path, Interest::Contents, load)?
     }
 
     pub fn sources(&self) -> Vec<Arc<Source>> {
-        self.cache.values::<Text>().iter().filter_map(|text| text.0.clone().ok()?).collect()
+        self.cache.values::<Texts>().into_iter().filter_map(|text| text.ok()?).collect()
     }
 
     pub fn read_bytes(&self, path: &Path) -> Result<Option<Arc<Vec<u8>>>> {
-        Ok(self.remember(path, Interest::Contents, || Ok(Bytes(read_file(path)?.map(Arc::new))))?.0.clone())
+        self.remember::<Bytes>(path, Interest::Contents, || Ok(read_file(path)?.map(Arc::new)))
     }
 
     pub fn presence(&self, path: &Path) -> Presence {
-        self.remember(path, Interest::Existence, || Ok(presence(path))).map_or(Presence::Absent, |found| *found)
+        self.remember::<Presences>(path, Interest::Existence, || Ok(presence(path))).unwrap_or(Presence::Absent)
     }
 
     /// What a folder holds, by name; nothing if there is no such folder.
     pub fn children(&self, folder: &Path) -> Result<Arc<Vec<Child>>> {
-        self.remember(folder, Interest::Contents, || {
+        self.remember::<Listings>(folder, Interest::Contents, || {
             let children = unless_absent(folder, list(folder))?.unwrap_or_default();
             for link in children.iter().filter(|child| child.is_link) {
                 self.observe(&folder.join(&*link.name), Interest::Existence);
             }
-            Ok(children)
+            Ok(Arc::new(children))
         })
     }
 
@@ -86,13 +90,13 @@ impl Disk {
         self.watcher.is_some() && self.children(path).is_ok_and(|children| children.iter().all(is_watched))
     }
 
-    fn remember<T: Send + Sync + 'static>(
+    fn remember<T: MemoTable<Key = OsString>>(
         &self,
         path: &Path,
         interest: Interest,
-        ask: impl FnOnce() -> Result<T>,
-    ) -> Result<Arc<T>> {
-        self.cache.get(&path.to_string_lossy(), || {
+        ask: impl FnOnce() -> Result<T::Value>,
+    ) -> Result<T::Value> {
+        self.cache.memo::<T>(path.as_os_str(), || {
             self.observe(path, interest);
             ask()
         })

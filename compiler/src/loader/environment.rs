@@ -8,13 +8,16 @@ use itertools::Itertools;
 use kukla_model::settings::{Dialect, Settings};
 use kukla_model::{Map, Str, Value};
 
+use super::cache::{MemoKey, MemoTable};
 use super::definitions::Main;
 use super::disk::{Disk, Presence};
 use super::imports::Importer;
 use super::layout::{Entry, Layout, Module, Overrides, join_paths};
 use super::prefetch::Prefetcher;
-use crate::Result;
 use crate::source::Source;
+use crate::{Result, memo_table};
+
+memo_table!(Globs: (PathBuf, Str) => Arc<Vec<PathBuf>>);
 
 pub struct Environment {
     settings: Arc<Settings>,
@@ -160,7 +163,7 @@ impl Environment {
     /// The files and folders that match a pattern, which is absolute or relative to `base`, in Ruby's order.
     pub fn glob(&self, base: impl AsRef<Path>, pattern: &str) -> Result<Arc<Vec<PathBuf>>> {
         let base = base.as_ref();
-        self.cached(&format!("{}\0{pattern}", base.display()), || self.disk.glob(base, pattern))
+        self.memo::<Globs>(&(base.to_owned(), Str::from(pattern)), || self.disk.glob(base, pattern).map(Arc::new))
     }
 
     /// The file that `module/name` or an absolute path stands for, if it exists.
@@ -181,15 +184,29 @@ impl Environment {
         self.exists(&path).then_some(path)
     }
 
-    /// The value of type `T` under `key`, made on first use and kept as long as the environment. Errors are not
+    /// The value under `key` in the table `T`, made on first use and kept as long as the environment. Errors are not
     /// kept. Threads that race may each run `make`, but all get the same value.
-    pub fn cached<T: Send + Sync + 'static>(&self, key: &str, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        self.disk.cache.get(key, make)
+    pub fn memo<T: MemoTable>(
+        &self,
+        key: &(impl MemoKey<T::Key> + ?Sized),
+        make: impl FnOnce() -> Result<T::Value>,
+    ) -> Result<T::Value> {
+        self.disk.cache.memo::<T>(key, make)
     }
 
-    /// Each value of type `T` that `cached` holds, in no order.
-    pub(crate) fn all_cached<T: Send + Sync + 'static>(&self) -> Vec<Arc<T>> {
-        self.disk.cache.values()
+    /// The value under `key`, if it has been made.
+    pub fn memoized<T: MemoTable>(&self, key: &(impl MemoKey<T::Key> + ?Sized)) -> Option<T::Value> {
+        self.disk.cache.known::<T>(key)
+    }
+
+    /// All the values of a table, in no order.
+    pub fn all_memoized<T: MemoTable>(&self) -> Vec<T::Value> {
+        self.disk.cache.values::<T>()
+    }
+
+    /// This environment's one value of a type, for what needs no key.
+    pub fn part<T: Default + Send + Sync + 'static>(&self) -> &T {
+        self.disk.cache.part(T::default)
     }
 
     /// The manifests, templates and data files that have been read so far, in no order.

@@ -10,35 +10,35 @@ use super::Environment;
 use super::glob::is_pattern;
 use crate::source::Source;
 use crate::syntax::{self, ast::Import, ast::Program};
-use crate::{Error, Result, bail};
+use crate::{Error, Result, bail, memo_table};
 
 const MAX_IMPORT_DEPTH: usize = 100;
 
-#[derive(Default)]
-struct Parsed(OnceLock<Result<Arc<Program>>>);
-
-struct Accepted(Result<()>);
+memo_table!(Parsed: Str => Arc<OnceLock<Result<Arc<Program>>>>);
+memo_table!(Accepted: Str => Result<()>);
 
 impl Environment {
     /// The manifest at a path, or `None` if there is no such file.
     pub fn manifest(&self, path: &Path) -> Result<Option<Arc<Program>>> {
         let Some(program) = self.syntax_tree(path)? else { return Ok(None) };
-        self.cached(&program.source.path, || Ok(Accepted(self.accept(&program))))?.0.clone().map(|()| Some(program))
+        self.memo::<Accepted>(&program.source.path, || Ok(self.accept(&program)))??;
+        Ok(Some(program))
     }
 
     /// A thread that wants a file which another is parsing waits for it.
     pub(super) fn syntax_tree(&self, path: &Path) -> Result<Option<Arc<Program>>> {
         let Some(source) = self.read(path)? else { return Ok(None) };
-        let parsed = self.cached(&source.path, || Ok(Parsed::default()))?;
+        let parsed = self.memo::<Parsed>(&source.path, || Ok(Arc::default()))?;
         let parse =
             || syntax::parse(Arc::clone(&source)).map(Arc::new).inspect(|program| self.prefetcher.note(program));
-        parsed.0.get_or_init(parse).clone().map(Some)
+        parsed.get_or_init(parse).clone().map(Some)
     }
 
     /// Hands over a manifest that is already parsed, and whose doubts are already reported.
     pub fn adopt(&self, source: &Source, program: Result<Arc<Program>>) -> Result<()> {
-        self.cached(&source.path, || Ok(Accepted(Ok(()))))?;
-        self.cached(&source.path, || Ok(Parsed(program.into()))).map(drop)
+        self.memo::<Accepted>(&source.path, || Ok(Ok(())))?.ok();
+        self.memo::<Parsed>(&source.path, || Ok(Arc::new(program.into())))?;
+        Ok(())
     }
 
     pub(super) fn parse(&self, source: &Arc<Source>) -> Result<Arc<Program>> {

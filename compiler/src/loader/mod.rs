@@ -23,6 +23,7 @@ mod tests;
 mod version;
 mod watch;
 
+pub use cache::{MemoKey, MemoTable};
 pub use definitions::Main;
 pub use disk::{decode, read_source};
 pub use environment::Environment;

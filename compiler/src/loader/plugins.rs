@@ -7,8 +7,8 @@ use kukla_model::{Map, Str};
 
 use super::Environment;
 use super::autoload::Table;
-use crate::Result;
 use crate::syntax::ast::Function;
+use crate::{Result, memo_table};
 
 const MODERN_FUNCTIONS: &str = "lib/puppet/functions";
 const LEGACY_FUNCTIONS: &str = "lib/puppet/parser/functions";
@@ -36,6 +36,9 @@ pub enum RubyApi {
 /// Ruby files by name. Any module may hold a name that has no namespace, and listing their folders once is cheaper
 /// than trying each module for each name.
 pub(super) struct RubyFiles(pub Map<Str, RubyFile>);
+
+memo_table!(FunctionFiles: () => Arc<RubyFiles>);
+memo_table!(TypeFiles: () => Arc<RubyFiles>);
 
 pub(super) struct RubyFile {
     path: PathBuf,
@@ -90,14 +93,14 @@ impl Environment {
     }
 
     pub(super) fn global_ruby_functions(&self) -> Result<Arc<RubyFiles>> {
-        self.cached("functions", || self.ruby_files(&[MODERN_FUNCTIONS, LEGACY_FUNCTIONS]))
+        self.memo::<FunctionFiles>(&(), || self.ruby_files(&[MODERN_FUNCTIONS, LEGACY_FUNCTIONS]))
     }
 
     pub(super) fn ruby_types(&self) -> Result<Arc<RubyFiles>> {
-        self.cached("types", || self.ruby_files(&[TYPES]))
+        self.memo::<TypeFiles>(&(), || self.ruby_files(&[TYPES]))
     }
 
-    fn ruby_files(&self, folders: &[&'static str]) -> Result<RubyFiles> {
+    fn ruby_files(&self, folders: &[&'static str]) -> Result<Arc<RubyFiles>> {
         let modules = self.modules().iter().map(|module| (module.path.as_path(), Some(&module.name)));
         let mut files = Map::default();
         for (root, module) in [(self.root(), None)].into_iter().chain(modules) {
@@ -111,6 +114,6 @@ impl Environment {
                 }
             }
         }
-        Ok(RubyFiles(files))
+        Ok(Arc::new(RubyFiles(files)))
     }
 }

@@ -107,8 +107,9 @@ fn keys_that_facts_choose_cannot_grow_an_environment_for_ever() {
     let confdir = Confdir::new(&[]);
     let site = confdir.site();
     let before = site.environment("production").unwrap();
+    crate::memo_table!(Chosen: String => ());
     for number in 0..30 {
-        before.cached(&format!("{number}{}", "x".repeat(1 << 20)), || Ok(())).unwrap();
+        before.memo::<Chosen>(&format!("{number}{}", "x".repeat(1 << 20)), || Ok(())).unwrap();
     }
     assert!(!Arc::ptr_eq(&before, &site.environment("production").unwrap()));
 }

@@ -1,9 +1,12 @@
 //! Keeps the listings of the plugin mounts, which every agent asks for at every run, until a plugin changes.
 
 use std::collections::VecDeque;
+use std::marker::PhantomData;
+use std::sync::Arc;
 
 use anyhow::Result;
-use kukla_compiler::loader::Environment;
+use kukla_compiler::loader::{Environment, MemoTable};
+use kukla_model::Str;
 use parking_lot::Mutex;
 
 use super::Target;
@@ -11,8 +14,13 @@ use super::Target;
 /// For each mount. Agents of different versions ask in different words, but a caller could invent any number.
 const MAX_QUESTIONS: usize = 4;
 
-/// `None` where the mount's folders cannot be watched.
-struct Answers<T>(Option<Mutex<VecDeque<(String, T)>>>);
+struct Answers<T>(PhantomData<T>);
+
+impl<T: Send + 'static> MemoTable for Answers<T> {
+    type Key = Str;
+    /// `None` where the mount's folders cannot be watched.
+    type Value = Option<Arc<Mutex<VecDeque<(String, T)>>>>;
+}
 
 impl Target {
     /// What `answer` gives. `question` must hold all that it depends on, apart from the files.
@@ -25,9 +33,8 @@ impl Target {
         if !self.is_always_there || self.key.contains('/') {
             return answer();
         }
-        let watch = || Ok(Answers::<T>(environment.follow_changes_in(&self.candidates).then(Mutex::default)));
-        let answers = environment.cached(&self.key, watch)?;
-        let Some(answers) = &answers.0 else { return answer() };
+        let watch = || Ok(environment.follow_changes_in(&self.candidates).then(Arc::default));
+        let Some(answers) = environment.memo::<Answers<T>>(&*self.key, watch)? else { return answer() };
         let mut answers = answers.lock();
         if let Some((_, known)) = answers.iter().find(|(asked, _)| *asked == question) {
             return Ok(known.clone());

@@ -48,6 +48,15 @@ impl Value {
         Self::Rich(Arc::new(value))
     }
 
+    /// Puppet 3's `nil`, which Ruby code and Hiera's data can hold and which is not `undef`.
+    pub fn nil() -> Self {
+        Self::rich(rich::Nil)
+    }
+
+    pub fn is_nil(&self) -> bool {
+        self.as_rich::<rich::Nil>().is_some()
+    }
+
     pub fn is_undef(&self) -> bool {
         matches!(self, Self::Undef)
     }

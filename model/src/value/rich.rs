@@ -68,3 +68,26 @@ impl fmt::Display for Tagged {
         f.write_str(self.0.get("__pvalue").and_then(Value::as_str).unwrap_or(self.type_name()))
     }
 }
+
+/// Ruby's `nil` inside an array or a hash in Puppet 3, where `undef` is a symbol and so another value.
+pub(super) struct Nil;
+
+impl Rich for Nil {
+    fn type_name(&self) -> &str {
+        "NilClass"
+    }
+
+    fn to_wire(&self) -> Value {
+        Value::Undef
+    }
+
+    fn equals(&self, other: &dyn Rich) -> bool {
+        (other as &dyn Any).is::<Self>()
+    }
+}
+
+impl fmt::Display for Nil {
+    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Ok(())
+    }
+}

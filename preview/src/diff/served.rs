@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
-use kukla_compiler::Error;
 use kukla_compiler::loader::Environment;
+use kukla_compiler::memo_table;
 use kukla_model::catalog::Resource;
 use walkdir::WalkDir;
 
@@ -20,6 +20,8 @@ pub struct ChangedFile {
     pub contents: [Option<Vec<u8>>; 2],
 }
 
+memo_table!(Compared: ([Option<PathBuf>; 2], usize) => Arc<Vec<ChangedFile>>);
+
 /// Each pair of files or folders is compared once, however many nodes have it.
 pub fn changed(resources: [&Resource; 2], builds: [&Built; 2]) -> Arc<Vec<ChangedFile>> {
     let [Some(before), Some(after)] = builds.map(|built| built.environment.as_ref()) else { return Arc::default() };
@@ -31,8 +33,8 @@ pub fn changed(resources: [&Resource; 2], builds: [&Built; 2]) -> Arc<Vec<Change
     }
     let depth = if recurses(resources[1]) { usize::MAX } else { 0 };
     let paths = sources.each_ref().map(|source| source.as_ref().map(|(_, path)| path.as_path()));
-    let compare = || Ok::<_, Error>(compare(name, paths.map(|path| files(path, depth))));
-    after.cached(&format!("{paths:?} {depth}"), compare).unwrap_or_default()
+    let compare = || Ok(Arc::new(compare(name, paths.map(|path| files(path, depth)))));
+    after.memo::<Compared>(&(paths.map(|path| path.map(Path::to_owned)), depth), compare).unwrap_or_default()
 }
 
 fn recurses(resource: &Resource) -> bool {

@@ -1,9 +1,11 @@
 //! A parameter that has no default gets no value.
 
-use kukla_compiler::Error;
-use kukla_compiler::hiera::{data_file, holdings};
+use std::sync::Arc;
+
+use kukla_compiler::hiera::{LayerName, data_file, holdings};
 use kukla_compiler::loader::Environment;
 use kukla_compiler::syntax::ast::{Class, Expr, Parameter};
+use kukla_compiler::{Error, memo_table};
 use kukla_model::{Set, Str};
 
 use super::Rule;
@@ -12,6 +14,7 @@ use crate::validate::check::Check;
 use crate::validate::declaration::{Declaration, Target};
 use crate::validate::names::{INCLUDERS, declared_classes};
 use crate::validate::survey::layers;
+use crate::{Error, memo_table};
 
 pub const RULE: Rule = Rule {
     declaration,
@@ -19,8 +22,10 @@ pub const RULE: Rule = Rule {
     ..Rule::new("missing-parameter", "A parameter that has no default gets no value.")
 };
 
-/// The keys in a layer's files. `None` where it may have others.
-struct Keys(Option<Set<Str>>);
+memo_table!(
+    /// The keys in a layer's files. `None` where it may have others.
+    Keys: LayerName => Option<Arc<Set<Str>>>
+);
 
 fn declaration(check: &mut Check, Declaration { target, span, arguments, is_partial }: &Declaration) {
     let Some((parameters, source)) = target.signature().filter(|_| !is_partial) else { return };
@@ -74,12 +79,12 @@ fn sees_whole_module(check: &Check) -> bool {
 fn may_be_in_hiera(check: &Check, class: &Class, parameter: &Parameter) -> bool {
     let key = format!("{}::{}", class.name, parameter.name);
     layers(class.name.split("::").next()).any(|layer| {
-        let keys = check.environment.cached(&layer.to_string(), || Ok(Keys(keys_of(check.environment, &layer))));
-        keys.is_ok_and(|keys| keys.0.as_ref().is_none_or(|keys| keys.contains(key.as_str())))
+        let keys = check.environment.memo::<Keys>(&layer, || Ok(keys_of(check.environment, &layer).map(Arc::new)));
+        keys.is_ok_and(|keys| keys.is_none_or(|keys| keys.contains(key.as_str())))
     })
 }
 
-fn keys_of(environment: &Environment, layer: &kukla_compiler::hiera::LayerName) -> Option<Set<Str>> {
+fn keys_of(environment: &Environment, layer: &LayerName) -> Option<Set<Str>> {
     let mut keys = Set::default();
     for (path, &format) in &holdings(environment, layer).ok().filter(|it| it.is_exhaustive)?.files {
         let data = data_file(environment, path.to_str()?, format).ok()??;

@@ -27,10 +27,12 @@ use crate::error::Jump;
 use crate::hiera::{self, Format};
 use crate::loader::{Environment, FunctionSource, RubyApi};
 use crate::values::{Reference, as_attribute};
-use crate::{Error, Result};
+use crate::{Error, Result, memo_table};
 
 /// Major and minor.
 type Version = (u32, u32);
+
+memo_table!(InstalledVersion: () => Option<Version>);
 
 /// The releases whose functions the stand-ins agree with.
 const KNOWN_VERSIONS: Range<Version> = (5, 0)..(10, 0);
@@ -147,7 +149,7 @@ fn version(environment: &Environment) -> Option<Version> {
         let mut numbers = metadata.get("version")?.as_str()?.split('.').map(str::parse);
         Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
     };
-    *environment.cached("stdlib version", || Ok::<Option<Version>, _>(read())).ok()?
+    environment.memo::<InstalledVersion>(&(), || Ok(read())).ok()?
 }
 
 fn require_version(call: &Call, least: Version) -> Result<()> {

@@ -11,13 +11,17 @@ use crate::eval::Evaluator;
 use crate::hiera::interpolate;
 use crate::loader::Environment;
 use crate::source::Source;
-use crate::{Error, Result, bail};
+use crate::{Error, Result, bail, memo_table};
 
-struct Plaintext(Str);
+memo_table!(
+    /// By where the key came from, and the encoded value.
+    Plaintexts: (String, Str) => Str
+);
+memo_table!(PrivateKeys: String => Arc<PrivateKey>);
 
 /// All that has been decrypted in an environment, so that it can be hidden wherever it turns up.
 pub fn decrypted(environment: &Environment) -> Vec<Str> {
-    environment.all_cached::<Plaintext>().iter().map(|plain| plain.0.clone()).collect()
+    environment.all_memoized::<Plaintexts>()
 }
 
 /// The backend as a function, for a site's own backend to call.
@@ -95,14 +99,13 @@ fn decrypt_token(environment: &Environment, method: Option<&str>, encoded: &str,
         bail!("the eyaml method `{method}` is not supported, only PKCS7");
     }
     let (origin, key) = private_key(environment, options)?;
-    let plain = environment.cached(&format!("eyaml {origin} {encoded}"), || {
+    environment.memo::<Plaintexts>(&(origin.clone(), Str::from(encoded)), || {
         let envelope = base64::engine::general_purpose::STANDARD.decode(encoded.replace([' ', '\n'], ""));
         let envelope = envelope.map_err(|_| Error::new("an eyaml value is not valid Base64"))?;
         let bytes = key.decrypt(&envelope).map_err(|error| error.note(format!("the key is {origin}")))?;
         let text = str::from_utf8(&bytes).map_err(|_| Error::new("an eyaml value is not UTF-8 text once decrypted"))?;
-        Ok(Plaintext(text.into()))
-    })?;
-    Ok(plain.0.clone())
+        Ok(text.into())
+    })
 }
 
 /// The key, and where it came from.
@@ -117,7 +120,7 @@ fn private_key(environment: &Environment, options: &Value) -> Result<(String, Ar
             (path.to_owned(), environment.read(path)?.ok_or_else(missing)?)
         }
     };
-    let parse = || PrivateKey::from_pem(&pem.text).map_err(|error| error.note(format!("in {origin}")));
-    let key = environment.cached(&origin, parse)?;
+    let parse = || PrivateKey::from_pem(&pem.text).map(Arc::new).map_err(|error| error.note(format!("in {origin}")));
+    let key = environment.memo::<PrivateKeys>(&origin, parse)?;
     Ok((origin, key))
 }

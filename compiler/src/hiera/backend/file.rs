@@ -12,9 +12,9 @@ use crate::eval::Evaluator;
 use crate::hiera::interpolate::is_literal;
 use crate::loader::Environment;
 use crate::source::{Location, Source, Span};
-use crate::{Error, Result, bail};
+use crate::{Error, Result, bail, memo_table};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Format {
     Yaml,
     Json,
@@ -136,6 +136,8 @@ pub fn load(evaluator: &mut Evaluator, path: &str, format: Format) -> Result<Opt
     Ok(data)
 }
 
+memo_table!(DataFiles: (Format, Str) => Option<Arc<Data>>);
+
 fn cached(environment: &Environment, path: &str, format: Format) -> Result<Option<Arc<Data>>> {
     let parse = || {
         let Some(source) = environment.read(path)? else { return Ok(None) };
@@ -148,7 +150,7 @@ fn cached(environment: &Environment, path: &str, format: Format) -> Result<Optio
         };
         Ok(Some(Arc::new(Data::new(document.value, Some(source), &document.keys))))
     };
-    environment.cached(&[format.name(), " ", path].concat(), parse).map(Arc::unwrap_or_clone)
+    environment.memo::<DataFiles>(&(format, Str::from(path)), parse)
 }
 
 pub fn load_yaml(source: &Source) -> Result<Document> {
