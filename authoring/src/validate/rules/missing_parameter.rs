@@ -14,7 +14,6 @@ use crate::validate::check::Check;
 use crate::validate::declaration::{Declaration, Target};
 use crate::validate::names::{INCLUDERS, declared_classes};
 use crate::validate::survey::layers;
-use crate::{Error, memo_table};
 
 pub const RULE: Rule = Rule {
     declaration,
