@@ -57,7 +57,7 @@ module Kukla
     # Takes in what a nested template changed.
     def refresh
       @watched.each_value do |variable|
-        now = variable.scope.ask('variable', variable.name)&.first
+        now = variable.scope.ask('variable', variable.name).first
         next if now == variable.value || !now.instance_of?(variable.value.class)
 
         variable.digest = variable.value.replace(now).hash

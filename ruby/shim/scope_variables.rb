@@ -18,11 +18,11 @@ module Puppet
       alias [] lookupvar
 
       def exist?(name)
-        !ask('variable', name.to_s).nil?
+        !ask('variable', name.to_s).empty?
       end
 
       def include?(name)
-        !ask('variable', name.to_s)&.first.nil?
+        !ask('variable', name.to_s).first.nil?
       end
 
       def setvar(name, value, _options = nil)
@@ -92,7 +92,7 @@ module Puppet
       # Ruby code may catch an unknown variable. Only if it does not, do the settings say what follows.
       def require_variable(name)
         found = ask('variable', name)
-        return found&.first if found || ALWAYS_DEFINED.include?(name)
+        return found.first if !found.empty? || ALWAYS_DEFINED.include?(name)
 
         throw :undefined_variable
       rescue UncaughtThrowError

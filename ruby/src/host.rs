@@ -2,29 +2,20 @@
 
 use kukla_model::Value;
 
+use crate::question::Question;
+
 /// The host's own error. It travels through Ruby unchanged, and the host downcasts it.
 pub type HostError = Box<dyn std::error::Error + Send + Sync>;
 
-/// Any of these may run more Ruby before it returns.
 pub trait Host {
     /// A variable as the calling scope sees it. The name may be qualified.
     fn variable(&mut self, name: &str) -> Option<Value>;
 
-    /// Like `variable`, but an unknown name warns or fails as `strict_variables` says.
-    fn require_variable(&mut self, name: &str) -> Result<Value, HostError>;
+    /// What a template has as `@name`, unless that is unset.
+    fn template_variable(&mut self, name: &str) -> Option<Value>;
 
-    /// Makes a new variable in the calling scope.
-    fn set_variable(&mut self, name: &str, value: Value) -> Result<(), HostError>;
-
-    /// Writes a value that Ruby changed in place back to the variable that it was read from.
-    fn replace_variable(&mut self, name: &str, value: Value);
-
-    fn call_function(&mut self, name: &str, arguments: Vec<Value>) -> Result<Value, HostError>;
-
-    /// Answers the rarer questions that the shim in a worker asks, about the catalog, types, settings and files.
-    fn answer(&mut self, question: &str, _arguments: &[Value]) -> Result<Value, HostError> {
-        Err(format!("Ruby code asked for `{question}`, which is not available here").into())
-    }
+    /// An answer may run more Ruby before it returns.
+    fn answer(&mut self, question: Question) -> Result<Value, HostError>;
 
     /// The name of the Ruby exception class that one of this host's errors is raised as.
     fn exception_for(&self, _error: &HostError) -> &'static str {

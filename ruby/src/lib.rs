@@ -3,6 +3,7 @@
 pub mod erb;
 pub mod format;
 mod host;
+pub mod question;
 pub mod worker;
 
 pub use host::{Host, HostError};

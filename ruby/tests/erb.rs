@@ -11,6 +11,7 @@ use std::time::Duration;
 use kukla_model::regex::{self, Regex};
 use kukla_model::{Map, Str, Value};
 use kukla_ruby::erb::{BareNames, Failure, Fault, Template};
+use kukla_ruby::question::{CallQuestion, Question, ScopeQuestion};
 use kukla_ruby::worker::{Config, Pool};
 use kukla_ruby::{Host, HostError};
 use proptest::prelude::*;
@@ -36,27 +37,26 @@ impl Host for Scope {
         self.0.get(name).cloned()
     }
 
-    fn require_variable(&mut self, name: &str) -> Result<Value, HostError> {
-        Ok(self.variable(name).unwrap_or_default())
+    fn template_variable(&mut self, name: &str) -> Option<Value> {
+        self.variable(name).filter(|value| !value.is_undef())
     }
 
-    fn set_variable(&mut self, name: &str, value: Value) -> Result<(), HostError> {
-        self.replace_variable(name, value);
-        Ok(())
-    }
-
-    fn replace_variable(&mut self, name: &str, value: Value) {
-        self.0.insert(name.into(), value);
-    }
-
-    /// Every function gives the variable of its name, as Puppet has it at that moment.
-    fn call_function(&mut self, name: &str, _: Vec<Value>) -> Result<Value, HostError> {
-        self.require_variable(name)
-    }
-
-    /// A worker asks only for all the variables.
-    fn answer(&mut self, _: &str, _: &[Value]) -> Result<Value, HostError> {
-        Ok(Value::hash_of(self.0.clone().into_iter().filter(|(_, value)| !value.is_undef())))
+    fn answer(&mut self, question: Question) -> Result<Value, HostError> {
+        use ScopeQuestion::{ReplaceVariable, RequireVariable, SetVariable, Variable, Variables};
+        Ok(match question {
+            Question::Scope(Variable { name }) => Value::array(self.variable(&name)),
+            // Every function gives the variable of its name, as Puppet has it at that moment.
+            Question::Scope(RequireVariable { name }) | Question::Call(CallQuestion::Function { name, .. }) => {
+                self.variable(&name).into()
+            }
+            Question::Scope(SetVariable { name, value } | ReplaceVariable { name, value }) => {
+                self.0.insert(name, value).into()
+            }
+            Question::Scope(Variables) => {
+                Value::hash_of(self.0.clone().into_iter().filter(|(_, value)| !value.is_undef()))
+            }
+            _ => return Err("these tests have no catalog".into()),
+        })
     }
 }
 

@@ -3,31 +3,29 @@
 use std::ops::RangeInclusive;
 
 use kukla_model::Value;
+use kukla_ruby::worker::Request;
 
-use super::{CompileHost, explain, session};
+use super::host::CompileHost;
+use super::{Compile, Lambda, explain};
 use crate::Result;
-use crate::eval::{Block, Evaluator};
 
-pub struct RubyBlock<'a> {
+pub struct RubyBlock<'a, C> {
     /// The `Proc`, which stays in the worker.
-    pub(super) handle: Value,
+    pub handle: Value,
     /// As Ruby counts it: `-n - 1` stands for at least `n`.
-    pub(super) arity: i64,
+    pub arity: i64,
     /// The lambda of the function that the block is written in, to which the block may yield.
-    pub(super) lambda: Option<Block<'a>>,
+    pub lambda: Option<&'a dyn Lambda<C>>,
 }
 
-impl RubyBlock<'_> {
-    pub fn arity(&self) -> RangeInclusive<usize> {
+impl<C: Compile> Lambda<C> for RubyBlock<'_, C> {
+    fn arity(&self) -> RangeInclusive<usize> {
         let count = self.arity.unsigned_abs() as usize;
         if self.arity < 0 { count - 1..=usize::MAX } else { count..=count }
     }
 
-    pub fn call(&self, evaluator: &mut Evaluator, arguments: Vec<Value>) -> Result<Value> {
-        let result = session(evaluator).and_then(|session| {
-            let mut host = CompileHost { evaluator, lambda: self.lambda };
-            session.request("call_block", [self.handle.clone(), arguments.into()], &mut host)
-        });
-        result.map_err(|error| explain(error, "a Ruby block"))
+    fn call(&self, compile: &mut C, arguments: Vec<Value>) -> Result<Value> {
+        let request = Request::CallBlock { block: self.handle.clone(), arguments };
+        CompileHost { compile, lambda: self.lambda }.request(request).map_err(|error| explain(error, "a Ruby block"))
     }
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use kukla_model::schema::{Schema, TitleError, TitleValues};
 use kukla_model::{Str, Value};
-use kukla_ruby::worker::WorkerError;
+use kukla_ruby::worker::{Plugin, Request, WorkerError};
 use serde::{Deserialize, Serialize};
 
-use super::{decode, explain, libs, request_alone, type_cache};
+use super::{decode, explain, outside, type_cache};
 use crate::loader::Environment;
 use crate::{Error, Result, memo_table};
 
@@ -30,8 +30,8 @@ pub fn type_schema(environment: &Environment, name: &str) -> Result<Option<Arc<S
     let Some(path) = environment.ruby_type(name) else { return Ok(None) };
     let schema = environment.memo::<Schemas>(name, || {
         let Description { mut schema, takes_providers, .. } = type_cache::get(environment, &path, || {
-            let description = request(environment, "describe_type", name, &path, None)?;
-            decode(&description).map_err(|error| explain_for(error, name))
+            let description = outside::request(environment, Request::DescribeType(Plugin { name, path: &path }));
+            description.and_then(|description| decode(&description)).map_err(|error| explain_for(error, name))
         })?;
         if takes_providers && has_provider(environment, name, &path) {
             schema.parameters.insert("provider".into());
@@ -45,7 +45,8 @@ pub fn type_schema(environment: &Environment, name: &str) -> Result<Option<Arc<S
 pub fn parse_title(environment: &Environment, schema: &Schema, title: &Str) -> Result<TitleValues> {
     let parsed = match (schema.parse_title(title), &schema.name) {
         (Err(TitleError::NeedsRuby(_)), name) if let Some(path) = environment.ruby_type(name) => {
-            let values = request(environment, "parse_title", name, &path, Some(title))?;
+            let request = Request::ParseTitle { resource_type: Plugin { name, path: &path }, title };
+            let values = outside::request(environment, request).map_err(|error| explain_for(error, name))?;
             let named = |(name, value): (&Value, &Value)| Some((name.as_str()?.into(), value.clone()));
             let values = values.as_hash().map(|values| values.iter().filter_map(named).collect());
             values.ok_or_else(|| TitleError::NoMatch { type_name: name.clone(), title: title.clone() })
@@ -53,12 +54,6 @@ pub fn parse_title(environment: &Environment, schema: &Schema, title: &Str) -> R
         (parsed, _) => parsed,
     };
     parsed.map_err(|error| Error::new(error.to_string()))
-}
-
-fn request(environment: &Environment, request: &str, name: &str, path: &Path, title: Option<&Str>) -> Result<Value> {
-    let named = [name.into(), path.to_string_lossy().as_ref().into()];
-    let arguments = named.into_iter().chain(title.cloned().map(Value::from));
-    request_alone(environment, request, arguments).map_err(|error| explain_for(error, name))
 }
 
 fn explain_for(error: WorkerError, name: &str) -> Error {
@@ -69,5 +64,5 @@ fn explain_for(error: WorkerError, name: &str) -> Error {
 fn has_provider(environment: &Environment, name: &str, type_file: &Path) -> bool {
     let has_one = |lib: &Path| environment.exists(lib.join("puppet/provider").join(name));
     type_file.ancestors().nth(3).is_some_and(has_one)
-        || libs(environment).any(|(_, lib)| has_one(lib.as_str().as_ref()))
+        || environment.libs().any(|(_, lib)| has_one(lib.as_str().as_ref()))
 }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use kukla_model::{Str, Value};
 use kukla_ruby::erb;
-use kukla_ruby::worker::WorkerError;
+use kukla_ruby::question::Place;
+use kukla_ruby::worker::{Plugin, Request, WorkerError};
 
 use super::signature::{Description, Signatures};
-use super::{CompileHost, decode, explain, session};
-use crate::eval::{Block, Category, Evaluator};
-use crate::loader::{FunctionSource, RubyApi};
+use super::{Code, Compile, CompileHost, Lambda, decode, explain};
+use crate::loader::{Environment, FunctionSource, RubyApi};
 use crate::{Error, Result, bail, memo_table};
 
 /// What is known about a function of the modern API. It is learnt once for each environment.
@@ -26,106 +26,106 @@ memo_table!(Functions: Str => Arc<Function>);
 impl Function {
     fn interpret(
         &self,
-        evaluator: &mut Evaluator,
+        compile: &mut impl Compile,
         choice: Option<usize>,
         arguments: &[Value],
     ) -> Result<Value, String> {
-        let method = choice.and_then(|choice| self.signatures.method(choice)).ok_or("an unusual dispatch");
-        evaluator.in_top_scope(|top| self.interpreted.as_ref()?.call(method?, arguments, &mut CompileHost::new(top)))
+        let method = choice.and_then(|choice| self.signatures.method(choice)).ok_or("an unusual dispatch")?;
+        let function = self.interpreted.as_ref()?;
+        let outcome = compile.at(Place::Top, |top| Ok(function.call(method, arguments, &mut CompileHost::new(top))));
+        outcome.map_err(|error| error.to_string())?
     }
 }
 
-pub fn call_function(
-    evaluator: &mut Evaluator,
+pub fn call_function<C: Compile>(
+    compile: &mut C,
     name: &str,
     source: &FunctionSource,
     arguments: Vec<Value>,
-    lambda: Option<Block>,
+    lambda: Option<&dyn Lambda<C>>,
 ) -> Result<Value> {
     let FunctionSource::Ruby { path, api, .. } = source else { bail!("function `{name}` is not written in Ruby") };
-    let call = Call { name, path: &path.to_string_lossy(), lambda };
+    let function = Plugin { name, path };
+    let mut call = Call { function, host: CompileHost { compile, lambda } };
     match api {
-        RubyApi::Modern => call.modern(evaluator, arguments),
+        RubyApi::Modern => call.modern(&arguments),
         RubyApi::Legacy if lambda.is_some() => bail!("function `{name}` does not take a lambda"),
         RubyApi::Legacy => {
-            evaluator.went_to_ruby(Category::Function, name, "it uses the legacy API");
-            let details = [evaluator.scope_number().into(), arguments.into()];
-            result_of(&call.request(evaluator, "call_legacy_function", details)?)
+            call.host.compile.went_to_ruby(Code::Function(name), "it uses the legacy API");
+            let scope = call.host.compile.scope_number();
+            result_of(&call.request(Request::CallLegacyFunction { function, scope, arguments: &arguments })?)
         }
     }
 }
 
-struct Call<'a> {
-    name: &'a str,
-    path: &'a str,
-    lambda: Option<Block<'a>>,
+struct Call<'a, C> {
+    function: Plugin<'a>,
+    host: CompileHost<'a, C>,
 }
 
-impl Call<'_> {
-    fn modern(&self, evaluator: &mut Evaluator, arguments: Vec<Value>) -> Result<Value> {
-        let function = self.function(evaluator)?;
-        let choose = || function.signatures.choose(&arguments, self.lambda);
+impl<C: Compile> Call<'_, C> {
+    fn modern(&mut self, arguments: &[Value]) -> Result<Value> {
+        let function = self.describe()?;
+        let arity = self.host.lambda.map(Lambda::arity);
+        let choose = || function.signatures.choose(arguments, arity.as_ref());
         let choice = (!function.dispatches_itself).then(choose).transpose()?;
-        let result =
-            function.interpret(evaluator, choice.filter(|_| self.lambda.is_none()), &arguments).or_else(|reason| {
-                evaluator.went_to_ruby(Category::Function, self.name, &format!("it has {reason}"));
-                self.in_worker(evaluator, choice, arguments)
-            })?;
-        choice.map_or(Ok(()), |choice| function.signatures.check_result(choice, &result))?;
+        let result = match function.interpret(self.host.compile, choice.filter(|_| arity.is_none()), arguments) {
+            Ok(result) => result,
+            Err(reason) => {
+                self.host.compile.went_to_ruby(Code::Function(self.function.name), &format!("it has {reason}"));
+                self.in_worker(choice, arguments)?
+            }
+        };
+        if let Some(choice) = choice {
+            function.signatures.check_result(choice, &result)?;
+        }
         Ok(result)
     }
 
-    fn in_worker(&self, evaluator: &mut Evaluator, choice: Option<usize>, arguments: Vec<Value>) -> Result<Value> {
-        let caller = Value::array([evaluator.scope_number().into(), Value::from(self.lambda.map(arity))]);
-        let details = [choice.into(), arguments.clone().into(), caller];
-        let reply = self.request(evaluator, "call_function", details)?;
+    fn in_worker(&mut self, choice: Option<usize>, arguments: &[Value]) -> Result<Value> {
+        let scope = self.host.compile.scope_number();
+        let lambda_arity = self.host.lambda.map(Lambda::arity);
+        let reply =
+            self.request(Request::CallFunction { function: self.function, choice, arguments, scope, lambda_arity })?;
         if let Some([_, Value::Array(changed)]) = reply.as_array() {
-            let changes = arguments.iter().zip(changed.iter()).filter(|(old, new)| old != new);
-            changes.for_each(|(old, new)| evaluator.replace_shared(old, new));
+            for (old, new) in arguments.iter().zip(changed.iter()).filter(|(old, new)| old != new) {
+                self.host.compile.replace_shared(old, new);
+            }
         }
         result_of(&reply)
     }
 
-    fn function(&self, evaluator: &mut Evaluator) -> Result<Arc<Function>> {
-        let environment = Arc::clone(evaluator.environment());
-        environment.memo::<Functions>(self.name, || {
-            let Some(source) = environment.read(self.path)? else { bail!("{} has gone", self.path) };
-            let description = self.request(evaluator, "describe_function", [source.text.as_str().into()])?;
+    fn describe(&mut self) -> Result<Arc<Function>> {
+        let function @ Plugin { name, path } = self.function;
+        let environment = Arc::clone(self.host.compile.environment());
+        environment.memo::<Functions>(name, || {
+            let Some(source) = environment.read(path)? else { bail!("{} has gone", path.display()) };
+            let description = self.request(Request::DescribeFunction { function, source: &source.text })?;
             let description: Description = decode(&description).map_err(|error| self.explain(error))?;
             Ok(Arc::new(Function {
                 dispatches_itself: description.dispatches_itself,
-                signatures: Signatures::resolve(evaluator, self.name, description)?,
+                signatures: Signatures::resolve(self.host.compile, name, description)?,
                 interpreted: erb::Function::parse(&source.text),
             }))
         })
     }
 
-    fn request<const N: usize>(&self, evaluator: &mut Evaluator, request: &str, details: [Value; N]) -> Result<Value> {
-        let arguments = [self.name.into(), self.path.into()].into_iter().chain(details);
-        let result = session(evaluator).and_then(|session| {
-            session.request(request, arguments, &mut CompileHost { evaluator, lambda: self.lambda })
-        });
-        result.map_err(|error| self.explain(error))
+    fn request(&mut self, request: Request) -> Result<Value> {
+        self.host.request(request).map_err(|error| self.explain(error))
     }
 
     fn explain(&self, error: WorkerError) -> Error {
-        explain(error, &format!("function `{}`", self.name))
+        explain(error, &format!("function `{}`", self.function.name))
     }
 }
 
 /// A function that is running, and so is already known.
-pub(super) fn known(evaluator: &Evaluator, name: &str) -> Result<Arc<Function>> {
-    let known = evaluator.environment().memoized::<Functions>(name);
+pub(super) fn known(environment: &Environment, name: &str) -> Result<Arc<Function>> {
+    let known = environment.memoized::<Functions>(name);
     known.ok_or_else(|| Error::new(format!("function `{name}` was dispatched without being called")))
 }
 
 /// A result comes in an array. None comes from a Hiera backend that has found nothing.
 fn result_of(reply: &Value) -> Result<Value> {
     reply.as_array().and_then(<[Value]>::first).cloned().ok_or_else(crate::hiera::not_found)
-}
-
-/// The least and the most arguments that a lambda takes, where there is a most.
-fn arity(lambda: Block) -> Value {
-    let (least, most) = lambda.arity().into_inner();
-    Value::array([Some(least), (most < usize::MAX).then_some(most)])
 }

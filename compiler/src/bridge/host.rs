@@ -1,19 +1,21 @@
-//! What Ruby code can ask of the compile that runs it.
+//! Answers Ruby code from the compile that runs it.
 
-use kukla_model::{Str, Value, catalog};
-use kukla_ruby::{Host, HostError, worker};
+use std::sync::Arc;
 
-use super::{RubyBlock, decode, function, outside};
+use kukla_model::Value;
+use kukla_ruby::question::{CallQuestion, EnvironmentQuestion, Question};
+use kukla_ruby::worker::{Request, Session, WorkerError};
+use kukla_ruby::{Host, HostError};
+
+use super::block::RubyBlock;
+use super::{Compile, Lambda, function, outside, types};
 use crate::error::{Fault, Jump};
-use crate::eval::{Block, Evaluator, Level};
-use crate::types::Type;
-use crate::values::Reference;
 use crate::{Error, Result, bail, values};
 
-pub struct CompileHost<'a> {
-    pub(super) evaluator: &'a mut Evaluator,
+pub struct CompileHost<'a, C> {
+    pub compile: &'a mut C,
     /// The lambda that the running Ruby function was given.
-    pub(super) lambda: Option<Block<'a>>,
+    pub lambda: Option<&'a dyn Lambda<C>>,
 }
 
 /// The compiler's own error again, after its way through Ruby.
@@ -21,35 +23,17 @@ pub fn from_host(error: HostError) -> Error {
     error.downcast().map_or_else(|other| Error::new(other.to_string()), |own| *own)
 }
 
-impl<'a> CompileHost<'a> {
-    pub fn new(evaluator: &'a mut Evaluator) -> Self {
-        Self { evaluator, lambda: None }
-    }
-}
-
-impl Host for CompileHost<'_> {
+impl<C: Compile> Host for CompileHost<'_, C> {
     fn variable(&mut self, name: &str) -> Option<Value> {
-        self.evaluator.variable(name)
+        self.compile.variable(name)
     }
 
-    fn require_variable(&mut self, name: &str) -> Result<Value, HostError> {
-        Ok(self.evaluator.require_variable(name)?)
+    fn template_variable(&mut self, name: &str) -> Option<Value> {
+        self.compile.template_variable(name)
     }
 
-    fn set_variable(&mut self, name: &str, value: Value) -> Result<(), HostError> {
-        Ok(self.evaluator.set_variable(name, value)?)
-    }
-
-    fn replace_variable(&mut self, name: &str, value: Value) {
-        self.evaluator.replace_variable(name, value);
-    }
-
-    fn call_function(&mut self, name: &str, arguments: Vec<Value>) -> Result<Value, HostError> {
-        Ok(self.evaluator.call_function(name, arguments)?)
-    }
-
-    fn answer(&mut self, question: &str, arguments: &[Value]) -> Result<Value, HostError> {
-        Ok(self.about_calls(question, arguments)?)
+    fn answer(&mut self, question: Question) -> Result<Value, HostError> {
+        Ok(self.reply_to(question)?)
     }
 
     fn exception_for(&self, error: &HostError) -> &'static str {
@@ -64,150 +48,67 @@ impl Host for CompileHost<'_> {
     }
 }
 
-/// Each of these passes the questions that are not its own on to the next.
-impl CompileHost<'_> {
-    fn about_calls(&mut self, question: &str, arguments: &[Value]) -> Result<Value> {
-        let (evaluator, lambda) = (&mut *self.evaluator, self.lambda);
-        match (question, arguments) {
-            ("at_top" | "at_global", [Value::String(inner), arguments @ ..]) => {
-                let answer = |evaluator: &mut Evaluator| {
-                    worker::answer(&mut CompileHost { evaluator, lambda }, inner, arguments).map_err(from_host)
-                };
-                if question == "at_top" { evaluator.in_top_scope(answer) } else { evaluator.in_global_scope(answer) }
+impl<'a, C: Compile> CompileHost<'a, C> {
+    pub fn new(compile: &'a mut C) -> Self {
+        Self { compile, lambda: None }
+    }
+
+    pub fn request(&mut self, request: Request) -> Result<Value, WorkerError> {
+        self.session()?.request(request, self)
+    }
+
+    /// The compile's own worker, which it takes at first need.
+    pub fn session(&mut self) -> Result<Arc<Session>, WorkerError> {
+        if let Some(session) = &self.compile.ruby().session {
+            return Ok(Arc::clone(session));
+        }
+        let session = self.compile.environment().workers().session()?;
+        Ok(Arc::clone(self.compile.ruby().session.insert(session)))
+    }
+
+    fn reply_to(&mut self, question: Question) -> Result<Value> {
+        let lambda = self.lambda;
+        match question {
+            Question::At(place, inner) => {
+                self.compile.at(place, |compile| CompileHost { compile, lambda }.reply_to(*inner))
             }
-            ("at_scope", [Value::Int(number), Value::String(inner), arguments @ ..]) => evaluator
-                .in_numbered_scope(*number, |evaluator| {
-                    worker::answer(&mut CompileHost { evaluator, lambda }, inner, arguments).map_err(from_host)
-                }),
-            ("open_locals", []) => Ok(Value::array(evaluator.open_locals())),
-            ("close_locals", [Value::Int(start), outer]) => {
-                evaluator.close_locals(*start as usize, outer.as_int().map(|outer| outer as usize));
+            Question::Scope(question) => self.compile.about_scope(question),
+            Question::Call(question) => self.about_calls(question),
+            Question::Type(question) => types::answer(self.compile, question),
+            Question::Catalog(question) => self.compile.about_catalog(question),
+            Question::Environment(EnvironmentQuestion::Log { level, text }) => {
+                self.compile.log(level, values::text(&text).into());
                 Ok(Value::Undef)
             }
-            ("call_block", [Value::Array(arguments)]) => {
-                let Some(lambda) = lambda else { bail!("a lambda was called after its function had returned") };
-                evaluator.call_block(&lambda, arguments.iter().cloned())
+            Question::Environment(question) => outside::answer(self.compile.environment(), question),
+        }
+    }
+
+    fn about_calls(&mut self, question: CallQuestion) -> Result<Value> {
+        let compile = &mut *self.compile;
+        match question {
+            CallQuestion::Function { name, arguments } => compile.call(&name, arguments, None),
+            CallQuestion::WithBlock { name, arguments, block, arity } => {
+                compile.call(&name, arguments, Some(&RubyBlock { handle: block, arity, lambda: self.lambda }))
             }
-            ("call_with_block", [Value::String(name), Value::Array(arguments), handle, Value::Int(arity)]) => {
-                let block = RubyBlock { handle: handle.clone(), arity: *arity, lambda };
-                evaluator.call_with_block(name, arguments.to_vec(), Some(Block::Ruby(&block)))
+            CallQuestion::Lambda { arguments } => match self.lambda {
+                Some(lambda) => lambda.call(compile, arguments),
+                None => bail!("a lambda was called after its function had returned"),
+            },
+            CallQuestion::ChooseSignature { name, arguments } => {
+                let function = function::known(compile.environment(), &name)?;
+                Ok(function.signatures.choose(&arguments, self.lambda.map(Lambda::arity).as_ref())?.into())
             }
-            ("choose_signature", [Value::String(name), Value::Array(arguments)]) => {
-                Ok(function::known(evaluator, name)?.signatures.choose(arguments, lambda)?.into())
-            }
-            ("check_result", [Value::String(name), Value::Int(choice), result]) => {
-                function::known(evaluator, name)?.signatures.check_result(*choice as usize, result)?;
+            CallQuestion::CheckResult { name, choice, result } => {
+                function::known(compile.environment(), &name)?.signatures.check_result(choice, &result)?;
                 Ok(Value::Undef)
             }
-            ("interpolate", [value]) => crate::hiera::interpolate(evaluator, value),
-            ("has_function", [Value::String(name)]) => Ok(evaluator.function_exists(name)?.into()),
-            ("call_site", []) => {
-                let site = evaluator.call_site();
+            CallQuestion::HasFunction { name } => Ok(compile.has_function(&name)?.into()),
+            CallQuestion::Site => {
+                let site = compile.call_site();
                 Ok(Value::array([site.source.path.clone().into(), Value::from(site.line())]))
             }
-            ("log", [Value::String(level), text]) => {
-                evaluator.log(log_level(level), values::text(text));
-                Ok(Value::Undef)
-            }
-            _ => self.about_types(question, arguments),
+            CallQuestion::Interpolate { value } => compile.interpolate(&value),
         }
-    }
-
-    fn about_types(&mut self, question: &str, arguments: &[Value]) -> Result<Value> {
-        Ok(match (question, arguments) {
-            ("parse_type", [Value::String(text)]) => Value::rich(self.evaluator.parse_type(text)?),
-            ("type_parts", [value]) => type_parts(as_type(value)?),
-            ("type_assignable", [wide, narrow]) => as_type(wide)?.is_assignable_from(as_type(narrow)?).into(),
-            ("type_mismatch", [expected, value]) => {
-                let expected = as_type(expected)?;
-                (!expected.is_instance(value)).then(|| expected.mismatch(value)).into()
-            }
-            ("rich_data", [value]) => decode(value).map_err(|error| Error::new(error.to_string()))?,
-            ("iterate", [value]) => match values::iterate(value) {
-                Some(items) => bounded(items)?,
-                None => bail!("{} cannot be iterated over", value.type_name()),
-            },
-            ("reference", [Value::String(kind), title]) => reference(kind, title.as_str()),
-            _ => self.about_the_catalog(question, arguments)?,
-        })
-    }
-
-    fn about_the_catalog(&mut self, question: &str, arguments: &[Value]) -> Result<Value> {
-        let evaluator = &mut *self.evaluator;
-        Ok(match (question, arguments) {
-            ("variables", []) => Value::hash_of(evaluator.visible_variables()),
-            ("own_variables", []) => Value::hash_of(evaluator.own_variables()),
-            ("parent_scope", []) => evaluator.parent_scope_number().into(),
-            ("class_scope", [Value::String(name)]) => evaluator.class_scope_number(name).into(),
-            ("set_attribute", [Value::String(reference), Value::String(name), value]) => {
-                evaluator.set_attribute(reference, name, value.clone()).map(|()| Value::Undef)?
-            }
-            ("tag", [Value::String(reference), tags]) => evaluator.add_tags(reference, tags).map(|()| Value::Undef)?,
-            ("set_default", [Value::String(kind), Value::String(name), value]) => {
-                evaluator.set_default(kind, name, value.clone()).map(|()| Value::Undef)?
-            }
-            ("compute_defaults", []) => evaluator.let_ruby_compute_defaults().into(),
-            ("definition", [Value::String(kind), Value::String(name)]) => evaluator.definition_details(kind, name)?,
-            ("has_resource_type", [Value::String(name)]) => evaluator.has_resource_type(name)?.into(),
-            ("resource", [Value::String(kind), title]) => {
-                evaluator.resource_details(&catalog::reference(kind, &values::text(title)))?
-            }
-            ("resources", []) => Value::array(evaluator.resource_names().map(Value::array)),
-            ("own_resource", []) => evaluator.container_details(),
-            ("source", []) => evaluator.source_details(),
-            ("defaults", [Value::String(kind)]) => evaluator.visible_defaults(kind)?,
-            ("classes", []) => Value::array(evaluator.class_names().cloned()),
-            ("catalog_tags", []) => Value::array(evaluator.catalog_tags()),
-            ("node_classes", []) => Value::array(evaluator.node().classes.keys().cloned()),
-            ("node_name", []) => evaluator.node().name.clone().into(),
-            ("node_parameters", []) => Value::hash_of(evaluator.node().parameters.clone()),
-            _ => outside::answer(evaluator.environment(), question, arguments)?,
-        })
-    }
-}
-
-/// An iterator reaches Ruby as an array.
-fn bounded(items: impl Iterator<Item = Value>) -> Result<Value> {
-    const MAX_ITEMS: usize = 1_000_000;
-    let items: Vec<_> = items.take(MAX_ITEMS + 1).collect();
-    if items.len() > MAX_ITEMS {
-        bail!("Ruby code cannot iterate over more than {MAX_ITEMS} items");
-    }
-    Ok(items.into())
-}
-
-fn as_type(value: &Value) -> Result<&Type> {
-    Type::of(value).ok_or_else(|| Error::new(format!("a type was expected, not {}", value.type_name())))
-}
-
-/// What a `Puppet::Resource` is in Puppet code.
-fn reference(kind: &Str, title: Option<&str>) -> Value {
-    let title = title.filter(|title| !title.is_empty()).map(Str::from);
-    let target = match title {
-        name if kind == "Class" => Type::Class(name.map(|name| name.to_ascii_lowercase())),
-        title => Type::Resource { type_name: Some(kind.clone()), title },
-    };
-    Reference::to(&target).map_or_else(|| Value::rich(target), Value::rich)
-}
-
-/// The `X` of the Ruby class `PXType`, then for a resource its type and its title.
-fn type_parts(subject: &Type) -> Value {
-    match subject {
-        Type::Resource { type_name, title } => {
-            Value::array([Some("Resource".into()), type_name.clone(), title.clone()])
-        }
-        Type::Class(name) => Value::array([Some("Class".into()), None, name.clone()]),
-        Type::Alias(_) => Value::array(["TypeAlias"]),
-        other => Value::array([other.name()]),
-    }
-}
-
-pub(super) fn log_level(name: &str) -> Level {
-    match name {
-        "debug" => Level::Debug,
-        "info" => Level::Info,
-        "notice" => Level::Notice,
-        "warning" => Level::Warning,
-        _ => Level::Error,
     }
 }

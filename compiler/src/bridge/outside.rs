@@ -3,72 +3,70 @@
 use std::path::{Path, PathBuf};
 
 use kukla_model::{Value, schema};
+use kukla_ruby::question::{EnvironmentQuestion, LogLevel, Question};
+use kukla_ruby::worker::{Request, WorkerError};
 use kukla_ruby::{Host, HostError};
 
-use super::host::log_level;
-use crate::eval::Message;
 use crate::loader::Environment;
-use crate::source::{Source, Span};
 use crate::{Result, bail, values};
 
 /// The host of code that belongs to no compile: custom types and report processors.
-pub struct EnvironmentHost<'a>(pub &'a Environment);
-
-const NO_SCOPE: &str = "this Ruby code runs outside any compile, so it has no variables or functions";
+struct EnvironmentHost<'a>(&'a Environment);
 
 impl Host for EnvironmentHost<'_> {
     fn variable(&mut self, _: &str) -> Option<Value> {
         None
     }
 
-    fn require_variable(&mut self, _: &str) -> Result<Value, HostError> {
-        Err(NO_SCOPE.into())
+    fn template_variable(&mut self, _: &str) -> Option<Value> {
+        None
     }
 
-    fn set_variable(&mut self, _: &str, _: Value) -> Result<(), HostError> {
-        Err(NO_SCOPE.into())
-    }
-
-    fn replace_variable(&mut self, _: &str, _: Value) {}
-
-    fn call_function(&mut self, _: &str, _: Vec<Value>) -> Result<Value, HostError> {
-        Err(NO_SCOPE.into())
-    }
-
-    fn answer(&mut self, question: &str, arguments: &[Value]) -> Result<Value, HostError> {
-        Ok(answer(self.0, question, arguments)?)
+    fn answer(&mut self, question: Question) -> Result<Value, HostError> {
+        match question {
+            Question::Environment(question) => Ok(answer(self.0, question)?),
+            _ => Err("this Ruby code runs outside any compile, so it has no variables, functions or catalog".into()),
+        }
     }
 }
 
-pub fn answer(environment: &Environment, question: &str, arguments: &[Value]) -> Result<Value> {
-    Ok(match (question, arguments) {
-        ("settings", []) => Value::hash_of(environment.setting_values()),
-        ("modules", []) => Value::array(
-            environment
-                .modules()
-                .iter()
-                .map(|module| Value::array([module.name.clone().into(), path_value(&module.path)])),
-        ),
-        ("modulepath", []) => Value::array(environment.modulepath().iter().map(|path| path_value(path))),
-        ("read", [Value::String(path)]) => match environment.read(path.as_str())? {
+/// A request that is part of no compile.
+pub fn request(environment: &Environment, request: Request) -> Result<Value, WorkerError> {
+    environment.workers().any_session()?.request(request, &mut EnvironmentHost(environment))
+}
+
+pub fn answer(environment: &Environment, question: EnvironmentQuestion) -> Result<Value> {
+    use EnvironmentQuestion::*;
+    Ok(match question {
+        Settings => Value::hash_of(environment.setting_values()),
+        Modules => {
+            let modules = environment.modules().iter();
+            Value::array(modules.map(|module| Value::array([module.name.clone().into(), path_value(&module.path)])))
+        }
+        Modulepath => Value::array(environment.modulepath().iter().map(|path| path_value(path))),
+        Read { path } => match environment.read(path.as_str())? {
             Some(source) => source.text.as_str().into(),
             None => bail!("there is no file {path}"),
         },
-        // Reading a file makes a change to it replace the environment, and so the worker.
-        ("watch", [Value::String(path)]) => environment.read_bytes(path.as_str())?.is_some().into(),
-        ("find_file", [Value::String(name)]) => found(environment.find_file(name)),
-        ("find_template", [Value::String(name)]) => found(environment.find_template(name)),
-        ("builtin_type", [Value::String(name)]) => schema::builtin(name, environment.dialect()).map(attributes).into(),
-        ("compare_versions", [Value::String(left), Value::String(right)]) => {
-            (crate::functions::compare_versions(left, right) as i64).into()
-        }
-        ("log", [Value::String(level), text]) => {
-            let location = Source::new("", "").at(Span::default());
-            Message { level: log_level(level), text: values::text(text).into(), location }.trace();
+        Watch { path } => environment.read_bytes(path.as_str())?.is_some().into(),
+        FindFile { name } => found(environment.find_file(&name)),
+        FindTemplate { name } => found(environment.find_template(&name)),
+        BuiltinType { name } => schema::builtin(&name, environment.dialect()).map(attributes).into(),
+        CompareVersions { left, right } => (crate::functions::compare_versions(&left, &right) as i64).into(),
+        Log { level, text } => {
+            trace(level, &values::text(&text));
             Value::Undef
         }
-        _ => bail!("Ruby code asked for `{question}`, which is not available here or with these arguments"),
     })
+}
+
+fn trace(level: LogLevel, text: &str) {
+    match level {
+        LogLevel::Debug | LogLevel::Info => tracing::debug!("{text}"),
+        LogLevel::Notice => tracing::info!("{text}"),
+        LogLevel::Warning => tracing::warn!("{text}"),
+        LogLevel::Error => tracing::error!("{text}"),
+    }
 }
 
 fn attributes(schema: &schema::Schema) -> Value {

@@ -1,11 +1,13 @@
 //! The signatures of a Ruby function. They are matched here, so that Ruby needs no type system.
 
+use std::ops::RangeInclusive;
+
 use itertools::Itertools;
 use kukla_model::{Str, Value};
 use serde::Deserialize;
 
+use super::Compile;
 use crate::error::Fault;
-use crate::eval::{Block, Evaluator};
 use crate::types::{Size, Type};
 use crate::{Error, Result, bail};
 
@@ -38,17 +40,17 @@ pub struct Signatures {
 }
 
 impl Signatures {
-    pub fn resolve(evaluator: &mut Evaluator, function: &str, description: Description) -> Result<Self> {
+    pub fn resolve(compile: &mut impl Compile, function: &str, description: Description) -> Result<Self> {
         let local_types = description.local_types.iter().map(|text| text.split_once('=').unwrap_or((text, "")));
-        let all = evaluator.with_local_types(local_types, |evaluator| {
-            description.signatures.into_iter().map(|signature| signature.resolve(evaluator)).try_collect()
+        let all = compile.with_local_types(local_types, |compile| {
+            description.signatures.into_iter().map(|signature| signature.resolve(compile)).try_collect()
         });
         let all = all.map_err(|error| error.note(format!("in the signatures of function `{function}`")))?;
         Ok(Self { function: function.into(), all })
     }
 
     /// The position of the first signature that fits.
-    pub fn choose(&self, arguments: &[Value], lambda: Option<Block>) -> Result<usize> {
+    pub fn choose(&self, arguments: &[Value], lambda: Option<&RangeInclusive<usize>>) -> Result<usize> {
         self.all.iter().position(|signature| signature.fits(arguments, lambda)).ok_or_else(|| {
             let function = &self.function;
             let error = Error::new(match self.all.as_slice() {
@@ -77,8 +79,8 @@ impl Signatures {
 }
 
 impl Signature<Str> {
-    fn resolve(self, evaluator: &mut Evaluator) -> Result<Signature<Type>> {
-        let mut parse = |text: Str| Type::builtin(&text).map_or_else(|| evaluator.parse_type(&text), Ok);
+    fn resolve(self, compile: &mut impl Compile) -> Result<Signature<Type>> {
+        let mut parse = |text: Str| Type::builtin(&text).map_or_else(|| compile.parse_type(&text), Ok);
         Ok(Signature {
             parameters: self
                 .parameters
@@ -96,7 +98,7 @@ impl Signature<Str> {
 }
 
 impl Signature<Type> {
-    fn fits(&self, arguments: &[Value], lambda: Option<Block>) -> bool {
+    fn fits(&self, arguments: &[Value], lambda: Option<&RangeInclusive<usize>>) -> bool {
         let takes_block = match (&self.block, lambda) {
             (Some(expected), Some(lambda)) => is_callable_as(expected, lambda),
             (None, Some(_)) => false,
@@ -114,7 +116,7 @@ impl Signature<Type> {
         parameters.zip(arguments).find(|((_, expected), value)| !expected.is_instance(value))
     }
 
-    fn fault(&self, arguments: &[Value], lambda: Option<Block>) -> String {
+    fn fault(&self, arguments: &[Value], lambda: Option<&RangeInclusive<usize>>) -> String {
         match (self.first_misfit(arguments), lambda) {
             _ if !self.takes_count(arguments.len()) => format!("cannot take {} arguments", arguments.len()),
             (Some(((name, expected), value)), _) => format!("parameter `${name}` {}", expected.mismatch(value)),
@@ -136,10 +138,10 @@ impl std::fmt::Display for Signature<Type> {
 }
 
 /// A lambda must take every number of arguments that a `Callable` may be called with.
-fn is_callable_as(expected: &Type, lambda: Block) -> bool {
+fn is_callable_as(expected: &Type, lambda: &RangeInclusive<usize>) -> bool {
     match expected.resolved() {
         Type::Callable(Some(callable)) => {
-            let (least, most) = lambda.arity().into_inner();
+            let (least, most) = lambda.clone().into_inner();
             let taken = Size::new(i64::try_from(least).ok(), i64::try_from(most).ok());
             taken.is_ok_and(|taken| taken.allows_all(&callable.parameters.length()))
         }

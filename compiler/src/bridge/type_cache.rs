@@ -12,7 +12,6 @@ use kukla_system::disk;
 use serde::{Deserialize, Serialize};
 
 use super::custom_types::Description;
-use super::libs;
 use crate::Result;
 use crate::loader::Environment;
 
@@ -66,7 +65,7 @@ fn place(environment: &Environment, file: &Path) -> Result<PathBuf> {
 
 impl Helper {
     fn new(environment: &Environment, file: &Path) -> Self {
-        let inside = libs(environment).find_map(|(module, lib)| Some((module, file.strip_prefix(lib.as_str()).ok()?)));
+        let inside = environment.libs().find_map(|(module, lib)| Some((module, file.strip_prefix(lib.as_str()).ok()?)));
         Self {
             module: inside.map(|(module, _)| module.into()),
             path: inside.map_or(file, |(_, path)| path).into(),
@@ -75,7 +74,7 @@ impl Helper {
     }
 
     fn is_current(&self, environment: &Environment) -> bool {
-        let lib = libs(environment).find(|(module, _)| Some(*module) == self.module.as_deref());
+        let lib = environment.libs().find(|(module, _)| Some(*module) == self.module.as_deref());
         let file = Path::new(lib.as_ref().map_or("/", |(_, lib)| lib)).join(&self.path);
         self.digest.is_some() && Self::new(environment, &file) == *self
     }

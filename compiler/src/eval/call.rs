@@ -74,11 +74,23 @@ impl Evaluator {
                     let mut call = Call { evaluator, arguments, block };
                     match stand_in.invoke(&mut call)? {
                         Some(value) => Ok(value),
-                        None => crate::bridge::call_function(call.evaluator, name, ruby, call.arguments, call.block),
+                        None => crate::bridge::call_function(
+                            call.evaluator,
+                            name,
+                            ruby,
+                            call.arguments,
+                            call.block.as_ref().map(|block| block as _),
+                        ),
                     }
                 }
                 Callee::Module(FunctionSource::Puppet(function)) => evaluator.call_puppet(function, arguments, block),
-                Callee::Module(ruby) => crate::bridge::call_function(evaluator, name, ruby, arguments, block),
+                Callee::Module(ruby) => crate::bridge::call_function(
+                    evaluator,
+                    name,
+                    ruby,
+                    arguments,
+                    block.as_ref().map(|block| block as _),
+                ),
             }
         })
     }

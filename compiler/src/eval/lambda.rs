@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use kukla_model::Value;
 
 use super::{Evaluator, variables};
-use crate::bridge::RubyBlock;
+use crate::bridge;
 use crate::error::Jump;
 use crate::syntax::ast::{Expr, ExprKind, Lambda, Operator, Parameter};
 use crate::types::Type;
@@ -16,7 +16,7 @@ use crate::{Error, Result, bail};
 pub enum Block<'a> {
     Lambda(&'a Lambda),
     /// A Ruby function's own block, given to a function that it calls.
-    Ruby(&'a RubyBlock<'a>),
+    Ruby(&'a dyn bridge::Lambda<Evaluator>),
 }
 
 impl Block<'_> {

@@ -16,6 +16,7 @@ mod classic;
 pub mod compare;
 mod epp;
 mod expression;
+mod for_ruby;
 mod lambda;
 pub(crate) mod limits;
 mod message;

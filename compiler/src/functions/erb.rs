@@ -1,30 +1,21 @@
-//! ERB templates: in process where that is exact, and otherwise in a Ruby worker.
+//! ERB templates.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use kukla_model::{Str, Value};
-use kukla_ruby::erb::{BareNames, Failure, Fault, Template};
 
 use super::{Builtin, Call, Signatures};
-use crate::bridge::{self, CompileHost};
-use crate::error::Jump;
-use crate::eval::{Category, Evaluator};
+use crate::Result;
+use crate::bridge::Erb;
+use crate::eval::Category;
 use crate::loader::Environment;
-use crate::source::{Location, Source, Span};
-use crate::{Error, Result, memo_table};
-
-/// Inline templates can be built from facts, so an environment keeps only this many bytes of them.
-const INLINE_BYTES_KEPT: usize = 4 << 20;
-
-const INLINE_NAME: &str = "inline_template";
 
 pub(super) static TEMPLATE: Builtin = Builtin {
     name: "template",
     signatures: Signatures::new(&["String $path, String *$more"]),
     summary: "Renders ERB templates of modules, as in `ntp/ntp.conf.erb`, in the calling scope, and joins the results.",
     example: ("if false { template('motd/motd.erb') }", "undef"),
-    run: |call| render_each(call, from_file),
+    run: |call| render_each(call, Erb::from_file),
 };
 
 pub(super) static INLINE_TEMPLATE: Builtin = Builtin {
@@ -32,113 +23,17 @@ pub(super) static INLINE_TEMPLATE: Builtin = Builtin {
     signatures: Signatures::new(&["String *$templates"]),
     summary: "Renders texts as ERB templates in the calling scope, and joins the results.",
     example: ("$a = 1\ninline_template('<%= @a + 1 %>')", "'2'"),
-    run: |call| render_each(call, inline),
+    run: |call| render_each(call, Erb::inline),
 };
-
-struct Erb {
-    source: Arc<Source>,
-    parsed: Result<Template, Failure>,
-    /// Set once the template has needed Ruby after it had had effects. From then on it goes there directly.
-    late_refusal: OnceLock<Refusal>,
-}
-
-/// What needs Ruby, and where.
-#[derive(Clone)]
-struct Refusal {
-    feature: String,
-    location: Location,
-}
-
-memo_table!(Files: Str => Arc<Erb>);
-memo_table!(Inline: Str => Arc<Erb>);
-
-#[derive(Default)]
-struct InlineBytes(AtomicUsize);
 
 fn render_each(call: &mut Call, load: fn(&Environment, &str) -> Result<Arc<Erb>>) -> Result<Value> {
     let mut joined = Str::new();
     for index in 0..call.arguments.len() {
         let erb = load(call.evaluator.environment(), call.str(index)?)?;
         let site = call.evaluator.call_site();
-        let text = call.evaluator.timed(Category::Template, &erb.source.path, |evaluator| erb.render(evaluator));
+        let text = call.evaluator.timed(Category::Template, erb.name(), |evaluator| erb.render(evaluator));
         let text = text.map_err(|error| error.through(|| format!("in the template rendered at {site}")))?;
         joined = if joined.is_empty() { text } else { joined + text };
     }
     Ok(joined.into())
-}
-
-fn from_file(environment: &Environment, name: &str) -> Result<Arc<Erb>> {
-    environment.memo::<Files>(name, || {
-        let source = environment.find_template(name).map(|path| environment.read(path)).transpose()?.flatten();
-        Ok(Erb::new(source.ok_or_else(|| Error::new(format!("template '{name}' was not found")))?))
-    })
-}
-
-fn inline(environment: &Environment, text: &str) -> Result<Arc<Erb>> {
-    let parse = || Erb::new(Source::new(INLINE_NAME, text));
-    let kept = environment.memo::<Inline>(text, || {
-        let used = environment.part::<InlineBytes>().0.fetch_add(text.len(), Relaxed);
-        if used < INLINE_BYTES_KEPT { Ok(parse()) } else { Err(Error::new("no room")) }
-    });
-    Ok(kept.unwrap_or_else(|_| parse()))
-}
-
-impl Erb {
-    fn new(source: Arc<Source>) -> Arc<Self> {
-        Arc::new(Self { parsed: Template::parse(&source.text), source, late_refusal: OnceLock::new() })
-    }
-
-    fn path(&self) -> Option<&str> {
-        Some(self.source.path.as_str()).filter(|&path| path != INLINE_NAME)
-    }
-
-    fn render(&self, evaluator: &mut Evaluator) -> Result<Str> {
-        let template = match (&self.parsed, self.late_refusal.get()) {
-            (Err(failure), _) => return self.render_in_ruby(evaluator, &self.refusal(failure)),
-            (_, Some(refusal)) => return self.render_in_ruby(evaluator, refusal),
-            (Ok(template), None) => template,
-        };
-        let bare_names = if evaluator.environment().is_classic() { BareNames::Variables } else { BareNames::Unknown };
-        let failure = match template.render(&mut CompileHost::new(evaluator), bare_names) {
-            Ok(text) => return Ok(text.into()),
-            Err(failure) => failure,
-        };
-        let refusal = self.refusal(&failure);
-        match failure.fault {
-            Fault::NeedsRuby(_) if failure.had_effects => Err(self.restart(evaluator.environment(), refusal)?),
-            Fault::NeedsRuby(_) => self.render_in_ruby(evaluator, &refusal),
-            Fault::Raised(message) => Err(self.place(Error::new(message), refusal.location)),
-            Fault::Host(error) => Err(self.place(bridge::from_host(error), refusal.location)),
-        }
-    }
-
-    fn refusal(&self, failure: &Failure) -> Refusal {
-        let location = self.source.at(Span::new(failure.offset, failure.offset));
-        Refusal { feature: failure.fault.to_string(), location }
-    }
-
-    /// An inline template has no file to point at, so its errors stay with the call.
-    fn place(&self, error: Error, location: Location) -> Error {
-        match (self.path(), &error.location) {
-            (Some(_), None) => error.at(location),
-            _ => error.note(format!("at {location}")),
-        }
-    }
-
-    fn restart(&self, environment: &Environment, refusal: Refusal) -> Result<Error> {
-        if self.path().is_none() {
-            // The next attempt must find the mark, even if there was no room for this template.
-            let kept = environment.memo::<Inline>(&*self.source.text, || Ok(Self::new(self.source.clone())))?;
-            kept.late_refusal.get_or_init(|| refusal.clone());
-        }
-        self.late_refusal.get_or_init(|| refusal);
-        Ok(Error::jump(Jump::Restart, "a template needs Ruby"))
-    }
-
-    fn render_in_ruby(&self, evaluator: &mut Evaluator, Refusal { feature, location }: &Refusal) -> Result<Str> {
-        let reason = format!("line {} has {feature}", location.line());
-        evaluator.went_to_ruby(Category::Template, &self.source.path, &reason);
-        bridge::render_template(evaluator, &self.source.text, self.path())
-            .map_err(|error| error.note(format!("`{}` goes to Ruby because {reason}", self.source.path)))
-    }
 }

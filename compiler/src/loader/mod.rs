@@ -22,6 +22,7 @@ mod site;
 mod tests;
 mod version;
 mod watch;
+mod workers;
 
 pub use cache::{MemoKey, MemoTable};
 pub use definitions::Main;

@@ -123,7 +123,7 @@ impl<'a> Guesses<'a> {
             }
             ExprKind::Call(call) if call.name.contains("::") && !call.name.starts_with("stdlib::") => {
                 if let Ok(Some(FunctionSource::Ruby { .. })) = self.environment.function(&call.name) {
-                    crate::bridge::warm_up(self.environment);
+                    self.environment.workers().warm_up();
                 }
                 expr.children().into_iter().for_each(|child| self.scan(child, odds));
             }

@@ -10,7 +10,8 @@ use kukla_model::{Map, Str, Value};
 use super::eval::{Outcome, Stop, Vm, unsure};
 use super::heap::identical;
 use super::value::Val;
-use crate::{Host, HostError};
+use crate::Host;
+use crate::question::{Question, ScopeQuestion};
 
 /// The variables that Puppet freezes, with everything in them.
 const FROZEN: [&str; 3] = ["facts", "trusted", "server_facts"];
@@ -65,6 +66,10 @@ impl<'a> Vm<'a> {
         question(&mut **self.variables.host.borrow_mut())
     }
 
+    pub fn answer(&self, question: impl Into<Question>) -> Outcome<'a, Value> {
+        self.ask(|host| host.answer(question.into())).map_err(Stop::host)
+    }
+
     pub fn instance_variable(&self, index: usize) -> Option<Val<'a>> {
         let slot = &self.variables.instance[index];
         if let Instance::Unread = slot.get() {
@@ -87,16 +92,15 @@ impl<'a> Vm<'a> {
     }
 
     fn fetch_instance_variable(&self, name: &str) -> Option<Val<'a>> {
-        let value = self.ask(|host| host.variable(name).or_else(|| renamed_fact(host, name)));
-        value.filter(|value| !value.is_undef()).map(|value| self.bind(name, value))
+        self.ask(|host| host.template_variable(name)).map(|value| self.bind(name, value))
     }
 
     pub fn variable(&self, name: &str) -> Option<Val<'a>> {
         self.ask(|host| host.variable(name)).map(|value| self.bind(name, value))
     }
 
-    pub fn require_variable(&self, name: &str) -> Outcome<'a> {
-        Ok(self.bind(name, self.ask(|host| host.require_variable(name)).map_err(Stop::host)?))
+    pub fn require_variable(&self, name: &Str) -> Outcome<'a> {
+        Ok(self.bind(name, self.answer(ScopeQuestion::RequireVariable { name: name.clone() })?))
     }
 
     fn bind(&self, name: &str, value: Value) -> Val<'a> {
@@ -114,18 +118,19 @@ impl<'a> Vm<'a> {
 
     pub fn set_variable(&self, name: &str, object: Val<'a>) -> Outcome<'a, ()> {
         let value = self.export(object)?;
-        self.call_out(|host| host.set_variable(name, value.clone()))?;
+        self.call_out(ScopeQuestion::SetVariable { name: name.into(), value: value.clone() })?;
         self.variables.read.borrow_mut().insert(name.into(), (value, object));
         Ok(())
     }
 
-    pub fn call_out<T>(&self, call: impl FnOnce(&mut dyn Host) -> Result<T, HostError>) -> Outcome<'a, T> {
+    /// For questions that may change anything.
+    pub fn call_out(&self, question: impl Into<Question>) -> Outcome<'a, Value> {
         self.write_back()?;
         if !self.variables.had_effects.replace(true) {
             // A variable that is made from here on must not become an instance variable.
             (0..self.variables.instance.len()).for_each(|index| _ = self.instance_variable(index));
         }
-        let result = self.ask(call).map_err(Stop::host)?;
+        let result = self.answer(question)?;
         self.check_still_current()?;
         Ok(result)
     }
@@ -138,7 +143,7 @@ impl<'a> Vm<'a> {
             let value = self.export(*object)?;
             if !identical((known, &value)) {
                 self.variables.had_effects.set(true);
-                self.ask(|host| host.replace_variable(name, value.clone()));
+                self.answer(ScopeQuestion::ReplaceVariable { name: name.clone(), value: value.clone() })?;
                 *known = value;
             }
         }
@@ -155,14 +160,4 @@ impl<'a> Vm<'a> {
             None => Ok(()),
         }
     }
-}
-
-/// The fact `mtu_br-0` is the instance variable `@mtu_br_0`.
-fn renamed_fact(host: &mut dyn Host, name: &str) -> Option<Value> {
-    let facts = name.contains('_').then(|| host.variable("facts"))??;
-    let is_renamed = |fact: &str| {
-        let same = |(a, b): (u8, u8)| a == b || b == b'_' && !a.is_ascii_alphanumeric();
-        fact.len() == name.len() && fact.bytes().zip(name.bytes()).all(same)
-    };
-    host.variable(facts.as_hash()?.keys().filter_map(Value::as_str).find(|fact| is_renamed(fact))?)
 }

@@ -9,7 +9,7 @@ mod encode;
 mod foreign;
 mod pool;
 mod process;
-mod questions;
+mod request;
 mod session;
 mod shim;
 mod template;
@@ -19,7 +19,7 @@ use std::time::Duration;
 pub use foreign::Foreign;
 pub use pool::{Config, Pool};
 pub use process::Process;
-pub use questions::answer;
+pub use request::{Plugin, Request};
 pub use session::Session;
 pub use shim::sources as shim_sources;
 

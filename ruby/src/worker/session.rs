@@ -7,7 +7,8 @@ use kukla_model::Value;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::process::Process;
-use super::{Pool, WorkerError, answer, decode, encode};
+use super::{Pool, Request, WorkerError, decode, encode};
+use crate::question::Question;
 use crate::{Host, HostError};
 
 /// The worker goes back to its pool when this is dropped, unless it has failed.
@@ -33,13 +34,9 @@ impl Session {
         Self { pool, id, state: Mutex::new(state) }
     }
 
-    /// Runs a method of the shim's `Kukla::Requests`, and answers the worker's questions until it returns.
-    pub fn request(
-        &self,
-        name: &str,
-        arguments: impl IntoIterator<Item = Value>,
-        host: &mut dyn Host,
-    ) -> Result<Value, WorkerError> {
+    /// Makes a request, and answers the worker's questions until it returns.
+    pub fn request(&self, request: Request, host: &mut dyn Host) -> Result<Value, WorkerError> {
+        let (name, arguments) = request.into_call();
         let message: Vec<_> = [name.into(), self.id.into()].into_iter().chain(arguments).collect();
         self.send(&message)?;
         self.state().open_requests += 1;
@@ -113,6 +110,11 @@ impl Session {
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock()
     }
+}
+
+fn answer(host: &mut dyn Host, name: &str, arguments: &[Value]) -> Result<Value, HostError> {
+    let question = Question::decode(name, arguments);
+    host.answer(question.ok_or_else(|| format!("Ruby code asked for `{name}` with arguments that it does not take"))?)
 }
 
 impl State {

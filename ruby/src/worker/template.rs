@@ -2,8 +2,9 @@
 
 use kukla_model::{Hash, Str, Value};
 
-use super::{Session, WorkerError};
+use super::{Request, Session, WorkerError};
 use crate::Host;
+use crate::question::ScopeQuestion;
 
 /// With any of these, a template can reach a variable without spelling its name.
 const REFLECTION: [&str; 3] = ["instance_variable", "binding", "eval"];
@@ -12,11 +13,11 @@ impl Session {
     /// `path` is `None` for an inline template.
     pub fn render(&self, source: &str, path: Option<&str>, host: &mut dyn Host) -> Result<Str, WorkerError> {
         let variables = if REFLECTION.iter().any(|word| source.contains(word)) {
-            host.answer("variables", &[]).map_err(WorkerError::Host)?
+            host.answer(ScopeQuestion::Variables.into()).map_err(WorkerError::Host)?
         } else {
             named_variables(source, host).into()
         };
-        match self.request("render", [source.into(), path.into(), variables], host)? {
+        match self.request(Request::Render { source, path, variables }, host)? {
             Value::String(text) => Ok(text),
             _ => Err(WorkerError::Raised { message: "the template's result is not UTF-8".into(), origin: None }),
         }
@@ -28,5 +29,5 @@ fn named_variables(source: &str, host: &mut dyn Host) -> Hash {
     let is_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
     let names = source.split('@').skip(1).filter_map(|rest| rest.split(|letter| !is_name(letter)).next());
     let names = names.filter(|name| name.starts_with(|initial: char| !initial.is_ascii_digit()));
-    names.filter_map(|name| Some((name.into(), host.variable(name).filter(|value| !value.is_undef())?))).collect()
+    names.filter_map(|name| Some((name.into(), host.template_variable(name)?))).collect()
 }

@@ -8,6 +8,7 @@ use crate::erb::class::Class;
 use crate::erb::eval::{Block, Cause, Outcome, Stop, raise};
 use crate::erb::value::{Entries, Exception, Object, Val};
 use crate::format;
+use crate::question::{CallQuestion, CatalogQuestion};
 
 pub const KERNEL: Rows = &[
     ("Array", 1, |c| match c.argument(0)? {
@@ -68,8 +69,8 @@ pub const SCOPE: Rows = &[
     ("scope.setvar scope.[]=", 2, |c| c.vm.set_variable(&c.str(0)?, c.argument(1)?).and_then(|()| c.argument(1))),
     ("scope.call_function", 2, |c| call_function(c, &c.name(0)?, &c.list(1)?)),
     ("Puppet::Util::Package.versioncmp", 2, |c| call_function(c, "versioncmp", c.arguments)),
-    ("classes scope.catalog.classes", 0, |c| ask(c, "classes")),
-    ("all_tags scope.catalog.tags", 0, |c| ask(c, "catalog_tags")),
+    ("classes scope.catalog.classes", 0, |c| ask(c, CatalogQuestion::Classes)),
+    ("all_tags scope.catalog.tags", 0, |c| ask(c, CatalogQuestion::Tags)),
 ];
 
 /// An unknown variable is left to Ruby, since asking for one may warn.
@@ -132,9 +133,9 @@ fn call_function<'a>(c: &Call<'a, '_>, name: &str, arguments: &[Val<'a>]) -> Out
     c.sure(c.block.is_none().then_some(()))?;
     let export = |&argument| if let Val::Sym("undef") = argument { Ok(Value::Undef) } else { c.vm.export(argument) };
     let arguments = arguments.iter().map(export).try_collect()?;
-    Ok(c.vm.import(&c.vm.call_out(|host| host.call_function(name, arguments))?, false))
+    Ok(c.vm.import(&c.vm.call_out(CallQuestion::Function { name: name.into(), arguments })?, false))
 }
 
-fn ask<'a>(c: &Call<'a, '_>, question: &str) -> Outcome<'a> {
-    Ok(c.vm.import(&c.vm.ask(|host| host.answer(question, &[])).map_err(Stop::host)?, false))
+fn ask<'a>(c: &Call<'a, '_>, question: CatalogQuestion) -> Outcome<'a> {
+    Ok(c.vm.import(&c.vm.answer(question)?, false))
 }

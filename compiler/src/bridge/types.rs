@@ -1,0 +1,63 @@
+//! What Ruby code can ask about types and rich values.
+
+use kukla_model::{Str, Value};
+use kukla_ruby::question::TypeQuestion;
+
+use super::{Compile, decode};
+use crate::types::Type;
+use crate::values::Reference;
+use crate::{Error, Result, bail, values};
+
+pub fn answer(compile: &mut impl Compile, question: TypeQuestion) -> Result<Value> {
+    Ok(match question {
+        TypeQuestion::Parse { text } => Value::rich(compile.parse_type(&text)?),
+        TypeQuestion::Parts { subject } => type_parts(as_type(&subject)?),
+        TypeQuestion::Assignable { wide, narrow } => as_type(&wide)?.is_assignable_from(as_type(&narrow)?).into(),
+        TypeQuestion::Mismatch { expected, value } => {
+            let expected = as_type(&expected)?;
+            (!expected.is_instance(&value)).then(|| expected.mismatch(&value)).into()
+        }
+        TypeQuestion::RichData { value } => decode(&value).map_err(|error| Error::new(error.to_string()))?,
+        TypeQuestion::Iterate { value } => match values::iterate(&value) {
+            Some(items) => bounded(items)?,
+            None => bail!("{} cannot be iterated over", value.type_name()),
+        },
+        TypeQuestion::Reference { type_name, title } => reference(&type_name, title.as_str()),
+    })
+}
+
+/// An iterator reaches Ruby as an array.
+fn bounded(items: impl Iterator<Item = Value>) -> Result<Value> {
+    const MAX_ITEMS: usize = 1_000_000;
+    let items: Vec<_> = items.take(MAX_ITEMS + 1).collect();
+    if items.len() > MAX_ITEMS {
+        bail!("Ruby code cannot iterate over more than {MAX_ITEMS} items");
+    }
+    Ok(items.into())
+}
+
+fn as_type(value: &Value) -> Result<&Type> {
+    Type::of(value).ok_or_else(|| Error::new(format!("a type was expected, not {}", value.type_name())))
+}
+
+/// What a `Puppet::Resource` is in Puppet code.
+fn reference(kind: &Str, title: Option<&str>) -> Value {
+    let title = title.filter(|title| !title.is_empty()).map(Str::from);
+    let target = match title {
+        name if kind == "Class" => Type::Class(name.map(|name| name.to_ascii_lowercase())),
+        title => Type::Resource { type_name: Some(kind.clone()), title },
+    };
+    Reference::to(&target).map_or_else(|| Value::rich(target), Value::rich)
+}
+
+/// The `X` of the Ruby class `PXType`, then for a resource its type and its title.
+fn type_parts(subject: &Type) -> Value {
+    match subject {
+        Type::Resource { type_name, title } => {
+            Value::array([Some("Resource".into()), type_name.clone(), title.clone()])
+        }
+        Type::Class(name) => Value::array([Some("Class".into()), None, name.clone()]),
+        Type::Alias(_) => Value::array(["TypeAlias"]),
+        other => Value::array([other.name()]),
+    }
+}

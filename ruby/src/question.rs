@@ -1,0 +1,201 @@
+//! What Ruby code can ask of its [`Host`](crate::Host), each with the name that it has in the shim.
+
+use kukla_model::{Str, Value};
+
+pub enum Question {
+    /// A question that is asked in another scope than the running one.
+    At(Place, Box<Question>),
+    Scope(ScopeQuestion),
+    Call(CallQuestion),
+    Type(TypeQuestion),
+    Catalog(CatalogQuestion),
+    Environment(EnvironmentQuestion),
+}
+
+#[derive(Clone, Copy)]
+pub enum Place {
+    Top,
+    /// The nearest node scope, or else the top one.
+    Global,
+    Numbered(usize),
+}
+
+#[derive(Clone, Copy)]
+pub enum LogLevel {
+    Debug,
+    Info,
+    Notice,
+    Warning,
+    Error,
+}
+
+macro_rules! questions {
+    ($(
+        $(#[$about:meta])*
+        $topic:ident($group:ident) {
+            $($(#[$note:meta])* $name:literal => $variant:ident $({ $($field:ident: $kind:ty),* })?,)*
+        }
+    )*) => {
+        $(
+            $(#[$about])*
+            pub enum $group {
+                $($(#[$note])* $variant $({ $($field: $kind),* })?,)*
+            }
+
+            impl From<$group> for Question {
+                fn from(question: $group) -> Self {
+                    Self::$topic(question)
+                }
+            }
+        )*
+
+        fn decode_plain(name: &str, arguments: &[Value]) -> Option<Question> {
+            Some(match (name, arguments) {
+                $($(($name, [$($($field),*)?]) => $group::$variant $({ $($field: Argument::read($field)?),* })?.into(),)*)*
+                _ => return None,
+            })
+        }
+    };
+}
+
+questions! {
+    Scope(ScopeQuestion) {
+        /// An array of the value, which is empty for an unknown name.
+        "variable" => Variable { name: Str },
+        /// An unknown name warns or fails, as the settings say.
+        "require_variable" => RequireVariable { name: Str },
+        "set_variable" => SetVariable { name: Str, value: Value },
+        /// Writes a value that Ruby changed in place back to the variable that it was read from.
+        "replace_variable" => ReplaceVariable { name: Str, value: Value },
+        /// All that a template has as instance variables.
+        "variables" => Variables,
+        "own_variables" => OwnVariables,
+        /// Gives the arguments of `CloseLocals`.
+        "open_locals" => OpenLocals,
+        "close_locals" => CloseLocals { start: usize, outer: Option<usize> },
+        "parent_scope" => Parent,
+        "class_scope" => OfClass { name: Str },
+    }
+    Call(CallQuestion) {
+        "call_function" => Function { name: Str, arguments: Vec<Value> },
+        /// `arity` is as Ruby counts it: `-n - 1` stands for at least `n`.
+        "call_with_block" => WithBlock { name: Str, arguments: Vec<Value>, block: Value, arity: i64 },
+        /// Runs the lambda that the running function was given.
+        "call_block" => Lambda { arguments: Vec<Value> },
+        "choose_signature" => ChooseSignature { name: Str, arguments: Vec<Value> },
+        "check_result" => CheckResult { name: Str, choice: usize, result: Value },
+        "has_function" => HasFunction { name: Str },
+        "call_site" => Site,
+        /// Expands `%{...}` as Hiera does.
+        "interpolate" => Interpolate { value: Value },
+    }
+    Type(TypeQuestion) {
+        "parse_type" => Parse { text: Str },
+        "type_parts" => Parts { subject: Value },
+        "type_assignable" => Assignable { wide: Value, narrow: Value },
+        "type_mismatch" => Mismatch { expected: Value, value: Value },
+        "rich_data" => RichData { value: Value },
+        "iterate" => Iterate { value: Value },
+        "reference" => Reference { type_name: Str, title: Value },
+    }
+    /// About the catalog so far, and the node.
+    Catalog(CatalogQuestion) {
+        "resource" => Resource { type_name: Str, title: Value },
+        "resources" => Resources,
+        "own_resource" => OwnResource,
+        "set_attribute" => SetAttribute { reference: Str, name: Str, value: Value },
+        "tag" => Tag { reference: Str, tags: Value },
+        "defaults" => Defaults { type_name: Str },
+        "set_default" => SetDefault { type_name: Str, name: Str, value: Value },
+        /// From now on, Ruby says what the scope's defaults are.
+        "compute_defaults" => ComputeDefaults,
+        "definition" => Definition { kind: Str, name: Str },
+        "source" => Source,
+        "has_resource_type" => HasResourceType { name: Str },
+        "classes" => Classes,
+        "catalog_tags" => Tags,
+        "node_classes" => NodeClasses,
+        "node_name" => NodeName,
+        "node_parameters" => NodeParameters,
+    }
+    /// These can be asked outside a compile too.
+    Environment(EnvironmentQuestion) {
+        "settings" => Settings,
+        "modules" => Modules,
+        "modulepath" => Modulepath,
+        "read" => Read { path: Str },
+        /// Makes a change to the file replace the environment, and so the worker.
+        "watch" => Watch { path: Str },
+        "find_file" => FindFile { name: Str },
+        "find_template" => FindTemplate { name: Str },
+        "builtin_type" => BuiltinType { name: Str },
+        "compare_versions" => CompareVersions { left: Str, right: Str },
+        "log" => Log { level: LogLevel, text: Value },
+    }
+}
+
+impl Question {
+    /// `None` for an unknown name, or for arguments that the question does not take.
+    pub(crate) fn decode(name: &str, arguments: &[Value]) -> Option<Self> {
+        let (place, inner) = match (name, arguments) {
+            ("at_top", inner) => (Place::Top, inner),
+            ("at_global", inner) => (Place::Global, inner),
+            ("at_scope", [number, inner @ ..]) => (Place::Numbered(usize::read(number)?), inner),
+            _ => return decode_plain(name, arguments),
+        };
+        let (name, arguments) = inner.split_first()?;
+        Some(Self::At(place, Box::new(decode_plain(name.as_str()?, arguments)?)))
+    }
+}
+
+trait Argument: Sized {
+    fn read(value: &Value) -> Option<Self>;
+}
+
+impl Argument for Value {
+    fn read(value: &Value) -> Option<Self> {
+        Some(value.clone())
+    }
+}
+
+impl Argument for Str {
+    fn read(value: &Value) -> Option<Self> {
+        if let Value::String(text) = value { Some(text.clone()) } else { None }
+    }
+}
+
+impl Argument for i64 {
+    fn read(value: &Value) -> Option<Self> {
+        value.as_int()
+    }
+}
+
+impl Argument for usize {
+    fn read(value: &Value) -> Option<Self> {
+        value.as_int()?.try_into().ok()
+    }
+}
+
+impl Argument for Option<usize> {
+    fn read(value: &Value) -> Option<Self> {
+        Some(usize::read(value))
+    }
+}
+
+impl Argument for Vec<Value> {
+    fn read(value: &Value) -> Option<Self> {
+        value.as_array().map(<[Value]>::to_vec)
+    }
+}
+
+impl Argument for LogLevel {
+    fn read(value: &Value) -> Option<Self> {
+        Some(match value.as_str()? {
+            "debug" => Self::Debug,
+            "info" => Self::Info,
+            "notice" => Self::Notice,
+            "warning" => Self::Warning,
+            _ => Self::Error,
+        })
+    }
+}

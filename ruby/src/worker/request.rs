@@ -1,0 +1,93 @@
+//! What a worker can be asked to do. Each request is a method of the shim's `Kukla::Requests`.
+
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use kukla_model::Value;
+
+/// A function, a type or a report processor, and the file that defines it.
+#[derive(Clone, Copy)]
+pub struct Plugin<'a> {
+    pub name: &'a str,
+    pub path: &'a Path,
+}
+
+pub enum Request<'a> {
+    DescribeFunction {
+        function: Plugin<'a>,
+        source: &'a str,
+    },
+    /// The reply is an array of the result and then, if they changed, the arguments. There is none from a Hiera
+    /// backend that has found nothing.
+    CallFunction {
+        function: Plugin<'a>,
+        /// The dispatch that fits the arguments, unless the function chooses for itself.
+        choice: Option<usize>,
+        arguments: &'a [Value],
+        scope: usize,
+        lambda_arity: Option<RangeInclusive<usize>>,
+    },
+    /// The reply is as for `CallFunction`.
+    CallLegacyFunction {
+        function: Plugin<'a>,
+        scope: usize,
+        arguments: &'a [Value],
+    },
+    CallBlock {
+        block: Value,
+        arguments: Vec<Value>,
+    },
+    ComputeDefaults {
+        scope: usize,
+        type_name: &'a str,
+    },
+    /// `path` is `None` for an inline template.
+    Render {
+        source: &'a str,
+        path: Option<&'a str>,
+        variables: Value,
+    },
+    DescribeType(Plugin<'a>),
+    ParseTitle {
+        resource_type: Plugin<'a>,
+        title: &'a str,
+    },
+    ProcessReport {
+        processor: Plugin<'a>,
+        report: Value,
+    },
+}
+
+impl Request<'_> {
+    /// The method's name and its arguments.
+    pub(super) fn into_call(self) -> (&'static str, Vec<Value>) {
+        match self {
+            Self::DescribeFunction { function, source } => ("describe_function", function.and([source.into()])),
+            Self::CallFunction { function, choice, arguments, scope, lambda_arity } => {
+                let caller = Value::array([scope.into(), Value::from(lambda_arity.map(bounds))]);
+                ("call_function", function.and([choice.into(), arguments.to_vec().into(), caller]))
+            }
+            Self::CallLegacyFunction { function, scope, arguments } => {
+                ("call_legacy_function", function.and([scope.into(), arguments.to_vec().into()]))
+            }
+            Self::CallBlock { block, arguments } => ("call_block", vec![block, arguments.into()]),
+            Self::ComputeDefaults { scope, type_name } => ("compute_defaults", vec![scope.into(), type_name.into()]),
+            Self::Render { source, path, variables } => ("render", vec![source.into(), path.into(), variables]),
+            Self::DescribeType(resource_type) => ("describe_type", resource_type.and([])),
+            Self::ParseTitle { resource_type, title } => ("parse_title", resource_type.and([title.into()])),
+            Self::ProcessReport { processor, report } => ("process_report", processor.and([report])),
+        }
+    }
+}
+
+impl Plugin<'_> {
+    fn and<const N: usize>(self, details: [Value; N]) -> Vec<Value> {
+        [self.name.into(), self.path.to_string_lossy().as_ref().into()].into_iter().chain(details).collect()
+    }
+}
+
+/// The least and the most, where there is a most.
+fn bounds(range: RangeInclusive<usize>) -> Value {
+    let (least, most) = range.into_inner();
+    Value::array([Some(least), (most < usize::MAX).then_some(most)])
+}
