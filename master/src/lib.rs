@@ -10,6 +10,7 @@ mod dashboard;
 pub mod db;
 mod files;
 mod identity;
+mod indirection;
 mod metrics;
 mod outbound;
 mod plain;
@@ -21,13 +22,15 @@ mod routes;
 mod server;
 pub mod store;
 mod tls;
+mod watched;
 pub mod x509;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use kukla_compiler::STACK_SIZE;
 use kukla_compiler::loader::Site;
+use kukla_model::settings::Dialect;
 use kukla_model::{Map, Str, Value};
 
 pub use server::serve;
@@ -53,6 +56,7 @@ pub struct Master {
     authority: Option<Arc<Authority>>,
     foreign_revocations: Option<tls::RevocationFile>,
     site: Site,
+    is_puppet_3: OnceLock<bool>,
     store: Arc<store::Store>,
     server_facts: Map<Str, Value>,
     checksums: files::Checksums,
@@ -68,7 +72,12 @@ impl Master {
     pub fn open(config: Config, server_facts: Map<Str, Value>) -> Result<Self> {
         let config = Arc::new(config);
         let settings = &config.settings;
-        config.warnings.iter().chain(&files::warnings(settings)).for_each(|warning| tracing::warn!("{warning}"));
+        let (site, is_puppet_3) = (Site::new(settings.clone()), OnceLock::new());
+        let ask = || *is_puppet_3.get_or_init(|| speaks_puppet_3(&site, &config));
+        config.check_unused_auth_conf(ask)?;
+        for warning in config.warnings.iter().chain(&files::check_mounts(settings, ask)?) {
+            tracing::warn!("{warning}");
+        }
         let database = Arc::new(Database::open(config.database.clone())?);
         let authority = config.ca.is_enabled.then(|| Authority::open_or_create(&config, &database)).transpose()?;
         // Twice the cores, because a compile may wait for the classifier, a Ruby worker or the database.
@@ -79,7 +88,8 @@ impl Master {
         Ok(Self {
             authority: authority.map(Arc::new),
             foreign_revocations: tls::RevocationFile::new(&config),
-            site: Site::new(settings.clone()),
+            site,
+            is_puppet_3,
             store: Arc::new(store::Store::new(database.clone(), settings)?),
             server_facts,
             checksums: files::Checksums::default(),
@@ -92,4 +102,14 @@ impl Master {
             database,
         })
     }
+
+    /// Whether Puppet 3's rules hold for the whole site, so that asking for another environment does not lift them.
+    fn is_puppet_3(&self) -> bool {
+        *self.is_puppet_3.get_or_init(|| speaks_puppet_3(&self.site, &self.config))
+    }
+}
+
+fn speaks_puppet_3(site: &Site, config: &Config) -> bool {
+    config.auth_conf.is_some()
+        || site.environment(&config.settings.environment).is_ok_and(|it| it.dialect() == Dialect::Three)
 }

@@ -173,6 +173,7 @@ impl Connection {
         let router = TowerToHyperService::new(self.router.clone());
         let service = service_fn(move |mut request| {
             request.extensions_mut().insert(peer.clone());
+            routes::translate(&mut request);
             router.call(request)
         });
         let mut http = http1::Builder::new();

@@ -1,7 +1,6 @@
 //! Whom the listener trusts, and whether a certificate that it once accepted is still good.
 
 use std::collections::HashSet;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -16,6 +15,7 @@ use rustls::{CipherSuite, RootCertStore, ServerConfig};
 use crate::ca::Authority;
 use crate::config::Config;
 use crate::identity;
+use crate::watched::Version;
 use crate::x509::{Certificate, RevocationList, Serial};
 
 /// Renews the master's certificates if they are due, and sets up TLS with them.
@@ -63,8 +63,7 @@ pub struct RevocationFile {
 
 #[derive(Default)]
 struct Loaded {
-    /// The file's inode, size and time of change.
-    version: (u64, u64, i64, i64),
+    version: Option<Version>,
     /// By issuer's name and serial.
     revoked: HashSet<(Vec<u8>, Serial)>,
 }
@@ -81,9 +80,9 @@ impl RevocationFile {
 
     /// Reads the file again if it has changed. If it has gone, what it last said stands.
     pub fn lists(&self, certificate: &Certificate) -> Result<bool> {
-        let version = self.path.metadata().map(|file| (file.ino(), file.size(), file.ctime(), file.ctime_nsec()));
+        let version = Version::of(&self.path);
         let mut loaded = self.loaded.lock();
-        if let Some(version) = version.ok().filter(|version| *version != loaded.version) {
+        if version.is_some() && version != loaded.version {
             let lists = RevocationList::all_in(&disk::require(&self.path)?);
             let lists = lists.with_context(|| self.path.display().to_string())?;
             let entries =

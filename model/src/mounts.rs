@@ -10,7 +10,15 @@ use crate::{Map, text_file};
 pub struct Mounts {
     /// Each is for [`expand`].
     pub patterns: Map<String, String>,
-    pub warnings: Vec<String>,
+    pub access: Vec<AccessLine>,
+}
+
+/// A line such as `allow *.example.com`, which counts only in Puppet 3.
+pub struct AccessLine {
+    pub mount: Option<String>,
+    pub number: usize,
+    pub word: String,
+    pub value: String,
 }
 
 impl Mounts {
@@ -24,15 +32,20 @@ impl Mounts {
             let (word, value) =
                 line.split_once(char::is_whitespace).map_or((line, ""), |(word, rest)| (word, rest.trim()));
             match (word, value) {
-                ("", _) | ("allow", "*") => {}
+                ("", _) => {}
                 ("path", path) if path.starts_with('/') => {
                     let mount =
                         mount.clone().with_context(|| format!("{file}:{number}: `path` comes before any [mount]"))?;
                     declared.patterns.insert(mount, path.into());
                 }
-                ("allow" | "allow_ip" | "deny", _) => declared.warnings.push(format!(
-                    "{file}:{number}: `{word}` has no effect, as in Puppet 7; restrict the mount in auth.conf"
-                )),
+                ("allow" | "allow_ip" | "deny" | "deny_ip", _) => {
+                    declared.access.push(AccessLine {
+                        mount: mount.clone(),
+                        number,
+                        word: word.into(),
+                        value: value.into(),
+                    });
+                }
                 _ => match line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
                     Some(name) => mount = Some(name.to_owned()),
                     None => bail!("{file}:{number}: expected `[mount]` or `path /absolute/path`"),

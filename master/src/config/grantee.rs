@@ -47,7 +47,7 @@ impl Grantee {
             Self::Anyone
         } else if let Some(domain) = name.strip_prefix("*.").filter(|domain| !domain.contains(['*', '$'])) {
             Self::Domain(domain.into())
-        } else if name.split('$').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit())) {
+        } else if has_backreference(name) {
             ensure!(
                 !name.contains(['*', '/']),
                 "`{name}` mixes a pattern with a backreference, which is not supported"
@@ -77,7 +77,11 @@ impl Grantee {
     }
 }
 
-fn filled(template: &str, captures: &[&str]) -> Result<String> {
+pub(super) fn has_backreference(name: &str) -> bool {
+    name.split('$').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+pub(super) fn filled(template: &str, captures: &[&str]) -> Result<String> {
     let mut pieces = template.split('$');
     let mut name = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {

@@ -3,6 +3,7 @@
 mod grantee;
 mod hocon;
 mod listener;
+pub mod puppet3;
 pub mod rules;
 mod section;
 #[cfg(test)]
@@ -24,7 +25,8 @@ use crate::ca::Permissions;
 use crate::db::Location;
 use crate::x509::AltName;
 use hocon::Document;
-use rules::Rules;
+use puppet3::AuthConf;
+use rules::{Attempt, Rules, Verdict};
 use section::Section;
 
 /// Ways of granting access that predate `auth.conf`. Ignoring one would change who may do what.
@@ -47,7 +49,11 @@ pub struct Config {
     pub database: Location,
     pub listener: Listener,
     pub ca: CaConfig,
-    pub rules: Rules,
+    rules: Rules,
+    /// Where there is one, `rules` are the defaults, and judge only the routes that Puppet 3 did not have.
+    pub auth_conf: Option<AuthConf>,
+    /// Whether Puppet Server's rules put a file of Puppet 3's aside.
+    has_unused_auth_conf: bool,
     pub oids: oids::Names,
     /// What the master should say at its start.
     pub warnings: Vec<String>,
@@ -66,6 +72,19 @@ impl Config {
         let Some(folder) = server_folder(&settings) else { return Self::read(settings, &Document::default(), true) };
         let (document, has_ca_service) = (read_folder(&folder.join("conf.d"))?, has_ca_service(&folder)?);
         Self::read(settings, &document, has_ca_service).with_context(|| format!("in {}/conf.d", folder.display()))
+    }
+
+    pub fn judge(&self, attempt: &Attempt<'_>) -> Result<Verdict> {
+        let verdict = self.auth_conf.as_ref().map(|file| file.judge(attempt)).transpose()?.flatten();
+        Ok(verdict.unwrap_or_else(|| self.rules.judge(attempt)))
+    }
+
+    /// In a later site that file is a leftover. In a Puppet 3 site it may be the one that counts.
+    pub fn check_unused_auth_conf(&self, is_puppet_3: impl FnOnce() -> bool) -> Result<()> {
+        if self.has_unused_auth_conf && is_puppet_3() {
+            bail!("both {} and conf.d/auth.conf hold rules; keep one of them", self.settings.rest_authconfig.display());
+        }
+        Ok(())
     }
 
     /// The names by which nodes may know this master.
@@ -91,7 +110,16 @@ impl Config {
         let database = Location::configured(&settings);
         let ca = CaConfig::read(Section(document.get("certificate-authority")), settings.ca && has_ca_service);
         let ca = ca.context("ca.conf")?;
-        let mut warnings = warnings(document, &settings);
+        let mut warnings = warnings(document);
+        let old_rules = disk::read(&settings.rest_authconfig)?;
+        let has_old_rules = old_rules.as_deref().is_some_and(AuthConf::is_of_puppet_3);
+        let is_used = has_old_rules && document.get("authorization").is_null();
+        let auth_conf = is_used.then(|| AuthConf::open(&settings.rest_authconfig)).transpose()?;
+        warnings.extend(auth_conf.iter().flat_map(AuthConf::warnings));
+        if old_rules.is_some() && !is_used {
+            let file = settings.rest_authconfig.display();
+            warnings.push(format!("{file} has no effect, as in Puppet Server 7: rules belong in conf.d/auth.conf"));
+        }
         if ca.is_enabled && ca.allows_renewal && rules.forbid_renewal() {
             warnings.push(format!("no node can renew its certificate until auth.conf allows POST {}", rules::RENEWAL));
         }
@@ -102,6 +130,8 @@ impl Config {
             warnings,
             database,
             rules,
+            auth_conf,
+            has_unused_auth_conf: has_old_rules && !is_used,
             oids,
         })
     }
@@ -174,19 +204,12 @@ fn refuse_old_access_control(document: &Document) -> Result<()> {
     Ok(())
 }
 
-fn warnings(document: &Document, settings: &Settings) -> Vec<String> {
+fn warnings(document: &Document) -> Vec<String> {
     let mut warnings = Vec::new();
     for (key, instead) in NOT_HONOURED {
         if !document.get(key).is_null() {
             warnings.push(format!("Puppet Server's `{key}` has no effect: {instead}"));
         }
-    }
-    let legacy = settings.confdir.join("auth.conf");
-    if legacy.exists() {
-        warnings.push(format!(
-            "{} has no effect, as in Puppet Server 7: rules belong in conf.d/auth.conf",
-            legacy.display()
-        ));
     }
     warnings
 }

@@ -1,8 +1,10 @@
 //! The rules of `auth.conf`. The first that matches a request decides it, and with no match it is refused.
 
+use std::net::{IpAddr, Ipv4Addr};
+
 use anyhow::{Context, Result, bail, ensure};
 use fancy_regex::Regex;
-use kukla_model::oids;
+use kukla_model::{Str, oids};
 
 use super::grantee::Grantee;
 use super::hocon::{self, Document};
@@ -22,17 +24,18 @@ pub struct Attempt<'a> {
     pub query: &'a str,
     /// Who showed a certificate that is valid now.
     pub caller: Option<&'a Subject>,
+    pub address: IpAddr,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Verdict<'a> {
+pub enum Verdict {
     Allowed,
-    DeniedBy(&'a str),
+    DeniedBy(Str),
     NoRule,
 }
 
 struct Rule {
-    name: String,
+    name: Str,
     order: u16,
     path: PathPattern,
     /// Empty for any.
@@ -71,18 +74,19 @@ impl Rules {
 
     /// Whether the rule that decides on renewal allows nobody, as with Puppet Server 7's file.
     pub fn forbid_renewal(&self) -> bool {
-        let attempt = Attempt { method: "post", path: RENEWAL, query: "", caller: None };
+        let attempt =
+            Attempt { method: "post", path: RENEWAL, query: "", caller: None, address: Ipv4Addr::UNSPECIFIED.into() };
         let deciding = self.0.iter().find(|rule| !matches!(rule.judge(&attempt), Ok(None)));
         deciding.is_none_or(|rule| !rule.is_public && rule.allow.is_empty())
     }
 
-    pub fn judge(&self, attempt: &Attempt<'_>) -> Verdict<'_> {
+    pub fn judge(&self, attempt: &Attempt<'_>) -> Verdict {
         for rule in &self.0 {
             match rule.judge(attempt) {
                 Ok(None) => {}
                 Ok(Some(true)) => return Verdict::Allowed,
                 // A regex that gave up must not let a later rule decide.
-                Ok(Some(false)) | Err(_) => return Verdict::DeniedBy(&rule.name),
+                Ok(Some(false)) | Err(_) => return Verdict::DeniedBy(rule.name.clone()),
             }
         }
         Verdict::NoRule

@@ -5,7 +5,7 @@ use super::rules::{Attempt, Verdict};
 use super::*;
 use crate::x509::{Extension, Subject};
 
-fn load(files: &[(&str, &str)], flags: &[(&str, &str)]) -> Result<Config> {
+pub(super) fn load(files: &[(&str, &str)], flags: &[(&str, &str)]) -> Result<Config> {
     let folder = TempDir::new().unwrap();
     let root = folder.path().to_str().unwrap();
     for (name, text) in files {
@@ -18,14 +18,14 @@ fn with_rules(rules: &str) -> Result<Config> {
     load(&[("puppetserver/conf.d/auth.conf", &format!("authorization {{ version: 1\r\nrules: [{rules}] }}"))], &[])
 }
 
-fn node(name: &str) -> Subject {
+pub(super) fn node(name: &str) -> Subject {
     Subject { name: name.into(), ..Subject::default() }
 }
 
-fn allows(config: &Config, caller: Option<&Subject>, request: &str) -> bool {
+pub(super) fn allows(config: &Config, caller: Option<&Subject>, request: &str) -> bool {
     let (method, url) = request.split_once(' ').unwrap();
     let (path, query) = url.split_once('?').unwrap_or((url, ""));
-    config.rules.judge(&Attempt { method, path, query, caller }) == Verdict::Allowed
+    config.judge(&Attempt { method, path, query, caller, address: [10, 1, 2, 3].into() }).unwrap() == Verdict::Allowed
 }
 
 #[test]

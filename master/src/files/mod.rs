@@ -1,5 +1,6 @@
 //! The file server. No path or link leads out of a mount.
 
+mod access;
 pub mod bucket;
 mod checksums;
 mod listing;
@@ -15,10 +16,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+pub use access::{check_mounts, resolve_if_admitted};
 pub use checksums::Checksums;
 pub use listing::Recursion;
 pub use metadata::{Inspector, Links, Metadata};
-pub use mounts::{resolve, warnings};
+pub use mounts::resolve;
 
 use crate::{refusal, refuse};
 

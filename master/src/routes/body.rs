@@ -70,7 +70,7 @@ pub struct Upload {
 impl Upload {
     /// Facts or a report, up to `max_request_size`.
     pub async fn large(master: &Master, request: Request) -> Result<Self> {
-        Self::read(master, request, master.config.settings.max_request_size.saturating_mul(1 << 20)).await
+        Self::read(master, request, large(master)).await
     }
 
     pub async fn read(master: &Master, request: Request, limit: usize) -> Result<Self> {
@@ -90,11 +90,7 @@ impl Upload {
         if !self.is_compressed {
             return Ok(self.bytes);
         }
-        let mut plain = Vec::new();
-        let read =
-            MultiGzDecoder::new(&self.bytes[..]).take((self.limit as u64).saturating_add(1)).read_to_end(&mut plain);
-        check_size(read.map_err(|error| refusal!(BAD_REQUEST, "the request is not gzip: {error}"))?, self.limit)?;
-        Ok(plain)
+        decompressed(MultiGzDecoder::new(&self.bytes[..]), self.limit)
     }
 
     pub fn text(self) -> Result<String> {
@@ -104,6 +100,22 @@ impl Upload {
     pub fn json<T: DeserializeOwned>(self) -> Result<T> {
         parse_json(&self.bytes()?)
     }
+}
+
+/// The limit for facts and reports.
+pub fn large(master: &Master) -> usize {
+    master.config.settings.max_request_size.saturating_mul(1 << 20)
+}
+
+pub fn decompressed(decoder: impl Read, limit: usize) -> Result<Vec<u8>> {
+    let mut plain = Vec::new();
+    let read = decoder.take((limit as u64).saturating_add(1)).read_to_end(&mut plain);
+    check_size(read.map_err(|error| refusal!(BAD_REQUEST, "the request cannot be decompressed: {error}"))?, limit)?;
+    Ok(plain)
+}
+
+pub fn content_type(headers: &HeaderMap) -> &str {
+    headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
 /// The error gives only a place, because serde's own message quotes values.

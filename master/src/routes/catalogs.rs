@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use anyhow::Result;
 use axum::extract::{Path, Request, State};
 use axum::http::{HeaderMap, header};
-use kukla_compiler::Compiled;
 use kukla_compiler::eval::{Level, Message};
+use kukla_compiler::{Compiled, Serialized};
 use kukla_model::catalog::Catalog;
 use kukla_model::facts::Facts;
 use kukla_model::{Hash, Str, Value};
@@ -16,24 +16,27 @@ use serde_json::json;
 use super::body::{self, Encoding, JSON, Upload};
 use super::gate::Caller;
 use super::parameters::{Parameters, unescaped};
+use super::puppet3::{Protocol, pson, uploads};
 use super::{Answer, Shared, nodes};
 use crate::catalog::{Order, Outcome, Reclassified};
+use crate::indirection::PSON;
 use crate::store::trusted_from;
-use crate::{plain, refusal, refuse};
+use crate::{Master, plain, refusal, refuse};
 
 const RICH_JSON: &str = "application/vnd.puppet.rich+json";
 
 pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, request: Request) -> Answer {
     let trusted = master.trusted(&caller.require()?.subject);
-    let (format, encoding) = (format(request.headers())?, Encoding::wanted(&master, request.headers()));
+    let format = if Protocol::of(request.extensions()).is_three() { PSON } else { format(request.headers())? };
+    let encoding = Encoding::wanted(&master, request.headers());
     let uri = request.uri().clone();
     let form = Upload::large(&master, request).await?;
     master
         .compiling(move |master| {
             let form = form.bytes()?;
             let parameters = Parameters::new(&uri, &form);
-            let facts = facts_in(&parameters, &name)?;
-            let checks = parameters.get("check_environment") == Some("true");
+            let facts = facts_in(master, &parameters, format)?.map(|it| nodes::own_facts(it, &name)).transpose()?;
+            let checks = format != PSON && parameters.get("check_environment") == Some("true");
             let order = Order {
                 facts: facts.map(|facts| facts.values),
                 keeps_facts: true,
@@ -42,14 +45,17 @@ pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, re
                 name,
                 trusted,
             };
-            let outcome = if format == RICH_JSON && !master.store.forwards_catalogs() {
+            let transaction = parameters.get("transaction_uuid");
+            let outcome = if format == PSON {
+                in_pson(master, order, transaction)?
+            } else if format == RICH_JSON && !master.store.forwards_catalogs() {
                 master.fulfil(order, None)?.then(|serialized| master.store.save_serialized(serialized))?
             } else {
                 master.fulfil(order, None)?.then(|mut compiled: Compiled| {
                     if format == JSON {
                         plain::flatten(&mut compiled.catalog);
                     }
-                    master.store.save_catalog(&compiled, parameters.get("transaction_uuid"))
+                    master.store.save_catalog(&compiled, transaction)
                 })?
             };
             match outcome {
@@ -58,6 +64,20 @@ pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, re
             }
         })
         .await
+}
+
+/// The store keeps the catalog as JSON, and only if the agent can take it.
+fn in_pson(master: &Master, order: Order, transaction: Option<&str>) -> Result<Outcome<bytes::Bytes>> {
+    if master.store.forwards_catalogs() {
+        return master.fulfil(order, None)?.then(|compiled: Compiled| {
+            let pson = pson::catalog(&compiled.catalog.to_json()?)?;
+            master.store.save_catalog(&compiled, transaction).map(|_| pson)
+        });
+    }
+    master.fulfil(order, None)?.then(|serialized: Serialized| {
+        let pson = pson::catalog(&serialized.json)?;
+        master.store.save_serialized(serialized).map(|_| pson)
+    })
 }
 
 fn format(headers: &HeaderMap) -> Result<&'static str> {
@@ -71,12 +91,16 @@ fn format(headers: &HeaderMap) -> Result<&'static str> {
 }
 
 /// Agents escape their facts once more than the form needs.
-fn facts_in(parameters: &Parameters, name: &str) -> Result<Option<Facts>> {
+fn facts_in(master: &Master, parameters: &Parameters, catalog_format: &str) -> Result<Option<Facts>> {
     let Some(escaped) = parameters.get("facts") else { return Ok(None) };
-    if !matches!(parameters.get("facts_format"), Some(JSON | "pson")) {
-        refuse!(BAD_REQUEST, "`facts_format` must be {JSON}");
+    let bytes = unescaped(escaped.as_bytes());
+    match parameters.get("facts_format") {
+        format if catalog_format == PSON => {
+            uploads::facts(bytes, format.unwrap_or_default(), body::large(master)).map(Some)
+        }
+        Some(JSON | "pson") => body::parse_json(&bytes).map(Some),
+        _ => refuse!(BAD_REQUEST, "`facts_format` must be {JSON}"),
     }
-    nodes::own_facts(body::parse_json(&unescaped(escaped.as_bytes()))?, name).map(Some)
 }
 
 #[derive(Deserialize)]

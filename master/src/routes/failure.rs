@@ -53,6 +53,15 @@ impl Failure {
         self.respond(self.public_message())
     }
 
+    /// Puppet 3 answers a fault in the site's code with 400.
+    pub fn for_puppet_3(&self) -> Response {
+        let mut response = self.as_text();
+        if self.0.is::<kukla_compiler::Error>() {
+            *response.status_mut() = StatusCode::BAD_REQUEST;
+        }
+        response
+    }
+
     fn status(&self) -> StatusCode {
         self.0.downcast_ref::<Refusal>().map_or(StatusCode::INTERNAL_SERVER_ERROR, |refusal| refusal.status)
     }

@@ -3,41 +3,59 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use axum::body::Body;
 use axum::extract::{Path, Request, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use kukla_compiler::loader::Environment;
+use kukla_compiler::values;
 use kukla_model::checksum::Kind;
+use kukla_model::settings::Dialect;
+use kukla_model::yaml;
 use kukla_system::disk::{PRIVATE, Replacement};
 use tokio::io::AsyncWriteExt;
 use tokio_util::io::ReaderStream;
 
 use super::body::{Chunks, Encoding, JSON, SMALL, Upload};
-use super::gate::Caller;
+use super::gate::{Caller, Peer};
 use super::parameters::Parameters;
+use super::puppet3::Protocol;
 use super::{Answer, Shared};
 use crate::Master;
+use crate::config::puppet3::Client;
 use crate::files::{self, Inspector, Links, Recursion, Target, bucket};
 
 const BINARY: &str = "application/octet-stream";
+const METADATA: &str = "FileMetadata";
 const CHUNK: usize = 128 << 10;
 const MAX_BACKUP: usize = 2 << 30;
 
+/// A request about a file in a mount.
+struct Query<'a> {
+    master: &'a Master,
+    environment: &'a Environment,
+    protocol: Protocol,
+    parameters: Parameters,
+    target: Target,
+}
+
 pub async fn metadata(State(master): Shared, Path(key): Path<String>, caller: Caller, request: Request) -> Answer {
-    with_target(&master, key, caller, request, |master, _, parameters, target| {
-        Encoding::Identity.answer(JSON, &inspector(master, parameters)?.find(target)?)
+    with_query(&master, key, caller, request, |query| {
+        let found = query.inspector()?.find(&query.target)?;
+        Encoding::Identity.answer(JSON, &query.protocol.document(METADATA, found))
     })
     .await
 }
 
 pub async fn listing(State(master): Shared, Path(key): Path<String>, caller: Caller, request: Request) -> Answer {
     let encoding = Encoding::wanted(&master, request.headers());
-    with_target(&master, key, caller, request, move |master, environment, parameters, target| {
-        let encoded = target.remembered(environment, format!("{encoding:?} {parameters:?}"), || {
-            let found = inspector(master, parameters)?.search(target, &recursion(parameters)?)?;
-            encoding.encode(serde_json::to_vec(&found)?.into())
+    with_query(&master, key, caller, request, move |query| {
+        let Query { environment, protocol, parameters, target, .. } = query;
+        let encoded = target.remembered(environment, format!("{encoding:?} {protocol:?} {parameters:?}"), || {
+            let found = query.inspector()?.search(target, &query.recursion()?)?;
+            let documents: Vec<_> = found.iter().map(|it| protocol.document(METADATA, it)).collect();
+            encoding.encode(serde_json::to_vec(&documents)?.into())
         });
         Ok(encoded?.response(JSON))
     })
@@ -45,7 +63,7 @@ pub async fn listing(State(master): Shared, Path(key): Path<String>, caller: Cal
 }
 
 pub async fn content(State(master): Shared, Path(key): Path<String>, caller: Caller, request: Request) -> Answer {
-    with_target(&master, key, caller, request, |_, _, _, target| stream(target.open()?)).await
+    with_query(&master, key, caller, request, |query| stream(query.target.open()?)).await
 }
 
 pub async fn restore(State(master): Shared, Path(key): Path<String>, request: Request) -> Answer {
@@ -70,51 +88,79 @@ pub async fn back_up(State(master): Shared, Path(key): Path<String>, body: Body)
     Ok([(header::CONTENT_TYPE, BINARY)].into_response())
 }
 
-async fn with_target(
+async fn with_query(
     master: &Arc<Master>,
     key: String,
     caller: Caller,
     request: Request,
-    answer: impl FnOnce(&Master, &Environment, &Parameters, &Target) -> Result<Response> + Send + 'static,
+    answer: impl FnOnce(&Query<'_>) -> Result<Response> + Send + 'static,
 ) -> Answer {
-    let uri = request.uri().clone();
+    let (uri, protocol) = (request.uri().clone(), Protocol::of(request.extensions()));
+    let address = request.extensions().get::<Arc<Peer>>().context("the request has no peer")?.address;
     let form = Upload::read(master, request, SMALL).await?;
     master
         .blocking(move |master| {
-            let form = form.bytes()?;
-            let parameters = Parameters::new(&uri, &form);
-            let environment = master.environment(parameters.environment()?)?;
-            let node = caller.certificate().map(|certificate| certificate.subject.name.as_str());
-            answer(master, &environment, &parameters, &files::resolve(&environment, &key, node)?)
+            let parameters = Parameters::new(&uri, &form.bytes()?);
+            let environment = &*master.environment(parameters.environment()?)?;
+            let name = caller.certificate().map(|certificate| certificate.subject.name.as_str());
+            let target = if environment.dialect() == Dialect::Three || master.is_puppet_3() {
+                files::resolve_if_admitted(environment, &key, Client { name, address })?
+            } else {
+                files::resolve(environment, &key, name)?
+            };
+            answer(&Query { master, environment, protocol, parameters, target })
         })
         .await
 }
 
-fn inspector<'a>(master: &'a Master, parameters: &Parameters) -> Result<Inspector<'a>> {
-    let usual = Kind::named(&master.config.settings.digest_algorithm);
-    let links = parameters.parsed("links", |text| match text {
-        "follow" => Some(Links::Follow),
-        "manage" | "ignore" => Some(Links::Manage),
-        _ => None,
-    })?;
-    Ok(Inspector {
-        checksums: &master.checksums,
-        checksum: parameters.parsed("checksum_type", Kind::named)?.or(usual).unwrap_or(Kind::Sha256),
-        links: links.unwrap_or(Links::Manage),
-        shows_permissions: parameters.get("source_permissions").is_some_and(|it| it != "ignore"),
-    })
-}
+impl Query<'_> {
+    fn inspector(&self) -> Result<Inspector<'_>> {
+        let Self { master, parameters, .. } = self;
+        let settings = &master.config.settings;
+        let links = parameters.parsed("links", |text| match text {
+            "follow" => Some(Links::Follow),
+            "manage" | "ignore" => Some(Links::Manage),
+            _ => None,
+        })?;
+        let links = links.unwrap_or(Links::Manage);
+        let usual = Kind::named(&settings.digest_algorithm);
+        let checksums = &master.checksums;
+        if self.protocol.is_three() {
+            // Whatever that agent asks, it takes for granted the site's one digest, and the file's own permissions.
+            let checksum = usual.filter(|_| settings.is_given("digest_algorithm")).unwrap_or(Kind::Md5);
+            return Ok(Inspector { checksums, checksum, links, shows_permissions: true });
+        }
+        Ok(Inspector {
+            checksums,
+            checksum: parameters.parsed("checksum_type", Kind::named)?.or(usual).unwrap_or(Kind::Sha256),
+            links,
+            shows_permissions: parameters.get("source_permissions").is_some_and(|it| it != "ignore"),
+        })
+    }
 
-fn recursion(parameters: &Parameters) -> Result<Recursion> {
-    let limit =
-        parameters.parsed("recurselimit", |it| if it == "infinite" { Some(usize::MAX) } else { it.parse().ok() })?;
-    let max_files = parameters.parsed("max_files", |text| text.parse::<isize>().ok())?;
-    let recurses = parameters.get("recurse").is_some_and(|it| it != "false");
-    Ok(Recursion {
-        depth: if recurses { limit.unwrap_or(usize::MAX) } else { 0 },
-        max_files: max_files.filter(|&count| count > 0).map(isize::unsigned_abs),
-        ignore: parameters.all("ignore").map(String::from).collect(),
-    })
+    fn recursion(&self) -> Result<Recursion> {
+        let parameters = &self.parameters;
+        let limit = parameters.parsed("recurselimit", |text| match text {
+            "infinite" => Some(usize::MAX),
+            _ => text.parse().ok(),
+        })?;
+        let max_files = parameters.parsed("max_files", |text| text.parse::<isize>().ok())?;
+        let recurses = parameters.get("recurse").is_some_and(|it| it != "false");
+        let mut ignore = Vec::new();
+        for text in parameters.all("ignore") {
+            // Before Puppet 3.3, a list in a URL was YAML.
+            let list = (self.protocol.is_three() && text.starts_with("---")).then(|| yaml::load_dump(text).ok());
+            match list.flatten() {
+                Some(list) => ignore.extend(list.flattened().map(|pattern| values::text(pattern).to_string())),
+                None => ignore.push(text.into()),
+            }
+        }
+        Ok(Recursion {
+            depth: if recurses { limit.unwrap_or(usize::MAX) } else { 0 },
+            max_files: max_files.filter(|&count| count > 0).map(isize::unsigned_abs),
+            ignore,
+        })
+    }
 }
 
 pub fn stream(file: File) -> Result<Response> {

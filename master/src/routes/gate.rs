@@ -14,6 +14,7 @@ use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
 
+use super::puppet3::Protocol;
 use super::{Failure, Shared, body};
 use crate::config::rules::{Attempt, Verdict};
 use crate::queue::blocking;
@@ -59,6 +60,7 @@ pub async fn guard(
     let (mut parts, body) = request.into_parts();
     let (method, uri, route) =
         (parts.method.clone(), parts.uri.clone(), parts.extensions.get::<MatchedPath>().cloned());
+    let protocol = Protocol::of(&parts.extensions);
     let mut response = match admit(&master, &peer, &parts).await {
         Ok(caller) => {
             parts.extensions.insert(caller);
@@ -77,8 +79,12 @@ pub async fn guard(
         Some(failure) if status != 404 => tracing::warn!(node, %from, %method, path, status, "{failure}"),
         _ => tracing::debug!(node, %from, %method, path, status, "answered"),
     }
-    if let Some(failure) = failure {
-        response = if path.starts_with("/puppet-ca/") { failure.as_text() } else { failure.as_json() };
+    match failure {
+        Some(failure) if protocol.is_three() => response = failure.for_puppet_3(),
+        Some(failure) if path.starts_with("/puppet-ca/") => response = failure.as_text(),
+        Some(failure) => response = failure.as_json(),
+        None if status < 300 => protocol.label(&mut response),
+        None => {}
     }
     let version = HeaderValue::from_static(master.config.settings.puppet_version());
     response.headers_mut().insert("x-puppet-version", version);
@@ -99,9 +105,13 @@ async fn admit(master: &Arc<Master>, peer: &Arc<Peer>, request: &Parts) -> Resul
         blocking(move || lapse(&master, &peer.chain)).await?
     };
     let caller = Caller(lapse.is_none().then(|| peer.clone()));
-    let attempt = Attempt { method, path: &path, query, caller: caller.certificate().map(|it| &it.subject) };
-    let reason = match (master.config.rules.judge(&attempt), lapse) {
-        (Verdict::Allowed, _) => return Ok(caller),
+    let subject = caller.certificate().map(|it| &it.subject);
+    let attempt = Attempt { method, path: &path, query, caller: subject, address: peer.address };
+    let reason = match (master.config.judge(&attempt)?, lapse) {
+        (Verdict::Allowed, _) => {
+            Protocol::of(&request.extensions).check_accept(&request.method, &request.headers)?;
+            return Ok(caller);
+        }
         (_, Some(lapse)) => lapse.to_owned(),
         (Verdict::DeniedBy(rule), None) => format!("denied by the rule '{rule}'"),
         (Verdict::NoRule, None) => "no rule allows it".to_owned(),

@@ -9,6 +9,7 @@ mod files;
 mod gate;
 mod nodes;
 mod parameters;
+mod puppet3;
 mod site;
 
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use axum::routing::{delete, get, post, put};
 use axum::{Router, middleware};
 
 pub use gate::Peer;
+pub use puppet3::translate;
 
 use crate::{Master, refusal};
 use failure::Failure;
@@ -36,6 +38,7 @@ pub fn router(master: &Arc<Master>) -> Router {
         .route("/puppet/v3/file_content/{*path}", get(files::content).post(files::content))
         .route("/puppet/v3/file_bucket_file/{*key}", get(files::restore).put(files::back_up))
         .route("/puppet/v3/environments", get(site::environments))
+        .route("/puppet/v3/status/{ignored}", get(site::is_alive))
         .route("/kukla/v1/configurations/{name}/{*file}", get(configurations::part))
         .route("/puppet-admin-api/v1/environment-cache", delete(site::flush))
         .route("/puppet-admin-api/v1/jruby-pool", delete(site::flush))

@@ -3,26 +3,37 @@
 use anyhow::Result;
 use axum::Json;
 use axum::extract::{Path, Request, State};
-use axum::http::Uri;
+use axum::http::{Extensions, Uri};
 use kukla_compiler::classify::{Wanted, classify};
 use kukla_model::Str;
 use kukla_model::facts::Facts;
 use kukla_model::report::Report;
 use serde_json::{Value, json};
 
-use super::body::Upload;
+use super::body::{self, Upload};
 use super::gate::Caller;
 use super::parameters::Parameters;
+use super::puppet3::{Document, Protocol, uploads};
 use super::{Answer, Shared};
 use crate::refuse;
 
-pub async fn classification(State(master): Shared, Path(name): Path<Str>, uri: Uri) -> Answer<Json<Value>> {
-    master.compiling(move |master| {
-        let asked = master.environment(Parameters::new(&uri, &[]).environment()?)?;
-        let node = classify(&master.config.settings, &name, Wanted::Preferred(asked.name()))?;
-        Ok(Json(json!({"name": name, "environment": node.environment, "classes": node.classes, "parameters": node.parameters})))
-    })
-    .await
+pub async fn classification(
+    State(master): Shared,
+    Path(name): Path<Str>,
+    uri: Uri,
+    extensions: Extensions,
+) -> Answer<Json<Document<Value>>> {
+    let protocol = Protocol::of(&extensions);
+    master
+        .compiling(move |master| {
+            let asked = master.environment(Parameters::new(&uri, &[]).environment()?)?;
+            let node = classify(&master.config.settings, &name, Wanted::Preferred(asked.name()))?;
+            let node = json!({
+                "name": name, "environment": node.environment, "classes": node.classes, "parameters": node.parameters,
+            });
+            Ok(Json(protocol.document("Node", node)))
+        })
+        .await
 }
 
 pub async fn facts(State(master): Shared, Path(name): Path<Str>) -> Answer<Json<Facts>> {
@@ -41,10 +52,15 @@ pub async fn save_facts(
     request: Request,
 ) -> Answer<Json<Value>> {
     let (trusted, uri) = (master.trusted(&caller.require()?.subject), request.uri().clone());
+    let format = old_format(&request);
     let upload = Upload::large(&master, request).await?;
     master
         .blocking(move |master| {
-            let facts = own_facts(upload.json()?, &name)?;
+            let facts = match format {
+                Some(format) => uploads::facts(upload.bytes()?, &format, body::large(master))?,
+                None => upload.json()?,
+            };
+            let facts = own_facts(facts, &name)?;
             master.store.save_facts(&name, Parameters::new(&uri, &[]).environment()?, &facts.values, &trusted)?;
             tracing::debug!(node = %name, "received facts");
             Ok(Json(json!({})))
@@ -53,10 +69,14 @@ pub async fn save_facts(
 }
 
 pub async fn save_report(State(master): Shared, Path(name): Path<Str>, request: Request) -> Answer<Json<Value>> {
+    let format = old_format(&request);
     let upload = Upload::large(&master, request).await?;
     let worker = master.clone();
     let job = move || {
-        let report: Report = upload.json()?;
+        let report: Report = match format {
+            Some(format) => uploads::report(upload.bytes()?, &format, body::large(&worker))?,
+            None => upload.json()?,
+        };
         if report.host != name {
             refuse!(BAD_REQUEST, "the report is of {}, not of {name}", report.host);
         }
@@ -64,6 +84,11 @@ pub async fn save_report(State(master): Shared, Path(name): Path<Str>, request: 
         Ok(Json(json!(worker.process_report(report)?)))
     };
     Ok(master.reports.run(job).await?)
+}
+
+/// The format of a body that Puppet 3 sent.
+fn old_format(request: &Request) -> Option<String> {
+    Protocol::of(request.extensions()).is_three().then(|| body::content_type(request.headers()).into())
 }
 
 /// The rules judge the name in the URL, so the facts must be for that name.

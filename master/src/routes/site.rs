@@ -55,6 +55,11 @@ pub async fn simple_status(State(master): Shared) -> Answer<&'static str> {
         .await
 }
 
+pub async fn is_alive(State(master): Shared) -> Answer<Json<Value>> {
+    simple_status(State(master.clone())).await?;
+    Ok(Json(json!({"is_alive": true, "version": master.config.settings.puppet_version()})))
+}
+
 pub async fn services(State(master): Shared) -> Answer<Json<Map<String, Value>>> {
     simple_status(State(master.clone())).await?;
     Ok(Json(service_names(&master).map(|name| (name.to_owned(), running(name))).collect()))

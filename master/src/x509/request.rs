@@ -28,7 +28,10 @@ impl Request {
     pub fn verified(text: &str) -> Result<Self> {
         let request = Self::from_pem(text)?;
         if is_self_signed(&request.der) != Some(true) {
-            refuse!(BAD_REQUEST, "the request is not signed by its own key (RSA of 2048 bits or more, P-256 or P-384)");
+            refuse!(
+                BAD_REQUEST,
+                "the request is not signed by its own key (RSA of 2048 bits or more, P-256 or P-384), or only with MD5"
+            );
         }
         Ok(request)
     }

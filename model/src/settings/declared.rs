@@ -160,6 +160,8 @@ settings! {
         max_request_size: usize = "64";
         /// How long a client may take over a handshake or a request's headers, or pause in a transfer.
         client_timeout: Duration = "30s";
+        /// The rules of a Puppet 3 master, if that file exists.
+        rest_authconfig: PathBuf = "$confdir/auth.conf";
         /// The file that declares more mounts.
         fileserverconfig: PathBuf = "$confdir/fileserver.conf";
         /// The folder of the master's filebucket.

@@ -36,7 +36,7 @@ static UNUSED: &[(&str, &str)] = &[
     ("preferred_serialization_format", "json"), ("preview_outputdir", "$vardir/preview"), ("priority", ""),
     ("privatedir", "$ssldir/private"), ("profile", "false"), ("publickeydir", "$ssldir/public_keys"),
     ("puppet_trace", "false"), ("puppetdlog", "$logdir/puppetd.log"), ("report_configured_environmentpath", "true"),
-    ("rest_authconfig", ""), ("route_file", "$confdir/routes.yaml"), ("server_datadir", "$vardir/server_data"),
+    ("route_file", "$confdir/routes.yaml"), ("server_datadir", "$vardir/server_data"),
     ("settings_catalog", "true"), ("skip_logging_catalog_request_destination", "false"), ("ssl_client_ca_auth", ""),
     ("ssl_client_header", "HTTP_X_CLIENT_DN"), ("ssl_client_verify_header", "HTTP_X_CLIENT_VERIFY"),
     ("ssl_server_ca_auth", ""), ("statettl", "32d"), ("static_catalogs", "true"), ("storeconfigs_backend", "puppetdb"),
