@@ -14,13 +14,13 @@ use crate::support::{Run, Site};
 fn each_example_gives_its_result() {
     // Hiera's backends have no example, since only Hiera can call them.
     let all: Vec<_> =
-        functions::all_core().chain(functions::stdlib()).filter(|builtin| !builtin.example.0.is_empty()).collect();
+        functions::all_core().chain(functions::stdlib()).filter(|builtin| builtin.example.is_some()).collect();
     let faults: Vec<_> = all.par_iter().filter_map(|builtin| Some((builtin.name, fault(builtin)?))).collect();
     assert!(faults.is_empty(), "{faults:#?}");
 }
 
 fn fault(builtin: &Builtin) -> Option<String> {
-    let (code, result) = builtin.example;
+    let (code, result) = builtin.example?;
     let (setup, last) = code.rsplit_once('\n').unwrap_or(("", code));
     let manifest = format!("{setup}\nnotify {{ 'example': message => [[{last}], [{result}]] }}");
     let site = Site::new(&[
@@ -58,12 +58,12 @@ fn section(title: &str, builtins: impl Iterator<Item = &'static Builtin>) -> Str
     let mut builtins: Vec<_> = builtins.collect();
     builtins.sort_by_key(|builtin| builtin.name);
     let mut text = format!("\n## {title}\n");
-    for Builtin { name, signatures, summary, example: (code, result), .. } in builtins {
+    for builtin @ Builtin { name, summary, example, .. } in builtins {
         writeln!(text, "\n### {name}\n\n{summary}\n").unwrap();
-        for signature in signatures.texts {
-            writeln!(text, "- `{}`", functions::usage(name, signature)).unwrap();
+        for signature in builtin.signatures() {
+            writeln!(text, "- `{name}{signature}`").unwrap();
         }
-        if !code.is_empty() {
+        if let Some((code, result)) = example {
             writeln!(text, "\n```puppet\n{code}\n# => {result}\n```").unwrap();
         }
     }

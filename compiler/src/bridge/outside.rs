@@ -52,7 +52,7 @@ pub fn answer(environment: &Environment, question: EnvironmentQuestion) -> Resul
         FindFile { name } => found(environment.find_file(&name)),
         FindTemplate { name } => found(environment.find_template(&name)),
         BuiltinType { name } => schema::builtin(&name, environment.dialect()).map(attributes).into(),
-        CompareVersions { left, right } => (crate::functions::compare_versions(&left, &right) as i64).into(),
+        CompareVersions { left, right } => (crate::values::compare_versions(&left, &right) as i64).into(),
         Log { level, text } => {
             trace(level, &values::text(&text));
             Value::Undef

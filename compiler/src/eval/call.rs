@@ -7,7 +7,7 @@ use kukla_model::{Str, Value};
 
 use super::{Block, Category, Evaluator};
 use crate::error::{Fault, Jump};
-use crate::functions::{self, Builtin, Call, StandIn};
+use crate::functions::{self, Builtin, StandIn};
 use crate::hiera::LookupContext;
 use crate::loader::{FunctionSource, Kind};
 use crate::source::Span;
@@ -66,20 +66,20 @@ impl Evaluator {
     pub fn call_with_block(&mut self, name: &str, arguments: Vec<Value>, block: Option<Block>) -> Result<Value> {
         self.timed(Category::Function, name, |evaluator| {
             if let Some(builtin) = functions::core(name) {
-                return builtin.invoke(&mut Call { evaluator, arguments, block });
+                return builtin.invoke(evaluator, arguments, block);
             }
             match &*evaluator.callee(name)? {
-                Callee::Native(builtin) => builtin.invoke(&mut Call { evaluator, arguments, block }),
+                Callee::Native(builtin) => builtin.invoke(evaluator, arguments, block),
                 Callee::StandIn(stand_in, ruby) => {
-                    let mut call = Call { evaluator, arguments, block };
-                    match stand_in.invoke(&mut call)? {
+                    let mut arguments = arguments;
+                    match stand_in.invoke(evaluator, &mut arguments, block)? {
                         Some(value) => Ok(value),
                         None => crate::bridge::call_function(
-                            call.evaluator,
+                            evaluator,
                             name,
                             ruby,
-                            call.arguments,
-                            call.block.as_ref().map(|block| block as _),
+                            arguments,
+                            block.as_ref().map(|block| block as _),
                         ),
                     }
                 }
@@ -113,7 +113,7 @@ impl Evaluator {
         environment.memo::<Callees>(name, || {
             let Some(source) = environment.function(name)? else {
                 if name == functions::EXTLOOKUP.name && environment.is_classic() {
-                    return Ok(Arc::new(Callee::Native(&functions::EXTLOOKUP)));
+                    return Ok(Arc::new(Callee::Native(functions::EXTLOOKUP)));
                 }
                 return Err(self.unknown_function(name));
             };

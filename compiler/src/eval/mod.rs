@@ -16,6 +16,7 @@ mod classic;
 pub mod compare;
 mod epp;
 mod expression;
+mod for_hiera;
 mod for_ruby;
 mod lambda;
 pub(crate) mod limits;
@@ -28,9 +29,9 @@ mod top_scope;
 mod type_names;
 mod variables;
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
-use kukla_model::{Str, Value};
+use kukla_model::Str;
 
 pub(crate) use catalog::ResourceId;
 pub use catalog::{Cause, Explanation, Origin, Serialized};
@@ -65,8 +66,7 @@ pub struct Evaluator {
     spellings: classic::Spellings,
     rendered: epp::Output,
     pub(crate) ruby: crate::bridge::State,
-    /// Known to suit a legacy function as it is. Not checking it again keeps a `reduce` with `concat` linear.
-    pub(crate) last_concatenated: Weak<Vec<Value>>,
+    pub(crate) plain: crate::values::PlainValues,
     /// How often Ruby code was given a scope, which it may keep.
     scopes_shown: usize,
     budget: limits::Budget,

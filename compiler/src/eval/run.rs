@@ -96,7 +96,7 @@ impl Evaluator {
             spellings: Default::default(),
             rendered: Default::default(),
             ruby: Default::default(),
-            last_concatenated: Default::default(),
+            plain: Default::default(),
             scopes_shown: 0,
             budget: Default::default(),
             hiera: Default::default(),

@@ -1,114 +1,96 @@
 //! Functions that add to the catalog, or ask about it.
 
-use kukla_model::{Hash, Value};
+use std::sync::Arc;
 
-use super::{Builtin, Call, Signatures};
+use super::prelude::*;
 use crate::eval::ResourceId;
-use crate::{Result, values};
+use crate::values;
 
-const CLASSES: &[&str] = &["Any $class, Any *$more"];
+builtins!(
+    /// Declares classes that are not declared yet.
+    #[example("class ntp {}\ninclude(ntp)", "[Class['ntp']]")]
+    fn include(evaluator: &mut Evaluator, classes: Rest<&Value, 1>) -> Result<Value> {
+        let classes = evaluator.include(&classes)?;
+        Ok(references(evaluator, &classes))
+    }
 
-pub(super) static INCLUDE: Builtin = Builtin {
-    name: "include",
-    signatures: Signatures::new(CLASSES),
-    summary: "Declares classes that are not declared yet.",
-    example: ("class ntp {}\ninclude(ntp)", "[Class['ntp']]"),
-    run: |call| include(call, |_, _| Ok(())),
-};
+    /// Includes classes, and orders the calling class or defined resource after them.
+    #[example("class repo {}\nclass app { require repo }\ninclude app\nString(Class['app']['require'].size)", "'1'")]
+    fn require(evaluator: &mut Evaluator, classes: Rest<&Value, 1>) -> Result<Value> {
+        let classes = evaluator.include(&classes)?;
+        evaluator.require(&classes)?;
+        Ok(references(evaluator, &classes))
+    }
 
-pub(super) static REQUIRE: Builtin = Builtin {
-    name: "require",
-    signatures: Signatures::new(CLASSES),
-    summary: "Includes classes, and orders the calling class or defined resource after them.",
-    example: ("class repo {}\nclass app { require repo }\ninclude app\nString(Class['app']['require'].size)", "'1'"),
-    run: |call| include(call, |call, classes| call.evaluator.require(classes)),
-};
+    /// Includes classes inside the calling one, so that its relationships hold for them too.
+    #[example("class ntp {}\ncontain(ntp)", "[Class['ntp']]")]
+    fn contain(evaluator: &mut Evaluator, classes: Rest<&Value, 1>) -> Result<Value> {
+        let classes = evaluator.include(&classes)?;
+        evaluator.contain(&classes);
+        Ok(references(evaluator, &classes))
+    }
 
-pub(super) static CONTAIN: Builtin = Builtin {
-    name: "contain",
-    signatures: Signatures::new(CLASSES),
-    summary: "Includes classes inside the calling one, so that its relationships hold for them too.",
-    example: ("class ntp {}\ncontain(ntp)", "[Class['ntp']]"),
-    run: |call| {
-        include(call, |call, classes| {
-            call.evaluator.contain(classes);
-            Ok(())
-        })
-    },
-};
+    /// Puts virtual resources into the catalog.
+    #[example("@user { 'deploy': }\nrealize(User['deploy'])", "undef")]
+    fn realize(evaluator: &mut Evaluator, references: Rest<&Value, 1>) {
+        evaluator.realize(&references);
+    }
 
-fn include(call: &mut Call, then: fn(&mut Call, &[ResourceId]) -> Result<()>) -> Result<Value> {
-    let classes = call.evaluator.include(&call.arguments)?;
-    then(call, &classes)?;
-    Ok(Value::array(classes.iter().map(|&class| call.evaluator.class_type(class))))
+    /// Declares a resource for each entry of a hash. `@` or `@@` before the type makes them virtual or exported.
+    #[example("create_resources(user, { ann => {} }, { shell => '/bin/sh' })\nUser['ann']['shell']", "'/bin/sh'")]
+    fn create_resources(
+        evaluator: &mut Evaluator,
+        r#type: &str,
+        resources: &Hash,
+        defaults: Option<&Hash>,
+    ) -> Result<()> {
+        evaluator.create_resources(r#type, resources, defaults.unwrap_or(&Hash::default()))
+    }
+
+    /// Tags the calling class, node or defined resource, and so all that it contains.
+    #[example("tag('web')\ntagged('web')", "true")]
+    fn tag(evaluator: &mut Evaluator, tags: Rest<&Value, 1>) -> Result<()> {
+        evaluator.tag_container(&tags.to_vec().into())
+    }
+
+    /// Whether the catalog or the calling container has all the tags.
+    #[example("tagged('web')", "false")]
+    fn tagged(evaluator: &mut Evaluator, tags: Rest<&Value, 1>) -> bool {
+        tags.iter().all(|tag| evaluator.is_tagged(&values::text(tag)))
+    }
+
+    /// Whether any of the classes, types, resources or `'$variables'` exists so far.
+    #[example("user { 'ann': }\n[defined(User['ann']), defined('$nothing'), defined('file')]", "[true, false, true]")]
+    fn defined(evaluator: &mut Evaluator, subjects: Rest<Variant<&str, CatalogEntry>, 1>) -> Result<bool> {
+        any_defined(evaluator, &subjects)
+    }
+
+    /// Asks the master's store, or its PuppetDB, about the fleet. The query is PQL or an array.
+    #[example("if false { puppetdb_query('nodes[certname] {}') }", "undef")]
+    fn puppetdb_query(evaluator: &mut Evaluator, query: Variant<&str, &[Value]>) -> Result<Value> {
+        match evaluator.inventory() {
+            Some(inventory) => inventory.query(&query),
+            None => bail!("`puppetdb_query` has no store to ask"),
+        }
+    }
+);
+
+instances! {
+    CatalogEntry = {
+        let entry = Type::Type(Some(Arc::new(Type::CatalogEntry)));
+        Type::variant([entry.clone(), Type::Type(Some(Arc::new(entry)))])
+    };
 }
 
-pub(super) static REALIZE: Builtin = Builtin {
-    name: "realize",
-    signatures: Signatures::new(&["Any $reference, Any *$more"]),
-    summary: "Puts virtual resources into the catalog.",
-    example: ("@user { 'deploy': }\nrealize(User['deploy'])", "undef"),
-    run: |call| {
-        call.evaluator.realize(&call.arguments);
-        Ok(Value::Undef)
-    },
-};
+fn references(evaluator: &Evaluator, classes: &[ResourceId]) -> Value {
+    Value::array(classes.iter().map(|&class| evaluator.class_type(class)))
+}
 
-pub(super) static CREATE_RESOURCES: Builtin = Builtin {
-    name: "create_resources",
-    signatures: Signatures::new(&["String $type, Hash $resources, Hash $defaults?"]),
-    summary: "Declares a resource for each entry of a hash. `@` or `@@` before the type makes them virtual or exported.",
-    example: ("create_resources(user, { ann => {} }, { shell => '/bin/sh' })\nUser['ann']['shell']", "'/bin/sh'"),
-    run: |call| {
-        let [type_name, resources, defaults] = [0, 1, 2].map(|position| call.take(position));
-        let none = Hash::default();
-        let [resources, defaults] = [&resources, &defaults].map(|hash| hash.as_hash().unwrap_or(&none));
-        call.evaluator.create_resources(type_name.as_str().unwrap_or_default(), resources, defaults)?;
-        Ok(Value::Undef)
-    },
-};
-
-pub(super) static TAG: Builtin = Builtin {
-    name: "tag",
-    signatures: Signatures::new(&["Any $tag, Any *$more"]),
-    summary: "Tags the calling class, node or defined resource, and so all that it contains.",
-    example: ("tag('web')\ntagged('web')", "true"),
-    run: |call| call.evaluator.tag_container(&std::mem::take(&mut call.arguments).into()).map(|()| Value::Undef),
-};
-
-pub(super) static TAGGED: Builtin = Builtin {
-    name: "tagged",
-    signatures: Signatures::new(&["Any $tag, Any *$more"]),
-    summary: "Whether the catalog or the calling container has all the tags.",
-    example: ("tagged('web')", "false"),
-    run: |call| Ok(call.arguments.iter().all(|tag| call.evaluator.is_tagged(&values::text(tag))).into()),
-};
-
-const DEFINABLE: &str = "Variant[String, Type[CatalogEntry], Type[Type[CatalogEntry]]] $subject, \
-    Variant[String, Type[CatalogEntry], Type[Type[CatalogEntry]]] *$more";
-
-pub(super) static DEFINED: Builtin = Builtin {
-    name: "defined",
-    signatures: Signatures::new(&[DEFINABLE]),
-    summary: "Whether any of the classes, types, resources or `'$variables'` exists so far.",
-    example: ("user { 'ann': }\n[defined(User['ann']), defined('$nothing'), defined('file')]", "[true, false, true]"),
-    run: |call| {
-        for subject in &call.arguments {
-            if call.evaluator.is_defined(subject)? {
-                return Ok(true.into());
-            }
+pub(super) fn any_defined(evaluator: &mut Evaluator, subjects: &[Value]) -> Result<bool> {
+    for subject in subjects {
+        if evaluator.is_defined(subject)? {
+            return Ok(true);
         }
-        Ok(false.into())
-    },
-};
-
-pub(super) static PUPPETDB_QUERY: Builtin = Builtin {
-    name: "puppetdb_query",
-    signatures: Signatures::new(&["Variant[String, Array] $query"]),
-    summary: "Asks the master's store, or its PuppetDB, about the fleet. The query is PQL or an array.",
-    example: ("if false { puppetdb_query('nodes[certname] {}') }", "undef"),
-    run: |call| match call.evaluator.inventory() {
-        Some(inventory) => inventory.query(call.value(0)),
-        None => crate::bail!("`puppetdb_query` has no store to ask"),
-    },
-};
+    }
+    Ok(false)
+}

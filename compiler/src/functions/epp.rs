@@ -2,54 +2,44 @@
 
 use std::sync::Arc;
 
-use kukla_model::{Hash, Str, Value};
+use kukla_model::Str;
 
-use super::{Builtin, Call, Signatures};
+use super::prelude::*;
+use crate::memo_table;
 use crate::source::Source;
 use crate::syntax::ast::Template;
 use crate::syntax::parse_template;
-use crate::{Error, Result, bail, memo_table};
+
+builtins!(
+    /// Renders a template of a module, as in `ntp/ntp.conf.epp`. It sees only its arguments and global variables.
+    #[example("if false { epp('motd/motd.epp', { owner => 'ops' }) }", "undef")]
+    fn epp(evaluator: &mut Evaluator, path: &str, arguments: Option<&Hash>) -> Result<Value> {
+        let environment = evaluator.environment();
+        let template = environment.memo::<Files>(path, || {
+            let is_whole = path.ends_with(".epp") || path.starts_with('/') && environment.exists(path);
+            let name = if is_whole { path.into() } else { format!("{path}.epp") };
+            let source = environment.find_template(&name).map(|path| environment.read(path)).transpose()?.flatten();
+            parse_template(source.ok_or_else(|| Error::new(format!("template '{name}' was not found")))?).map(Arc::new)
+        })?;
+        let rendered = evaluator.render_template(&template, well_named(arguments.unwrap_or(&Hash::default()))?);
+        rendered.map_err(|error| from_template(error, evaluator))
+    }
+
+    /// Renders text as a template, which sees the caller's variables.
+    #[example("inline_epp('<%= $a + 1 %>', { a => 1 })", "'2'")]
+    fn inline_epp(evaluator: &mut Evaluator, template: &str, arguments: Option<&Hash>) -> Result<Value> {
+        let parse = || parse_template(Source::new("inline_epp", template)).map(Arc::new);
+        let template = evaluator.environment().memo::<Inline>(template, parse);
+        let template = template.map_err(|error| from_template(error, evaluator))?;
+        let rendered = evaluator.render_inline(&template, well_named(arguments.unwrap_or(&Hash::default()))?);
+        rendered.map_err(|error| from_template(error, evaluator))
+    }
+);
 
 memo_table!(Files: Str => Arc<Template>);
 memo_table!(Inline: Str => Arc<Template>);
 
-pub(super) static EPP: Builtin = Builtin {
-    name: "epp",
-    signatures: Signatures::new(&["String $path, Hash $arguments?"]),
-    summary: "Renders a template of a module, as in `ntp/ntp.conf.epp`. It sees only its arguments and global variables.",
-    example: ("if false { epp('motd/motd.epp', { owner => 'ops' }) }", "undef"),
-    run: |call| {
-        let environment = call.evaluator.environment();
-        let name = call.str(0)?;
-        let template = environment.memo::<Files>(name, || {
-            let is_whole = name.ends_with(".epp") || name.starts_with('/') && environment.exists(name);
-            let name = if is_whole { name.into() } else { format!("{name}.epp") };
-            let source = environment.find_template(&name).map(|path| environment.read(path)).transpose()?.flatten();
-            parse_template(source.ok_or_else(|| Error::new(format!("template '{name}' was not found")))?).map(Arc::new)
-        })?;
-        let arguments = arguments(call)?;
-        let rendered = call.evaluator.render_template(&template, &arguments);
-        rendered.map_err(|error| from_template(error, call))
-    },
-};
-
-pub(super) static INLINE_EPP: Builtin = Builtin {
-    name: "inline_epp",
-    signatures: Signatures::new(&["String $template, Hash $arguments?"]),
-    summary: "Renders text as a template, which sees the caller's variables.",
-    example: ("inline_epp('<%= $a + 1 %>', { a => 1 })", "'2'"),
-    run: |call| {
-        let text = call.str(0)?;
-        let parse = || parse_template(Source::new("inline_epp", text)).map(Arc::new);
-        let template = call.evaluator.environment().memo::<Inline>(text, parse);
-        let arguments = arguments(call)?;
-        let rendered = template.and_then(|template| call.evaluator.render_inline(&template, &arguments));
-        rendered.map_err(|error| from_template(error, call))
-    },
-};
-
-fn arguments(call: &mut Call) -> Result<Arc<Hash>> {
-    let Value::Hash(arguments) = call.take(1) else { return Ok(Arc::default()) };
+fn well_named(arguments: &Hash) -> Result<&Hash> {
     let is_word =
         |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     if let Some(name) = arguments.keys().find(|name| !name.as_str().is_some_and(is_word)) {
@@ -58,6 +48,6 @@ fn arguments(call: &mut Call) -> Result<Arc<Hash>> {
     Ok(arguments)
 }
 
-fn from_template(error: Error, call: &Call) -> Error {
-    error.through(|| format!("in the template rendered at {}", call.evaluator.call_site()))
+fn from_template(error: Error, evaluator: &Evaluator) -> Error {
+    error.through(|| format!("in the template rendered at {}", evaluator.call_site()))
 }

@@ -6,7 +6,6 @@ use kukla_model::{Map, Str, Value};
 use kukla_ruby::format;
 
 use crate::eval::Evaluator;
-use crate::functions::{Builtin, Call, Signatures};
 use crate::values::limits;
 use crate::{Error, Result, bail, memo_table};
 
@@ -15,34 +14,40 @@ type Table = Map<Str, Vec<Str>>;
 
 memo_table!(Tables: Str => Arc<Table>);
 
-pub static EXTLOOKUP: Builtin = Builtin {
-    name: "extlookup",
-    signatures: Signatures::new(&["String $key, Any $default?, Optional[String] $first_file?"]),
-    summary: "In a classic site, a key's row in the CSV files that `$extlookup_precedence` lists.",
-    example: ("extlookup('absent', 'fallback')", "'fallback'"),
-    run: extlookup,
-};
+pub static EXTLOOKUP: &super::Builtin = &ALL[0];
 
-fn extlookup(call: &mut Call) -> Result<Value> {
-    let (evaluator, key) = (&*call.evaluator, call.str(0)?);
-    let folder = format::to_s(&evaluator.variable("::extlookup_datadir").unwrap_or_default());
-    let precedence = evaluator.variable("::extlookup_precedence").unwrap_or_default();
-    for name in call.value(2).flattened().chain(precedence.flattened()).filter_map(Value::as_str) {
-        let table = table(evaluator, &format!("{folder}/{}.csv", expand(evaluator, name)?))?;
-        match table.as_ref().and_then(|table| table.get(key)).map(Vec::as_slice) {
-            None | Some([]) => {}
-            Some([cell]) => return expand(evaluator, cell).map(Value::from),
-            Some(cells) => {
-                return cells.iter().map(|cell| expand(evaluator, cell)).collect::<Result<Vec<_>>>().map(Value::array);
+builtins!(
+    /// In a classic site, a key's row in the CSV files that `$extlookup_precedence` lists.
+    #[example("extlookup('absent', 'fallback')", "'fallback'")]
+    fn extlookup(
+        evaluator: &mut Evaluator,
+        key: &str,
+        default: Option<&Value>,
+        first_file: Option<&Value>,
+    ) -> Result<Value> {
+        let folder = format::to_s(&evaluator.variable("::extlookup_datadir").unwrap_or_default());
+        let precedence = evaluator.variable("::extlookup_precedence").unwrap_or_default();
+        for name in first_file.into_iter().chain(precedence.flattened()).filter_map(Value::as_str) {
+            let table = table(evaluator, &format!("{folder}/{}.csv", expand(evaluator, name)?))?;
+            match table.as_ref().and_then(|table| table.get(key)).map(Vec::as_slice) {
+                None | Some([]) => {}
+                Some([cell]) => return expand(evaluator, cell).map(Value::from),
+                Some(cells) => {
+                    return cells
+                        .iter()
+                        .map(|cell| expand(evaluator, cell))
+                        .collect::<Result<Vec<_>>>()
+                        .map(Value::array);
+                }
             }
         }
+        match default {
+            Some(Value::Undef) => Ok("".into()),
+            Some(default) => Ok(default.clone()),
+            None => bail!("no match found for '{key}' in any data file during extlookup()"),
+        }
     }
-    match call.arguments.get(1) {
-        Some(Value::Undef) => Ok("".into()),
-        Some(default) => Ok(default.clone()),
-        None => bail!("no match found for '{key}' in any data file during extlookup()"),
-    }
-}
+);
 
 /// Replaces each `%{name}` by that variable.
 fn expand(evaluator: &Evaluator, text: &str) -> Result<String> {

@@ -2,49 +2,35 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use kukla_model::{Hash, Value};
-
-use super::{Builtin, Call, Signatures};
-use crate::Result;
+use super::prelude::*;
 use crate::error::Jump;
+use crate::values::Items;
 
-const EACH_ITEM: &[&str] = &["Iterable $items |$key?, $item|"];
+builtins!(
+    /// Runs the lambda for each item, and returns the items. A lambda with two parameters gets the key or index first.
+    #[example("['a', 'b'].each |$name| { notify { $name: } }", "['a', 'b']")]
+    fn each(evaluator: &mut Evaluator, items: Iterable, lambda: Lambda<1, 2>) -> Result<Value> {
+        until_break(visit(evaluator, items.items, &lambda, |_, _| Continue(())))?;
+        Ok(items.value.clone())
+    }
 
-pub(super) static EACH: Builtin = Builtin {
-    name: "each",
-    signatures: Signatures::new(EACH_ITEM),
-    summary: "Runs the lambda for each item, and returns the items.",
-    example: ("['a', 'b'].each |$name| { notify { $name: } }", "['a', 'b']"),
-    run: |call| {
-        until_break(visit(call, |_, _| Continue(())))?;
-        Ok(call.take(0))
-    },
-};
-
-pub(super) static MAP: Builtin = Builtin {
-    name: "map",
-    signatures: Signatures::new(EACH_ITEM),
-    summary: "The lambda's result for each item.",
-    example: ("{ a => 1 }.map |$key, $value| { \"${key}=${value}\" }", "['a=1']"),
-    run: |call| {
+    /// The lambda's result for each item.
+    #[example("{ a => 1 }.map |$key, $value| { \"${key}=${value}\" }", "['a=1']")]
+    fn map(evaluator: &mut Evaluator, items: Items, lambda: Lambda<1, 2>) -> Result<Value> {
         let mut results = Vec::new();
-        until_break(visit(call, |_, result| {
+        until_break(visit(evaluator, items, &lambda, |_, result| {
             results.push(result);
             Continue(())
         }))?;
-        call.evaluator.bounded(results.into())
-    },
-};
+        evaluator.bounded(results.into())
+    }
 
-pub(super) static FILTER: Builtin = Builtin {
-    name: "filter",
-    signatures: Signatures::new(EACH_ITEM),
-    summary: "The items for which the lambda is true. A hash gives a hash.",
-    example: ("[1, 2, 3].filter |$n| { $n > 1 }", "[2, 3]"),
-    run: |call| {
-        let is_hash = call.value(0).as_hash().is_some() || takes_two(call) && call.items(0)?.is_pairs();
+    /// The items for which the lambda is true. A hash gives a hash.
+    #[example("[1, 2, 3].filter |$n| { $n > 1 }", "[2, 3]")]
+    fn filter(evaluator: &mut Evaluator, items: Iterable, lambda: Lambda<1, 2>) -> Result<Value> {
+        let is_hash = items.value.as_hash().is_some() || lambda.arity().contains(&2) && items.items.is_pairs();
         let (mut kept, mut entries) = (Vec::new(), Hash::default());
-        let outcome = visit(call, |item, result| {
+        let outcome = visit(evaluator, items.items, &lambda, |item, result| {
             match item {
                 _ if !result.is_truthy() => {}
                 Item::Entry(key, value) if is_hash => entries.extend([(key, value)]),
@@ -54,53 +40,43 @@ pub(super) static FILTER: Builtin = Builtin {
         });
         // Puppet cannot break out of filtering a hash.
         if is_hash { outcome.map(|_| entries.into()) } else { until_break(outcome).map(|()| kept.into()) }
-    },
-};
+    }
 
-pub(super) static ANY: Builtin = Builtin {
-    name: "any",
-    signatures: Signatures::new(EACH_ITEM),
-    summary: "Whether the lambda is true for some item. It stops at the first.",
-    example: ("[1, 2].any |$n| { $n == 2 }", "true"),
-    run: |call| {
-        Ok(visit(call, |_, result| if result.is_truthy() { Break(()) } else { Continue(()) })?.is_break().into())
-    },
-};
+    /// Whether the lambda is true for some item. It stops at the first.
+    #[example("[1, 2].any |$n| { $n == 2 }", "true")]
+    fn any(evaluator: &mut Evaluator, items: Items, lambda: Lambda<1, 2>) -> Result<bool> {
+        let until_true = |_, result: Value| if result.is_truthy() { Break(()) } else { Continue(()) };
+        Ok(visit(evaluator, items, &lambda, until_true)?.is_break())
+    }
 
-pub(super) static ALL: Builtin = Builtin {
-    name: "all",
-    signatures: Signatures::new(EACH_ITEM),
-    summary: "Whether the lambda is true for every item. It stops at the first for which it is not.",
-    example: ("[1, 2].all |$n| { $n == 2 }", "false"),
-    run: |call| {
-        Ok(visit(call, |_, result| if result.is_truthy() { Continue(()) } else { Break(()) })?.is_continue().into())
-    },
-};
+    /// Whether the lambda is true for every item. It stops at the first for which it is not.
+    #[example("[1, 2].all |$n| { $n == 2 }", "false")]
+    fn all(evaluator: &mut Evaluator, items: Items, lambda: Lambda<1, 2>) -> Result<bool> {
+        let until_false = |_, result: Value| if result.is_truthy() { Continue(()) } else { Break(()) };
+        Ok(visit(evaluator, items, &lambda, until_false)?.is_continue())
+    }
 
-pub(super) static REDUCE: Builtin = Builtin {
-    name: "reduce",
-    signatures: Signatures::new(&["Iterable $items, Any $start? |$memo, $item|"]),
-    summary: "Folds the items into one value. Without a start, the first item is the start.",
-    example: ("[1, 2, 3].reduce |$sum, $n| { $sum + $n }", "6"),
-    run: |call| {
-        let mut items = call.items(0)?;
-        let mut memo = if call.arguments.len() > 1 { call.take(1) } else { items.next().into() };
+    /// Folds the items into one value. Without a start, the first item is the start.
+    #[example("[1, 2, 3].reduce |$sum, $n| { $sum + $n }", "6")]
+    fn reduce(evaluator: &mut Evaluator, items: Items, start: Option<&Value>, lambda: Lambda<2>) -> Result<Value> {
+        let mut items = items;
+        let mut memo = start.cloned().or_else(|| items.next()).unwrap_or_default();
         // A second owner would stop the lambda from growing the value in place, so there is one only if needed.
-        let may_break = call.block.is_some_and(|block| block.may_break());
+        let may_break = lambda.may_break();
         for (round, item) in items.enumerate() {
             // Often enough to stop a value that doubles, and seldom enough to stay linear.
             if round < 64 || round.is_power_of_two() {
-                memo = call.evaluator.bounded(memo)?;
+                memo = evaluator.bounded(memo)?;
             }
             let before = if may_break { memo.clone() } else { Value::Undef };
-            memo = match call.yield_to([memo, item]) {
+            memo = match evaluator.call_block(&lambda, [memo, item]) {
                 Err(error) if may_break && matches!(error.jump, Some(Jump::Break)) => return Ok(before),
                 outcome => outcome?,
             };
         }
         Ok(memo)
-    },
-};
+    }
+);
 
 enum Item {
     Single(Value),
@@ -116,38 +92,32 @@ impl Item {
     }
 }
 
-fn takes_two(call: &Call) -> bool {
-    call.block.is_some_and(|block| block.arity().contains(&2))
-}
-
 /// Runs the lambda on each item, with the key or the index first if it takes two arguments.
-fn visit(call: &mut Call, mut then: impl FnMut(Item, Value) -> ControlFlow<()>) -> Result<ControlFlow<()>> {
-    let takes_two = takes_two(call);
-    let mut step = |call: &mut Call, index: usize, item: Item| {
-        let result = match &item {
-            Item::Entry(key, value) if takes_two => call.yield_to([key.clone(), value.clone()]),
-            Item::Entry(key, value) => call.yield_to([vec![key.clone(), value.clone()].into()]),
-            Item::Single(value) if takes_two => call.yield_to([index.into(), value.clone()]),
-            Item::Single(value) => call.yield_to([value.clone()]),
-        };
-        result.map(|result| then(item, result))
-    };
-    let mut run = |call: &mut Call, items: &mut dyn Iterator<Item = Item>| {
-        let mut outcomes = items.enumerate().map(|(index, item)| step(call, index, item));
-        outcomes.find(|outcome| !matches!(outcome, Ok(Continue(())))).unwrap_or(Ok(Continue(())))
-    };
-    if let Value::Hash(entries) = call.value(0).clone() {
-        return run(call, &mut entries.iter().map(|(key, value)| Item::Entry(key.clone(), value.clone())));
-    }
-    let items = call.items(0)?;
+fn visit(
+    evaluator: &mut Evaluator,
+    items: Items,
+    lambda: &Block,
+    mut then: impl FnMut(Item, Value) -> ControlFlow<()>,
+) -> Result<ControlFlow<()>> {
+    let takes_two = lambda.arity().contains(&2);
     let is_pairs = items.is_pairs();
-    let mut items = items.map(|item| match item.as_array() {
-        Some([key, value]) if is_pairs => Item::Entry(key.clone(), value.clone()),
-        _ => Item::Single(item),
-    });
-    run(call, &mut items)
+    for (key, value) in items.keyed() {
+        let result = match (takes_two, is_pairs) {
+            (true, _) => evaluator.call_block(lambda, [key.clone(), value.clone()])?,
+            (false, true) => evaluator.call_block(lambda, [vec![key.clone(), value.clone()].into()])?,
+            (false, false) => evaluator.call_block(lambda, [value.clone()])?,
+        };
+        if then(if is_pairs { Item::Entry(key, value) } else { Item::Single(value) }, result).is_break() {
+            return Ok(Break(()));
+        }
+    }
+    Ok(Continue(()))
 }
 
-fn until_break(outcome: Result<ControlFlow<()>>) -> Result<()> {
-    outcome.map(drop).or_else(|error| error.caught(|jump| matches!(jump, Jump::Break)).map(drop))
+/// Takes `break` for the end of the loop.
+pub(super) fn until_break<T>(outcome: Result<T>) -> Result<()> {
+    match outcome {
+        Err(error) if !matches!(error.jump, Some(Jump::Break)) => Err(error),
+        _ => Ok(()),
+    }
 }

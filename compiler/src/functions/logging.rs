@@ -1,45 +1,67 @@
 //! Functions that write to the log, or end the compile.
 
-use kukla_model::{Str, Value};
+use itertools::Itertools;
 
-use super::{Builtin, Signatures};
+use super::prelude::*;
 use crate::eval::Level;
-use crate::{Error, values};
+use crate::values;
 
-fn joined(arguments: &[Value], text: impl Fn(&Value) -> Str) -> String {
-    arguments.iter().map(text).collect::<Vec<_>>().join(" ")
+builtins!(
+    /// Writes its arguments to the compiler's log, at the level `debug`.
+    #[example("debug('disk', 'low')", "undef")]
+    fn debug(evaluator: &mut Evaluator, values: Rest<&Value>) {
+        evaluator.log(Level::Debug, joined(&values));
+    }
+
+    /// Writes its arguments to the compiler's log, at the level `info`.
+    #[example("info('disk', 'low')", "undef")]
+    fn info(evaluator: &mut Evaluator, values: Rest<&Value>) {
+        evaluator.log(Level::Info, joined(&values));
+    }
+
+    /// Writes its arguments to the compiler's log, at the level `notice`.
+    #[example("notice('disk', 'low')", "undef")]
+    fn notice(evaluator: &mut Evaluator, values: Rest<&Value>) {
+        evaluator.log(Level::Notice, joined(&values));
+    }
+
+    /// Writes its arguments to the compiler's log, at the level `warning`.
+    #[example("warning('disk', 'low')", "undef")]
+    fn warning(evaluator: &mut Evaluator, values: Rest<&Value>) {
+        evaluator.log(Level::Warning, joined(&values));
+    }
+
+    /// Writes its arguments to the compiler's log, at the level `err`.
+    #[example("err('disk', 'low')", "undef")]
+    fn err(evaluator: &mut Evaluator, values: Rest<&Value>) {
+        evaluator.log(Level::Error, joined(&values));
+    }
+
+    /// Writes its arguments to the compiler's log, at the level `alert`.
+    #[example("alert('disk', 'low')", "undef")]
+    fn alert(evaluator: &mut Evaluator, values: Rest<&Value>) {
+        evaluator.log(Level::Error, joined(&values));
+    }
+
+    /// Writes its arguments to the compiler's log, at the level `emerg`.
+    #[example("emerg('disk', 'low')", "undef")]
+    fn emerg(evaluator: &mut Evaluator, values: Rest<&Value>) {
+        evaluator.log(Level::Error, joined(&values));
+    }
+
+    /// Writes its arguments to the compiler's log, at the level `crit`.
+    #[example("crit('disk', 'low')", "undef")]
+    fn crit(evaluator: &mut Evaluator, values: Rest<&Value>) {
+        evaluator.log(Level::Error, joined(&values));
+    }
+
+    /// Ends the compile with its arguments as the error.
+    #[example("if false { fail('unsupported system') }", "undef")]
+    fn fail(values: Rest<&Value>) -> Result<()> {
+        Err(Error::new(joined(&values)))
+    }
+);
+
+fn joined(values: &[Value]) -> String {
+    values.iter().map(values::text).join(" ")
 }
-
-macro_rules! log_functions {
-    ($($item:ident: $name:literal => $level:ident,)+) => {$(
-        pub(super) static $item: Builtin = Builtin {
-            name: $name,
-            signatures: Signatures::new(&["Any *$values"]),
-            summary: concat!("Writes its arguments to the compiler's log, at the level `", $name, "`."),
-            example: (concat!($name, "('disk', 'low')"), "undef"),
-            run: |call| {
-                call.evaluator.log(Level::$level, joined(&call.arguments, values::text));
-                Ok(Value::Undef)
-            },
-        };
-    )+};
-}
-
-log_functions! {
-    DEBUG: "debug" => Debug,
-    INFO: "info" => Info,
-    NOTICE: "notice" => Notice,
-    WARNING: "warning" => Warning,
-    ERR: "err" => Error,
-    ALERT: "alert" => Error,
-    EMERG: "emerg" => Error,
-    CRIT: "crit" => Error,
-}
-
-pub(super) static FAIL: Builtin = Builtin {
-    name: "fail",
-    signatures: Signatures::new(&["Any *$values"]),
-    summary: "Ends the compile with its arguments as the error.",
-    example: ("if false { fail('unsupported system') }", "undef"),
-    run: |call| Err(Error::new(joined(&call.arguments, values::text))),
-};

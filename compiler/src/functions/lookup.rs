@@ -1,168 +1,246 @@
 //! The functions that ask Hiera.
 
-use kukla_model::{Str, Value};
+use kukla_model::Str;
+use kukla_model::value::Key;
 
-use crate::functions::{Builtin, Call, Signatures};
-use crate::hiera::{self, Format, Merge, Mode};
-use crate::types::Type;
-use crate::{Error, Result, bail};
+use super::prelude::*;
+use crate::hiera::{self, Format, LookupContext, Merge, Mode};
+use crate::types::{Member, Size};
 
-pub(super) static LOOKUP: Builtin = Builtin {
-    name: "lookup",
-    signatures: Signatures::new(&[
-        "Variant[String, Array[String]] $names, Type $type?, Variant[String[1], Hash] $merge? |$names|?",
-        "Variant[String, Array[String]] $names, Optional[Type] $type, Variant[Undef, String[1], Hash] $merge, Any $default",
-        "Hash[String, Any] $options |$names|?",
-        "Variant[String, Array[String]] $names, Hash[String, Any] $options |$names|?",
-    ]),
-    summary: "The value that Hiera has for the first of some keys.",
-    example: ("lookup('absent', String, 'first', 'fallback')", "'fallback'"),
-    run: |call| Request::from_lookup(call)?.answer(call),
-};
+builtins!(
+    /// The value that Hiera has for the first of some keys.
+    #[example("lookup('absent', String, 'first', 'fallback')", "'fallback'")]
+    fn lookup(
+        evaluator: &mut Evaluator,
+        names: Names,
+        r#type: Option<&Type>,
+        merge: Option<Strategy>,
+        fallback: Option<Lambda<1>>,
+    ) -> Result<Value> {
+        let merge = merge.as_deref().map(Merge::parse).transpose()?;
+        Request { value_type: r#type, merge, ..Request::new(&names, fallback.as_deref()) }.answer(evaluator)
+    }
 
-pub(super) static HIERA: Builtin = Builtin {
-    name: "hiera",
-    signatures: Signatures::new(HIERA_SIGNATURES),
-    summary: "Hiera 3's form of `lookup`, for the first value.",
-    example: ("hiera('absent', 1)", "1"),
-    run: |call| Request::from_hiera(call, Merge::First)?.answer(call),
-};
+    #[overload]
+    fn lookup_with_default(
+        evaluator: &mut Evaluator,
+        names: Names,
+        r#type: Optional<&Type>,
+        merge: Optional<Strategy>,
+        default: &Value,
+    ) -> Result<Value> {
+        let merge = merge.0.as_deref().map(Merge::parse).transpose()?;
+        Request { value_type: r#type.0, merge, default: Some(default), ..Request::new(&names, None) }.answer(evaluator)
+    }
 
-pub(super) static HIERA_ARRAY: Builtin = Builtin {
-    name: "hiera_array",
-    signatures: Signatures::new(HIERA_SIGNATURES),
-    summary: "Hiera 3's form of `lookup`, for a `unique` merge.",
-    example: ("hiera_array('absent', 1)", "1"),
-    run: |call| Request::from_hiera(call, Merge::Unique)?.answer(call),
-};
+    #[overload]
+    fn lookup_by_options(evaluator: &mut Evaluator, options: Options, fallback: Option<Lambda<1>>) -> Result<Value> {
+        let names = options.get(&Key("name")).unwrap_or(&Value::Undef);
+        Request::new(names, fallback.as_deref()).with_options(&options, &OPTIONS)?.answer(evaluator)
+    }
 
-pub(super) static HIERA_HASH: Builtin = Builtin {
-    name: "hiera_hash",
-    signatures: Signatures::new(HIERA_SIGNATURES),
-    summary: "Hiera 3's form of `lookup`, for a `hash` merge.",
-    example: ("hiera_hash('absent', 1)", "1"),
-    run: |call| Request::from_hiera(call, Merge::Hash)?.answer(call),
-};
+    #[overload]
+    fn lookup_with_options(
+        evaluator: &mut Evaluator,
+        names: Names,
+        options: Options,
+        fallback: Option<Lambda<1>>,
+    ) -> Result<Value> {
+        Request::new(&names, fallback.as_deref()).with_options(&options, &OPTIONS[1..])?.answer(evaluator)
+    }
 
-pub(super) static HIERA_INCLUDE: Builtin = Builtin {
-    name: "hiera_include",
-    signatures: Signatures::new(HIERA_SIGNATURES),
-    summary: "Includes the classes that all levels of Hiera list under a key.",
-    example: ("class a {}\nhiera_include('absent', ['a'])\ndefined(Class['a'])", "true"),
-    run: |call| match Request::from_hiera(call, Merge::Unique)?.answer(call)? {
-        Value::Undef => bail!("there are no classes to include: the value is undef"),
-        Value::Array(classes) if classes.is_empty() => Ok(Value::Undef),
-        classes => call.evaluator.call_function("include", vec![classes]),
-    },
-};
+    /// Hiera 3's form of `lookup`, for the first value.
+    #[example("hiera('absent', 1)", "1")]
+    fn hiera(
+        evaluator: &mut Evaluator,
+        key: &str,
+        default: Option<&Value>,
+        r#override: Option<&Value>,
+    ) -> Result<Value> {
+        Request { default, ..Request::legacy(&key.into(), Merge::First, r#override, None) }.answer(evaluator)
+    }
 
-pub(super) static YAML_DATA: Builtin = Builtin {
-    name: "yaml_data",
-    signatures: Signatures::new(&["Struct[{path => String[1]}] $options, Puppet::LookupContext $context"]),
-    summary: "The Hiera backend for YAML files, for a backend of your own to call.",
-    example: ("", ""),
-    run: |call| read_file(call, Format::Yaml),
-};
+    #[overload]
+    fn hiera_or_else(
+        evaluator: &mut Evaluator,
+        key: &str,
+        r#override: Option<&Value>,
+        fallback: Lambda<1>,
+    ) -> Result<Value> {
+        Request::legacy(&key.into(), Merge::First, r#override, Some(&fallback)).answer(evaluator)
+    }
 
-pub(super) static JSON_DATA: Builtin = Builtin {
-    name: "json_data",
-    signatures: Signatures::new(&["Struct[{path => String[1]}] $options, Puppet::LookupContext $context"]),
-    summary: "The Hiera backend for JSON files, for a backend of your own to call.",
-    example: ("", ""),
-    run: |call| read_file(call, Format::Json),
-};
+    /// Hiera 3's form of `lookup`, for a `unique` merge.
+    #[example("hiera_array('absent', 1)", "1")]
+    fn hiera_array(
+        evaluator: &mut Evaluator,
+        key: &str,
+        default: Option<&Value>,
+        r#override: Option<&Value>,
+    ) -> Result<Value> {
+        Request { default, ..Request::legacy(&key.into(), Merge::Unique, r#override, None) }.answer(evaluator)
+    }
 
-pub(super) static HOCON_DATA: Builtin = Builtin {
-    name: "hocon_data",
-    signatures: Signatures::new(&["Struct[{path => String[1]}] $options, Puppet::LookupContext $context"]),
-    summary: "The Hiera backend for HOCON files, for a backend of your own to call.",
-    example: ("", ""),
-    run: |call| read_file(call, Format::Hocon),
-};
+    #[overload]
+    fn hiera_array_or_else(
+        evaluator: &mut Evaluator,
+        key: &str,
+        r#override: Option<&Value>,
+        fallback: Lambda<1>,
+    ) -> Result<Value> {
+        Request::legacy(&key.into(), Merge::Unique, r#override, Some(&fallback)).answer(evaluator)
+    }
 
-pub(super) static EYAML_LOOKUP_KEY: Builtin = Builtin {
-    name: "eyaml_lookup_key",
-    signatures: Signatures::new(&["String[1] $key, Hash[String[1], Any] $options, Puppet::LookupContext $context"]),
-    summary: "The Hiera backend for eyaml files, for a backend of your own to call.",
-    example: ("", ""),
-    run: |call| {
-        let (key, options) = (Str::from(call.str(0)?), call.take(1));
-        hiera::eyaml_lookup_key(call.evaluator, &key, &options)
-    },
-};
+    /// Hiera 3's form of `lookup`, for a `hash` merge.
+    #[example("hiera_hash('absent', 1)", "1")]
+    fn hiera_hash(
+        evaluator: &mut Evaluator,
+        key: &str,
+        default: Option<&Value>,
+        r#override: Option<&Value>,
+    ) -> Result<Value> {
+        Request { default, ..Request::legacy(&key.into(), Merge::Hash, r#override, None) }.answer(evaluator)
+    }
 
-const HIERA_SIGNATURES: &[&str] = &["String $key, Any $default?, Any $override?", "String $key, Any $override? |$key|"];
+    #[overload]
+    fn hiera_hash_or_else(
+        evaluator: &mut Evaluator,
+        key: &str,
+        r#override: Option<&Value>,
+        fallback: Lambda<1>,
+    ) -> Result<Value> {
+        Request::legacy(&key.into(), Merge::Hash, r#override, Some(&fallback)).answer(evaluator)
+    }
+
+    /// Includes the classes that all levels of Hiera list under a key.
+    #[example("class a {}\nhiera_include('absent', ['a'])\ndefined(Class['a'])", "true")]
+    fn hiera_include(
+        evaluator: &mut Evaluator,
+        key: &str,
+        default: Option<&Value>,
+        r#override: Option<&Value>,
+    ) -> Result<Value> {
+        let classes =
+            Request { default, ..Request::legacy(&key.into(), Merge::Unique, r#override, None) }.answer(evaluator)?;
+        include_found(evaluator, classes)
+    }
+
+    #[overload]
+    fn hiera_include_or_else(
+        evaluator: &mut Evaluator,
+        key: &str,
+        r#override: Option<&Value>,
+        fallback: Lambda<1>,
+    ) -> Result<Value> {
+        let classes = Request::legacy(&key.into(), Merge::Unique, r#override, Some(&fallback)).answer(evaluator)?;
+        include_found(evaluator, classes)
+    }
+
+    /// The Hiera backend for YAML files, for a backend of your own to call.
+    fn yaml_data(environment: &Environment, options: FileOptions, _context: &LookupContext) -> Result<Value> {
+        let data = read_file(environment, &options, Format::Yaml)?;
+        Ok(if data.as_hash().is_some() { data } else { Hash::default().into() })
+    }
+
+    /// The Hiera backend for JSON files, for a backend of your own to call.
+    fn json_data(environment: &Environment, options: FileOptions, _context: &LookupContext) -> Result<Value> {
+        read_file(environment, &options, Format::Json)
+    }
+
+    /// The Hiera backend for HOCON files, for a backend of your own to call.
+    fn hocon_data(environment: &Environment, options: FileOptions, _context: &LookupContext) -> Result<Value> {
+        read_file(environment, &options, Format::Hocon)
+    }
+
+    /// The Hiera backend for eyaml files, for a backend of your own to call.
+    fn eyaml_lookup_key(
+        evaluator: &mut Evaluator,
+        key: NonEmpty<&str>,
+        options: HashOf<NonEmpty<&str>, &Value>,
+        _context: &LookupContext,
+    ) -> Result<Value> {
+        hiera::eyaml_lookup_key(evaluator, key.0, &Hash::clone(&options).into())
+    }
+);
+
+type Names<'a> = Variant<'a, &'a str, ArrayOf<'a, &'a str>>;
+type Strategy<'a> = Variant<'a, NonEmpty<&'a str>, &'a Hash>;
+type Options<'a> = HashOf<'a, &'a str, &'a Value>;
+
+instances! {
+    FileOptions = {
+        let value = Type::String(Size { from: Some(1), to: None });
+        Type::Struct([Member { name: "path".into(), required: true, value }].into())
+    };
+}
+
+impl<'a> Argument<'a> for &'a LookupContext {
+    fn ty() -> Type {
+        Type::builtin("Puppet::LookupContext").unwrap_or(Type::Any)
+    }
+
+    fn read(value: &'a Value) -> Option<Self> {
+        value.as_rich()
+    }
+}
 
 const OPTIONS: [&str; 6] = ["name", "value_type", "merge", "default_value", "default_values_hash", "override"];
 
 /// A call in any of the many forms.
-#[derive(Default)]
-struct Request {
+struct Request<'a> {
     /// One key, or an array of them.
-    names: Value,
-    value_type: Value,
+    names: &'a Value,
+    value_type: Option<&'a Type>,
     merge: Option<Merge>,
-    default: Option<Value>,
+    default: Option<&'a Value>,
+    fallback: Option<&'a Block<'a>>,
     mode: Mode,
 }
 
-impl Request {
-    fn from_lookup(call: &Call) -> Result<Self> {
-        match call.rest(0) {
-            [options @ Value::Hash(_)] => {
-                Self::from_options(options.get("name").unwrap_or(&Value::Undef), options, &OPTIONS)
-            }
-            [names, options @ Value::Hash(_)] => Self::from_options(names, options, &OPTIONS[1..]),
-            _ => Ok(Self {
-                names: call.value(0).clone(),
-                value_type: call.value(1).clone(),
-                merge: merge(call.value(2))?,
-                default: call.arguments.get(3).cloned(),
-                mode: Mode::default(),
-            }),
-        }
+impl<'a> Request<'a> {
+    fn new(names: &'a Value, fallback: Option<&'a Block<'a>>) -> Self {
+        Self { names, value_type: None, merge: None, default: None, fallback, mode: Mode::default() }
     }
 
-    fn from_options(names: &Value, options: &Value, known: &[&str]) -> Result<Self> {
-        let mut given = options.as_hash().into_iter().flat_map(|options| options.keys()).filter_map(Value::as_str);
-        if let Some(name) = given.find(|name| !known.contains(name)) {
+    fn legacy(key: &'a Value, merge: Merge, top_levels: Option<&Value>, fallback: Option<&'a Block<'a>>) -> Self {
+        let levels = top_levels.into_iter().flat_map(Value::flattened).filter_map(Value::as_str).map(Str::from);
+        Self { merge: Some(merge), mode: Mode::legacy(levels.collect()), ..Self::new(key, fallback) }
+    }
+
+    fn with_options(self, options: &'a Hash, known: &[&str]) -> Result<Self> {
+        if let Some(name) = options.keys().filter_map(Value::as_str).find(|name| !known.contains(name)) {
             return Err(Error::new(format!("`lookup` has no option `{name}`")).suggest(name, known));
         }
-        let option = |name| options.get(name).unwrap_or(&Value::Undef);
-        let hash = |name| match option(name) {
-            Value::Undef => Ok(None),
-            Value::Hash(entries) => Ok(Some(entries.clone())),
-            other => bail!("the option `{name}` of `lookup` expects a Hash, got {}", other.type_name()),
+        let option = |name| options.get(&Key(name)).filter(|value| !value.is_undef());
+        let misfit = |name, kind, value: &Value| {
+            Error::new(format!("the option `{name}` of `lookup` expects a {kind}, got {}", value.type_name()))
         };
-        let value_type = option("value_type").clone();
-        if !value_type.is_undef() && Type::of(&value_type).is_none() {
-            bail!("the option `value_type` of `lookup` expects a Type, got {}", value_type.type_name());
-        }
-        let mode = Mode::with_values(hash("override")?, hash("default_values_hash")?);
-        let default = options.get("default_value").cloned();
-        Ok(Self { names: names.clone(), value_type, merge: merge(option("merge"))?, default, mode })
+        let hash = |name| match option(name) {
+            None => Ok(None),
+            Some(Value::Hash(entries)) => Ok(Some(entries.clone())),
+            Some(other) => Err(misfit(name, "Hash", other)),
+        };
+        let value_type = option("value_type").map(|ty| Type::of(ty).ok_or_else(|| misfit("value_type", "Type", ty)));
+        Ok(Self {
+            value_type: value_type.transpose()?,
+            mode: Mode::with_values(hash("override")?, hash("default_values_hash")?),
+            merge: option("merge").map(Merge::parse).transpose()?,
+            default: options.get(&Key("default_value")),
+            ..self
+        })
     }
 
-    fn from_hiera(call: &Call, merge: Merge) -> Result<Self> {
-        let mut arguments = call.arguments.iter().cloned();
-        let names = arguments.next().unwrap_or_default();
-        let default = if call.block.is_some() { None } else { arguments.next() };
-        let extra = arguments.next().unwrap_or_default();
-        let levels = extra.flattened().filter_map(Value::as_str).map(Str::from).collect();
-        Ok(Self { names, merge: Some(merge), default, mode: Mode::legacy(levels), ..Self::default() })
-    }
-
-    fn answer(self, call: &mut Call) -> Result<Value> {
+    fn answer(self, evaluator: &mut Evaluator) -> Result<Value> {
         let names = self.names.flattened().map(Value::as_str).collect::<Option<Vec<_>>>();
         let Some(names) = names else { bail!("`lookup` expects a name that is a String or an Array of them") };
-        let found = hiera::first_of(call.evaluator, &names, self.merge.as_ref(), self.mode)?;
-        let (origin, value) = match (found, self.default) {
-            (Some(value), _) => ("the value found", value),
-            (None, _) if call.block.is_some() => ("the default", call.yield_to([self.names.clone()])?),
-            (None, Some(default)) => ("the default", default),
-            (None, None) => return Err(hiera::no_value(call.evaluator, &names)),
+        let found = hiera::first_of(evaluator, &names, self.merge.as_ref(), self.mode)?;
+        let (origin, value) = match (found, self.fallback, self.default) {
+            (Some(value), ..) => ("the value found", value),
+            (None, Some(fallback), _) => ("the default", evaluator.call_block(fallback, [self.names.clone()])?),
+            (None, None, Some(default)) => ("the default", default.clone()),
+            (None, None, None) => return Err(hiera::no_value(evaluator, &names)),
         };
-        match Type::of(&self.value_type).filter(|wanted| !wanted.is_instance(&value)) {
+        match self.value_type.filter(|wanted| !wanted.is_instance(&value)) {
             Some(wanted) => {
                 bail!("{origin} for `{}` has the wrong type: {}", names.join("`, `"), wanted.mismatch(&value))
             }
@@ -171,14 +249,15 @@ impl Request {
     }
 }
 
-fn merge(given: &Value) -> Result<Option<Merge>> {
-    (!given.is_undef()).then(|| Merge::parse(given)).transpose()
+fn include_found(evaluator: &mut Evaluator, classes: Value) -> Result<Value> {
+    match classes {
+        Value::Undef => bail!("there are no classes to include: the value is undef"),
+        Value::Array(classes) if classes.is_empty() => Ok(Value::Undef),
+        classes => evaluator.call_function("include", vec![classes]),
+    }
 }
 
-fn read_file(call: &Call, format: Format) -> Result<Value> {
-    let path = call.value(0).get("path").and_then(Value::as_str).unwrap_or_default();
-    let Some(data) = hiera::data_file(call.evaluator.environment(), path, format)? else {
-        bail!("{path} does not exist")
-    };
-    Ok(if format == Format::Yaml && data.as_hash().is_none() { kukla_model::Hash::default().into() } else { data })
+fn read_file(environment: &Environment, options: &Value, format: Format) -> Result<Value> {
+    let path = options.get("path").and_then(Value::as_str).unwrap_or_default();
+    hiera::data_file(environment, path, format)?.ok_or_else(|| Error::new(format!("{path} does not exist")))
 }

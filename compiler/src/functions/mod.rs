@@ -1,6 +1,9 @@
-//! The built-in functions. Each is one [`Builtin`] in its topic's file, and one line in a list.
+//! The built-in functions. Each is a typed Rust function inside the `builtins!` of its topic's file.
 
-mod call;
+#[macro_use]
+mod arguments;
+#[macro_use]
+mod builtin;
 mod declaring;
 mod epp;
 mod erb;
@@ -9,93 +12,34 @@ mod flow;
 mod iteration;
 mod logging;
 mod lookup;
-mod signature;
+mod parameters;
 mod stdlib;
 mod value;
 
 use std::sync::LazyLock;
 
-use kukla_model::{Map, Value};
+use kukla_model::Map;
 
-pub use call::Call;
+pub use builtin::Builtin;
 pub use extlookup::EXTLOOKUP;
-pub use signature::{Signatures, usage};
 pub use stdlib::{StandIn, stdlib};
-pub(crate) use value::compare_versions;
 
-use crate::Result;
+/// What the file of any topic is written with.
+mod prelude {
+    pub use kukla_model::{Hash, Value};
 
-pub struct Builtin {
-    pub name: &'static str,
-    pub signatures: Signatures,
-    /// One sentence for the reference.
-    pub summary: &'static str,
-    /// Puppet code, and a literal for the value of its last line. A test compiles both and compares them.
-    /// Both are empty for Hiera's backends, which only Hiera can give their arguments.
-    pub example: (&'static str, &'static str),
-    /// Runs only with arguments that fit one of the signatures.
-    pub run: fn(&mut Call) -> Result<Value>,
+    pub use super::arguments::*;
+    pub use super::parameters::{AnyLambda, Lambda, Rest, through};
+    pub use crate::eval::{Block, Evaluator};
+    pub use crate::loader::Environment;
+    pub use crate::types::Type;
+    pub use crate::{Error, Result, bail};
 }
 
-impl Builtin {
-    pub fn invoke(&self, call: &mut Call) -> Result<Value> {
-        self.signatures.check(self.name, call)?;
-        (self.run)(call)
-    }
-}
-
-/// The functions of Puppet that work on the compile in progress.
-static CORE: &[&Builtin] = &[
-    &declaring::INCLUDE,
-    &declaring::REQUIRE,
-    &declaring::CONTAIN,
-    &declaring::REALIZE,
-    &declaring::CREATE_RESOURCES,
-    &declaring::TAG,
-    &declaring::TAGGED,
-    &declaring::DEFINED,
-    &declaring::PUPPETDB_QUERY,
-    &epp::EPP,
-    &epp::INLINE_EPP,
-    &erb::TEMPLATE,
-    &erb::INLINE_TEMPLATE,
-    &flow::BREAK,
-    &flow::NEXT,
-    &flow::RETURN,
-    &flow::WITH,
-    &flow::THEN,
-    &flow::LEST,
-    &flow::CALL,
-    &flow::GETVAR,
-    &iteration::EACH,
-    &iteration::MAP,
-    &iteration::FILTER,
-    &iteration::ANY,
-    &iteration::ALL,
-    &iteration::REDUCE,
-    &logging::DEBUG,
-    &logging::INFO,
-    &logging::NOTICE,
-    &logging::WARNING,
-    &logging::ERR,
-    &logging::ALERT,
-    &logging::EMERG,
-    &logging::CRIT,
-    &logging::FAIL,
-    &lookup::LOOKUP,
-    &lookup::HIERA,
-    &lookup::HIERA_ARRAY,
-    &lookup::HIERA_HASH,
-    &lookup::HIERA_INCLUDE,
-    &lookup::YAML_DATA,
-    &lookup::JSON_DATA,
-    &lookup::HOCON_DATA,
-    &lookup::EYAML_LOOKUP_KEY,
-];
-
-/// The functions of Puppet itself.
+/// The functions of Puppet 7 and 8.
 pub fn all_core() -> impl Iterator<Item = &'static Builtin> {
-    CORE.iter().chain(value::ALL).copied()
+    let topics = [declaring::ALL, epp::ALL, erb::ALL, flow::ALL, iteration::ALL, logging::ALL, lookup::ALL];
+    topics.into_iter().chain(value::TOPICS).flatten()
 }
 
 pub fn core(name: &str) -> Option<&'static Builtin> {

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use kukla_model::Value;
 
+use super::Host;
 use super::backend::Data;
 use crate::Result;
-use crate::eval::{Category, Evaluator};
 
 pub struct ClassData {
     /// The class's name and `::`, and then the name of the last parameter.
@@ -44,15 +44,15 @@ impl ClassData {
     }
 
     /// The value that the data gives a parameter. A null is `Some(Value::Undef)`.
-    pub fn look_up(&mut self, evaluator: &mut Evaluator, parameter: &str) -> Result<Option<Value>> {
+    pub fn look_up(&mut self, host: &mut impl Host, parameter: &str) -> Result<Option<Value>> {
         self.name_key(parameter);
         let class = self.key.get(..self.class_length).unwrap_or_default();
-        let is_watched = self.holders.is_none() && evaluator.hiera.tracer.is_none();
-        let outer = std::mem::replace(&mut evaluator.hiera.searched, is_watched.then(|| Searched::Data(Vec::new())));
-        let found = evaluator.timed(Category::Lookup, class, |evaluator| super::lookup(evaluator, &self.key, None));
+        let is_watched = self.holders.is_none() && host.hiera().tracer.is_none();
+        let outer = std::mem::replace(&mut host.hiera_mut().searched, is_watched.then(|| Searched::Data(Vec::new())));
+        let found = host.timed(class, |host| super::lookup(host, &self.key, None));
         if let (Some(Searched::Data(mut searched)), Ok(None)) =
-            (std::mem::replace(&mut evaluator.hiera.searched, outer), &found)
-            && evaluator.hiera.options.are_sound()
+            (std::mem::replace(&mut host.hiera_mut().searched, outer), &found)
+            && host.hiera().options.are_sound()
         {
             searched.retain(|data| data.namespaces.contains(class));
             self.holders = Some(searched);

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use kukla_model::{Str, Value};
 
+use super::Host;
 use super::backend::Loaded;
 use super::config::{self, Config, Places};
 use super::interpolate::{ConfigScope, Dependency, Interpolator, scope_variable};
 use super::layer::LayerId;
-use crate::eval::Evaluator;
 use crate::{Result, bail};
 
 pub struct Hierarchy {
@@ -48,21 +48,21 @@ impl Address {
 }
 
 /// The hierarchy for the variables that the running code sees.
-pub fn current(evaluator: &mut Evaluator, id: LayerId, config: &Config) -> Result<Arc<Hierarchy>> {
-    let known = evaluator.hiera.layers.get_mut(id).and_then(|layer| layer.hierarchy.clone());
-    let is_unchanged = |(name, value): &Dependency| scope_variable(evaluator, name).unwrap_or_default() == *value;
+pub fn current(host: &mut impl Host, id: LayerId, config: &Config) -> Result<Arc<Hierarchy>> {
+    let known = host.hiera_mut().layers.get_mut(id).and_then(|layer| layer.hierarchy.clone());
+    let is_unchanged = |(name, value): &Dependency| scope_variable(host, name).unwrap_or_default() == *value;
     if let Some(hierarchy) = known.filter(|hierarchy| hierarchy.dependencies.iter().all(is_unchanged)) {
         return Ok(hierarchy);
     }
-    let hierarchy = Arc::new(resolve(evaluator, config)?);
-    if let Some(layer) = evaluator.hiera.layers.get_mut(id) {
+    let hierarchy = Arc::new(resolve(host, config)?);
+    if let Some(layer) = host.hiera_mut().layers.get_mut(id) {
         layer.hierarchy = Some(Arc::clone(&hierarchy));
     }
     Ok(hierarchy)
 }
 
-fn resolve(evaluator: &mut Evaluator, config: &Config) -> Result<Hierarchy> {
-    let mut interpolator = Interpolator { evaluator, config: Some(ConfigScope::default()) };
+fn resolve(host: &mut impl Host, config: &Config) -> Result<Hierarchy> {
+    let mut interpolator = Interpolator { host, config: Some(ConfigScope::default()) };
     let mut resolve_all = |levels: &[Arc<config::Level>]| -> Result<Vec<Level>> {
         let levels = levels.iter().map(|level| {
             resolve_level(&mut interpolator, level).map_err(|error| match config.locate(&level.name) {
@@ -76,7 +76,7 @@ fn resolve(evaluator: &mut Evaluator, config: &Config) -> Result<Hierarchy> {
     Ok(Hierarchy { levels, default_levels, dependencies: interpolator.config.unwrap_or_default().dependencies })
 }
 
-fn resolve_level(interpolator: &mut Interpolator, declared: &Arc<config::Level>) -> Result<Level> {
+fn resolve_level(interpolator: &mut Interpolator<impl Host>, declared: &Arc<config::Level>) -> Result<Level> {
     let datadir = join(&declared.root, &interpolator.string(&declared.datadir)?);
     let options = interpolator.value(&declared.options)?;
     let mut level = Level { declared: Arc::clone(declared), datadir, options, locations: Vec::new() };
@@ -95,17 +95,17 @@ fn resolve_level(interpolator: &mut Interpolator, declared: &Arc<config::Level>)
 
 impl Level {
     /// What the last argument of `hiera` adds to a version 3 backend, where a custom `extension` does not apply.
-    pub fn extra_paths(&self, evaluator: &mut Evaluator, patterns: &[Str]) -> Result<Vec<Location>> {
-        let mut interpolator = Interpolator { evaluator, config: Some(ConfigScope::default()) };
+    pub fn extra_paths(&self, host: &mut impl Host, patterns: &[Str]) -> Result<Vec<Location>> {
+        let mut interpolator = Interpolator { host, config: Some(ConfigScope::default()) };
         let path = |pattern| self.path(&mut interpolator, pattern, &format!(".{}", self.declared.name));
         patterns.iter().map(path).collect()
     }
 
-    fn paths(&self, interpolator: &mut Interpolator, patterns: &[Str]) -> Result<Vec<Location>> {
+    fn paths(&self, interpolator: &mut Interpolator<impl Host>, patterns: &[Str]) -> Result<Vec<Location>> {
         patterns.iter().map(|pattern| self.path(interpolator, pattern, &self.declared.extension)).collect()
     }
 
-    fn path(&self, interpolator: &mut Interpolator, pattern: &Str, extension: &str) -> Result<Location> {
+    fn path(&self, interpolator: &mut Interpolator<impl Host>, pattern: &Str, extension: &str) -> Result<Location> {
         let mut path = interpolator.string(pattern)?;
         if !path.ends_with(extension) {
             path.push_str(extension);
@@ -113,10 +113,10 @@ impl Level {
         Ok(Location::file(pattern, &join(&self.datadir, &path)))
     }
 
-    fn globs(&self, interpolator: &mut Interpolator, patterns: &[Str]) -> Result<Vec<Location>> {
+    fn globs(&self, interpolator: &mut Interpolator<impl Host>, patterns: &[Str]) -> Result<Vec<Location>> {
         let mut locations = Vec::new();
         for pattern in patterns {
-            let (glob, environment) = (interpolator.string(pattern)?, interpolator.evaluator.environment());
+            let (glob, environment) = (interpolator.string(pattern)?, interpolator.host.environment());
             let matches = environment.glob(&self.datadir, &glob)?;
             let files = matches.iter().filter(|path| environment.is_file(path));
             locations.extend(files.map(|file| Location::file(pattern, file)));
@@ -126,7 +126,7 @@ impl Level {
 
     fn mapped(
         &self,
-        interpolator: &mut Interpolator,
+        interpolator: &mut Interpolator<impl Host>,
         collection: &str,
         name: &Str,
         path: &Str,

@@ -5,9 +5,9 @@
 use kukla_model::settings::Dialect;
 use kukla_model::{Hash, Str, Value};
 
+use super::Host;
 use super::key::DottedKey;
 use super::{Mode, search};
-use crate::eval::Evaluator;
 use crate::{Result, bail};
 
 /// Collections within collections and lookups within lookups, counted together.
@@ -26,8 +26,8 @@ pub struct Budget {
 pub type Dependency = (Str, Value);
 
 /// Interpolates a value from the data.
-pub fn interpolate(evaluator: &mut Evaluator, value: &Value) -> Result<Value> {
-    Interpolator { evaluator, config: None }.value(value)
+pub fn interpolate(host: &mut impl Host, value: &Value) -> Result<Value> {
+    Interpolator { host, config: None }.value(value)
 }
 
 /// Whether interpolation leaves this value as it is.
@@ -40,8 +40,8 @@ pub fn is_literal(value: &Value) -> bool {
     }
 }
 
-pub struct Interpolator<'a> {
-    pub evaluator: &'a mut Evaluator,
+pub struct Interpolator<'a, H> {
+    pub host: &'a mut H,
     /// Set in `hiera.yaml`, where only variables may be used.
     pub config: Option<ConfigScope>,
 }
@@ -53,7 +53,7 @@ pub struct ConfigScope {
     pub mapped: Option<(Str, Value)>,
 }
 
-impl Interpolator<'_> {
+impl<H: Host> Interpolator<'_, H> {
     pub fn value(&mut self, value: &Value) -> Result<Value> {
         match value {
             Value::String(text) if text.contains("%{") => self.deeper(|this| this.text(text)),
@@ -73,7 +73,7 @@ impl Interpolator<'_> {
     }
 
     fn deeper(&mut self, run: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Value> {
-        let budget = &mut self.evaluator.hiera.budget;
+        let budget = &mut self.host.hiera_mut().budget;
         match budget.depth {
             0 => budget.bytes = 0,
             MAX_DEPTH => bail!("Hiera data and its interpolations are nested more than {MAX_DEPTH} deep"),
@@ -81,12 +81,12 @@ impl Interpolator<'_> {
         }
         budget.depth += 1;
         let result = run(self);
-        self.evaluator.hiera.budget.depth -= 1;
+        self.host.hiera_mut().budget.depth -= 1;
         result
     }
 
     fn spend(&mut self, bytes: usize) -> Result<()> {
-        let budget = &mut self.evaluator.hiera.budget;
+        let budget = &mut self.host.hiera_mut().budget;
         budget.bytes += bytes;
         if budget.bytes > MAX_BYTES {
             bail!("interpolations in Hiera data expand to more than {} MiB", MAX_BYTES >> 20);
@@ -144,17 +144,17 @@ impl Interpolator<'_> {
     }
 
     fn again(&mut self, value: &Value, name: &str) -> Result<Value> {
-        search::refuse_recursion(self.evaluator, name)?;
-        self.evaluator.hiera.in_progress.push(name.into());
+        search::refuse_recursion(self.host, name)?;
+        self.host.hiera_mut().in_progress.push(name.into());
         let result = self.value(value);
-        self.evaluator.hiera.in_progress.pop();
+        self.host.hiera_mut().in_progress.pop();
         result
     }
 
     /// A key that is not found is the empty string.
     fn lookup(&mut self, key: &str) -> Result<Value> {
-        let mode = Mode { in_version_3: false, ..self.evaluator.hiera.mode.clone() };
-        Ok(super::first_of(self.evaluator, &[key], None, mode)?.unwrap_or_else(|| "".into()))
+        let mode = Mode { in_version_3: false, ..self.host.hiera().mode.clone() };
+        Ok(super::first_of(self.host, &[key], None, mode)?.unwrap_or_else(|| "".into()))
     }
 
     pub fn variable(&mut self, name: &str) -> Result<Value> {
@@ -164,26 +164,26 @@ impl Interpolator<'_> {
     }
 
     fn root_variable(&mut self, name: &str) -> Result<Value> {
-        let mode = &self.evaluator.hiera.mode;
+        let mode = &self.host.hiera().mode;
         let Some(config) = &mut self.config else {
-            let found = mode.override_of(name).or_else(|| scope_variable(self.evaluator, name));
+            let found = mode.override_of(name).or_else(|| scope_variable(self.host, name));
             return match found.or_else(|| mode.default_of(name)) {
                 Some(value) => Ok(value),
-                None => self.evaluator.doubt_call(|| unknown_variable(name, "Hiera data")).map(|()| Value::Undef),
+                None => self.host.doubt(|| unknown_variable(name, "Hiera data")).map(|()| Value::Undef),
             };
         };
         if let Some((_, value)) = config.mapped.as_ref().filter(|(mapped, _)| mapped == name) {
             return Ok(value.clone());
         }
-        let found = scope_variable(self.evaluator, name);
+        let found = scope_variable(self.host, name);
         let is_fixed =
             found.is_some() && (name.starts_with("::") || matches!(name, "facts" | "trusted" | "server_facts"));
         if !is_fixed && !config.dependencies.iter().any(|(known, _)| known == name) {
             config.dependencies.push((name.into(), found.clone().unwrap_or_default()));
         }
         // Puppet 8 is strict by default, and exempts hierarchies so that they can still have optional levels.
-        if found.is_none() && self.evaluator.environment().settings().compatibility == Dialect::Seven {
-            self.evaluator.doubt_call(|| unknown_variable(name, "hiera.yaml"))?;
+        if found.is_none() && self.host.environment().settings().compatibility == Dialect::Seven {
+            self.host.doubt(|| unknown_variable(name, "hiera.yaml"))?;
         }
         Ok(found.unwrap_or_default())
     }
@@ -205,15 +205,13 @@ fn unknown_variable(name: &str, place: &str) -> String {
 }
 
 /// A variable of the running code, or one of those that Hiera 3 adds.
-pub fn scope_variable(evaluator: &Evaluator, name: &str) -> Option<Value> {
-    let is_version_3 = evaluator.hiera.mode.in_version_3;
+pub fn scope_variable(host: &impl Host, name: &str) -> Option<Value> {
+    let is_version_3 = host.hiera().mode.in_version_3;
     let found = match name {
-        "calling_class" if is_version_3 => Some(evaluator.current_class().into()),
-        "calling_class_path" if is_version_3 => {
-            Some(evaluator.current_class().map(|class| class.replace("::", "/")).into())
-        }
-        "calling_module" if is_version_3 => return scope_variable(evaluator, "module_name"),
-        _ => evaluator.variable(name).or_else(|| evaluator.variable_exists(name).then_some(Value::Undef)),
+        "calling_class" if is_version_3 => Some(host.current_class().into()),
+        "calling_class_path" if is_version_3 => Some(host.current_class().map(|class| class.replace("::", "/")).into()),
+        "calling_module" if is_version_3 => return scope_variable(host, "module_name"),
+        _ => host.variable(name),
     };
     found.map(|value| if is_version_3 && value.as_str() == Some("") { Value::Undef } else { value })
 }

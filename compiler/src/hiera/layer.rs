@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use kukla_model::{Map, Str};
 
+use super::Host;
 use super::backend::{Format, data_file};
 use super::config::Config;
 use super::hierarchy::Hierarchy;
-use crate::eval::Evaluator;
 use crate::loader::Environment;
 use crate::{Result, bail, memo_table};
 
@@ -79,20 +79,20 @@ impl LayerId<'_> {
 memo_table!(Configs: LayerName => Option<Arc<Config>>);
 
 /// The configuration of a layer, if it has data.
-pub fn config(evaluator: &mut Evaluator, id: LayerId) -> Result<Option<Arc<Config>>> {
-    if let Some(layer) = evaluator.hiera.layers.get_mut(id) {
+pub fn config(host: &mut impl Host, id: LayerId) -> Result<Option<Arc<Config>>> {
+    if let Some(layer) = host.hiera_mut().layers.get_mut(id) {
         return Ok(layer.config.clone());
     }
-    let (name, environment) = (id.name(), evaluator.environment());
+    let (name, environment) = (id.name(), host.environment());
     let cached = environment.memo::<Configs>(&name, || Ok(load(environment, &name)?.map(Arc::new)));
-    let mut config = cached.map_err(|error| match evaluator.call_site() {
+    let mut config = cached.map_err(|error| match host.call_site() {
         site if error.location.is_some() && site.span.end > 0 => error.related(site, "read for this lookup"),
         _ => error,
     })?;
     if name != LayerName::Global && config.take_if(|config| config.version == 3).is_some() {
-        evaluator.doubt_call(|| format!("the hiera.yaml of the {name} layer is ignored: it has no `version: 5`"))?;
+        host.doubt(|| format!("the hiera.yaml of the {name} layer is ignored: it has no `version: 5`"))?;
     }
-    let (layers, layer) = (&mut evaluator.hiera.layers, Layer { config: config.clone(), hierarchy: None });
+    let (layers, layer) = (&mut host.hiera_mut().layers, Layer { config: config.clone(), hierarchy: None });
     match name {
         LayerName::Global => layers.global = Some(layer),
         LayerName::Environment => layers.environment = Some(layer),
@@ -101,8 +101,8 @@ pub fn config(evaluator: &mut Evaluator, id: LayerId) -> Result<Option<Arc<Confi
     Ok(config)
 }
 
-pub fn environment_is_version_5(evaluator: &mut Evaluator) -> Result<bool> {
-    Ok(config(evaluator, LayerId::Environment)?.is_some_and(|config| config.version == 5))
+pub fn environment_is_version_5(host: &mut impl Host) -> Result<bool> {
+    Ok(config(host, LayerId::Environment)?.is_some_and(|config| config.version == 5))
 }
 
 pub fn load(environment: &Environment, layer: &LayerName) -> Result<Option<Config>> {

@@ -13,6 +13,7 @@ mod class;
 mod config;
 mod hierarchy;
 mod holdings;
+mod host;
 mod interpolate;
 mod key;
 mod layer;
@@ -30,6 +31,7 @@ pub use backend::decrypted;
 pub use backend::{Format, LookupContext, data_file, eyaml_lookup_key, fault, not_found};
 pub use class::ClassData;
 pub use holdings::{Holdings, holdings};
+pub use host::Host;
 pub use interpolate::interpolate;
 pub use key::DottedKey;
 pub use layer::LayerName;
@@ -37,7 +39,6 @@ pub use merge::Merge;
 pub use trace::{Outcome, Step, Trace, explain};
 
 use crate::error::Fault;
-use crate::eval::{Category, Evaluator};
 use crate::{Error, Result};
 
 /// What one compile knows about its data.
@@ -88,47 +89,42 @@ impl Mode {
 }
 
 /// Looks one key up. Without a `merge`, the key's `lookup_options` choose it.
-fn lookup(evaluator: &mut Evaluator, key: &str, merge: Option<&Merge>) -> Result<Option<Value>> {
-    trace::traced(evaluator, key, |evaluator| search::lookup(evaluator, key, merge))
+fn lookup(host: &mut impl Host, key: &str, merge: Option<&Merge>) -> Result<Option<Value>> {
+    trace::traced(host, key, |host| search::lookup(host, key, merge))
 }
 
 /// The value of the first key that has one, for a function call.
-pub fn first_of(
-    evaluator: &mut Evaluator,
-    keys: &[&str],
-    merge: Option<&Merge>,
-    mut mode: Mode,
-) -> Result<Option<Value>> {
-    mode.global_only = mode.legacy_call.is_some() && !layer::environment_is_version_5(evaluator)?;
-    mode.global_only |= evaluator.hiera.mode.global_only;
-    mode.legacy_call = mode.legacy_call.or_else(|| evaluator.hiera.mode.legacy_call.clone());
-    switch_mode(evaluator, mode, |evaluator| {
+pub fn first_of(host: &mut impl Host, keys: &[&str], merge: Option<&Merge>, mut mode: Mode) -> Result<Option<Value>> {
+    mode.global_only = mode.legacy_call.is_some() && !layer::environment_is_version_5(host)?;
+    mode.global_only |= host.hiera().mode.global_only;
+    mode.legacy_call = mode.legacy_call.or_else(|| host.hiera().mode.legacy_call.clone());
+    switch_mode(host, mode, |host| {
         for key in keys {
-            let found = match evaluator.hiera.mode.override_of(key) {
-                None => evaluator.timed(Category::Lookup, key, |evaluator| lookup(evaluator, key, merge))?,
+            let found = match host.hiera().mode.override_of(key) {
+                None => host.timed(key, |host| lookup(host, key, merge))?,
                 overridden => overridden,
             };
             if let Some(value) = found {
                 return Ok(Some(value.unshared_if_small()));
             }
         }
-        Ok(keys.iter().find_map(|key| evaluator.hiera.mode.default_of(key)))
+        Ok(keys.iter().find_map(|key| host.hiera().mode.default_of(key)))
     })
 }
 
 /// The error for keys that were not found, with the nearest one among the files read.
 #[cold]
-pub fn no_value(evaluator: &Evaluator, keys: &[&str]) -> Error {
-    let hierarchies = evaluator.hiera.layers.loaded().filter_map(|layer| layer.hierarchy.as_ref());
+pub fn no_value(host: &impl Host, keys: &[&str]) -> Error {
+    let hierarchies = host.hiera().layers.loaded().filter_map(|layer| layer.hierarchy.as_ref());
     let locations = hierarchies.flat_map(|hierarchy| &hierarchy.levels).flat_map(|level| &level.locations);
     Error::new(format!("Hiera has no value for `{}`", keys.join("` or `")))
         .of_kind(Fault::Lookup)
         .suggest(keys.first().copied().unwrap_or_default(), locations.flat_map(|location| location.loaded.keys()))
 }
 
-fn switch_mode<T>(evaluator: &mut Evaluator, mode: Mode, run: impl FnOnce(&mut Evaluator) -> T) -> T {
-    let outer = std::mem::replace(&mut evaluator.hiera.mode, mode);
-    let result = run(evaluator);
-    evaluator.hiera.mode = outer;
+fn switch_mode<H: Host, T>(host: &mut H, mode: Mode, run: impl FnOnce(&mut H) -> T) -> T {
+    let outer = std::mem::replace(&mut host.hiera_mut().mode, mode);
+    let result = run(host);
+    host.hiera_mut().mode = outer;
     result
 }

@@ -8,11 +8,11 @@ use kukla_model::regex::Regex;
 use kukla_model::value::Key;
 use kukla_model::{Hash, Map, Str, Value};
 
+use super::Host;
 use super::key::DottedKey;
 use super::layer::LayerId;
 use super::search::{Search, refuse_recursion};
 use super::{Merge, Mode, trace};
-use crate::eval::Evaluator;
 use crate::{Error, Result, bail, memo_table};
 
 pub const LOOKUP_OPTIONS: &str = "lookup_options";
@@ -42,29 +42,29 @@ struct Options {
 }
 
 /// The options of a key: a hash, or undef.
-pub fn for_key(evaluator: &mut Evaluator, key: &DottedKey) -> Result<Value> {
-    if evaluator.hiera.options.site.is_none() {
-        evaluator.hiera.options.site = Some(read(evaluator, None, site_options)?);
+pub fn for_key(host: &mut impl Host, key: &DottedKey) -> Result<Value> {
+    if host.hiera().options.site.is_none() {
+        host.hiera_mut().options.site = Some(read(host, None, site_options)?);
     }
-    let module = key.module().filter(|_| !evaluator.hiera.mode.global_only);
-    if let Some(module) = module.filter(|module| !evaluator.hiera.options.modules.contains_key(*module)) {
+    let module = key.module().filter(|_| !host.hiera().mode.global_only);
+    if let Some(module) = module.filter(|module| !host.hiera().options.modules.contains_key(*module)) {
         let layer = LayerId::Module(module);
-        let options = read(evaluator, Some(module), |evaluator, search| Search { layer, ..search }.run(evaluator))?;
-        evaluator.hiera.options.modules.insert(module.into(), options);
+        let options = read(host, Some(module), |host, search| Search { layer, ..search }.run(host))?;
+        host.hiera_mut().options.modules.insert(module.into(), options);
     }
-    let cache = &evaluator.hiera.options;
+    let cache = &host.hiera().options;
     select(cache.site.as_ref(), module.and_then(|module| cache.modules.get(module)), key.root)
 }
 
 /// The options that a module's `default_hierarchy` has for a key.
-pub fn for_default(evaluator: &mut Evaluator, module: &str, key: &DottedKey) -> Result<Value> {
-    if !evaluator.hiera.options.module_defaults.contains_key(module) {
+pub fn for_default(host: &mut impl Host, module: &str, key: &DottedKey) -> Result<Value> {
+    if !host.hiera().options.module_defaults.contains_key(module) {
         let layer = LayerId::Module(module);
-        let find = |evaluator: &mut Evaluator, search: Search| Search { layer, ..search }.run_in_defaults(evaluator);
-        let options = read(evaluator, Some(module), find)?;
-        evaluator.hiera.options.module_defaults.insert(module.into(), options);
+        let find = |host: &mut _, search: Search| Search { layer, ..search }.run_in_defaults(host);
+        let options = read(host, Some(module), find)?;
+        host.hiera_mut().options.module_defaults.insert(module.into(), options);
     }
-    select(None, evaluator.hiera.options.module_defaults.get(module), key.root)
+    select(None, host.hiera().options.module_defaults.get(module), key.root)
 }
 
 /// An exact key comes before any pattern. The module's patterns are tried first, but the site can restate them.
@@ -81,26 +81,26 @@ fn select(site: Option<&Options>, module: Option<&Options>, key: &str) -> Result
     Ok(Value::Undef)
 }
 
-fn site_options(evaluator: &mut Evaluator, search: Search) -> Result<Option<Value>> {
+fn site_options(host: &mut impl Host, search: Search) -> Result<Option<Value>> {
     let layers = [LayerId::Global, LayerId::Environment].into_iter();
-    search.merge.fold(layers, |layer| Ok(Search { layer, ..search }.run(evaluator)?.filter(|found| !found.is_undef())))
+    search.merge.fold(layers, |layer| Ok(Search { layer, ..search }.run(host)?.filter(|found| !found.is_undef())))
 }
 
-fn read(
-    evaluator: &mut Evaluator,
+fn read<H: Host>(
+    host: &mut H,
     module: Option<&str>,
-    find: impl FnOnce(&mut Evaluator, Search) -> Result<Option<Value>>,
+    find: impl FnOnce(&mut H, Search) -> Result<Option<Value>>,
 ) -> Result<Options> {
-    refuse_recursion(evaluator, LOOKUP_OPTIONS)?;
+    refuse_recursion(host, LOOKUP_OPTIONS)?;
     let search = Search { layer: LayerId::Global, key: &DottedKey::parse(LOOKUP_OPTIONS)?, merge: &Merge::Hash };
-    let mode = Mode { overrides: None, defaults: None, ..evaluator.hiera.mode.clone() };
-    let found = trace::untraced(evaluator, |evaluator| super::switch_mode(evaluator, mode, |it| find(it, search)))?;
+    let mode = Mode { overrides: None, defaults: None, ..host.hiera().mode.clone() };
+    let found = trace::untraced(host, |host| super::switch_mode(host, mode, |it| find(it, search)))?;
     let entries = match found.unwrap_or_default() {
         Value::Undef => return Ok(Options::default()),
         Value::Hash(entries) => entries,
         other => bail!("`lookup_options` must be a Hash, got {}", other.type_name()),
     };
-    evaluator.hiera.options.has_faulty_merge |= entries.values().any(|options| merge(options).is_err());
+    host.hiera_mut().options.has_faulty_merge |= entries.values().any(|options| merge(options).is_err());
     let mut patterns = Vec::new();
     for key in entries.keys() {
         let Some(name) = key.as_str() else { bail!("a key of `lookup_options` must be a String, got {key:?}") };
@@ -111,7 +111,7 @@ fn read(
             bail!("the `lookup_options` of module `{module}` name `{name}`, which does not start with `{module}::`");
         }
         if pattern.is_some() {
-            patterns.push((evaluator.environment().memo::<Patterns>(name, || Ok(Regex::new(name)?))?, key.clone()));
+            patterns.push((host.environment().memo::<Patterns>(name, || Ok(Regex::new(name)?))?, key.clone()));
         }
     }
     Ok(Options { entries, patterns })
@@ -122,15 +122,15 @@ pub fn merge(options: &Value) -> Result<Option<Merge>> {
 }
 
 /// Applies `convert_to`, which is a type's name, or an array of that and more arguments for `new`.
-pub fn convert(evaluator: &mut Evaluator, options: &Value, key: &str, value: Value) -> Result<Value> {
+pub fn convert(host: &mut impl Host, options: &Value, key: &str, value: Value) -> Result<Value> {
     let Some(target) = options.get("convert_to").filter(|target| !target.is_undef()) else { return Ok(value) };
     let parts = target.as_array().unwrap_or(std::slice::from_ref(target));
     let Some((name, extra)) = parts.split_first() else { bail!("the `convert_to` of `{key}` names no type") };
     let in_context = |error: Error| error.note(format!("while applying the `convert_to` option of `{key}`"));
     let target = match name.as_str() {
-        Some(text) => Value::rich(evaluator.parse_type(text).map_err(in_context)?),
+        Some(text) => Value::rich(host.parse_type(text).map_err(in_context)?),
         None => name.clone(),
     };
     let arguments = [target, value].into_iter().chain(extra.iter().cloned()).collect();
-    evaluator.call_function("new", arguments).map_err(in_context)
+    host.call_function("new", arguments).map_err(in_context)
 }

@@ -2,10 +2,10 @@
 
 use kukla_model::{Str, Value};
 
+use super::Host;
 use super::backend::{Backend, Place};
 use super::{LayerName, Merge, State};
 use crate::Result;
-use crate::eval::Evaluator;
 use crate::source::Location;
 
 /// One lookup. It holds no secret in the clear: what is decrypted or becomes `Sensitive` is `Sensitive` at every step.
@@ -99,25 +99,25 @@ fn conceal(value: &mut Value) {
 }
 
 /// Looks a key up, and tells how.
-pub fn explain(evaluator: &mut Evaluator, key: &str, merge: Option<&Merge>) -> Result<Trace> {
-    let outer = evaluator.hiera.tracer.replace(Tracer::default());
-    let outcome = super::lookup(evaluator, key, merge);
-    let trace = evaluator.hiera.take_traces().pop().unwrap_or_default();
-    evaluator.hiera.tracer = outer;
+pub fn explain(host: &mut impl Host, key: &str, merge: Option<&Merge>) -> Result<Trace> {
+    let outer = host.hiera_mut().tracer.replace(Tracer::default());
+    let outcome = super::lookup(host, key, merge);
+    let trace = host.hiera_mut().take_traces().pop().unwrap_or_default();
+    host.hiera_mut().tracer = outer;
     outcome.map(|_| trace)
 }
 
 #[inline]
-pub fn traced(
-    evaluator: &mut Evaluator,
+pub fn traced<H: Host>(
+    host: &mut H,
     key: &str,
-    run: impl FnOnce(&mut Evaluator) -> Result<Option<Value>>,
+    run: impl FnOnce(&mut H) -> Result<Option<Value>>,
 ) -> Result<Option<Value>> {
-    if let Some(tracer) = &mut evaluator.hiera.tracer {
+    if let Some(tracer) = &mut host.hiera_mut().tracer {
         tracer.open.push(Trace { key: key.into(), ..Trace::default() });
     }
-    let result = run(evaluator);
-    if let Some(tracer) = &mut evaluator.hiera.tracer
+    let result = run(host);
+    if let Some(tracer) = &mut host.hiera_mut().tracer
         && let Some(mut trace) = tracer.open.pop()
     {
         trace.value = result.as_ref().ok().cloned().flatten();
@@ -131,21 +131,21 @@ pub fn traced(
     result
 }
 
-pub fn untraced<T>(evaluator: &mut Evaluator, run: impl FnOnce(&mut Evaluator) -> T) -> T {
-    let tracer = evaluator.hiera.tracer.take();
-    let result = run(evaluator);
-    evaluator.hiera.tracer = tracer;
+pub fn untraced<H: Host, T>(host: &mut H, run: impl FnOnce(&mut H) -> T) -> T {
+    let tracer = host.hiera_mut().tracer.take();
+    let result = run(host);
+    host.hiera_mut().tracer = tracer;
     result
 }
 
-pub fn note_merge(evaluator: &mut Evaluator, merge: &Merge, is_from_options: bool) {
-    if let Some(trace) = evaluator.hiera.open_trace() {
+pub fn note_merge(host: &mut impl Host, merge: &Merge, is_from_options: bool) {
+    if let Some(trace) = host.hiera_mut().open_trace() {
         (trace.merge, trace.merge_is_from_options) = (merge.clone(), is_from_options);
     }
 }
 
-pub fn note_step(evaluator: &mut Evaluator, place: Place, outcome: &Outcome) {
-    let Some(trace) = evaluator.hiera.open_trace() else { return };
+pub fn note_step(host: &mut impl Host, place: Place, outcome: &Outcome) {
+    let Some(trace) = host.hiera_mut().open_trace() else { return };
     let mut step = Step {
         layer: place.layer.name(),
         level: place.level.declared.name.clone(),

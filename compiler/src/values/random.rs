@@ -1,11 +1,14 @@
 //! Ruby's `Random`, bit for bit: sites depend on the minute that `fqdn_rand` picked for each node staying the same.
 
+use md5::{Digest, Md5};
 use rand_mt::Mt;
 
 pub struct Random(Mt);
 
 impl Random {
-    pub fn new(seed: u128) -> Self {
+    /// Seeded by the MD5 digest of a text.
+    pub fn from_text(text: &str) -> Self {
+        let seed = u128::from_be_bytes(Md5::digest(text).into());
         let mut words: Vec<_> = (0..4).map(|index| (seed >> (32 * index)) as u32).collect();
         while words.pop_if(|word| *word == 0).is_some() {}
         // Ruby takes a leading 1 for a guard word.

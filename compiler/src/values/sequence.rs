@@ -65,11 +65,12 @@ impl Items {
     }
 
     /// Each item with its index, or for a hash each value with its key.
-    pub fn keyed(self) -> impl Iterator<Item = (Value, Value)> {
-        let is_pairs = self.is_pairs();
-        self.enumerate().map(move |(index, item)| match item.as_array() {
-            Some([key, value]) if is_pairs => (key.clone(), value.clone()),
-            _ => (index.into(), item),
+    pub fn keyed(mut self) -> impl Iterator<Item = (Value, Value)> {
+        (0_usize..).map_while(move |index| {
+            let position = self.advance()?;
+            let Source::Hash(entries) = &self.source else { return Some((index.into(), self.at(position)?)) };
+            let (key, value) = entries.get_index(usize::try_from(position).ok()?)?;
+            Some((key.clone(), value.clone()))
         })
     }
 
@@ -95,6 +96,21 @@ impl Items {
         Ok(self.collect())
     }
 
+    fn advance(&mut self) -> Option<i128> {
+        self.remaining = self.remaining.checked_sub(1)?;
+        let position = self.next;
+        self.next += self.stride;
+        Some(position)
+    }
+
+    fn at(&self, position: i128) -> Option<Value> {
+        match &self.source {
+            Source::Array(items) => items.get(usize::try_from(position).ok()?).cloned(),
+            Source::Hash(entries) => entries.get_index(usize::try_from(position).ok()?).map(pair),
+            Source::Integers => i64::try_from(position).ok().map(Value::Int),
+        }
+    }
+
     fn without_keys(self) -> Self {
         let Source::Hash(entries) = &self.source else { return self };
         Self { source: Source::Array(Arc::new(entries.iter().map(pair).collect())), ..self }
@@ -109,14 +125,8 @@ impl Iterator for Items {
     type Item = Value;
 
     fn next(&mut self) -> Option<Value> {
-        self.remaining = self.remaining.checked_sub(1)?;
-        let position = self.next;
-        self.next += self.stride;
-        match &self.source {
-            Source::Array(items) => items.get(usize::try_from(position).ok()?).cloned(),
-            Source::Hash(entries) => entries.get_index(usize::try_from(position).ok()?).map(pair),
-            Source::Integers => i64::try_from(position).ok().map(Value::Int),
-        }
+        let position = self.advance()?;
+        self.at(position)
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

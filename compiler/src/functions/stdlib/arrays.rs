@@ -2,44 +2,22 @@
 
 use std::sync::Arc;
 
-use kukla_model::{Set, Value};
+use kukla_model::Set;
 use kukla_ruby::format;
 
-use super::{decline, equal};
-use crate::Result;
-use crate::functions::{Builtin, Call, Signatures};
-use crate::values::limits;
+use super::numbers::whole_number;
+use super::{decline, is_blank, require_current};
+use crate::functions::prelude::*;
+use crate::values::{identical, limits};
 
-pub static ALL: &[&Builtin] = &[
-    &ANY2ARRAY,
-    &CONCAT,
-    &COUNT,
-    &DELETE,
-    &DELETE_AT,
-    &DIFFERENCE,
-    &INTERSECTION,
-    &UNION,
-    &MEMBER,
-    &GREP,
-    &REJECT,
-    &PREFIX,
-    &SUFFIX,
-    &REVERSE,
-    &VALUES_AT,
-    &ZIP,
-    &RANGE,
-];
-
-static ANY2ARRAY: Builtin = Builtin {
-    name: "any2array",
-    signatures: Signatures::new(&["Any *$values"]),
-    summary: "Makes an array of anything: a hash gives its keys and values in turn.",
-    example: ("any2array({ 'a' => 1 })", "['a', 1]"),
-    run: |call| {
-        Ok(match call.rest(0) {
+builtins!(
+    /// Makes an array of anything: a hash gives its keys and values in turn.
+    #[example("any2array({ 'a' => 1 })", "['a', 1]")]
+    fn any2array(environment: &Environment, values: Rest<&Value>) -> Result<Value> {
+        Ok(match &values[..] {
             [array @ Value::Array(_)] => array.clone(),
             [Value::String(text)] if text.is_empty() => {
-                super::require_current(call)?;
+                require_current(environment)?;
                 Vec::new().into()
             }
             [Value::Hash(entries)] => {
@@ -47,210 +25,150 @@ static ANY2ARRAY: Builtin = Builtin {
             }
             values => values.to_vec().into(),
         })
-    },
-};
+    }
 
-static CONCAT: Builtin = Builtin {
-    name: "concat",
-    signatures: Signatures::new(&["Array $array, Any $next, Any *$more"]),
-    summary: "Appends values, and the items of arrays, to an array.",
-    example: ("concat([1], [2], 3)", "[1, 2, 3]"),
-    run: |call| {
-        let Value::Array(mut joined) = call.take(0) else { return Err(decline()) };
-        for value in call.rest(1) {
-            Arc::make_mut(&mut joined).extend_from_slice(items(value));
-            limits::check_items(joined.len())?;
+    /// Appends values, and the items of arrays, to an array.
+    #[example("concat([1], [2], 3)", "[1, 2, 3]")]
+    fn concat(array: &mut Arc<Vec<Value>>, more: Rest<&Value, 1>) -> Result<Value> {
+        for value in more.iter() {
+            Arc::make_mut(array).extend_from_slice(items(value));
+            limits::check_items(array.len())?;
         }
-        Ok(Value::Array(joined))
-    },
-};
+        Ok(Value::Array(Arc::clone(array)))
+    }
 
-static COUNT: Builtin = Builtin {
-    name: "count",
-    signatures: Signatures::new(&["Array $array, Any $item?"]),
-    summary: "Counts the items equal to one, or else those that are neither undef nor empty text.",
-    example: ("count(['a', undef, 'a'])", "2"),
-    run: |call| {
-        let wanted = call.value(1);
-        let counts = |item: &&Value| if wanted.is_truthy() { equal(item, wanted) } else { !super::is_blank(item) };
-        Ok(call.array(0)?.iter().filter(counts).count().into())
-    },
-};
-
-static DELETE: Builtin = Builtin {
-    name: "delete",
-    signatures: Signatures::new(&[
-        "Variant[Array, Hash] $collection, Variant[ScalarData, Array] $unwanted",
-        "String $text, Variant[String, Array[String]] $unwanted",
-    ]),
-    summary: "Removes items from an array, keys from a hash, or parts from a text.",
-    example: ("delete(['a', 'b', 'a'], 'a')", "['b']"),
-    run: |call| {
-        let unwanted = items(call.value(1));
-        Ok(match call.value(0) {
-            Value::Array(all) => {
-                Value::array(all.iter().filter(|item| !unwanted.iter().any(|gone| equal(item, gone))).cloned())
-            }
-            Value::Hash(entries) => super::hashes::retained(entries, |key, _| !unwanted.contains(key)),
-            _ => {
-                let parts = unwanted.iter().filter_map(Value::as_str);
-                parts.fold(call.str(0)?.to_owned(), |text, part| text.replace(part, "")).into()
-            }
-        })
-    },
-};
-
-static DELETE_AT: Builtin = Builtin {
-    name: "delete_at",
-    signatures: Signatures::new(&["Array $array, Integer $index"]),
-    summary: "Removes the item at an index.",
-    example: ("delete_at([1, 2, 3], -1)", "[1, 2]"),
-    run: |call| {
-        let (all, index) = (call.array(0)?, call.int(1)?);
-        let index = usize::try_from(if index < 0 { index + all.len() as i64 } else { index });
-        let index = index.ok().filter(|index| *index < all.len()).ok_or_else(decline)?;
-        Ok(Value::array(all.iter().enumerate().filter(|(at, _)| *at != index).map(|(_, item)| item.clone())))
-    },
-};
-
-static DIFFERENCE: Builtin = Builtin {
-    name: "difference",
-    signatures: Signatures::new(&["Array[Data] $first, Array[Data] $second"]),
-    summary: "The items of the first array that are not in the second.",
-    example: ("difference([1, 2, 1], [2])", "[1, 1]"),
-    run: |call| {
-        let second = set(call, 1)?;
-        Ok(Value::array(call.array(0)?.iter().filter(|item| !second.contains(item)).cloned()))
-    },
-};
-
-static INTERSECTION: Builtin = Builtin {
-    name: "intersection",
-    signatures: Signatures::new(&["Array[Data] $first, Array[Data] $second"]),
-    summary: "The distinct items that are in both arrays.",
-    example: ("intersection([1, 2, 2], [2, 3])", "[2]"),
-    run: |call| Ok(Value::array(set(call, 0)?.intersection(&set(call, 1)?).copied().cloned())),
-};
-
-static UNION: Builtin = Builtin {
-    name: "union",
-    signatures: Signatures::new(&["Array[Data] $first, Array[Data] $second, Array[Data] *$more"]),
-    summary: "The distinct items of several arrays.",
-    example: ("union([1, 2], [2, 3])", "[1, 2, 3]"),
-    run: |call| Ok(Value::array(call.rest(0).iter().flat_map(items).collect::<Set<_>>().into_iter().cloned())),
-};
-
-static MEMBER: Builtin = Builtin {
-    name: "member",
-    signatures: Signatures::new(&["Array $array, Variant[String, Integer, Array[Data, 1]] $wanted"]),
-    summary: "Whether an array has an item, or all of several.",
-    example: ("member(['a', 'b'], 'A')", "false"),
-    run: |call| {
-        let all = call.array(0)?;
-        match items(call.value(1)) {
-            [item] => Ok(all.contains(item).into()),
-            _ => Ok(set(call, 1)?.is_subset(&set(call, 0)?).into()),
+    /// Counts the items equal to one, or else those that are neither undef nor empty text.
+    #[example("count(['a', undef, 'a'])", "2")]
+    fn count(array: &[Value], item: Option<&Value>) -> usize {
+        match item.filter(|item| item.is_truthy()) {
+            Some(wanted) => array.iter().filter(|item| identical(item, wanted)).count(),
+            None => array.iter().filter(|item| !is_blank(item)).count(),
         }
-    },
-};
+    }
 
-static GREP: Builtin = Builtin {
-    name: "grep",
-    signatures: Signatures::new(&["Array[Data] $array, String $pattern"]),
-    summary: "The strings that match a regex.",
-    example: ("grep(['eth0', 'lo'], '^eth')", "['eth0']"),
-    run: |call| matching(call, true),
-};
+    /// Removes items from an array, keys from a hash, or parts from a text.
+    #[example("delete(['a', 'b', 'a'], 'a')", "['b']")]
+    fn delete(array: &[Value], unwanted: Variant<ScalarData, &[Value]>) -> Value {
+        Value::array(array.iter().filter(|item| !items(&unwanted).iter().any(|gone| identical(item, gone))).cloned())
+    }
 
-static REJECT: Builtin = Builtin {
-    name: "reject",
-    signatures: Signatures::new(&["Array[Optional[String]] $array, String $pattern"]),
-    summary: "The items that do not match a regex.",
-    example: ("reject(['eth0', 'lo'], '^eth')", "['lo']"),
-    run: |call| matching(call, false),
-};
+    #[overload]
+    fn delete_keys(hash: &Hash, unwanted: Variant<ScalarData, &[Value]>) -> Value {
+        super::hashes::retained(hash, |key, _| !items(&unwanted).contains(key))
+    }
 
-static PREFIX: Builtin = Builtin {
-    name: "prefix",
-    signatures: Signatures::new(&["Variant[Array[Data], Hash[Data, Any]] $collection, String $affix?"]),
-    summary: "Puts a text before each item of an array, or each key of a hash.",
-    example: ("prefix(['a', 1], '-')", "['-a', '-1']"),
-    run: |call| affixed(call, |text, affix| format!("{affix}{text}")),
-};
+    #[overload]
+    fn delete_parts(text: &str, unwanted: OneOrMany<&str>) -> String {
+        unwanted.each().fold(text.to_owned(), |text, part| text.replace(part, ""))
+    }
 
-static SUFFIX: Builtin = Builtin {
-    name: "suffix",
-    signatures: Signatures::new(&["Variant[Array[Data], Hash[Data, Any]] $collection, String $affix?"]),
-    summary: "Puts a text after each item of an array, or each key of a hash.",
-    example: ("suffix(['a', 1], '-')", "['a-', '1-']"),
-    run: |call| affixed(call, |text, affix| format!("{text}{affix}")),
-};
+    /// Removes the item at an index.
+    #[example("delete_at([1, 2, 3], -1)", "[1, 2]")]
+    fn delete_at(array: &[Value], index: i64) -> Result<Vec<Value>> {
+        let index = usize::try_from(if index < 0 { index + array.len() as i64 } else { index });
+        let mut kept = array.to_vec();
+        kept.remove(index.ok().filter(|index| *index < array.len()).ok_or_else(decline)?);
+        Ok(kept)
+    }
 
-static REVERSE: Builtin = Builtin {
-    name: "reverse",
-    signatures: Signatures::new(&["Variant[Array, String] $value"]),
-    summary: "An array or a text, backwards.",
-    example: ("reverse('abc')", "'cba'"),
-    run: |call| {
-        Ok(match call.value(0) {
-            Value::Array(all) => Value::array(all.iter().rev().cloned()),
-            _ => call.str(0)?.chars().rev().collect::<String>().into(),
-        })
-    },
-};
+    /// The items of the first array that are not in the second.
+    #[example("difference([1, 2, 1], [2])", "[1, 1]")]
+    fn difference(first: ArrayOf<Data>, second: ArrayOf<Data>) -> Value {
+        let second = set(&second);
+        Value::array(first.iter().filter(|item| !second.contains(item)).cloned())
+    }
 
-static VALUES_AT: Builtin = Builtin {
-    name: "values_at",
-    signatures: Signatures::new(&["Array $array, Variant[Integer[0], Array[Integer[0], 1]] $indexes"]),
-    summary: "The items at some indexes, without those that are undef.",
-    example: ("values_at(['a', 'b', 'c'], [2, 0])", "['c', 'a']"),
-    run: |call| {
-        let all = call.array(0)?;
-        let at = |index: &Value| all.get(usize::try_from(index.as_int()?).ok()?);
-        let found = items(call.value(1)).iter().map(at).collect::<Option<Vec<_>>>().ok_or_else(decline)?;
+    /// The distinct items that are in both arrays.
+    #[example("intersection([1, 2, 2], [2, 3])", "[2]")]
+    fn intersection(first: ArrayOf<Data>, second: ArrayOf<Data>) -> Value {
+        Value::array(set(&first).intersection(&set(&second)).copied().cloned())
+    }
+
+    /// The distinct items of several arrays.
+    #[example("union([1, 2], [2, 3])", "[1, 2, 3]")]
+    fn union(first: ArrayOf<Data>, more: Rest<ArrayOf<Data>, 1>) -> Value {
+        Value::array(first.iter().chain(more.iter().flat_map(items)).collect::<Set<_>>().into_iter().cloned())
+    }
+
+    /// Whether an array has an item, or all of several.
+    #[example("member(['a', 'b'], 'A')", "false")]
+    fn member(array: &[Value], wanted: Variant<&str, i64, NonEmpty<ArrayOf<Data>>>) -> bool {
+        match items(&wanted) {
+            [item] => array.contains(item),
+            several => set(several).is_subset(&set(array)),
+        }
+    }
+
+    /// The strings that match a regex.
+    #[example("grep(['eth0', 'lo'], '^eth')", "['eth0']")]
+    fn grep(array: ArrayOf<Data>, pattern: &str) -> Result<Value> {
+        matching(&array, pattern, true)
+    }
+
+    /// The items that do not match a regex.
+    #[example("reject(['eth0', 'lo'], '^eth')", "['lo']")]
+    fn reject(array: ArrayOf<Optional<&str>>, pattern: &str) -> Result<Value> {
+        matching(&array, pattern, false)
+    }
+
+    /// Puts a text before each item of an array, or each key of a hash.
+    #[example("prefix(['a', 1], '-')", "['-a', '-1']")]
+    fn prefix(collection: Affixable, prefix: Option<&str>) -> Result<Value> {
+        affixed(&collection, prefix.unwrap_or_default(), "")
+    }
+
+    /// Puts a text after each item of an array, or each key of a hash.
+    #[example("suffix(['a', 1], '-')", "['a-', '1-']")]
+    fn suffix(collection: Affixable, suffix: Option<&str>) -> Result<Value> {
+        affixed(&collection, "", suffix.unwrap_or_default())
+    }
+
+    /// An array or a text, backwards.
+    #[example("reverse('abc')", "'cba'")]
+    fn reverse(array: &[Value]) -> Value {
+        Value::array(array.iter().rev().cloned())
+    }
+
+    #[overload]
+    fn reverse_text(text: &str) -> String {
+        text.chars().rev().collect()
+    }
+
+    /// The items at some indexes, without those that are undef.
+    #[example("values_at(['a', 'b', 'c'], [2, 0])", "['c', 'a']")]
+    fn values_at(array: &[Value], indexes: NonEmpty<OneOrMany<AtLeast<0>>>) -> Result<Value> {
+        let at = |AtLeast(index)| array.get(usize::try_from(index).ok()?);
+        let found = indexes.0.each().map(at).collect::<Option<Vec<_>>>().ok_or_else(decline)?;
         Ok(Value::array(found.into_iter().filter(|item| !item.is_undef()).cloned()))
-    },
-};
+    }
 
-static ZIP: Builtin = Builtin {
-    name: "zip",
-    signatures: Signatures::new(&["Array $first, Array $second"]),
-    summary: "Pairs each item of an array with the one at its index in another.",
-    example: ("zip([1, 2], ['a'])", "[[1, 'a'], [2, undef]]"),
-    run: |call| {
-        let second = call.array(1)?.iter().cloned().chain(std::iter::repeat(Value::Undef));
-        Ok(Value::array(call.array(0)?.iter().cloned().zip(second).map(|(left, right)| vec![left, right])))
-    },
-};
+    /// Pairs each item of an array with the one at its index in another.
+    #[example("zip([1, 2], ['a'])", "[[1, 'a'], [2, undef]]")]
+    fn zip(first: &[Value], second: &[Value]) -> Value {
+        let second = second.iter().cloned().chain(std::iter::repeat(Value::Undef));
+        Value::array(first.iter().cloned().zip(second).map(|(left, right)| vec![left, right]))
+    }
 
-static RANGE: Builtin = Builtin {
-    name: "range",
-    signatures: Signatures::new(&[
-        "Variant[Integer[0], String] $first, Variant[Integer, String] $last, Integer[1] $step?",
-    ]),
-    summary: "The integers from one to another.",
-    example: ("range('1', 7, 3)", "[1, 4, 7]"),
-    run: |call| {
+    /// The integers from one to another.
+    #[example("range('1', 7, 3)", "[1, 4, 7]")]
+    fn range(first: Variant<AtLeast<0>, &str>, last: Variant<i64, &str>, step: Option<AtLeast<1>>) -> Result<Value> {
         const MAX_LENGTH: usize = 1_000_000;
-        let bound = |index| super::numbers::whole_number(call.value(index)).ok_or_else(decline);
-        let step = usize::try_from(call.value(2).as_int().unwrap_or(1)).map_err(|_| decline())?;
-        Ok(Value::array((bound(0)?..=bound(1)?).step_by(step).take(MAX_LENGTH)))
-    },
-};
+        let bound = |value| whole_number(value).ok_or_else(decline);
+        let step = usize::try_from(step.map_or(1, |step| step.0)).map_err(|_| decline())?;
+        Ok(Value::array((bound(&first)?..=bound(&last)?).step_by(step).take(MAX_LENGTH)))
+    }
+);
 
-/// The items of an array. Any other value is its own only item.
-pub fn items(value: &Value) -> &[Value] {
-    value.as_array().unwrap_or(std::slice::from_ref(value))
+type Affixable<'a> = Variant<'a, ArrayOf<'a, Data<'a>>, HashOf<'a, Data<'a>, &'a Value>>;
+
+fn set(items: &[Value]) -> Set<&Value> {
+    items.iter().collect()
 }
 
-fn set<'a>(call: &'a Call, index: usize) -> Result<Set<&'a Value>> {
-    Ok(call.array(index)?.iter().collect())
-}
-
-fn matching(call: &Call, wanted: bool) -> Result<Value> {
-    let regex = super::regex(call.str(1)?)?;
+fn matching(array: &[Value], pattern: &str, wanted: bool) -> Result<Value> {
+    let regex = super::regex(pattern)?;
     let mut kept = Vec::new();
-    for item in call.array(0)? {
+    for item in array {
         if item.as_str().map_or(Ok(false), |text| regex.is_match(text))? == wanted {
             kept.push(item.clone());
         }
@@ -258,18 +176,17 @@ fn matching(call: &Call, wanted: bool) -> Result<Value> {
     Ok(kept.into())
 }
 
-fn affixed(call: &Call, join: fn(&str, &str) -> String) -> Result<Value> {
-    let affix = call.value(1).as_str().unwrap_or_default();
+fn affixed(collection: &Value, prefix: &str, suffix: &str) -> Result<Value> {
     let extend = |value: &Value| -> Result<Value> {
-        let text = join(&format::to_s(value), affix);
+        let text = [prefix, &format::to_s(value), suffix].concat();
         limits::check_string(text.len())?;
         Ok(text.into())
     };
-    Ok(match call.value(0) {
+    Ok(match collection {
         Value::Hash(entries) => {
             let entries = entries.iter().map(|(key, value)| Ok((extend(key)?, value.clone())));
-            entries.collect::<Result<kukla_model::Hash>>()?.into()
+            entries.collect::<Result<Hash>>()?.into()
         }
-        _ => call.array(0)?.iter().map(extend).collect::<Result<Vec<_>>>()?.into(),
+        _ => items(collection).iter().map(extend).collect::<Result<Vec<_>>>()?.into(),
     })
 }

@@ -2,282 +2,196 @@
 //!
 //! A `validate_*` function only accepts here. What it would refuse goes to Ruby, for the module's own error.
 
-use kukla_model::Value;
 use kukla_model::settings::Strict;
 use kukla_ruby::format;
 
-use super::arrays::items;
 use super::facts::network;
 use super::numbers::number;
 use super::{decline, regex};
-use crate::functions::{Builtin, Call, Signatures};
-use crate::types::Type;
-use crate::{Result, bail};
+use crate::functions::prelude::*;
+use crate::functions::value::spelled_type;
+use crate::types::Bounds;
 
-pub static ALL: &[&Builtin] = &[
-    &IS_ARRAY,
-    &IS_BOOL,
-    &IS_HASH,
-    &IS_STRING,
-    &IS_FLOAT,
-    &IS_INTEGER,
-    &IS_NUMERIC,
-    &IS_ABSOLUTE_PATH,
-    &IS_A,
-    &VALIDATE_ARRAY,
-    &VALIDATE_BOOL,
-    &VALIDATE_HASH,
-    &VALIDATE_STRING,
-    &VALIDATE_ABSOLUTE_PATH,
-    &VALIDATE_IP_ADDRESS,
-    &VALIDATE_RE,
-    &VALIDATE_INTEGER,
-    &VALIDATE_NUMERIC,
-    &VALIDATE_LEGACY,
-    &DEPRECATION,
-    &TYPE_OF,
-    &VALIDATE_SLENGTH,
-];
+builtins!(
+    /// Whether a value is an array.
+    #[example("is_array([])", "true")]
+    fn is_array(value: &Value) -> bool {
+        value.as_array().is_some()
+    }
 
-static IS_ARRAY: Builtin = Builtin {
-    name: "is_array",
-    signatures: Signatures::new(&["Any $value"]),
-    summary: "Whether a value is an array.",
-    example: ("is_array([])", "true"),
-    run: |call| Ok(call.value(0).as_array().is_some().into()),
-};
+    /// Whether a value is a boolean.
+    #[example("is_bool(false)", "true")]
+    fn is_bool(value: &Value) -> bool {
+        value.as_bool().is_some()
+    }
 
-static IS_BOOL: Builtin = Builtin {
-    name: "is_bool",
-    signatures: Signatures::new(&["Any $value"]),
-    summary: "Whether a value is a boolean.",
-    example: ("is_bool(false)", "true"),
-    run: |call| Ok(call.value(0).as_bool().is_some().into()),
-};
+    /// Whether a value is a hash.
+    #[example("is_hash({})", "true")]
+    fn is_hash(value: &Value) -> bool {
+        value.as_hash().is_some()
+    }
 
-static IS_HASH: Builtin = Builtin {
-    name: "is_hash",
-    signatures: Signatures::new(&["Any $value"]),
-    summary: "Whether a value is a hash.",
-    example: ("is_hash({})", "true"),
-    run: |call| Ok(call.value(0).as_hash().is_some().into()),
-};
-
-static IS_STRING: Builtin = Builtin {
-    name: "is_string",
-    signatures: Signatures::new(&["NotUndef $value"]),
-    summary: "Whether a value is a string that is not a number as Ruby writes one.",
-    example: ("is_string('12')", "false"),
-    run: |call| {
-        let Some(text) = call.value(0).as_str() else { return Ok(false.into()) };
+    /// Whether a value is a string that is not a number as Ruby writes one.
+    #[example("is_string('12')", "false")]
+    fn is_string(value: NotUndef) -> Result<bool> {
+        let Some(text) = value.as_str() else { return Ok(false) };
         let whole = format::to_i(text, 10).ok_or_else(decline)?;
-        Ok((text != whole.to_string() && text != format::float_to_s(format::to_f(text))).into())
-    },
-};
+        Ok(text != whole.to_string() && !is_float(&value))
+    }
 
-static IS_FLOAT: Builtin = Builtin {
-    name: "is_float",
-    signatures: Signatures::new(&["Any $value"]),
-    summary: "Whether a value is a float, or one as Ruby writes it.",
-    example: ("is_float('1.5')", "true"),
-    run: |call| {
-        Ok(match call.value(0) {
-            Value::String(text) => (*text == format::float_to_s(format::to_f(text))).into(),
-            other => matches!(other, Value::Float(_)).into(),
-        })
-    },
-};
+    /// Whether a value is a float, or one as Ruby writes it.
+    #[example("is_float('1.5')", "true")]
+    fn is_float(value: &Value) -> bool {
+        match value {
+            Value::String(text) => *text == format::float_to_s(format::to_f(text)),
+            other => matches!(other, Value::Float(_)),
+        }
+    }
 
-static IS_INTEGER: Builtin = Builtin {
-    name: "is_integer",
-    signatures: Signatures::new(&["Any $value"]),
-    summary: "Whether a value is an integer, or a decimal one as text.",
-    example: ("is_integer('012')", "false"),
-    run: |call| Ok((call.value(0).as_int().is_some() || is_text_like(call.value(0), r"^-?([1-9]\d*|0)$")?).into()),
-};
+    /// Whether a value is an integer, or a decimal one as text.
+    #[example("is_integer('012')", "false")]
+    fn is_integer(value: &Value) -> Result<bool> {
+        Ok(value.as_int().is_some() || is_text_like(value, r"^-?([1-9]\d*|0)$")?)
+    }
 
-static IS_NUMERIC: Builtin = Builtin {
-    name: "is_numeric",
-    signatures: Signatures::new(&["Any $value"]),
-    summary: "Whether a value is a number, or a decimal one as text.",
-    example: ("is_numeric('-1.5')", "true"),
-    run: |call| {
-        let is_number = matches!(call.value(0), Value::Int(_) | Value::Float(_));
-        Ok((is_number || is_text_like(call.value(0), r"^-?([1-9]\d*|0)(\.\d+)?([eE]-?\d+)?$")?).into())
-    },
-};
+    /// Whether a value is a number, or a decimal one as text.
+    #[example("is_numeric('-1.5')", "true")]
+    fn is_numeric(value: &Value) -> Result<bool> {
+        Ok(Type::Numeric.is_instance(value) || is_text_like(value, r"^-?([1-9]\d*|0)(\.\d+)?([eE]-?\d+)?$")?)
+    }
 
-static IS_ABSOLUTE_PATH: Builtin = Builtin {
-    name: "is_absolute_path",
-    signatures: Signatures::new(&["String $path"]),
-    summary: "Whether a path is absolute on Unix or on Windows.",
-    example: ("is_absolute_path('C:/a')", "true"),
-    run: |call| Ok(is_absolute(call.value(0))?.into()),
-};
+    /// Whether a path is absolute on Unix or on Windows.
+    #[example("is_absolute_path('C:/a')", "true")]
+    fn is_absolute_path(path: &str) -> Result<bool> {
+        const POSIX_OR_WINDOWS: &str = r"^(/|[A-Za-z]:[\\/]|[\\/]{2}[^\\/]+[\\/][^\\/])";
+        Ok(path.starts_with('/') || regex(POSIX_OR_WINDOWS)?.is_match(path)?)
+    }
 
-static IS_A: Builtin = Builtin {
-    name: "is_a",
-    signatures: Signatures::new(&["Any $value, Type $type"]),
-    summary: "Whether a value is of a type.",
-    example: ("is_a(1, Numeric)", "true"),
-    run: |call| Ok(Type::of(call.value(1)).is_some_and(|wanted| wanted.is_instance(call.value(0))).into()),
-};
+    /// Whether a value is of a type.
+    #[example("is_a(1, Numeric)", "true")]
+    fn is_a(value: &Value, r#type: &Type) -> bool {
+        r#type.is_instance(value)
+    }
 
-static TYPE_OF: Builtin = Builtin {
-    name: "type_of",
-    signatures: Signatures::new(&["Data $value"]),
-    summary: "The most exact type of a value.",
-    example: ("type_of(1)", "Integer[1, 1]"),
-    run: |call| Ok(Type::infer(call.value(0)).into()),
-};
+    /// The most exact type of a value.
+    #[example("type_of(1)", "Integer[1, 1]")]
+    fn type_of(value: Data) -> Type {
+        Type::infer(&value)
+    }
 
-static VALIDATE_ARRAY: Builtin = Builtin {
-    name: "validate_array",
-    signatures: Signatures::new(&["Array $value, Array *$more"]),
-    summary: "Fails unless all its arguments are arrays.",
-    example: ("validate_array([])", "undef"),
-    run: |_| Ok(Value::Undef),
-};
+    /// Fails unless all its arguments are arrays.
+    #[example("validate_array([])", "undef")]
+    fn validate_array(_values: Rest<&[Value], 1>) {}
 
-static VALIDATE_BOOL: Builtin = Builtin {
-    name: "validate_bool",
-    signatures: Signatures::new(&["Boolean $value, Boolean *$more"]),
-    summary: "Fails unless all its arguments are booleans.",
-    example: ("validate_bool(true)", "undef"),
-    run: |_| Ok(Value::Undef),
-};
+    /// Fails unless all its arguments are booleans.
+    #[example("validate_bool(true)", "undef")]
+    fn validate_bool(_values: Rest<bool, 1>) {}
 
-static VALIDATE_HASH: Builtin = Builtin {
-    name: "validate_hash",
-    signatures: Signatures::new(&["Hash $value, Hash *$more"]),
-    summary: "Fails unless all its arguments are hashes.",
-    example: ("validate_hash({})", "undef"),
-    run: |_| Ok(Value::Undef),
-};
+    /// Fails unless all its arguments are hashes.
+    #[example("validate_hash({})", "undef")]
+    fn validate_hash(_values: Rest<&Hash, 1>) {}
 
-static VALIDATE_STRING: Builtin = Builtin {
-    name: "validate_string",
-    signatures: Signatures::new(&["Optional[String] $value, Optional[String] *$more"]),
-    summary: "Fails unless all its arguments are strings or undef.",
-    example: ("validate_string('a', undef)", "undef"),
-    run: |_| Ok(Value::Undef),
-};
+    /// Fails unless all its arguments are strings or undef.
+    #[example("validate_string('a', undef)", "undef")]
+    fn validate_string(_values: Rest<Optional<&str>, 1>) {}
 
-static VALIDATE_ABSOLUTE_PATH: Builtin = Builtin {
-    name: "validate_absolute_path",
-    signatures: Signatures::new(&["Any $path, Any *$more"]),
-    summary: "Fails unless all the paths are absolute.",
-    example: ("validate_absolute_path('/a', ['/b'])", "undef"),
-    run: |call| accept_all(call.rest(0).iter().flat_map(items), is_absolute),
-};
+    /// Fails unless all the paths are absolute.
+    #[example("validate_absolute_path('/a', ['/b'])", "undef")]
+    fn validate_absolute_path(paths: Rest<OneOrMany<&str>, 1>) -> Result<()> {
+        accept_all(paths.each().flat_map(|paths| paths.each()), is_absolute_path)
+    }
 
-static VALIDATE_IP_ADDRESS: Builtin = Builtin {
-    name: "validate_ip_address",
-    signatures: Signatures::new(&["String $address, String *$more"]),
-    summary: "Fails unless all its arguments are IP addresses or networks.",
-    example: ("validate_ip_address('::1')", "undef"),
-    run: |call| accept_all(call.rest(0), |text| Ok(network(text.as_str().unwrap_or_default())?.is_some())),
-};
+    /// Fails unless all its arguments are IP addresses or networks.
+    #[example("validate_ip_address('::1')", "undef")]
+    fn validate_ip_address(addresses: Rest<&str, 1>) -> Result<()> {
+        accept_all(addresses.each(), |text| Ok(network(text)?.is_some()))
+    }
 
-static VALIDATE_RE: Builtin = Builtin {
-    name: "validate_re",
-    signatures: Signatures::new(&["String $text, Variant[String, Array[String]] $patterns, Any $message?"]),
-    summary: "Fails unless a text matches one of some regexes.",
-    example: ("validate_re('on', ['^on$', '^off$'])", "undef"),
-    run: |call| {
-        for pattern in items(call.value(1)).iter().filter_map(Value::as_str) {
-            if is_text_like(call.value(0), pattern)? {
-                return Ok(Value::Undef);
+    /// Fails unless a text matches one of some regexes.
+    #[example("validate_re('on', ['^on$', '^off$'])", "undef")]
+    fn validate_re(text: &str, patterns: OneOrMany<&str>, _message: Option<&Value>) -> Result<()> {
+        for pattern in patterns.each() {
+            if regex(pattern)?.is_match(text)? {
+                return Ok(());
             }
         }
         Err(decline())
-    },
-};
+    }
 
-static VALIDATE_INTEGER: Builtin = Builtin {
-    name: "validate_integer",
-    signatures: Signatures::new(&["Any $value, Optional[Integer] $most?, Integer $least?"]),
-    summary: "Fails unless a value, or each item of it, is an integer within bounds.",
-    example: ("validate_integer('12', 20, 10)", "undef"),
-    run: |call| {
-        accept_within(call, |value| {
-            value.as_int().or_else(|| format::parse_integer(value.as_str()?, None)).map(|n| n as f64)
-        })
-    },
-};
+    /// Fails unless a value, or each item of it, is an integer within bounds.
+    #[example("validate_integer('12', 20, 10)", "undef")]
+    fn validate_integer(value: &Value, most: Option<Optional<i64>>, least: Option<i64>) -> Result<()> {
+        let read = |value: &Value| value.as_int().or_else(|| format::parse_integer(value.as_str()?, None));
+        accept_within(value, most.map(|most| most.0), least, read)
+    }
 
-static VALIDATE_NUMERIC: Builtin = Builtin {
-    name: "validate_numeric",
-    signatures: Signatures::new(&["Any $value, Optional[Numeric] $most?, Numeric $least?"]),
-    summary: "Fails unless a value, or each item of it, is a number within bounds.",
-    example: ("validate_numeric('1.5', 2)", "undef"),
-    run: |call| accept_within(call, number),
-};
+    /// Fails unless a value, or each item of it, is a number within bounds.
+    #[example("validate_numeric('1.5', 2)", "undef")]
+    fn validate_numeric(value: &Value, most: Option<Optional<Numeric>>, least: Option<Numeric>) -> Result<()> {
+        let most = most.map(|most| most.0.as_deref().and_then(number));
+        accept_within(value, most, least.as_deref().and_then(number), number)
+    }
 
-static VALIDATE_SLENGTH: Builtin = Builtin {
-    name: "validate_slength",
-    signatures: Signatures::new(&["Variant[String, Array[String]] $text, Integer[1] $most, Integer[0] $least?"]),
-    summary: "Fails unless the length of a text, or of each of several, is within bounds.",
-    example: ("validate_slength('abc', 3)", "undef"),
-    run: |call| accept_within(call, |text| Some(text.as_str()?.chars().count() as f64)),
-};
+    /// Fails unless the length of a text, or of each of several, is within bounds.
+    #[example("validate_slength('abc', 3)", "undef")]
+    fn validate_slength(text: Variant<&str, ArrayOf<&str>>, most: AtLeast<1>, least: Option<AtLeast<0>>) -> Result<()> {
+        let length = |text: &Value| Some(text.as_str()?.chars().count() as u64);
+        accept_within(&text, Some(Some(most.0)), least.map(|least| least.0), length)
+    }
 
-static VALIDATE_LEGACY: Builtin = Builtin {
-    name: "validate_legacy",
-    signatures: Signatures::new(&["Variant[Type, String] $type, String $function, Any $value, Any *$more"]),
-    summary: "Fails unless a value is of a type or passes an older `validate_*` function.",
-    example: ("validate_legacy(String, 'validate_string', 'a')", "undef"),
-    run: |call| {
-        let wanted = match call.value(0).clone() {
-            Value::String(text) => call.evaluator.parse_type(&text).map_err(|_| decline())?,
-            other => Type::of(&other).ok_or_else(decline)?.clone(),
-        };
-        let function = call.str(1)?;
+    /// Fails unless a value is of a type or passes an older `validate_*` function.
+    #[example("validate_legacy(String, 'validate_string', 'a')", "undef")]
+    fn validate_legacy(
+        evaluator: &mut Evaluator,
+        r#type: Variant<&Type, &str>,
+        function: &str,
+        value: &Value,
+        _more: Rest<&Value>,
+    ) -> Result<()> {
+        let wanted = spelled_type(evaluator, &r#type).map_err(|_| decline())?;
         let is_known = function.starts_with("validate_") && ALL.iter().any(|builtin| builtin.name == function);
-        if is_known && wanted.is_instance(call.value(2)) { Ok(Value::Undef) } else { Err(decline()) }
-    },
-};
+        if is_known && wanted.is_instance(value) { Ok(()) } else { Err(decline()) }
+    }
 
-static DEPRECATION: Builtin = Builtin {
-    name: "deprecation",
-    signatures: Signatures::new(&["String $key, String $message"]),
-    summary: "Warns of something deprecated, or fails, as the `strict` setting says.",
-    example: ("deprecation('old', 'use the new one')", "undef"),
-    run: |call| {
-        match call.evaluator.environment().settings().strict {
+    /// Warns of something deprecated, or fails, as the `strict` setting says.
+    #[example("deprecation('old', 'use the new one')", "undef")]
+    fn deprecation(evaluator: &mut Evaluator, key: &str, message: &str) -> Result<()> {
+        match evaluator.environment().settings().strict {
             Strict::Off => {}
-            Strict::Warning => call.evaluator.warn(call.str(1)?.to_owned()),
-            Strict::Error => bail!("deprecation. {}. {}", call.str(0)?, call.str(1)?),
+            Strict::Warning => evaluator.warn(message.to_owned()),
+            Strict::Error => bail!("deprecation. {key}. {message}"),
         }
-        Ok(Value::Undef)
-    },
-};
+        Ok(())
+    }
+);
+
+instances! {
+    NotUndef = Type::NotUndef(None);
+}
 
 fn is_text_like(value: &Value, pattern: &str) -> Result<bool> {
     value.as_str().map_or(Ok(false), |text| Ok(regex(pattern)?.is_match(text)?))
 }
 
-fn is_absolute(path: &Value) -> Result<bool> {
-    const POSIX_OR_WINDOWS: &str = r"^(/|[A-Za-z]:[\\/]|[\\/]{2}[^\\/]+[\\/][^\\/])";
-    Ok(path.as_str().is_some_and(|path| path.starts_with('/')) || is_text_like(path, POSIX_OR_WINDOWS)?)
-}
-
-fn accept_all<'a>(
-    values: impl IntoIterator<Item = &'a Value>,
-    is_valid: impl Fn(&Value) -> Result<bool>,
-) -> Result<Value> {
+fn accept_all<T>(values: impl IntoIterator<Item = T>, is_valid: impl Fn(T) -> Result<bool>) -> Result<()> {
     for value in values {
         if !is_valid(value)? {
             return Err(decline());
         }
     }
-    Ok(Value::Undef)
+    Ok(())
 }
 
-fn accept_within(call: &Call, read: fn(&Value) -> Option<f64>) -> Result<Value> {
-    let bounds = number(call.value(2)).unwrap_or(f64::MIN)..=number(call.value(1)).unwrap_or(f64::MAX);
-    if bounds.is_empty() || matches!(call.rest(1), [Value::Undef]) {
+/// The upper bound may be undef only where a lower one follows it.
+fn accept_within<N: PartialOrd + Copy>(
+    value: &Value,
+    most: Option<Option<N>>,
+    least: Option<N>,
+    read: fn(&Value) -> Option<N>,
+) -> Result<()> {
+    if matches!((most, least), (Some(None), None)) {
         return Err(decline());
     }
-    accept_all(items(call.value(0)), |value| Ok(read(value).is_some_and(|number| bounds.contains(&number))))
+    let bounds = Bounds::new(least, most.flatten()).map_err(|_| decline())?;
+    accept_all(items(value), |item| Ok(read(item).is_some_and(|number| bounds.contains(number))))
 }

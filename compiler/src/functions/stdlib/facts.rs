@@ -3,80 +3,59 @@
 use std::net::IpAddr;
 
 use itertools::Itertools;
-use kukla_model::Value;
 
-use super::arrays::items;
 use super::decline;
 use super::hashes::child;
-use crate::Result;
-use crate::functions::{Builtin, Signatures};
+use crate::functions::prelude::*;
 
-pub static ALL: &[&Builtin] = &[&FACT, &IS_IP_ADDRESS, &IS_IPV4_ADDRESS, &IS_IPV6_ADDRESS, &IP_IN_RANGE, &ENCLOSE_IPV6];
-
-static FACT: Builtin = Builtin {
-    name: "fact",
-    signatures: Signatures::new(&["String $path"]),
-    summary: "A fact by its dotted path, or undef.",
-    example: ("fact('no.such.fact')", "undef"),
-    run: |call| {
-        let path = call.str(0)?;
+builtins!(
+    /// A fact by its dotted path, or undef.
+    #[example("fact('no.such.fact')", "undef")]
+    fn fact(evaluator: &mut Evaluator, path: &str) -> Result<Option<Value>> {
         if path.contains('"') {
             return Err(decline());
         }
-        let facts = call.evaluator.find_variable("facts").unwrap_or(&Value::Undef);
+        let facts = evaluator.find_variable("facts").unwrap_or(&Value::Undef);
         let mut keys = path.split('.').filter(|key| !key.is_empty());
-        Ok(keys.try_fold(facts, |parent, key| child(parent, &key.into())).cloned().into())
-    },
-};
+        Ok(keys.try_fold(facts, |parent, key| child(parent, &key.into())).cloned())
+    }
 
-static IS_IP_ADDRESS: Builtin = Builtin {
-    name: "is_ip_address",
-    signatures: Signatures::new(&["String $text"]),
-    summary: "Whether a text is an IP address or network.",
-    example: ("is_ip_address('::1')", "true"),
-    run: |call| Ok(network(call.str(0)?)?.is_some().into()),
-};
+    /// Whether a text is an IP address or network.
+    #[example("is_ip_address('::1')", "true")]
+    fn is_ip_address(text: &str) -> Result<bool> {
+        Ok(network(text)?.is_some())
+    }
 
-static IS_IPV4_ADDRESS: Builtin = Builtin {
-    name: "is_ipv4_address",
-    signatures: Signatures::new(&["String $text"]),
-    summary: "Whether a text is an IPv4 address or network.",
-    example: ("is_ipv4_address('10.0.0.0/8')", "true"),
-    run: |call| Ok(network(call.str(0)?)?.is_some_and(|(address, _)| address.is_ipv4()).into()),
-};
+    /// Whether a text is an IPv4 address or network.
+    #[example("is_ipv4_address('10.0.0.0/8')", "true")]
+    fn is_ipv4_address(text: &str) -> Result<bool> {
+        Ok(network(text)?.is_some_and(|(address, _)| address.is_ipv4()))
+    }
 
-static IS_IPV6_ADDRESS: Builtin = Builtin {
-    name: "is_ipv6_address",
-    signatures: Signatures::new(&["String $text"]),
-    summary: "Whether a text is an IPv6 address or network.",
-    example: ("is_ipv6_address('::1')", "true"),
-    run: |call| Ok(network(call.str(0)?)?.is_some_and(|(address, _)| address.is_ipv6()).into()),
-};
+    /// Whether a text is an IPv6 address or network.
+    #[example("is_ipv6_address('::1')", "true")]
+    fn is_ipv6_address(text: &str) -> Result<bool> {
+        Ok(network(text)?.is_some_and(|(address, _)| address.is_ipv6()))
+    }
 
-static IP_IN_RANGE: Builtin = Builtin {
-    name: "stdlib::ip_in_range",
-    signatures: Signatures::new(&["String $address, Variant[String, Array[String]] $networks"]),
-    summary: "Whether an address is in one of some networks.",
-    example: ("stdlib::ip_in_range('10.1.2.3', '10.0.0.0/8')", "true"),
-    run: |call| {
-        let Some((address, None)) = network(call.str(0)?)? else { return Err(decline()) };
+    /// Whether an address is in one of some networks.
+    #[example("stdlib::ip_in_range('10.1.2.3', '10.0.0.0/8')", "true")]
+    #[name = "stdlib::ip_in_range"]
+    fn ip_in_range(address: &str, networks: OneOrMany<&str>) -> Result<bool> {
+        let Some((address, None)) = network(address)? else { return Err(decline()) };
         let mut is_inside = false;
-        for text in items(call.value(1)).iter().filter_map(Value::as_str) {
+        for text in networks.each() {
             let (base, prefix) =
                 network(text)?.filter(|(base, _)| base.is_ipv4() == address.is_ipv4()).ok_or_else(decline)?;
             is_inside |= (bits(base) ^ bits(address)).leading_zeros() >= prefix.unwrap_or(128);
         }
-        Ok(is_inside.into())
-    },
-};
+        Ok(is_inside)
+    }
 
-static ENCLOSE_IPV6: Builtin = Builtin {
-    name: "enclose_ipv6",
-    signatures: Signatures::new(&["Variant[String, Array[String]] $addresses"]),
-    summary: "Puts brackets around the IPv6 addresses, and drops repeats.",
-    example: ("enclose_ipv6(['::1', '*'])", "['[::1]', '*']"),
-    run: |call| {
-        let enclosed = items(call.value(0)).iter().filter_map(Value::as_str).map(|text| match network(text)? {
+    /// Puts brackets around the IPv6 addresses, and drops repeats.
+    #[example("enclose_ipv6(['::1', '*'])", "['[::1]', '*']")]
+    fn enclose_ipv6(addresses: OneOrMany<&str>) -> Result<Value> {
+        let enclosed = addresses.each().map(|text| match network(text)? {
             _ if text == "*" => Ok(text.to_owned()),
             Some((IpAddr::V4(_), _)) => Ok(text.to_owned()),
             // Ruby writes the other addresses of ::/80 with a dotted IPv4 part.
@@ -86,8 +65,8 @@ static ENCLOSE_IPV6: Builtin = Builtin {
             _ => Err(decline()),
         });
         Ok(Value::array(enclosed.collect::<Result<Vec<_>>>()?.into_iter().unique()))
-    },
-};
+    }
+);
 
 /// An address and the length of its prefix, or None for what is clearly neither. Ruby reads more forms than these.
 pub fn network(text: &str) -> Result<Option<(IpAddr, Option<u32>)>> {

@@ -14,19 +14,18 @@ mod random;
 mod resources;
 mod text;
 
-use std::sync::Arc;
-
 use std::ops::Range;
 
 use kukla_model::Value;
 use kukla_model::regex::Regex;
 use kukla_model::settings::Strict;
 
-use super::{Builtin, Call};
+use super::Builtin;
 use crate::error::Jump;
+use crate::eval::{Block, Evaluator};
 use crate::hiera::{self, Format};
 use crate::loader::{Environment, FunctionSource, RubyApi};
-use crate::values::{Reference, as_attribute};
+use crate::values::as_attribute;
 use crate::{Error, Result, memo_table};
 
 /// Major and minor.
@@ -52,7 +51,7 @@ pub fn stdlib() -> impl Iterator<Item = &'static Builtin> {
         resources::ALL,
         text::ALL,
     ];
-    topics.into_iter().flatten().copied()
+    topics.into_iter().flatten()
 }
 
 pub struct StandIn {
@@ -74,32 +73,49 @@ impl StandIn {
         Some(Self { builtin, api: *api })
     }
 
-    /// Gives None, and leaves the call as it was, if Ruby must answer.
-    pub fn invoke(&self, call: &mut Call) -> Result<Option<Value>> {
-        let known = call.evaluator.last_concatenated.as_ptr();
-        let is_known = |value: &Value| matches!(value, Value::Array(items) if Arc::as_ptr(items) == known);
-        let is_ready = |value: &Value| is_known(value) || !value.is_undef() && is_plain(value);
-        let needs_conversion = self.api == RubyApi::Legacy && !call.arguments.iter().all(is_ready);
-        let mut original = None;
-        if needs_conversion {
-            let Some(converted) = legacy_arguments(&call.arguments)? else { return Ok(None) };
-            original = Some(std::mem::replace(&mut call.arguments, converted));
-        }
-        let outcome = if self.builtin.signatures.accept(call)? { (self.builtin.run)(call) } else { Err(decline()) };
+    /// Gives None, and leaves the arguments as they were, if Ruby must answer.
+    pub fn invoke(
+        &self,
+        evaluator: &mut Evaluator,
+        arguments: &mut [Value],
+        block: Option<Block>,
+    ) -> Result<Option<Value>> {
+        let outcome = match self.api {
+            RubyApi::Modern => self.builtin.run(evaluator, arguments, block),
+            RubyApi::Legacy => self.run_as_legacy(evaluator, arguments, block),
+        };
         match outcome {
-            Err(error) if matches!(error.jump, Some(Jump::Decline)) => {
-                call.arguments = original.unwrap_or_else(|| std::mem::take(&mut call.arguments));
-                Ok(None)
-            }
-            // A legacy function works on copies of its arguments.
-            Ok(value) if self.api == RubyApi::Legacy => {
-                if let (Value::Array(items), "concat") = (&value, self.builtin.name) {
-                    call.evaluator.last_concatenated = Arc::downgrade(items);
-                }
-                Ok(Some(value.unshared_if_small()))
-            }
-            outcome => outcome.map(Some),
+            Some(Err(error)) if matches!(error.jump, Some(Jump::Decline)) => Ok(None),
+            outcome => outcome.transpose(),
         }
+    }
+
+    pub fn sees_scope(&self) -> bool {
+        self.builtin.sees_scope()
+    }
+
+    /// Puppet gives a legacy function copies of its arguments, with `''` for undef and references for resource types.
+    /// What becomes of other rich values is left to Ruby.
+    fn run_as_legacy(
+        &self,
+        evaluator: &mut Evaluator,
+        arguments: &mut [Value],
+        block: Option<Block>,
+    ) -> Option<Result<Value>> {
+        let mut converted: Vec<Value>;
+        let arguments = if arguments.iter().all(|value| !value.is_undef() && evaluator.plain.contains(value)) {
+            arguments
+        } else {
+            let convert =
+                |value: &Value| if value.is_undef() { Some("".into()) } else { as_attribute(value.clone()).ok() };
+            converted = arguments.iter().map(convert).collect::<Option<_>>()?;
+            converted.iter().all(|value| evaluator.plain.contains(value)).then_some(&mut converted[..])?
+        };
+        let outcome = self.builtin.run(evaluator, arguments, block)?;
+        Some(outcome.map(|result| {
+            evaluator.plain.note_growth(arguments.first(), &result);
+            result.unshared_if_small()
+        }))
     }
 }
 
@@ -113,26 +129,7 @@ fn fails_as_deprecated(environment: &Environment, name: &str, api: RubyApi, vers
     may_be_deprecated && api == RubyApi::Modern && environment.settings().strict == Strict::Error
 }
 
-/// What Puppet makes of the arguments of a legacy function: undef is `''`, and a resource type is a reference. None
-/// if one holds some other rich value.
-fn legacy_arguments(arguments: &[Value]) -> Result<Option<Vec<Value>>> {
-    let convert = |value: &Value| if value.is_undef() { Ok("".into()) } else { as_attribute(value.clone()) };
-    let converted = arguments.iter().map(convert).collect::<Result<Vec<_>>>()?;
-    Ok(converted.iter().all(is_plain).then_some(converted))
-}
-
-/// Whether a legacy function gets this value as it is.
-fn is_plain(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().all(is_plain),
-        Value::Hash(entries) => entries.iter().all(|(key, value)| is_plain(key) && is_plain(value)),
-        Value::Regex(_) | Value::Binary(_) => false,
-        Value::Rich(_) => value.as_rich::<Reference>().is_some(),
-        _ => true,
-    }
-}
-
-/// Hands the call to Ruby. A stand-in does so before it has any effect, and before it takes an argument.
+/// Hands the call to Ruby. A stand-in does so before it has any effect, and before it changes an argument.
 #[cold]
 fn decline() -> Error {
     Error::jump(Jump::Decline, "this call needs stdlib's Ruby code")
@@ -152,12 +149,12 @@ fn version(environment: &Environment) -> Option<Version> {
     environment.memo::<InstalledVersion>(&(), || Ok(read())).ok()?
 }
 
-fn require_version(call: &Call, least: Version) -> Result<()> {
-    if version(call.evaluator.environment()) >= Some(least) { Ok(()) } else { Err(decline()) }
+fn require_version(environment: &Environment, least: Version) -> Result<()> {
+    if version(environment) >= Some(least) { Ok(()) } else { Err(decline()) }
 }
 
-fn require_current(call: &Call) -> Result<()> {
-    require_version(call, CURRENT)
+fn require_current(environment: &Environment) -> Result<()> {
+    require_version(environment, CURRENT)
 }
 
 fn regex(source: &str) -> Result<Regex> {
@@ -166,19 +163,4 @@ fn regex(source: &str) -> Result<Regex> {
 
 fn is_blank(value: &Value) -> bool {
     value.is_undef() || value.as_str() == Some("")
-}
-
-/// Ruby's `==`: case matters, and `1` equals `1.0`.
-fn equal(left: &Value, right: &Value) -> bool {
-    match (left, right) {
-        (Value::Int(whole), Value::Float(float)) | (Value::Float(float), Value::Int(whole)) => *whole as f64 == *float,
-        (Value::Array(left), Value::Array(right)) => {
-            left.len() == right.len() && left.iter().zip(right.iter()).all(|(left, right)| equal(left, right))
-        }
-        (Value::Hash(left), Value::Hash(right)) => {
-            left.len() == right.len()
-                && left.iter().all(|(key, value)| right.get(key).is_some_and(|other| equal(value, other)))
-        }
-        _ => left == right,
-    }
 }

@@ -12,74 +12,28 @@ mod text;
 mod traversal;
 mod typing;
 
-pub(crate) use ordering::versions as compare_versions;
-
 use kukla_model::Value;
 
-use super::{Builtin, Call};
+pub(super) use navigation::get;
+pub(super) use typing::spelled_type;
+
+use super::Builtin;
 use crate::types::Type;
 use crate::values;
 use crate::values::Reference;
 
-pub(super) static ALL: &[&Builtin] = &[
-    &collections::EMPTY,
-    &collections::FLATTEN,
-    &collections::GROUP_BY,
-    &collections::INDEX,
-    &collections::KEYS,
-    &collections::LENGTH,
-    &collections::PARTITION,
-    &collections::SIZE,
-    &collections::UNIQUE,
-    &collections::VALUES,
-    &digests::DIGEST,
-    &digests::FQDN_RAND,
-    &digests::MD5,
-    &digests::SHA1,
-    &digests::SHA256,
-    &files::BINARY_FILE,
-    &files::FILE,
-    &files::FIND_FILE,
-    &files::FIND_TEMPLATE,
-    &files::GENERATE,
-    &files::MODULE_DIRECTORY,
-    &navigation::DIG,
-    &navigation::GET,
-    &numbers::ABS,
-    &numbers::CEILING,
-    &numbers::FLOOR,
-    &numbers::ROUND,
-    &ordering::COMPARE,
-    &ordering::MAX,
-    &ordering::MIN,
-    &ordering::SORT,
-    &ordering::VERSIONCMP,
-    &patterns::MATCH,
-    &patterns::REGSUBST,
-    &patterns::SPLIT,
-    &scanf::SCANF,
-    &text::CAMELCASE,
-    &text::CAPITALIZE,
-    &text::CHOMP,
-    &text::CHOP,
-    &text::DOWNCASE,
-    &text::JOIN,
-    &text::LSTRIP,
-    &text::RSTRIP,
-    &text::SHELLQUOTE,
-    &text::SPRINTF,
-    &text::STRFTIME,
-    &text::STRIP,
-    &text::UPCASE,
-    &traversal::REVERSE_EACH,
-    &traversal::SLICE,
-    &traversal::STEP,
-    &traversal::TREE_EACH,
-    &typing::ASSERT_TYPE,
-    &typing::CONVERT_TO,
-    &typing::NEW,
-    &typing::TYPE,
-    &typing::UNWRAP,
+pub(super) static TOPICS: [&[Builtin]; 11] = [
+    collections::ALL,
+    digests::ALL,
+    files::ALL,
+    navigation::ALL,
+    numbers::ALL,
+    ordering::ALL,
+    patterns::ALL,
+    scanf::ALL,
+    text::ALL,
+    traversal::ALL,
+    typing::ALL,
 ];
 
 /// What Puppet's oldest functions see of an argument. Undef is an empty string, unless it is inside a collection.
@@ -96,8 +50,4 @@ fn simplified(value: &Value) -> Value {
         Value::Rich(_) if Type::Scalar.is_instance(value) => values::text(value).into(),
         _ => Type::of(value).and_then(Reference::to).map_or_else(|| value.clone(), |reference| reference.text().into()),
     }
-}
-
-fn is_puppet_8(call: &Call) -> bool {
-    call.evaluator.environment().settings().compatibility == kukla_model::settings::Dialect::Eight
 }

@@ -1,41 +1,39 @@
 //! Functions that reach into nested collections.
 
-use kukla_model::Value;
-
-use crate::functions::{Builtin, Signatures};
+use crate::functions::prelude::*;
 use crate::hiera::DottedKey;
-use crate::types::Type;
 use crate::values::{Object, literal};
-use crate::{Error, Result, bail};
 
-pub(super) static DIG: Builtin = Builtin {
-    name: "dig",
-    signatures: Signatures::new(&["Optional[Collection] $data, Any *$path"]),
-    summary: "Follows keys and indices into nested data, giving undef where one is missing.",
-    example: ("[{ 'a' => [4, 5] }.dig('a', -1), {}.dig('a', 'b')]", "[5, undef]"),
-    run: |call| dig(call.value(0), call.rest(1)).map_err(|dead_end| Error::new(dead_end.message)),
-};
+builtins!(
+    /// Follows keys and indices into nested data, giving undef where one is missing.
+    #[example("[{ 'a' => [4, 5] }.dig('a', -1), {}.dig('a', 'b')]", "[5, undef]")]
+    fn dig(data: Optional<Collection>, path: Rest<&Value>) -> Result<Value> {
+        follow(data.0.as_deref().unwrap_or(&Value::Undef), &path).map_err(|dead_end| Error::new(dead_end.message))
+    }
 
-pub(super) static GET: Builtin = Builtin {
-    name: "get",
-    signatures: Signatures::new(&["Any $data, String $path, Any $default? |$error|?"]),
-    summary: "Follows a dotted path into nested data, giving the default for undef; a block handles a path that cannot be followed.",
-    example: (r#"{ 'a' => [{ 'b.c' => 1 }] }.get('a.0."b.c"')"#, "1"),
-    run: |call| {
-        let (data, path) = (call.value(0), call.str(1)?);
+    /// Follows a dotted path into nested data, giving the default for undef; a block handles a path that cannot be
+    /// followed.
+    #[example(r#"{ 'a' => [{ 'b.c' => 1 }] }.get('a.0."b.c"')"#, "1")]
+    fn get(
+        evaluator: &mut Evaluator,
+        data: &Value,
+        path: &str,
+        default: Option<&Value>,
+        on_error: Option<Lambda<1>>,
+    ) -> Result<Value> {
         let found = match data {
             _ if data.is_undef() || path.is_empty() => Ok(data.clone()),
-            Value::Array(_) | Value::Hash(_) => dig(data, &DottedKey::parse(&format!("data.{path}"))?.segments),
+            Value::Array(_) | Value::Hash(_) => follow(data, &DottedKey::parse(&format!("data.{path}"))?.segments),
             other => bail!("`get` cannot follow a path into {}", other.type_name()),
         };
-        match found {
-            Ok(Value::Undef) => Ok(call.take(2)),
-            Ok(value) => Ok(value),
-            Err(dead_end) if call.block.is_some() => call.yield_to([dead_end.into_value()]),
-            Err(dead_end) => Err(Error::new(dead_end.message)),
+        match (found, on_error) {
+            (Ok(Value::Undef), _) => Ok(default.cloned().into()),
+            (Ok(value), _) => Ok(value),
+            (Err(dead_end), Some(on_error)) => evaluator.call_block(&on_error, [dead_end.into_value()]),
+            (Err(dead_end), None) => Err(Error::new(dead_end.message)),
         }
-    },
-};
+    }
+);
 
 /// Why a path cannot be followed.
 struct DeadEnd {
@@ -50,7 +48,7 @@ impl DeadEnd {
     }
 }
 
-fn dig(mut data: &Value, path: &[Value]) -> Result<Value, DeadEnd> {
+fn follow(mut data: &Value, path: &[Value]) -> Result<Value, DeadEnd> {
     let dead_end = |walked: usize, problem: &str, issue_code, (role, culprit): (&str, &Value)| {
         let (walked, ty) = (Value::array(path.iter().take(walked).cloned()), Type::infer_reduced(culprit));
         DeadEnd {

@@ -1,47 +1,51 @@
 //! Functions on numbers.
 
-use kukla_model::Value;
+use kukla_model::regex::Regex;
 use kukla_ruby::format;
 
-use crate::functions::{Builtin, Signatures};
-use crate::{Error, Result, bail, values};
+use crate::functions::prelude::*;
+use crate::values;
 
-pub(super) static ABS: Builtin = Builtin {
-    name: "abs",
-    signatures: Signatures::new(&["Numeric $number", r"Pattern[/\A-?\d+(\.\d+)?\Z/] $digits"]),
-    summary: "Gives a number without its sign.",
-    example: ("abs(-2.5)", "2.5"),
-    run: |call| match call.value(0) {
-        Value::Int(number) => fitted(number.checked_abs()),
-        Value::Float(number) => Ok(number.abs().into()),
-        _ if call.str(0)?.contains('.') => Ok(format::to_f(call.str(0)?).abs().into()),
-        _ => fitted(format::to_i(call.str(0)?, 10).and_then(i64::checked_abs)),
-    },
-};
+builtins!(
+    /// Gives a number without its sign.
+    #[example("abs(-2.5)", "2.5")]
+    fn abs(number: Numeric) -> Result<Value> {
+        match *number {
+            Value::Float(number) => Ok(number.abs().into()),
+            _ => fitted(number.as_int().and_then(i64::checked_abs)),
+        }
+    }
 
-pub(super) static CEILING: Builtin = Builtin {
-    name: "ceiling",
-    signatures: Signatures::new(&["Variant[Numeric, String] $number"]),
-    summary: "Rounds up to an integer.",
-    example: ("ceiling(1.2)", "2"),
-    run: |call| rounded(call.value(0), f64::ceil),
-};
+    #[overload]
+    fn abs_of_text(digits: Digits) -> Result<Value> {
+        match digits.as_str().unwrap_or_default() {
+            text if text.contains('.') => Ok(format::to_f(text).abs().into()),
+            text => fitted(format::to_i(text, 10).and_then(i64::checked_abs)),
+        }
+    }
 
-pub(super) static FLOOR: Builtin = Builtin {
-    name: "floor",
-    signatures: Signatures::new(&["Variant[Numeric, String] $number"]),
-    summary: "Rounds down to an integer.",
-    example: ("floor(-1.2)", "-2"),
-    run: |call| rounded(call.value(0), f64::floor),
-};
+    /// Rounds up to an integer.
+    #[example("ceiling(1.2)", "2")]
+    fn ceiling(number: Variant<Numeric, &str>) -> Result<Value> {
+        rounded(&number, f64::ceil)
+    }
 
-pub(super) static ROUND: Builtin = Builtin {
-    name: "round",
-    signatures: Signatures::new(&["Numeric $number"]),
-    summary: "Rounds to the nearest integer, and a half away from zero.",
-    example: ("round(2.5)", "3"),
-    run: |call| rounded(call.value(0), |number| number + 0.5_f64.copysign(number)),
-};
+    /// Rounds down to an integer.
+    #[example("floor(-1.2)", "-2")]
+    fn floor(number: Variant<Numeric, &str>) -> Result<Value> {
+        rounded(&number, f64::floor)
+    }
+
+    /// Rounds to the nearest integer, and a half away from zero.
+    #[example("round(2.5)", "3")]
+    fn round(number: Numeric) -> Result<Value> {
+        rounded(&number, |number| number + 0.5_f64.copysign(number))
+    }
+);
+
+instances! {
+    Digits = Type::Pattern(Regex::new(r"\A-?\d+(\.\d+)?\Z").into_iter().collect());
+}
 
 fn rounded(value: &Value, round: fn(f64) -> f64) -> Result<Value> {
     match value {

@@ -1,21 +1,66 @@
 //! Functions that search strings with regular expressions.
 
-use kukla_model::Value;
+use std::sync::Arc;
+
 use kukla_model::regex::Regex;
+use kukla_model::settings::Dialect;
 use kukla_ruby::format::{self, Occurrences, Separator};
 
-use super::is_puppet_8;
-use crate::functions::{Builtin, Call, Signatures};
-use crate::types::Type;
-use crate::{Result, bail};
+use crate::functions::prelude::*;
 
-pub(super) static MATCH: Builtin = Builtin {
-    name: "match",
-    signatures: Signatures::new(&["Variant[String, Array[String]] $text, Any $pattern"]),
-    summary: "Gives the first match of a pattern and its groups, or undef; for an array, that for each string.",
-    example: (r"'eth10'.match(/([a-z]+)(\d+)/)", "['eth10', 'eth', '10']"),
-    run: |call| each_text(call.value(0), &|text| first_match(text, call.value(1))),
-};
+builtins!(
+    /// Gives the first match of a pattern and its groups, or undef; for an array, that for each string.
+    #[example(r"'eth10'.match(/([a-z]+)(\d+)/)", "['eth10', 'eth', '10']")]
+    #[name = "match"]
+    fn match_text(text: Variant<&str, ArrayOf<&str>>, pattern: &Value) -> Result<Value> {
+        each_text(&text, &|text| first_match(text, pattern))
+    }
+
+    /// Splits a string at each match of a regular expression, dropping empty fields at the end.
+    #[example("'a.b:c'.split('[.:]')", "['a', 'b', 'c']")]
+    fn split(environment: &Environment, text: Variant<&str, Sensitive<&str>>, pattern: Pattern) -> Result<Value> {
+        check_secrets(environment, &text)?;
+        let pattern = regex(&pattern)?;
+        each_text(&text, &|text| Ok(Value::array(format::split(text, Separator::Regex(&pattern), 0)?)))
+    }
+
+    /// Replaces the first match, or with the flag `G` all; a string pattern also takes the flags `E`, `I` and `M`.
+    #[example(r"regsubst('10.0.3.7', '^(\d+)\.(\d+).*', '\2.\1')", "'0.10'")]
+    fn regsubst(
+        environment: &Environment,
+        text: Variant<Text, ArrayOf<Text>>,
+        pattern: Pattern,
+        replacement: Variant<&str, HashOf<&str, &str>>,
+        flags: Option<Optional<&str>>,
+        _encoding: Option<Encoding>,
+    ) -> Result<Value> {
+        check_secrets(environment, &text)?;
+        substitute(&text, &pattern, &replacement, flags.and_then(|flags| flags.0).unwrap_or_default())
+    }
+);
+
+type Text<'a> = Variant<'a, &'a str, Sensitive<&'a Value>>;
+
+instances! {
+    Pattern = Type::variant([Type::STRING, Type::Regexp(None), Type::Type(Some(Arc::new(Type::Regexp(None))))]);
+}
+
+choices!(Encoding { None = "N", Euc = "E", ShiftJis = "S", Utf8 = "U" });
+
+pub fn substitute(texts: &Value, pattern: &Value, replacement: &Value, flags: &str) -> Result<Value> {
+    let pattern = flagged(pattern, flags)?;
+    let which = if flags.contains('G') { Occurrences::All } else { Occurrences::First };
+    each_text(texts, &|text| {
+        Ok(Value::from(match replacement {
+            Value::String(replacement) => format::gsub(text, &pattern, replacement, which)?,
+            table => format::replace_with(text, &pattern, which, |out, groups| -> Result<()> {
+                let matched = groups.into_iter().flatten().next().and_then(|whole| text.get(whole));
+                out.extend(matched.and_then(|matched| table.get(matched)?.as_str()));
+                Ok(())
+            })?,
+        }))
+    })
+}
 
 fn first_match(text: &str, pattern: &Value) -> Result<Value> {
     let alternatives: Vec<Value> = match (pattern, Type::of(pattern).map(Type::resolved)) {
@@ -51,52 +96,12 @@ fn each_text(value: &Value, apply: &dyn Fn(&str) -> Result<Value>) -> Result<Val
     }
 }
 
-fn check_secrets(call: &Call) -> Result<()> {
-    if !is_puppet_8(call) && call.value(0).flattened().any(|text| matches!(text, Value::Sensitive(_))) {
+fn check_secrets(environment: &Environment, texts: &Value) -> Result<()> {
+    if texts.flattened().any(|text| matches!(text, Value::Sensitive(_))) && environment.dialect() != Dialect::Eight {
         bail!("this function takes a Sensitive value only with `compatibility = 8`");
     }
     Ok(())
 }
-
-pub(super) static SPLIT: Builtin = Builtin {
-    name: "split",
-    signatures: Signatures::new(&[
-        "Variant[String, Sensitive[String]] $text, Variant[String, Regexp, Type[Regexp]] $pattern",
-    ]),
-    summary: "Splits a string at each match of a regular expression, dropping empty fields at the end.",
-    example: ("'a.b:c'.split('[.:]')", "['a', 'b', 'c']"),
-    run: |call| {
-        check_secrets(call)?;
-        let pattern = regex(call.value(1))?;
-        each_text(call.value(0), &|text| Ok(Value::array(format::split(text, Separator::Regex(&pattern), 0)?)))
-    },
-};
-
-pub(super) static REGSUBST: Builtin = Builtin {
-    name: "regsubst",
-    signatures: Signatures::new(&[
-        "Variant[String, Sensitive, Array[Variant[String, Sensitive]]] $text, Variant[String, Regexp, Type[Regexp]] $pattern, \
-         Variant[String, Hash[String, String]] $replacement, Optional[String] $flags?, Enum['N', 'E', 'S', 'U'] $encoding?",
-    ]),
-    summary: "Replaces the first match, or with the flag `G` all; a string pattern also takes the flags `E`, `I` and `M`.",
-    example: (r"regsubst('10.0.3.7', '^(\d+)\.(\d+).*', '\2.\1')", "'0.10'"),
-    run: |call| {
-        check_secrets(call)?;
-        let flags = call.value(3).as_str().unwrap_or_default();
-        let pattern = flagged(call.value(1), flags)?;
-        let which = if flags.contains('G') { Occurrences::All } else { Occurrences::First };
-        each_text(call.value(0), &|text| {
-            Ok(Value::from(match call.value(2) {
-                Value::String(replacement) => format::gsub(text, &pattern, replacement, which)?,
-                table => format::replace_with(text, &pattern, which, |out, groups| -> Result<()> {
-                    let matched = groups.into_iter().flatten().next().and_then(|whole| text.get(whole));
-                    out.extend(matched.and_then(|matched| table.get(matched)?.as_str()));
-                    Ok(())
-                })?,
-            }))
-        })
-    },
-};
 
 fn flagged(pattern: &Value, flags: &str) -> Result<Regex> {
     match (pattern, Type::of(pattern)) {

@@ -1,22 +1,17 @@
 //! `scanf`. Each piece of the format becomes a regular expression that is tried at the start of what is left.
 
-use kukla_model::Value;
 use kukla_model::regex::Regex;
 use kukla_ruby::format;
 
-use crate::functions::{Builtin, Signatures};
-use crate::{Error, Result};
+use crate::functions::prelude::*;
 
-pub(super) static SCANF: Builtin = Builtin {
-    name: "scanf",
-    signatures: Signatures::new(&["String $text, String $format |$values|?"]),
-    summary: "Reads values from a string by a format, as C's `scanf` does, as far as the string fits it.",
-    example: ("'8 GiB'.scanf('%i %s')", "[8, 'GiB']"),
-    run: |call| {
-        let values = scan(call.str(0)?, call.str(1)?)?;
-        call.through_block(values.into())
-    },
-};
+builtins!(
+    /// Reads values from a string by a format, as C's `scanf` does, as far as the string fits it.
+    #[example("'8 GiB'.scanf('%i %s')", "[8, 'GiB']")]
+    fn scanf(evaluator: &mut Evaluator, text: &str, format: &str, then: Option<Lambda<1>>) -> Result<Value> {
+        through(evaluator, then.as_deref(), scan(text, format)?.into())
+    }
+);
 
 const PIECE: &str = r"(\s*)%(\*?)(\d*)(\[\[:\w+:\]\]|\[[^\]]*\]|[%diuXxofFeEgGscaA])|[^%\s]+";
 const FLOAT: &str = r"[-+]?(?:\d+(?![\d.])|\d*\.\d*(?:[eE][-+]?\d+)?)";

@@ -1,86 +1,102 @@
 //! Functions that walk a collection in another order than from first to last.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
-use kukla_model::Value;
+use crate::functions::iteration::until_break;
+use crate::functions::prelude::*;
+use crate::types::Member;
+use crate::values::{self, Items, Object, Sequence, limits};
 
-use crate::error::Jump;
-use crate::functions::{Builtin, Call, Signatures};
-use crate::types::Type;
-use crate::values::{self, Items, Object, Sequence};
-use crate::{Result, bail};
-
-pub(super) static REVERSE_EACH: Builtin = Builtin {
-    name: "reverse_each",
-    signatures: Signatures::new(&["Iterable $items |$value|?"]),
-    summary: "Calls the block for each item from last to first; with no block, gives an Iterator in that order.",
-    example: ("[1, 2, 3].reverse_each.map |$n| { $n * 10 }", "[30, 20, 10]"),
-    run: |call| visit_or_defer(call, call.items(0)?.reversed()),
-};
-
-pub(super) static STEP: Builtin = Builtin {
-    name: "step",
-    signatures: Signatures::new(&["Iterable $items, Integer[1] $step |$value|?"]),
-    summary: "Calls the block for the first item and every so many after it; with no block, gives an Iterator of them.",
-    example: ("Array(Integer[0, 59].step(20))", "[0, 20, 40]"),
-    run: |call| visit_or_defer(call, call.items(0)?.stepped(call.int(1)?.unsigned_abs())),
-};
-
-fn visit_or_defer(call: &mut Call, items: Items) -> Result<Value> {
-    match call.block {
-        Some(_) => visit(call, items.map(|item| vec![item])),
-        None => Ok(Value::rich(Sequence(items))),
+builtins!(
+    /// Calls the block for each item from last to first; with no block, gives an Iterator in that order.
+    #[example("[1, 2, 3].reverse_each.map |$n| { $n * 10 }", "[30, 20, 10]")]
+    fn reverse_each(evaluator: &mut Evaluator, items: Items, lambda: Option<Lambda<1>>) -> Result<Value> {
+        visit_or_defer(evaluator, items.reversed(), lambda.as_deref())
     }
+
+    /// Calls the block for the first item and every so many after it; with no block, gives an Iterator of them.
+    #[example("Array(Integer[0, 59].step(20))", "[0, 20, 40]")]
+    fn step(evaluator: &mut Evaluator, items: Items, step: AtLeast<1>, lambda: Option<Lambda<1>>) -> Result<Value> {
+        visit_or_defer(evaluator, items.stepped(step.0), lambda.as_deref())
+    }
+
+    /// Cuts the items into arrays of a size; a block takes each as one array, or as that many parameters.
+    #[example("[1, 2, 3].slice(2)", "[[1, 2], [3]]")]
+    fn slice(evaluator: &mut Evaluator, items: Iterable, size: AtLeast<1>, lambda: Option<AnyLambda>) -> Result<Value> {
+        let size = usize::try_from(size.0).unwrap_or(usize::MAX);
+        let all = items.items.into_vec()?;
+        let slices = all.chunks(size).map(<[Value]>::to_vec);
+        let Some(lambda) = lambda else { return Ok(Value::array(slices)) };
+        let arity = lambda.arity();
+        let filler = if items.value.as_hash().is_some() { Value::from(Vec::new()) } else { Value::Undef };
+        match if arity.start() == arity.end() { *arity.end() } else { size } {
+            1 => visit(evaluator, &lambda, slices.map(|slice| vec![slice.into()]))?,
+            count if count == size => {
+                limits::check_items(size)?;
+                let padded = |slice: Vec<Value>| slice.into_iter().chain(std::iter::repeat(filler.clone())).take(size);
+                visit(evaluator, &lambda, slices.map(|slice| padded(slice).collect()))?;
+            }
+            count => bail!("the block of `slice` must have 1 or {size} parameters, not {count}"),
+        }
+        Ok(items.value.clone())
+    }
+
+    /// Calls the block for everything in nested collections; with no block, gives an Iterator of `[path, value]`.
+    #[example("Array({ 'a' => [7] }.tree_each({ include_containers => false }))", "[[['a', 0], 7]]")]
+    fn tree_each(
+        evaluator: &mut Evaluator,
+        tree: Tree,
+        options: Option<TreeOptions>,
+        lambda: Option<Lambda<1, 2>>,
+    ) -> Result<Value> {
+        let nodes = walk(&tree, options.as_deref().unwrap_or(&Value::Undef))?.into_iter();
+        match lambda {
+            None => {
+                return Ok(values::iterate(&Value::array(nodes.map(Vec::from))).map(Sequence).map(Value::rich).into());
+            }
+            Some(lambda) if *lambda.arity().end() == 1 => {
+                visit(evaluator, &lambda, nodes.map(|[_, value]| vec![value]))?
+            }
+            Some(lambda) => visit(evaluator, &lambda, nodes.map(Vec::from))?,
+        }
+        Ok(Value::clone(&tree))
+    }
+);
+
+instances! {
+    Tree = Type::variant([Type::ARRAY, Type::HASH, Type::Object(None)]);
+    TreeOptions = {
+        let option = |name: &str, ty| {
+            Member { name: name.into(), required: false, value: Type::Optional(Some(Arc::new(ty))) }
+        };
+        Type::Struct(Arc::new([
+            option("container_type", Type::Type(Some(Arc::new(Tree::ty())))),
+            option("include_root", bool::ty()),
+            option("include_containers", bool::ty()),
+            option("include_values", bool::ty()),
+            option("include_refs", bool::ty()),
+            option("order", Type::enumeration(["depth_first".into(), "breadth_first".into()], false)),
+        ]))
+    };
+}
+
+fn visit_or_defer(evaluator: &mut Evaluator, items: Items, block: Option<&Block>) -> Result<Value> {
+    let Some(block) = block else { return Ok(Value::rich(Sequence(items))) };
+    visit(evaluator, block, items.map(|item| vec![item]))?;
+    Ok(Value::Undef)
 }
 
 /// Calls the block with each list of arguments, until it breaks.
-fn visit(call: &mut Call, mut lists: impl Iterator<Item = Vec<Value>>) -> Result<Value> {
-    let outcome = lists.try_for_each(|arguments| call.yield_to(arguments).map(drop));
-    outcome.map(|()| Value::Undef).or_else(|error| error.caught(|jump| matches!(jump, Jump::Break)))
+fn visit(evaluator: &mut Evaluator, block: &Block, lists: impl Iterator<Item = Vec<Value>>) -> Result<()> {
+    for arguments in lists {
+        let outcome = evaluator.call_block(block, arguments);
+        if outcome.is_err() {
+            return until_break(outcome);
+        }
+    }
+    Ok(())
 }
-
-pub(super) static SLICE: Builtin = Builtin {
-    name: "slice",
-    signatures: Signatures::new(&["Iterable $items, Integer[1] $size |*$values|?"]),
-    summary: "Cuts the items into arrays of a size; a block takes each as one array, or as that many parameters.",
-    example: ("[1, 2, 3].slice(2)", "[[1, 2], [3]]"),
-    run: |call| {
-        let (items, size) = (call.items(0)?.into_vec()?, usize::try_from(call.int(1)?).unwrap_or(usize::MAX));
-        let slices = items.chunks(size).map(<[Value]>::to_vec);
-        let Some(arity) = call.block.map(|block| block.arity()) else { return Ok(Value::array(slices)) };
-        let filler = if call.value(0).as_hash().is_some() { Value::from(Vec::new()) } else { Value::Undef };
-        match if arity.start() == arity.end() { *arity.end() } else { size } {
-            1 => visit(call, slices.map(|slice| vec![slice.into()]))?,
-            count if count == size => {
-                crate::values::limits::check_items(size)?;
-                let padded = |slice: Vec<Value>| slice.into_iter().chain(std::iter::repeat(filler.clone())).take(size);
-                visit(call, slices.map(|slice| padded(slice).collect()))?
-            }
-            count => bail!("the block of `slice` must have 1 or {size} parameters, not {count}"),
-        };
-        Ok(call.take(0))
-    },
-};
-
-pub(super) static TREE_EACH: Builtin = Builtin {
-    name: "tree_each",
-    signatures: Signatures::new(&[
-        "Variant[Array, Hash, Object] $tree, Struct[{ container_type => Optional[Type[Variant[Array, Hash, Object]]], \
-         include_root => Optional[Boolean], include_containers => Optional[Boolean], include_values => Optional[Boolean], \
-         include_refs => Optional[Boolean], order => Optional[Enum[depth_first, breadth_first]] }] $options? |$path?, $value|?",
-    ]),
-    summary: "Calls the block for everything in nested collections; with no block, gives an Iterator of `[path, value]`.",
-    example: ("Array({ 'a' => [7] }.tree_each({ include_containers => false }))", "[[['a', 0], 7]]"),
-    run: |call| {
-        let nodes = walk(call.value(0), call.value(1))?.into_iter();
-        match call.block_arity() {
-            0 => return Ok(values::iterate(&Value::array(nodes.map(Vec::from))).map(Sequence).map(Value::rich).into()),
-            1 => visit(call, nodes.map(|[_, value]| vec![value]))?,
-            _ => visit(call, nodes.map(Vec::from))?,
-        };
-        Ok(call.take(0))
-    },
-};
 
 fn walk(root: &Value, options: &Value) -> Result<Vec<[Value; 2]>> {
     let is_on = |option| options.get(option) != Some(&Value::Bool(false));
@@ -101,7 +117,9 @@ fn walk(root: &Value, options: &Value) -> Result<Vec<[Value; 2]>> {
         if is_breadth_first {
             pending.extend(children);
         } else {
-            children.rev().for_each(|child| pending.push_front(child));
+            for child in children.rev() {
+                pending.push_front(child);
+            }
         }
         nodes.extend(is_wanted.then(|| [path.into(), value]));
     }

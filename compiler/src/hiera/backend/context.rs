@@ -9,7 +9,7 @@ use kukla_model::{Hash, Str, Value};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::error::Jump;
-use crate::eval::{Block, Evaluator};
+use crate::hiera::Host;
 use crate::hiera::interpolate;
 use crate::{Error, Result, bail};
 
@@ -49,16 +49,16 @@ impl LookupContext {
     }
 
     /// Runs `$context.name(arguments)`.
-    pub fn call_method(
+    pub fn call_method<H: Host>(
         &self,
-        evaluator: &mut Evaluator,
+        host: &mut H,
         name: &str,
         arguments: &[Value],
-        block: Option<Block>,
+        block: Option<H::Block<'_>>,
     ) -> Result<Value> {
         Ok(match (name, arguments) {
             ("not_found", []) => return Err(not_found()),
-            ("interpolate", [value]) => interpolate(evaluator, value)?,
+            ("interpolate", [value]) => interpolate(host, value)?,
             ("environment_name", []) => self.environment.clone().into(),
             ("module_name", []) => self.module.clone().into(),
             ("explain", []) => Value::Undef,
@@ -72,31 +72,31 @@ impl LookupContext {
             }
             ("cache_has_key", [key]) => self.cache.lock().contains_key(key).into(),
             ("cached_value", [key]) => self.cache.lock().get(key).cloned().unwrap_or_default(),
-            ("cached_entries", []) => self.cached_entries(evaluator, block)?,
-            ("cached_file_data", [Value::String(path)]) => self.cached_file_data(evaluator, path, block)?,
+            ("cached_entries", []) => self.cached_entries(host, block)?,
+            ("cached_file_data", [Value::String(path)]) => self.cached_file_data(host, path, block)?,
             _ => bail!("{TYPE_NAME} has no method `{name}` that takes these arguments"),
         })
     }
 
-    fn cached_entries(&self, evaluator: &mut Evaluator, block: Option<Block>) -> Result<Value> {
+    fn cached_entries<H: Host>(&self, host: &mut H, block: Option<H::Block<'_>>) -> Result<Value> {
         let pairs = self.cache.lock().clone().into_iter().map(|(key, value)| vec![key, value]);
         let Some(block) = block else { return Ok(Value::array(pairs)) };
         for pair in pairs {
-            let arguments = if block.arity().contains(&2) { pair } else { vec![pair.into()] };
-            evaluator.call_block(&block, arguments)?;
+            let arguments = if H::arity(&block).contains(&2) { pair } else { vec![pair.into()] };
+            host.call_block(&block, arguments)?;
         }
         Ok(Value::Undef)
     }
 
-    fn cached_file_data(&self, evaluator: &mut Evaluator, path: &Str, block: Option<Block>) -> Result<Value> {
+    fn cached_file_data<H: Host>(&self, host: &mut H, path: &Str, block: Option<H::Block<'_>>) -> Result<Value> {
         let key = Value::from(path.clone());
         if let Some(known) = self.files.lock().get(&key) {
             return Ok(known.clone());
         }
-        let Some(source) = evaluator.environment().read(path.as_str())? else { bail!("{path} does not exist") };
+        let Some(source) = host.environment().read(path.as_str())? else { bail!("{path} does not exist") };
         let content = Value::from(source.text.as_str());
         let data = match block {
-            Some(block) => evaluator.call_block(&block, vec![content])?,
+            Some(block) => host.call_block(&block, vec![content])?,
             None => content,
         };
         self.files.lock().insert(key, data.clone());

@@ -7,7 +7,7 @@ use kukla_model::{Hash, Str, Value};
 
 use super::pkcs7::PrivateKey;
 use super::{Format, data_file, not_found};
-use crate::eval::Evaluator;
+use crate::hiera::Host;
 use crate::hiera::interpolate;
 use crate::loader::Environment;
 use crate::source::Source;
@@ -25,16 +25,16 @@ pub fn decrypted(environment: &Environment) -> Vec<Str> {
 }
 
 /// The backend as a function, for a site's own backend to call.
-pub fn eyaml_lookup_key(evaluator: &mut Evaluator, key: &str, options: &Value) -> Result<Value> {
+pub fn eyaml_lookup_key(host: &mut impl Host, key: &str, options: &Value) -> Result<Value> {
     let Some(path) = options.get("path").and_then(Value::as_str) else { bail!("the options must have a `path`") };
-    let data = data_file(evaluator.environment(), path, Format::Yaml)?.unwrap_or_default();
-    reveal(evaluator, data.get(key).ok_or_else(not_found)?, options)
+    let data = data_file(host.environment(), path, Format::Yaml)?.unwrap_or_default();
+    reveal(host, data.get(key).ok_or_else(not_found)?, options)
 }
 
 /// Decrypts a value's strings, then interpolates them.
-pub fn reveal(evaluator: &mut Evaluator, value: &Value, options: &Value) -> Result<Value> {
-    let plain = decrypt_value(evaluator.environment(), value, options)?;
-    interpolate(evaluator, &plain)
+pub fn reveal(host: &mut impl Host, value: &Value, options: &Value) -> Result<Value> {
+    let plain = decrypt_value(host.environment(), value, options)?;
+    interpolate(host, &plain)
 }
 
 pub fn has_ciphertext(value: &Value) -> bool {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use kukla_model::yaml::{self, Document, Foreign};
 use kukla_model::{Map, Set, Str, Value};
 
-use crate::eval::Evaluator;
+use crate::hiera::Host;
 use crate::hiera::interpolate::is_literal;
 use crate::loader::Environment;
 use crate::source::{Location, Source, Span};
@@ -126,11 +126,11 @@ pub fn data_file(environment: &Environment, path: &str, format: Format) -> Resul
 }
 
 /// A file as a location of a hierarchy, where it must hold a hash or nothing.
-pub fn load(evaluator: &mut Evaluator, path: &str, format: Format) -> Result<Option<Arc<Data>>> {
-    let data = cached(evaluator.environment(), path, format)?;
+pub fn load(host: &mut impl Host, path: &str, format: Format) -> Result<Option<Arc<Data>>> {
+    let data = cached(host.environment(), path, format)?;
     match (data.as_ref().map(|data| &data.whole), format) {
         (None | Some(Value::Hash(_)), _) | (Some(Value::Undef | Value::Bool(false)), Format::Yaml) => {}
-        (_, Format::Yaml) => evaluator.doubt_call(|| format!("{path} does not hold a hash"))?,
+        (_, Format::Yaml) => host.doubt(|| format!("{path} does not hold a hash"))?,
         _ => bail!("{path} does not hold a hash"),
     }
     Ok(data)

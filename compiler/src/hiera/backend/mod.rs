@@ -21,7 +21,7 @@ use super::key::DottedKey;
 use super::layer::LayerId;
 use super::{Outcome, interpolate};
 use crate::error::Jump;
-use crate::eval::Evaluator;
+use crate::hiera::Host;
 use crate::{Error, Result, bail};
 use context::Memory;
 use file::Entry;
@@ -62,21 +62,21 @@ pub struct Place<'a> {
 
 impl<'a> Place<'a> {
     /// The value of the key's root here, interpolated.
-    pub fn find(self, evaluator: &mut Evaluator, key: &DottedKey) -> Result<Outcome> {
-        let Some(data) = self.data(evaluator, key)? else { return Ok(Outcome::NoFile) };
-        match (&mut evaluator.hiera.searched, &self.level.declared.backend) {
+    pub fn find(self, host: &mut impl Host, key: &DottedKey) -> Result<Outcome> {
+        let Some(data) = self.data(host, key)? else { return Ok(Outcome::NoFile) };
+        match (&mut host.hiera_mut().searched, &self.level.declared.backend) {
             (Some(searched), Backend::LookupKey(_) | Backend::DataDig(_)) => *searched = Searched::Opaque,
             (Some(Searched::Data(searched)), _) => searched.push(Arc::clone(data)),
             _ => {}
         }
         let found = match &self.level.declared.backend {
-            Backend::LookupKey(function) => self.ask(evaluator, key, function, key.root.into())?,
+            Backend::LookupKey(function) => self.ask(host, key, function, key.root.into())?,
             Backend::DataDig(function) => {
-                self.ask(evaluator, key, function, key.to_array())?.map(|value| key.bury(value)).transpose()?
+                self.ask(host, key, function, key.to_array())?.map(|value| key.bury(value)).transpose()?
             }
             _ => {
                 let Some(entry) = data.entries.get(key.root) else { return Ok(Outcome::NoKey) };
-                let value = self.resolve(evaluator, key, entry).map_err(|error| data.blame(error, key.root, entry))?;
+                let value = self.resolve(host, key, entry).map_err(|error| data.blame(error, key.root, entry))?;
                 return Ok(Outcome::Found(value, data.locate(entry)));
             }
         };
@@ -88,76 +88,76 @@ impl<'a> Place<'a> {
         entry().is_some_and(|entry| eyaml::has_ciphertext(&entry.value))
     }
 
-    fn resolve(self, evaluator: &mut Evaluator, key: &DottedKey, entry: &Entry) -> Result<Value> {
+    fn resolve(self, host: &mut impl Host, key: &DottedKey, entry: &Entry) -> Result<Value> {
         entry.check()?;
         match self.level.declared.backend {
             Backend::Eyaml => self
-                .once(evaluator, key.text, key.root.into(), |evaluator| {
-                    eyaml::reveal(evaluator, &entry.value, &self.level.options).map(Some)
+                .once(host, key.text, key.root.into(), |host| {
+                    eyaml::reveal(host, &entry.value, &self.level.options).map(Some)
                 })
                 .map(Option::unwrap_or_default),
             _ if entry.is_literal => Ok(entry.value.clone()),
-            _ => in_progress(evaluator, key.text, |evaluator| interpolate(evaluator, &entry.value)),
+            _ => in_progress(host, key.text, |host| interpolate(host, &entry.value)),
         }
     }
 
     /// The location's hash, which is empty for a function that answers key by key. None if its file is missing.
     #[inline]
-    fn data(self, evaluator: &mut Evaluator, key: &DottedKey) -> Result<Option<&'a Arc<Data>>> {
+    fn data(self, host: &mut impl Host, key: &DottedKey) -> Result<Option<&'a Arc<Data>>> {
         let slot = &self.location.loaded.data;
         if slot.get().is_none() {
-            let data = in_progress(evaluator, key.text, |evaluator| self.load(evaluator))?;
+            let data = in_progress(host, key.text, |host| self.load(host))?;
             slot.get_or_init(|| data);
         }
         Ok(slot.get().and_then(Option::as_ref))
     }
 
-    fn load(self, evaluator: &mut Evaluator) -> Result<Option<Arc<Data>>> {
+    fn load(self, host: &mut impl Host) -> Result<Option<Arc<Data>>> {
         let (function, arguments) = match (&self.level.declared.backend, &self.location.address) {
-            (Backend::File(format), Address::Path(path)) => return file::load(evaluator, path, *format),
-            (Backend::Eyaml, Address::Path(path)) => return file::load(evaluator, path, Format::Yaml),
+            (Backend::File(format), Address::Path(path)) => return file::load(host, path, *format),
+            (Backend::Eyaml, Address::Path(path)) => return file::load(host, path, Format::Yaml),
             (Backend::File(_) | Backend::Eyaml, _) => {
                 bail!("the Hiera level `{}` reads files, so it needs a path or a glob", self.level.declared.name)
             }
-            (_, Address::Path(path)) if !evaluator.environment().exists(path.as_str()) => return Ok(None),
+            (_, Address::Path(path)) if !host.environment().exists(path.as_str()) => return Ok(None),
             (Backend::LookupKey(_) | Backend::DataDig(_), _) => return Ok(Some(Arc::default())),
-            (Backend::DataHash(function), _) => (function, vec![self.options(), self.context(evaluator)]),
+            (Backend::DataHash(function), _) => (function, vec![self.options(), self.context(host)]),
             (Backend::Parameterless(function), _) => (function, Vec::new()),
         };
-        match self.call(evaluator, function, arguments)? {
+        match self.call(host, function, arguments)? {
             None => Ok(Some(Arc::default())),
             Some(hash @ Value::Hash(_)) => Ok(Some(Arc::new(Data::new(hash, None, &[])))),
             Some(other) => bail!("the data function `{function}` must return a Hash, got {}", other.type_name()),
         }
     }
 
-    fn ask(self, evaluator: &mut Evaluator, key: &DottedKey, function: &str, question: Value) -> Result<Option<Value>> {
-        self.once(evaluator, key.text, question.clone(), |evaluator| {
-            let arguments = vec![question, self.options(), self.context(evaluator)];
-            self.call(evaluator, function, arguments)
+    fn ask(self, host: &mut impl Host, key: &DottedKey, function: &str, question: Value) -> Result<Option<Value>> {
+        self.once(host, key.text, question.clone(), |host| {
+            let arguments = vec![question, self.options(), self.context(host)];
+            self.call(host, function, arguments)
         })
     }
 
     /// An answer holds for the rest of the compile. A miss is asked again.
-    fn once(
+    fn once<H: Host>(
         self,
-        evaluator: &mut Evaluator,
+        host: &mut H,
         key: &str,
         question: Value,
-        answer: impl FnOnce(&mut Evaluator) -> Result<Option<Value>>,
+        answer: impl FnOnce(&mut H) -> Result<Option<Value>>,
     ) -> Result<Option<Value>> {
         let answers = &self.location.loaded.answers;
         if let Some(known) = answers.lock().get(&question) {
             return Ok(Some(known.clone()));
         }
-        let found = in_progress(evaluator, key, answer)?;
+        let found = in_progress(host, key, answer)?;
         answers.lock().extend(found.clone().map(|value| (question, value)));
         Ok(found)
     }
 
-    fn call(self, evaluator: &mut Evaluator, function: &str, arguments: Vec<Value>) -> Result<Option<Value>> {
+    fn call(self, host: &mut impl Host, function: &str, arguments: Vec<Value>) -> Result<Option<Value>> {
         let note = |error: Error| error.note(format!("in the Hiera level `{}`", self.level.declared.name));
-        match evaluator.call_function(function, arguments) {
+        match host.call_function(function, arguments) {
             Err(error) if matches!(error.jump, Some(Jump::NotFound)) => Ok(None),
             result => result.map(Some).map_err(note),
         }
@@ -173,17 +173,17 @@ impl<'a> Place<'a> {
         options.into()
     }
 
-    fn context(self, evaluator: &Evaluator) -> Value {
+    fn context(self, host: &impl Host) -> Value {
         let module = if let LayerId::Module(name) = self.layer { Some(name.into()) } else { None };
-        let new = || LookupContext::new(evaluator.environment().name().into(), module);
+        let new = || LookupContext::new(host.environment().name().into(), module);
         Value::rich(self.location.loaded.context.get_or_init(new).clone())
     }
 }
 
 /// Marks a key as being resolved, so that a lookup of it from within is refused.
-fn in_progress<T>(evaluator: &mut Evaluator, key: &str, run: impl FnOnce(&mut Evaluator) -> T) -> T {
-    evaluator.hiera.in_progress.push(key.into());
-    let result = run(evaluator);
-    evaluator.hiera.in_progress.pop();
+fn in_progress<H: Host, T>(host: &mut H, key: &str, run: impl FnOnce(&mut H) -> T) -> T {
+    host.hiera_mut().in_progress.push(key.into());
+    let result = run(host);
+    host.hiera_mut().in_progress.pop();
     result
 }

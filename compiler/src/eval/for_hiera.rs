@@ -1,0 +1,63 @@
+//! The evaluator as Hiera sees it.
+
+use kukla_model::{Str, Value};
+
+use super::{Block, Category, Evaluator};
+use crate::Result;
+use crate::hiera::{Host, State};
+use crate::loader::Environment;
+use crate::source::Location;
+use crate::types::Type;
+use crate::values::Arity;
+
+impl Host for Evaluator {
+    type Block<'a> = Block<'a>;
+
+    fn hiera(&self) -> &State {
+        &self.hiera
+    }
+
+    fn hiera_mut(&mut self) -> &mut State {
+        &mut self.hiera
+    }
+
+    fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    fn variable(&self, name: &str) -> Option<Value> {
+        self.variable(name).or_else(|| self.variable_exists(name).then_some(Value::Undef))
+    }
+
+    fn current_class(&self) -> Option<Str> {
+        self.current_class().map(Str::from)
+    }
+
+    fn call_site(&self) -> Location {
+        self.call_site()
+    }
+
+    fn doubt(&mut self, message: impl FnOnce() -> String) -> Result<()> {
+        self.doubt_call(message)
+    }
+
+    fn parse_type(&mut self, text: &str) -> Result<Type> {
+        self.parse_type(text)
+    }
+
+    fn call_function(&mut self, name: &str, arguments: Vec<Value>) -> Result<Value> {
+        self.call_function(name, arguments)
+    }
+
+    fn call_block(&mut self, block: &Block, arguments: Vec<Value>) -> Result<Value> {
+        self.call_block(block, arguments)
+    }
+
+    fn arity(block: &Block) -> Arity {
+        block.arity()
+    }
+
+    fn timed<T>(&mut self, key: &str, run: impl FnOnce(&mut Self) -> T) -> T {
+        self.timed(Category::Lookup, key, run)
+    }
+}

@@ -1,0 +1,35 @@
+//! What Hiera needs from the compile that it serves.
+
+use kukla_model::{Str, Value};
+
+use super::State;
+use crate::Result;
+use crate::loader::Environment;
+use crate::source::Location;
+use crate::values::Arity;
+use crate::values::types::Type;
+
+pub trait Host: Sized {
+    /// A lambda that a backend function passes to its `LookupContext`.
+    type Block<'a>;
+
+    fn hiera(&self) -> &State;
+    fn hiera_mut(&mut self) -> &mut State;
+    fn environment(&self) -> &Environment;
+
+    /// A variable of the running code. One that is set to undef is `Some`.
+    fn variable(&self, name: &str) -> Option<Value>;
+    fn current_class(&self) -> Option<Str>;
+    /// Where the lookup was asked for.
+    fn call_site(&self) -> Location;
+    /// Warns or fails, as the `strict` setting says.
+    fn doubt(&mut self, message: impl FnOnce() -> String) -> Result<()>;
+
+    fn parse_type(&mut self, text: &str) -> Result<Type>;
+    fn call_function(&mut self, name: &str, arguments: Vec<Value>) -> Result<Value>;
+    fn call_block(&mut self, block: &Self::Block<'_>, arguments: Vec<Value>) -> Result<Value>;
+    fn arity(block: &Self::Block<'_>) -> Arity;
+
+    /// Counts a lookup in the compile's profile.
+    fn timed<T>(&mut self, key: &str, run: impl FnOnce(&mut Self) -> T) -> T;
+}
