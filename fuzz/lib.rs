@@ -3,11 +3,16 @@
 use std::sync::LazyLock;
 
 use kukla_compiler::error::{Colour, Severity};
-use kukla_compiler::syntax::Checked;
-use kukla_model::settings::{Role, Settings};
+use kukla_compiler::source::Source;
+use kukla_compiler::syntax::{self, Checked};
+use kukla_model::settings::{Dialect, Role, Settings};
 use tempfile::TempDir;
 
 static CONFDIR: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().expect("a temporary folder can be made"));
+
+pub fn check_manifest(text: &str, dialect: Dialect) {
+    render_faults(Ok(syntax::check(&Source::new("a.pp", text), dialect)));
+}
 
 /// Printing a fault slices the source at its span, so a wrong span panics here.
 pub fn render_faults<T>(outcome: kukla_compiler::Result<Checked<T>>) {

@@ -5,10 +5,12 @@ use std::num::NonZeroUsize;
 
 use kukla_compiler::source::Source;
 use kukla_compiler::syntax;
+use kukla_model::settings::Dialect;
 
 fn fits(text: &str, calls: usize) -> bool {
     pest::set_call_limit(NonZeroUsize::new(calls));
-    !syntax::check(&Source::new("test.pp", text)).is_err_and(|error| error.message.contains("call limit"))
+    !syntax::parse(Source::new("test.pp", text), Dialect::Seven)
+        .is_err_and(|error| error.message.contains("call limit"))
 }
 
 #[test]

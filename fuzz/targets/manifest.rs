@@ -1,7 +1,6 @@
 //! Parses a manifest, and prints its faults.
 #![no_main]
 
-use kukla_compiler::source::Source;
-use kukla_compiler::syntax;
+use kukla_model::settings::Dialect;
 
-libfuzzer_sys::fuzz_target!(|text: &str| kukla_fuzz::render_faults(syntax::check(&Source::new("a.pp", text))));
+libfuzzer_sys::fuzz_target!(|text: &str| kukla_fuzz::check_manifest(text, Dialect::Seven));

@@ -68,8 +68,8 @@ impl Validate {
     fn check(&self, site: &Site) -> kukla_compiler::Result<Report> {
         let environment = || site.environment(&site.settings().environment);
         match (self.syntax_only, self.paths.as_slice()) {
-            (true, []) => check_syntax(&site_paths(&*environment()?)),
-            (true, paths) => check_syntax(paths),
+            (true, []) => check_syntax(&site_paths(&*environment()?), environment()?.dialect()),
+            (true, paths) => check_syntax(paths, site.settings().compatibility),
             (false, paths) => check_all(paths, &environment()?),
         }
     }

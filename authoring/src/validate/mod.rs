@@ -27,6 +27,7 @@ pub use finding::Finding;
 use kukla_compiler::loader::{Environment, read_source};
 use kukla_compiler::{Error, Result, syntax};
 use kukla_model::Str;
+use kukla_model::settings::Dialect;
 use rayon::prelude::*;
 pub use rules::{RULES, Rule};
 use serde::Serialize;
@@ -54,18 +55,21 @@ pub struct Name {
 }
 
 /// Checks each manifest and EPP template by itself.
-pub fn check_syntax(paths: &[PathBuf]) -> Result<Report> {
+pub fn check_syntax(paths: &[PathBuf], dialect: Dialect) -> Result<Report> {
     let files = files::below(paths, Kind::is_puppet)?;
-    let check = |file: &PathBuf| syntax_findings(file).unwrap_or_else(|error| vec![Finding::of_syntax(error)]);
+    let check = |file: &PathBuf| syntax_findings(file, dialect).unwrap_or_else(|error| vec![Finding::of_syntax(error)]);
     let findings = on_all_cores(|| files.par_iter().flat_map_iter(check).collect())?;
     Ok(Report { files: files.len(), findings, names: Vec::new() })
 }
 
-fn syntax_findings(file: &Path) -> Result<Vec<Finding>> {
+fn syntax_findings(file: &Path, dialect: Dialect) -> Result<Vec<Finding>> {
     let source = read_source(file)?;
     Ok(match Kind::of(file) {
         Some(Kind::Epp) => Finding::of_parse(syntax::check_template(&source)?.faults, &[]),
-        _ => syntax::check(&source).map(|checked| Finding::of_parse(checked.faults, &checked.tree.doubts))?,
+        _ => {
+            let checked = syntax::check(&source, dialect);
+            Finding::of_parse(checked.faults, &checked.tree.doubts)
+        }
     })
 }
 

@@ -134,10 +134,11 @@ fn parse(environment: &Environment, source: &Arc<Source>) -> Result<(Content, Ve
         let template = environment.memo::<Templates>(&source.path, || Ok(Arc::new(checked.tree)))?;
         return Ok((Content::Epp(template), Finding::of_parse(checked.faults, &[])));
     }
-    let checked = syntax::check(source).map(|checked| (Arc::new(checked.tree), checked.faults));
-    environment.adopt(source, checked.clone().map(|(program, _)| program))?;
-    let (program, faults) = checked?;
-    let findings = Finding::of_parse(faults, &program.doubts);
+    let checked = syntax::check(source, environment.dialect());
+    let program = Arc::new(checked.tree);
+    let spoiled = checked.faults.first().filter(|_| !checked.gaps.is_empty());
+    environment.adopt(source, spoiled.map_or_else(|| Ok(Arc::clone(&program)), |error| Err(error.clone())))?;
+    let findings = Finding::of_parse(checked.faults, &program.doubts);
     Ok((Content::Manifest(program), findings))
 }
 

@@ -66,7 +66,8 @@ impl Evaluator {
 
     /// The type that a text such as `Array[Stdlib::Port]` spells.
     pub fn parse_type(&mut self, text: &str) -> Result<Type> {
-        let program = crate::syntax::parse(crate::source::Source::new("type", text));
+        let program =
+            crate::syntax::parse(crate::source::Source::new("type", text), kukla_model::settings::Dialect::Seven);
         let found = match program.as_ref().map(|program| (&program.source, program.body.as_slice())) {
             Ok((source, [expr])) if is_constant(expr) => {
                 self.within_source(source, |this| this.eval(expr)).map_err(|error| Error::new(&error.message))?

@@ -29,8 +29,11 @@ impl Environment {
     pub(super) fn syntax_tree(&self, path: &Path) -> Result<Option<Arc<Program>>> {
         let Some(source) = self.read(path)? else { return Ok(None) };
         let parsed = self.memo::<Parsed>(&source.path, || Ok(Arc::default()))?;
-        let parse =
-            || syntax::parse(Arc::clone(&source)).map(Arc::new).inspect(|program| self.prefetcher.note(program));
+        let parse = || {
+            syntax::parse(Arc::clone(&source), self.dialect())
+                .map(Arc::new)
+                .inspect(|program| self.prefetcher.note(program))
+        };
         parsed.get_or_init(parse).clone().map(Some)
     }
 
@@ -42,7 +45,7 @@ impl Environment {
     }
 
     pub(super) fn parse(&self, source: &Arc<Source>) -> Result<Arc<Program>> {
-        let program = syntax::parse(Arc::clone(source))?;
+        let program = syntax::parse(Arc::clone(source), self.dialect())?;
         self.accept(&program).map(|()| Arc::new(program))
     }
 

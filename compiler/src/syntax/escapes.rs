@@ -39,6 +39,14 @@ pub(super) fn unescape(text: &str, escapes: &str) -> Option<Str> {
     Some(plain.into())
 }
 
+/// Puppet 3 has no `\u`, and a backslash does not join lines that end with CR LF.
+pub(super) fn unescape_as_three(text: &str, escapes: &str) -> Str {
+    if !text.contains("\r\n") {
+        return unescape(text, escapes).unwrap_or_default();
+    }
+    text.split_inclusive('\r').filter_map(|line| unescape(line, escapes)).collect::<Vec<_>>().concat().into()
+}
+
 /// Four hexadecimal digits, or one to six in braces, and the text after them.
 fn code_point(text: &str) -> Option<(u32, &str)> {
     let (digits, rest) = match text.strip_prefix('{') {

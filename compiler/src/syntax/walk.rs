@@ -1,9 +1,11 @@
 //! Walking the syntax tree.
 
+use std::sync::Arc;
+
 use kukla_model::Str;
 
 use super::ast::{Attribute, Expr, ExprKind, Lambda, Program};
-use crate::source::Location;
+use crate::source::{Location, Source};
 
 /// A definition that can be loaded by its name.
 pub struct Named<'a> {
@@ -15,6 +17,20 @@ pub struct Named<'a> {
 }
 
 impl Program {
+    pub(super) fn empty(source: &Arc<Source>) -> Self {
+        Self {
+            source: Arc::clone(source),
+            body: Vec::new(),
+            imports: Vec::new(),
+            classes: Vec::new(),
+            defines: Vec::new(),
+            nodes: Vec::new(),
+            functions: Vec::new(),
+            type_aliases: Vec::new(),
+            doubts: Vec::new(),
+        }
+    }
+
     pub fn definitions(&self) -> impl Iterator<Item = Named<'_>> {
         let classes = self.classes.iter().map(|it| ("class", "manifests", &it.name, &it.location));
         let defines = self.defines.iter().map(|it| ("define", "manifests", &it.name, &it.location));

@@ -79,9 +79,9 @@ settings! {
         /// How long one call of a module's Ruby code may take. `0` means no limit.
         ruby_timeout: Duration = "60s";
         /// What doubtful code causes.
-        strict: Strict = "`warning`; `error` with `compatibility = 8`" => |s, _| by_version(s, "warning", "error");
+        strict: Strict = "`warning`; `error` with `compatibility = 8`" => |s, _| by_version(s, ["off", "warning", "error"]);
         /// Whether an unknown variable is an error.
-        strict_variables: bool = "`false`; `true` with `compatibility = 8`" => |s, _| by_version(s, "false", "true");
+        strict_variables: bool = "`false`; `true` with `compatibility = 8`" => |s, _| by_version(s, ["false", "false", "true"]);
         /// The global Hiera configuration.
         hiera_config: Option<PathBuf> = "`$codedir/hiera.yaml` if it exists, else `$confdir/hiera.yaml`"
             => defaults::hiera_config;
@@ -95,6 +95,17 @@ settings! {
         storeconfigs: bool = "false";
         /// Names for a site's own certificate extensions.
         trusted_oid_mapping_file: PathBuf = "$confdir/custom_trusted_oid_mapping.yaml";
+    }
+    "Puppet 3" {
+        /// Whether every fact is a string. Later dialects refuse `true`.
+        stringify_facts: bool = "`true` with `compatibility = 3`" => |s, _| by_version(s, ["true", "false", "false"]);
+        /// Whether there is a `$trusted`. Later dialects always have it.
+        trusted_node_data: bool = "`false` with `compatibility = 3`" => |s, _| by_version(s, ["false", "true", "true"]);
+        /// Whether there is a `$facts`. Later dialects always have it.
+        immutable_node_data: bool = "$trusted_node_data";
+        /// Whether a node definition must match the whole certname. In later dialects it always must.
+        strict_hostname_checking: bool = "`false` with `compatibility = 3`"
+            => |s, _| by_version(s, ["false", "true", "true"]);
     }
     "Certificates" {
         /// The folder of certificates.
@@ -227,7 +238,7 @@ settings! {
         /// Whether a run ends with its counts and times.
         summarize: bool = "false";
         /// Whether `Deferred` values are resolved before the first change, and not each when its resource is due.
-        preprocess_deferred: bool = "`true`; `false` with `compatibility = 8`" => |s, _| by_version(s, "true", "false");
+        preprocess_deferred: bool = "`true`; `false` with `compatibility = 8`" => |s, _| by_version(s, ["true", "true", "false"]);
         /// The checksum of files and filebuckets.
         digest_algorithm: Str = "sha256";
         /// The folder of the local filebucket.
@@ -253,7 +264,7 @@ settings! {
     }
     "Facts" {
         /// Whether the flat facts, such as `osfamily`, are gathered.
-        include_legacy_facts: bool = "`true`; `false` with `compatibility = 8`" => |s, _| by_version(s, "true", "false");
+        include_legacy_facts: bool = "`true`; `false` with `compatibility = 8`" => |s, _| by_version(s, ["true", "true", "false"]);
         /// Whether modules' Ruby facts are run. If they are and cannot be, the run stops.
         ruby_facts: bool = "true";
         /// The folders of Ruby facts, besides those of modules.

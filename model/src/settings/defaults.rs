@@ -116,9 +116,14 @@ pub(super) fn domain(sources: &Sources, _: usize) -> Text {
     Ok(sources.host.domain.clone())
 }
 
-pub(super) fn by_version(sources: &Sources, seven: &str, eight: &str) -> Text {
+pub(super) fn by_version(sources: &Sources, [three, seven, eight]: [&str; 3]) -> Text {
     let version = sources.given("compatibility").and_then(|given| Dialect::parse(&given.text));
-    Ok(if version == Some(Dialect::Eight) { eight } else { seven }.into())
+    let text = match version {
+        Some(Dialect::Three) => three,
+        Some(Dialect::Seven) | None => seven,
+        Some(Dialect::Eight) => eight,
+    };
+    Ok(text.into())
 }
 
 pub(super) fn hiera_config(sources: &Sources, depth: usize) -> Text {

@@ -11,7 +11,7 @@ use crate::source::{Location, Span};
 use crate::syntax::ast::{
     Access, Class, Define, Expr, ExprKind, Function, Import, Node, NodeMatcher, Parameter, TypeAlias,
 };
-use crate::syntax::{Pair, Pairs, Rule};
+use crate::syntax::{Pair, Pairs, Rule, faults};
 
 const TYPE_NAMES: &str = "any array boolean collection enum float hash init integer numeric object optional pattern \
     regexp runtime scalar semver semverrange sensitive string struct timespan timestamp tuple type typeset unit variant";
@@ -24,7 +24,7 @@ impl Builder<'_> {
             (Rule::function | Rule::type_alias, _) => {
                 self.refuse(location.span, "a function or type alias can be defined only at the top of a file");
             }
-            _ => self.refuse(location.span, "this can be defined only at the top of a file or directly in a class"),
+            _ => self.refuse(location.span, faults::MISPLACED_DEFINITION),
         }
         self.lifted.push(location.span.start);
         let mut parts = pair.into_inner();
@@ -150,10 +150,7 @@ impl Builder<'_> {
         match self.literal(pair)? {
             ExprKind::Literal(Value::Regex(regex)) => Ok(NodeMatcher::Regex(regex)),
             ExprKind::Literal(Value::String(name)) => {
-                if !name.chars().all(|character| character.is_ascii_alphanumeric() || "_-.".contains(character)) {
-                    let help = "to match several nodes, write a regex such as `/^web\\d+/`";
-                    self.refuse_with_help(span, "a node's name has only letters, digits, `_`, `-` and `.`", help);
-                }
+                self.faults.extend(faults::node_name(&name, self.source.at(span)));
                 Ok(NodeMatcher::Name(name.to_ascii_lowercase()))
             }
             _ => Err(self.error(span, "a node's name cannot interpolate")),
@@ -164,7 +161,7 @@ impl Builder<'_> {
         let span = self.span(&pair);
         match self.literal(pair)? {
             ExprKind::Literal(Value::String(pattern)) => self.program.imports.push(Import { pattern, span }),
-            _ => self.refuse(span, "an import cannot interpolate: files are read before any variable is set"),
+            _ => self.refuse(span, faults::INTERPOLATED_IMPORT),
         }
         Ok(())
     }

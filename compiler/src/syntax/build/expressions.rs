@@ -3,50 +3,11 @@
 use super::{Builder, Parts};
 use crate::Result;
 use crate::syntax::ast::{Assign, Binary, Expr, ExprKind, Operator, Relationship};
+use crate::syntax::operators::{self, Power};
 use crate::syntax::{Pair, Pairs, Rule};
 
-/// From the loosest to the tightest.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Power {
-    Nothing,
-    Assignment,
-    Arrow,
-    Resource,
-    Or,
-    And,
-    Selector,
-    Order,
-    Equality,
-    Shift,
-    Sum,
-    Product,
-    Match,
-    In,
-    Prefix,
-    Postfix,
-}
-
 fn operator(symbol: &str) -> (Operator, Power) {
-    match symbol {
-        "or" => (Operator::Or, Power::Or),
-        "and" => (Operator::And, Power::And),
-        "<" => (Operator::Less, Power::Order),
-        "<=" => (Operator::LessOrEqual, Power::Order),
-        ">" => (Operator::Greater, Power::Order),
-        ">=" => (Operator::GreaterOrEqual, Power::Order),
-        "==" => (Operator::Equal, Power::Equality),
-        "!=" => (Operator::NotEqual, Power::Equality),
-        "<<" => (Operator::ShiftLeft, Power::Shift),
-        ">>" => (Operator::ShiftRight, Power::Shift),
-        "+" => (Operator::Add, Power::Sum),
-        "-" => (Operator::Subtract, Power::Sum),
-        "*" => (Operator::Multiply, Power::Product),
-        "/" => (Operator::Divide, Power::Product),
-        "%" => (Operator::Modulo, Power::Product),
-        "=~" => (Operator::Match, Power::Match),
-        "!~" => (Operator::NotMatch, Power::Match),
-        _ => (Operator::In, Power::In),
-    }
+    operators::binary(symbol).expect("the grammar has no other operators")
 }
 
 fn power(pair: &Pair) -> Power {
@@ -134,16 +95,17 @@ impl Builder<'_> {
 
     fn assignment(&mut self, target: Expr, symbol: &Pair, parts: &mut Pairs) -> Result<Expr> {
         let value = self.climb(parts, Power::Nothing)?;
-        if symbol.as_str() == "-=" {
-            self.refuse_with_help(self.span(symbol), "Puppet has no `-=`", "assign `$old - $value` to a new variable");
+        if let Some(sign @ ("+" | "-")) = symbol.as_str().strip_suffix('=') {
+            let help = format!("assign `$old {sign} $value` to a new variable");
+            self.refuse_with_help(self.span(symbol), format!("there is no operator `{sign}=`"), help);
         }
         if self.is_in_default_value {
             self.refuse(self.span(symbol), "a parameter's default cannot assign to a variable");
         }
         self.check_target(&target);
         self.check_value(&value);
-        let (span, appends) = (target.span.to(value.span), symbol.as_str() == "+=");
-        Ok(Expr { kind: ExprKind::Assign(Box::new(Assign { target, appends, value })), span })
+        let span = target.span.to(value.span);
+        Ok(Expr { kind: ExprKind::Assign(Box::new(Assign { target, appends: false, value })), span })
     }
 
     fn relationship(&mut self, left: Expr, arrow: &Pair, parts: &mut Pairs) -> Result<Expr> {

@@ -14,14 +14,12 @@ use std::sync::Arc;
 use kukla_model::Str;
 
 use super::ast::{Expr, Program, Template};
+use super::faults::Stop;
 use super::mask::Masked;
 use super::{Checked, Pair, Pairs, Rule, faults};
 use crate::source::{Source, Span};
 use crate::{Error, Result};
 use statements::Place;
-
-/// A chain such as `a + b + c` makes a tree as deep as it is long, and all that walks a tree recurses.
-const MAX_DEPTH: usize = 3000;
 
 struct Builder<'a> {
     source: &'a Arc<Source>,
@@ -31,6 +29,8 @@ struct Builder<'a> {
     faults: Vec<Error>,
     /// Where each definition and import stood, in order.
     lifted: Vec<u32>,
+    /// Where each starts, outermost first.
+    open_statements: Vec<usize>,
     /// The name of the class being read.
     namespace: Str,
     depth: usize,
@@ -45,10 +45,25 @@ struct Builder<'a> {
 
 pub(super) fn program(source: &Arc<Source>, level: usize) -> Result<Checked<Program>> {
     let masked = Masked::manifest(source)?;
-    let root = faults::recognise(source, Rule::manifest, &masked.code, 0)?;
-    let mut builder = Builder::new(source, &masked, level);
-    let body = builder.statements(root.into_inner(), Place::Top)?;
-    Ok(Checked { tree: Program { body, ..builder.program }, faults: builder.faults })
+    Ok(program_from(source, &masked, &masked.code, level)?)
+}
+
+/// `code` is the masked code, in which more may be blanked out.
+pub(super) fn program_from(
+    source: &Arc<Source>,
+    masked: &Masked,
+    code: &str,
+    level: usize,
+) -> Result<Checked<Program>, Stop> {
+    let root = faults::recognise(source, Rule::manifest, code, 0)?;
+    let mut builder = Builder::new(source, masked, level);
+    match builder.statements(root.into_inner(), Place::Top) {
+        Ok(body) => Ok(Checked::new(Program { body, ..builder.program }, builder.faults)),
+        Err(error) => {
+            let offset = error.location.as_ref().map_or(0, |location| location.span.start as usize);
+            Err(Stop::new(error, offset, &builder.open_statements))
+        }
+    }
 }
 
 pub(super) fn template(source: &Arc<Source>, level: usize) -> Result<Checked<Template>> {
@@ -61,28 +76,18 @@ pub(super) fn template(source: &Arc<Source>, level: usize) -> Result<Checked<Tem
     for import in std::mem::take(&mut builder.program.imports) {
         builder.refuse(import.span, "a template cannot import manifests");
     }
-    Ok(Checked { tree: Template { source: Arc::clone(source), parameters, body }, faults: builder.faults })
+    Ok(Checked::new(Template { source: Arc::clone(source), parameters, body }, builder.faults))
 }
 
 impl<'a> Builder<'a> {
     fn new(source: &'a Arc<Source>, masked: &'a Masked<'a>, level: usize) -> Self {
-        let program = Program {
-            source: Arc::clone(source),
-            body: Vec::new(),
-            imports: Vec::new(),
-            classes: Vec::new(),
-            defines: Vec::new(),
-            nodes: Vec::new(),
-            functions: Vec::new(),
-            type_aliases: Vec::new(),
-            doubts: Vec::new(),
-        };
         Self {
             source,
             masked,
-            program,
+            program: Program::empty(source),
             faults: Vec::new(),
             lifted: Vec::new(),
+            open_statements: Vec::new(),
             namespace: Str::new(),
             depth: 0,
             base: 0,
@@ -112,9 +117,8 @@ impl<'a> Builder<'a> {
 
     /// Builds a tree that may be `levels` deep.
     fn descend(&mut self, levels: usize, span: Span, build: impl FnOnce(&mut Self) -> Result<Expr>) -> Result<Expr> {
-        if self.depth + levels > MAX_DEPTH {
-            let error = self.error(span, format!("this chains more than {MAX_DEPTH} operators, operands or branches"));
-            return Err(error.help("split it into several statements"));
+        if self.depth + levels > faults::MAX_DEPTH {
+            return Err(faults::long_chain(self.source.at(span)));
         }
         self.depth += levels;
         let built = build(self);

@@ -7,7 +7,7 @@ use super::{Builder, Parts};
 use crate::Result;
 use crate::source::Span;
 use crate::syntax::ast::{Amendment, Attribute, Collector, Expr, ExprKind, Form, Resource, ResourceBody};
-use crate::syntax::{Pair, Pairs, Rule};
+use crate::syntax::{Pair, Pairs, Rule, faults};
 
 impl Builder<'_> {
     /// What `left { ... }` means depends on `left`, and on whether there is a title.
@@ -29,11 +29,7 @@ impl Builder<'_> {
                 self.refuse_appends(&attributes);
                 Ok(super::calls::call(name, left.span, vec![as_hash(attributes, span)], None))
             }
-            ExprKind::Word(name) => {
-                let defaults = kukla_model::catalog::capitalize_segments(name);
-                let help = format!("write `{name} {{ 'title': ... }}`, or `{defaults} {{ ... }}` to set defaults");
-                Err(self.error(left.span, format!("this `{name}` has no title")).help(help))
-            }
+            ExprKind::Word(name) => Err(faults::no_title(name, self.source.at(left.span))),
             _ => Err(self.error(left.span, "attributes can follow only a resource type, a reference or a collector")),
         }
     }
@@ -64,9 +60,7 @@ impl Builder<'_> {
     }
 
     fn refuse_appends(&mut self, attributes: &[Attribute]) {
-        for attribute in attributes.iter().filter(|attribute| attribute.appends) {
-            self.refuse_with_help(attribute.span, "`+>` works only in an override or a collector", "write `=>`");
-        }
+        self.faults.extend(faults::appends(attributes, self.source));
     }
 
     /// Applies `@` or `@@`.

@@ -5,7 +5,7 @@ use kukla_model::{Set, Value};
 use super::Builder;
 use crate::source::Span;
 use crate::syntax::ast::{Expr, ExprKind, Operator, Parameter};
-use crate::syntax::hints;
+use crate::syntax::{faults, hints};
 
 pub(super) fn is_name_segment(text: &str) -> bool {
     is_local_name(text) && !text.starts_with('_')
@@ -86,9 +86,9 @@ impl Builder<'_> {
         else {
             return;
         };
-        let mut error = self.error(pivot(idle), "this has no effect: its value is never used");
+        let mut error = self.error(pivot(idle), faults::NO_EFFECT);
         let text = self.source.text.get(idle.span.range()).unwrap_or_default();
-        error.help = hints::for_word(crate::syntax::faults::token(text)).or_else(|| match &idle.kind {
+        error.help = hints::for_word(faults::token(text)).or_else(|| match &idle.kind {
             ExprKind::Word(name) => Some(format!("to call `{name}`, write `{name}(...)`")),
             ExprKind::If(_) | ExprKind::Case(_) => Some("none of its branches does anything".to_owned()),
             _ => None,

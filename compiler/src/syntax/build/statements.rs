@@ -32,11 +32,13 @@ impl Builder<'_> {
         let mut ends_with_definition = false;
         while let Some(pair) = pairs.next() {
             ends_with_definition = pair.as_rule() != Rule::assignment;
+            self.open_statements.push(self.span(&pair).start as usize);
             match pair.as_rule() {
                 Rule::assignment => block.push(self.statement(pair, &mut pairs)?),
                 Rule::comma => return Err(self.stray_comma(self.span(&pair), &block)),
                 _ => self.definition(pair, place)?,
             }
+            self.open_statements.pop();
         }
         let last_is_value = !ends_with_definition && matches!(place, Place::Top | Place::Nested);
         self.check_effects(&block[..block.len().saturating_sub(last_is_value.into())]);

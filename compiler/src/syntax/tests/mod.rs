@@ -6,15 +6,14 @@ use super::*;
 
 fn faults(path: &str, text: &str) -> Vec<Error> {
     let source = Source::new(path, text);
-    let found = if path.ends_with(".epp") {
-        check_template(&source).map(|checked| checked.faults)
-    } else {
-        check(&source).map(|checked| checked.faults)
-    };
-    found.unwrap_or_else(|error| vec![error])
+    if path.ends_with(".epp") {
+        return check_template(&source).map_or_else(|error| vec![error], |checked| checked.faults);
+    }
+    check(&source, if path.ends_with(".3.pp") { Dialect::Three } else { Dialect::Seven }).faults
 }
 
-/// Each case of `errors.txt` is a file's name, its text, and each error as `> line:column message`.
+/// Each case of `errors.txt` is a file's name, its text, and each error as `> line:column message`. A name that ends
+/// with `.3.pp` is for Puppet 3.
 #[test]
 fn errors_say_where_and_what() {
     let mut wrong = Vec::new();
@@ -71,8 +70,66 @@ fn operators_bind_as_in_puppet() {
         (r#""${a}${a[b]}${a.b}${a(b)}${a + 1}$a[b]""#, r#"[$a $a[b] b($a) a(b) (Add a 1) $a "[b]"]"#),
         ("f(@(A), @(\"B\"))\n a\n |A\n${b}\n|-B\n", r#"f("a\n" [$b])"#),
     ] {
-        let program = parse(Source::new("test.pp", code)).unwrap();
+        let program = parse(Source::new("test.pp", code), Dialect::Seven).unwrap();
         assert_eq!(program.body.iter().map(shape).join("; "), expected, "{code}");
+    }
+}
+
+#[test]
+fn operators_bind_as_in_puppet_3() {
+    for (code, expected) in [
+        ("$x = 1 - 2 - 3 * 4-5", "(= $x (Subtract (Subtract 1 2) (Multiply 3 4-5)))"),
+        ("$x = $a =~ /b/ in $c", "(= $x (In (Match $a /b/) $c))"),
+        ("$x = $a == $b ? { 1 => 2 }", "(= $x (Equal $a (? $b)))"),
+        ("$x = !$a ? b => c", "(= $x (! (? $a)))"),
+        ("$x = -1.5-2", "(= $x (Subtract (- 1.5) 2))"),
+        ("$x = $b [1 + 2] [c]", "(= $x $b[(Add 1 2)][c])"),
+        ("include [a => b], c type function", "include([a b] c); type(function)"),
+        ("$a -> $b <- 'c'", r#"(-> (-> $a $b) "c")"#),
+        (r#"f("${a + 1}$a-b${true}$", '\\\'')"#, r#"f([(Add $a 1) $a "-b" $true "$"] "\\\\'")"#),
+    ] {
+        let program = parse(Source::new("test.pp", code), Dialect::Three).unwrap();
+        assert_eq!(program.body.iter().map(shape).join("; "), expected, "{code}");
+    }
+}
+
+#[test]
+fn the_definitions_around_an_error_are_kept() {
+    let code = "class a {\n  $a = [1 2]\n  include b\n}\nclass lost {\n  if $a {\n}\ndefine c { }\n\
+        class flipped {\n  $a = 'one\n  $b = 'two'\n}\nclass d ($a $b) { } class e { }\nnode f { $a = }\n";
+    for dialect in [Dialect::Three, Dialect::Seven] {
+        let checked = check(&Source::new("test.pp", code), dialect);
+        let lines = checked.faults.iter().map(|fault| fault.location.as_ref().unwrap().line()).collect_vec();
+        assert_eq!(lines, [2, 5, 10, 13, 14]);
+        assert_eq!(checked.tree.definitions().map(|named| named.name).join(" "), "a e c");
+        assert_eq!(shape(&checked.tree.classes[0].body[0]), "include(b)");
+        assert_eq!(checked.tree.nodes.len(), 1);
+    }
+}
+
+#[test]
+fn a_file_has_a_limited_number_of_errors() {
+    for path in ["test.pp", "test.3.pp"] {
+        let found = faults(path, &"f(1 2)\n".repeat(150));
+        assert_eq!(found.len(), 100);
+        assert_eq!(found[99].notes, ["the rest of this file was not checked"]);
+    }
+}
+
+#[test]
+fn puppet_3_meets_the_same_limits() {
+    let values = [("[", "]"), ("(", ")"), ("f(", ")"), ("{1=>", "}"), ("$a[", "]"), ("\"${$a+", "}\""), ("!", "")];
+    let values = values.into_iter().chain([("1 ? 1 => ", "")]).map(|(open, close)| ("$a = ", open, "1", close));
+    let blocks = [("", "if 1 {", "", "}"), ("", "case 1 {1:{", "", "}}"), ("", "class a {", "", "}")];
+    for (first, open, middle, close) in values.chain(blocks) {
+        let nested = |n: usize| faults("test.3.pp", &format!("{first}{}{middle}{}", open.repeat(n), close.repeat(n)));
+        assert!(nested(240).is_empty(), "{open}");
+        assert!(nested(5000)[0].message.contains("nested more than 500"), "{open}");
+    }
+    for (first, link) in [("$a = 1", " + 1"), ("$a = $a", "[1]"), ("$a", " -> $a"), ("if 1 {}", " elsif 1 {}")] {
+        let chain = |length: usize| faults("test.3.pp", &format!("{first}{}", link.repeat(length)));
+        assert!(chain(2990).is_empty(), "{link}");
+        assert!(chain(20_000)[0].message.contains("more than 3000"), "{link}");
     }
 }
 
@@ -135,6 +192,9 @@ proptest! {
         let text: String = pieces.iter().flat_map(|(piece, gap)| [*piece, *gap]).collect();
         let inputs = [
             ("a.pp", text.clone()),
+            ("a.3.pp", text.clone()),
+            ("a.3.pp", format!("class a {{\n  $a = \"{text}\"\n  {text}\n}}\n")),
+            ("a.pp", format!("class a {{\n  {text}\n}}\nclass b {{ {text} }}")),
             ("a.pp", format!("f(@(\"Z\"))\n {text}\n |Z\n")),
             ("a.epp", format!("é<% {text} %>é")),
             ("a.epp", text),
