@@ -78,6 +78,15 @@ impl Error {
         error
     }
 
+    /// The value that a jump carries, if it is one that stops here.
+    pub(crate) fn caught(mut self, stops_here: impl Fn(&Jump) -> bool) -> Result<Value> {
+        match self.jump.take_if(|jump| stops_here(jump)) {
+            Some(Jump::Next(value) | Jump::Return(value)) => Ok(value),
+            Some(_) => Ok(Value::Undef),
+            None => Err(self),
+        }
+    }
+
     pub fn of_kind(mut self, fault: Fault) -> Self {
         self.fault = fault;
         self

@@ -1,18 +1,30 @@
-//! Compiles Puppet code to catalogs: syntax, then the loader, then the evaluator.
+//! Compiles Puppet code to catalogs.
+//!
+//! Each folder imports only those before it: `syntax`, `values`, `resolve`, `loader`, `catalog`, `hiera`, `bridge`,
+//! `eval`, `functions`.
 
+pub mod arena;
 pub mod bridge;
+pub mod catalog;
 pub mod classify;
+mod compile;
 pub mod error;
 pub mod eval;
 pub mod functions;
 pub mod hiera;
 pub mod inventory;
 pub mod loader;
+pub mod message;
+mod name_map;
 pub mod node;
+pub mod profile;
+pub mod resolve;
 pub mod source;
 pub mod syntax;
 pub mod values;
 
+pub use catalog::{Compiled, Serialized};
+pub use compile::{CUSTOM_TYPES, Options, compile, compile_to_json, explain, outline, with_evaluator};
 pub use error::{Error, Result};
-pub use eval::{Compiled, Options, STACK_SIZE, Serialized, compile, compile_to_json, explain, outline};
+pub use eval::STACK_SIZE;
 pub use values::types;

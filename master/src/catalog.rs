@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use anyhow::Result;
 use kukla_compiler::classify::{Wanted, classify};
-use kukla_compiler::eval::Message;
 use kukla_compiler::loader::Environment;
+use kukla_compiler::message::Message;
 use kukla_compiler::node::{Authentication, Node, Trusted};
 use kukla_compiler::{Compiled, Options, Serialized, compile, compile_to_json};
 use kukla_model::catalog::{self, Catalog};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use kukla_compiler::Options;
-use kukla_compiler::eval::{Cause, Explanation, Origin};
+use kukla_compiler::catalog::{Cause, Explanation, Origin};
 use kukla_compiler::loader::Environment;
 use kukla_compiler::node::Node;
 use kukla_model::Str;

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use kukla_compiler::eval::with_evaluator;
 use kukla_compiler::hiera::{self, Merge, Trace};
 use kukla_compiler::loader::Environment;
 use kukla_compiler::node::Node;
+use kukla_compiler::with_evaluator;
 use kukla_compiler::{Error, Options, Result};
 
 pub struct Lookup<'a> {

@@ -31,7 +31,7 @@ pub struct Listing<'a> {
 
 /// Which node definition matched and why, and what the classifier added.
 pub fn classification(environment: &Environment, node: &Node) -> Result<Vec<String>> {
-    let mut lines = vec![match environment.match_node(&node.name)? {
+    let mut lines = vec![match environment.match_node(node)? {
         None => "The site has no node definitions.".to_owned(),
         Some(found) => {
             let (name, why) = match (&found.regex, found.subject.as_str()) {

@@ -1,6 +1,6 @@
 //! Why a resource is in a catalog, as text.
 
-use kukla_compiler::eval::Origin;
+use kukla_compiler::catalog::Origin;
 use kukla_preview::explain::{Declaration, Provenance, Source};
 
 pub fn text(provenance: &Provenance) -> String {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use kukla_compiler::eval::{Category, Profile};
+use kukla_compiler::profile::{Category, Profile};
 
 const ROWS: usize = 10;
 

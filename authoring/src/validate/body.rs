@@ -78,7 +78,7 @@ pub fn bound_by(expr: &Expr) -> Vec<&Str> {
 }
 
 pub fn variable(expr: &Expr) -> Option<&Str> {
-    if let ExprKind::Variable(name, _) = &expr.kind { Some(name) } else { None }
+    if let ExprKind::Variable(name) = &expr.kind { Some(name) } else { None }
 }
 
 /// The text of a plain string or a bare word.

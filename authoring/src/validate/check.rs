@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use kukla_compiler::error::Severity;
-use kukla_compiler::eval::{Evaluator, Options, names_within, with_evaluator};
+use kukla_compiler::eval::Evaluator;
+use kukla_compiler::loader::candidates;
 use kukla_compiler::loader::{Environment, Module};
 use kukla_compiler::node::Node;
 use kukla_compiler::source::{Location, Span};
 use kukla_compiler::syntax::ast::{Class, Define, Expr, ExprKind};
 use kukla_compiler::types::Type;
 use kukla_compiler::{Error, Result};
+use kukla_compiler::{Options, with_evaluator};
 use kukla_model::names::unrooted;
 use kukla_model::{Str, Value};
 use rayon::prelude::*;
@@ -149,12 +151,14 @@ impl<'a> Check<'a> {
 
     /// What Puppet 3 would have taken a name to mean here, innermost first.
     pub fn relative_names(&self, name: &str) -> Vec<Str> {
-        match self.body.owner {
-            _ if name.starts_with("::") => Vec::new(),
-            Owner::Class { name: class, .. } => names_within(class, name),
-            Owner::Define(define) => names_within(define.rsplit_once("::").map_or("", |(outer, _)| outer), name),
-            _ => Vec::new(),
-        }
+        let namespace = match self.body.owner {
+            Owner::Class { name: class, .. } => class,
+            Owner::Define(define) => define.rsplit_once("::").map_or("", |(outer, _)| outer),
+            _ => "",
+        };
+        let mut names = candidates(&[namespace.into()], name);
+        names.pop();
+        names
     }
 
     /// The class of an absolute name. An error means that its file is broken, which is reported there.

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use kukla_compiler::eval::{Definition, find_definition};
+use kukla_compiler::CUSTOM_TYPES;
+use kukla_compiler::catalog::{Definition, native_type};
 use kukla_compiler::memo_table;
 use kukla_compiler::source::{Source, Span};
 use kukla_compiler::syntax::ast::{Attribute, Call, Class, Define, Expr, ExprKind, Parameter, Resource, Template};
@@ -122,10 +123,10 @@ impl Check<'_> {
         // A type that cannot be read is remembered too, so that Ruby is not asked again.
         let definition = self
             .environment
-            .memo::<ResourceTypes>(&*name, || Ok(find_definition(self.environment, &name).ok().flatten()));
+            .memo::<ResourceTypes>(&*name, || Ok(native_type(self.environment, CUSTOM_TYPES, &name).ok().flatten()));
         match definition.ok()? {
             Some(Definition::Builtin(schema)) => Some(Target::Builtin(schema)),
-            Some(Definition::Custom(schema, _)) => Some(Target::Custom(schema)),
+            Some(Definition::Custom(schema)) => Some(Target::Custom(schema)),
             _ => self.define(&name).ok()?.map(Target::Define),
         }
     }

@@ -54,7 +54,7 @@ pub fn amendment(expr: &Expr) -> Option<(Option<Str>, &[Attribute])> {
 }
 
 pub fn type_name(expr: &Expr) -> Option<Str> {
-    if let ExprKind::TypeName(name, _) = &expr.kind { Some(name.to_ascii_lowercase()) } else { None }
+    if let ExprKind::TypeName(name) = &expr.kind { Some(name.to_ascii_lowercase()) } else { None }
 }
 
 fn literals<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Vec<(Str, Span)> {

@@ -6,19 +6,16 @@ use std::sync::Arc;
 use kukla_model::{Hash, Value};
 
 use super::Evaluator;
-use super::arithmetic::Number;
+use crate::resolve::operators::numbers::Number;
+use crate::resolve::{Access, Expr};
 use crate::source::Span;
-use crate::syntax::ast::{Access, Expr};
 use crate::types::Type;
 use crate::{Result, bail};
 
 impl Evaluator {
     pub(super) fn eval_access(&mut self, access: &Access) -> Result<Value> {
-        if let Some(Some(constant)) = access.memo.get() {
-            return Ok(constant.clone());
-        }
         let target = self.eval(&access.target)?;
-        if let (Value::Hash(entries), [key]) = (&target, access.keys.as_slice()) {
+        if let (Value::Hash(entries), [key]) = (&target, &*access.keys) {
             return Ok(entries.get(&self.eval(key)?).cloned().unwrap_or_default());
         }
         let keys = access.keys.iter().map(|key| self.eval(key)).collect::<Result<Vec<_>>>()?;
@@ -35,7 +32,11 @@ impl Evaluator {
                 Ok(Value::Binary(Arc::new(part.to_vec())))
             }
             _ => match target.as_rich::<Type>() {
-                Some(base) => self.access_type(access, base, &keys),
+                Some(Type::Resource { type_name, title }) => {
+                    self.catalog.access_resource_type(type_name.as_ref(), title.as_ref(), &keys)
+                }
+                Some(Type::Class(name)) => self.catalog.access_class_type(name.as_ref(), &keys),
+                Some(base) => base.parameterize(&keys).map(Value::rich),
                 None if target.is_undef() => bail!("`[]` cannot be used on undef"),
                 None => bail!("`[]` cannot be used on a value of type {}", target.type_name()),
             },

@@ -1,9 +1,11 @@
 //! Assignment, to one variable or to several.
 
-use kukla_model::Value;
+use kukla_model::{Str, Value};
 
 use super::Evaluator;
-use crate::syntax::ast::{Assign, Expr, ExprKind};
+use crate::catalog::TOP;
+use crate::resolve::operators::puppet3::with_element;
+use crate::resolve::{Assign, Key, Target, Variable};
 use crate::types::Type;
 use crate::{Error, Result, bail};
 
@@ -18,32 +20,77 @@ impl Evaluator {
         self.assign(&assign.target, value)
     }
 
+    /// Makes a new variable in the running lambda, or else in the scope.
+    pub fn set_variable(&mut self, name: &str, value: Value) -> Result<()> {
+        self.assign_variable(&Variable::Outer(Key::new(name).into()), value)
+    }
+
     #[inline]
     fn assigned_value(&mut self, assign: &Assign) -> Result<Value> {
         let (value, inputs) = self.tracked(Some(&assign.value), |this| this.eval(&assign.value))?;
-        self.note_assignment(&assign.target, &inputs);
-        if assign.appends { self.appended_to_outer(&assign.target, value) } else { Ok(value) }
+        self.note_assignment(&assign.target, inputs);
+        Ok(value)
     }
 
-    fn assign(&mut self, target: &Expr, value: Value) -> Result<()> {
-        match &target.kind {
-            ExprKind::Variable(name, memo) => self.assign_variable(self.current().variables.recall(name, memo), value),
-            ExprKind::Array(targets) => {
+    fn assign(&mut self, target: &Target, value: Value) -> Result<()> {
+        match target {
+            Target::Variable(variable, _) => self.assign_variable(variable, value),
+            Target::Several(targets) => {
                 let values = self.destructure(targets, value)?;
                 targets.iter().zip(values).try_for_each(|(target, value)| self.assign(target, value))
             }
-            _ => bail!("only a variable can be assigned"),
+            Target::Appended(variable, _, append) => {
+                let outer = self.variable(&variable.written()).unwrap_or_default();
+                self.assign_variable(variable, append(&outer, &value)?)
+            }
+            Target::Element(element) => {
+                let (container, key) = (self.eval(&element[0])?, self.eval(&element[1])?);
+                let changed = self.bounded(with_element(&container, key, value)?)?;
+                self.replace_shared(&container, &changed);
+                Ok(())
+            }
+            Target::Invalid(reason) => bail!("{reason}"),
         }
     }
 
+    fn assign_variable(&mut self, variable: &Variable, value: Value) -> Result<()> {
+        let (name, position, slot): (&Str, _, _) = match variable {
+            Variable::Local(position, name) => (name, Some(*position as usize), None),
+            Variable::Own(slot, name) => (name, None, Some(*slot as usize)),
+            Variable::Outer(name) | Variable::Top(name) => (name, None, None),
+            Variable::Qualified(name) => (&name.written, None, None),
+        };
+        if self.is_reserved(name) {
+            bail!("`${name}` is reserved and cannot be assigned");
+        }
+        let is_implicit = self.scope == TOP && self.implicit_variable(name).is_some();
+        let scope = self.current_mut();
+        let is_new = if scope.locals.frame().start.is_some() {
+            scope.locals.assign(position, name, value)
+        } else if scope.is_binding {
+            bail!("`${name}` cannot be assigned in a parameter's default");
+        } else if is_implicit {
+            bail!("cannot reassign variable `${name}`: it is a fact or a node parameter");
+        } else if let Some(slot) = slot {
+            scope.variables.in_slot(slot).is_none() && scope.variables.fill(slot, value).is_none()
+        } else {
+            scope.variables.get(Key::new(name)).is_none() && scope.variables.set(name, value).is_none()
+        };
+        if !is_new {
+            bail!("cannot reassign variable `${name}`");
+        }
+        Ok(())
+    }
+
     /// One value for each target: by position from an array, by name from a hash or a class.
-    fn destructure(&self, targets: &[Expr], value: Value) -> Result<Vec<Value>> {
+    fn destructure(&self, targets: &[Target], value: Value) -> Result<Vec<Value>> {
         let by_name = |holder: &str, find: &dyn Fn(&str) -> Option<Value>| {
-            let one = |target: &Expr| match &target.kind {
-                ExprKind::Variable(name, _) => {
-                    find(name).ok_or_else(|| Error::new(format!("{holder} has no `{name}` to assign")))
-                }
-                _ => bail!("only variables can be assigned from {holder}"),
+            let one = |target: &Target| {
+                let Target::Variable(variable, _) = target else {
+                    bail!("only variables can be assigned from {holder}")
+                };
+                let name = variable.written();
+                find(&name).ok_or_else(|| Error::new(format!("{holder} has no `{name}` to assign")))
             };
             targets.iter().map(one).collect()
         };

@@ -4,52 +4,34 @@ use std::sync::Arc;
 
 use kukla_model::{Str, Value};
 
-use super::name_map::NameMap;
-use crate::syntax::slots::{SlotMemo, Slots};
+use crate::name_map::NameMap;
+use crate::resolve::{Key, Slots};
 
 const NEXT_OTHER: u32 = u32::MAX;
 
 #[derive(Clone, Default)]
 pub struct Bindings {
-    /// A class and a defined resource have these.
     slots: Option<Arc<Slots>>,
     by_slot: Vec<Option<Value>>,
+    /// Those that the scope's code does not name, such as metaparameters.
     others: NameMap<Value>,
     /// The slots in the order in which they were filled, which Ruby's `scope.to_hash` shows.
     order: Vec<u32>,
 }
 
-/// A variable's name, with its slot if it has one here.
-#[derive(Clone, Copy)]
-pub struct Address<'a> {
-    pub name: &'a Str,
-    pub slot: Option<usize>,
-}
-
 impl Bindings {
     pub fn new(slots: &Arc<Slots>) -> Self {
-        let (by_slot, order) = (std::iter::repeat_with(|| None).take(slots.count()), Vec::with_capacity(slots.count()));
-        Self { slots: Some(Arc::clone(slots)), by_slot: by_slot.collect(), others: NameMap::default(), order }
+        Self {
+            slots: Some(Arc::clone(slots)),
+            by_slot: std::iter::repeat_with(|| None).take(slots.count()).collect(),
+            others: NameMap::default(),
+            order: Vec::with_capacity(slots.count()),
+        }
     }
 
     #[inline]
-    pub fn address<'a>(&self, name: &'a Str) -> Address<'a> {
-        Address { name, slot: self.slot(name) }
-    }
-
-    #[inline]
-    pub fn recall<'a>(&self, name: &'a Str, memo: &SlotMemo) -> Address<'a> {
-        Address { name, slot: self.slots.as_ref().and_then(|slots| slots.recall(name, memo)) }
-    }
-
-    #[inline]
-    pub fn get(&self, name: &str) -> Option<&Value> {
-        self.slot(name).map_or_else(|| self.others.get(name), |slot| self.in_slot(slot))
-    }
-
-    #[inline]
-    pub fn at(&self, Address { name, slot }: Address) -> Option<&Value> {
-        slot.map_or_else(|| self.others.get(name), |slot| self.in_slot(slot))
+    pub fn get(&self, key: Key) -> Option<&Value> {
+        self.slot(key).map_or_else(|| self.others.get(key.text), |slot| self.in_slot(slot))
     }
 
     #[inline]
@@ -58,13 +40,17 @@ impl Bindings {
     }
 
     /// Whether it is one of the parameters of the scope's class or defined type, with a value or not.
-    pub fn is_parameter(&self, address: Address) -> bool {
-        address.slot.zip(self.slots.as_ref()).is_some_and(|(slot, slots)| slots.is_parameter(slot))
+    pub fn is_parameter(&self, key: Key) -> bool {
+        self.slots.as_ref().is_some_and(|slots| slots.find(key).is_some_and(|slot| slots.is_parameter(slot)))
     }
 
-    /// Returns the old value.
+    /// Returns the old value, as do the two below.
+    pub fn set(&mut self, name: &Str, value: Value) -> Option<Value> {
+        self.set_at(self.slot(Key::new(name)), name, value)
+    }
+
     #[inline]
-    pub fn set(&mut self, Address { name, slot }: Address, value: Value) -> Option<Value> {
+    pub fn set_at(&mut self, slot: Option<usize>, name: &Str, value: Value) -> Option<Value> {
         if let Some(slot) = slot {
             return self.fill(slot, value);
         }
@@ -87,7 +73,7 @@ impl Bindings {
         let mut others = self.others.iter();
         self.order.iter().filter_map(move |&slot| match slot {
             NEXT_OTHER => others.next(),
-            _ => self.slots.as_ref()?.name(slot as usize).zip(self.in_slot(slot as usize)),
+            _ => Some((&**self.slots.as_ref()?.name(slot as usize)?, self.in_slot(slot as usize)?)),
         })
     }
 
@@ -96,13 +82,15 @@ impl Bindings {
     }
 
     #[inline]
-    fn slot(&self, name: &str) -> Option<usize> {
-        self.slots.as_ref()?.find(name)
+    fn slot(&self, key: Key) -> Option<usize> {
+        self.slots.as_ref()?.find(key)
     }
 }
 
 impl Extend<(Str, Value)> for Bindings {
     fn extend<I: IntoIterator<Item = (Str, Value)>>(&mut self, variables: I) {
-        variables.into_iter().for_each(|(name, value)| drop(self.set(self.address(&name), value)));
+        for (name, value) in variables {
+            self.set(&name, value);
+        }
     }
 }

@@ -4,10 +4,10 @@ use kukla_model::regex::Regex;
 use kukla_model::{Str, Value};
 
 use super::Evaluator;
-use crate::syntax::ast::{Case, Expr, ExprKind, If, Selector};
+use crate::resolve::{Choice, Expr, If, Kind, Test};
 use crate::types::Type;
-use crate::values::equal;
-use crate::{Result, bail, values};
+use crate::values::{self, equal};
+use crate::{Result, bail};
 
 impl Evaluator {
     pub(super) fn eval_if(
@@ -21,52 +21,44 @@ impl Evaluator {
         })
     }
 
-    pub(super) fn eval_case(
+    pub(super) fn eval_choice(
         &mut self,
-        case: &Case,
+        choice: &Choice,
         run: impl FnOnce(&mut Self, &[Expr]) -> Result<Value>,
     ) -> Result<Value> {
         self.keeping_match(|this| {
-            let subject = this.eval(&case.subject)?;
-            let options = case.options.iter().flat_map(|(tests, body)| tests.iter().map(move |test| (test, body)));
-            this.choose(&subject, options)?.map_or(Ok(Value::Undef), |body| run(this, body))
-        })
-    }
-
-    pub(super) fn eval_selector(&mut self, selector: &Selector) -> Result<Value> {
-        self.keeping_match(|this| {
-            let subject = this.eval(&selector.subject)?;
-            match this.choose(&subject, selector.options.iter().map(|(test, value)| (test, value)))? {
-                Some(value) => this.eval(value),
-                None => bail!("no option of this selector matches {subject:?}, and it has no `default`"),
+            let subject = this.eval(&choice.subject)?;
+            match this.choose(&subject, choice)?.and_then(|chosen| choice.outcomes.get(chosen)) {
+                Some(outcome) => run(this, outcome),
+                None if choice.must_match => {
+                    bail!("no option of this selector matches {subject:?}, and it has no `default`")
+                }
+                None => Ok(Value::Undef),
             }
         })
     }
 
     /// The first option that matches, else the `default` one, wherever it stands.
-    fn choose<'a, T>(&mut self, subject: &Value, options: impl Iterator<Item = (&'a Expr, T)>) -> Result<Option<T>> {
-        let mut fallback = None;
-        for (test, outcome) in options {
-            let matched = match &test.kind {
-                ExprKind::Literal(Value::Default) => {
-                    fallback = Some(outcome);
-                    continue;
-                }
-                ExprKind::Literal(pattern) => self.matches(subject, pattern)?,
-                ExprKind::Splat(_) => {
-                    let patterns = self.eval(test)?;
-                    self.matches_any(subject, patterns.as_array().unwrap_or_default())?
-                }
-                _ => {
-                    let pattern = self.eval(test)?;
+    fn choose(&mut self, subject: &Value, choice: &Choice) -> Result<Option<usize>> {
+        for (test, outcome) in &choice.tests {
+            let matched = match test {
+                Test::Pattern(Expr { kind: Kind::Literal(pattern), .. }) => self.matches(subject, pattern)?,
+                Test::Pattern(pattern) => {
+                    let pattern = self.eval(pattern)?;
                     self.matches(subject, &pattern)?
                 }
+                Test::AnyPattern(patterns) => {
+                    let patterns = self.eval(patterns)?;
+                    self.matches_any(subject, patterns.as_array().unwrap_or_default())?
+                }
+                Test::Equal(equal, option) => equal(subject, &self.eval(option)?),
+                Test::Text(regex, text_of) => self.match_regex(regex, &text_of(subject))?,
             };
             if matched {
-                return Ok(Some(outcome));
+                return Ok(Some(*outcome));
             }
         }
-        Ok(fallback)
+        Ok(choice.default)
     }
 
     fn matches_any<'a>(&mut self, subject: &Value, patterns: impl IntoIterator<Item = &'a Value>) -> Result<bool> {

@@ -1,60 +1,70 @@
-//! Finding and calling functions.
+//! Calling functions. A name is bound to its function at the first call, so that autoloading stays lazy.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
+use kukla_model::Value;
 use kukla_model::names::unrooted;
-use kukla_model::{Str, Value};
 
 use super::{Block, Category, Evaluator};
-use crate::error::{Fault, Jump};
-use crate::functions::{self, Builtin, StandIn};
+use crate::error::Fault;
 use crate::hiera::LookupContext;
-use crate::loader::{FunctionSource, Kind};
+use crate::loader::Environment;
+use crate::resolve::{Call, CallStyle, Key};
 use crate::source::Span;
-use crate::syntax::ast::{self, ExprKind};
-use crate::{Error, Result, memo_table};
+use crate::{Error, Result, bail, values};
 
-/// What a name that is not a core function stands for in one environment.
-enum Callee {
-    Native(&'static Builtin),
-    StandIn(StandIn, FunctionSource),
-    Module(FunctionSource),
+/// A function of any origin.
+pub trait Callable: Send + Sync {
+    fn call(&self, evaluator: &mut Evaluator, arguments: Vec<Value>, block: Option<Block>) -> Result<Value>;
+
+    /// False if it cannot read the caller's variables or break, so that a last use of a variable may move into it.
+    fn sees_scope(&self) -> bool {
+        true
+    }
+
+    /// What it is in Puppet 3, if that is known.
+    fn kind(&self, _: &mut Evaluator) -> Result<Option<FunctionKind>> {
+        Ok(None)
+    }
 }
 
-memo_table!(Callees: Str => Arc<Callee>);
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FunctionKind {
+    Statement,
+    Value,
+}
+
+/// Finds the function of a name. It fails with [`Fault::Call`] if there is none.
+pub type Library = fn(&Environment, &str) -> Result<Arc<dyn Callable>>;
+
+/// A compile's own handle, so that calls do not count references that all threads share.
+pub(super) struct Callee(Arc<dyn Callable>);
 
 impl Evaluator {
-    pub(super) fn eval_call(&mut self, call: &ast::Call, span: Span) -> Result<Value> {
+    pub(super) fn eval_call(&mut self, call: &Call, span: Span) -> Result<Value> {
         let arguments = self.eval_list(&call.arguments)?;
-        self.call_from(call, span, arguments)
-    }
-
-    /// A call that ends a lambda. A local variable that is its first argument moves into it, so that
-    /// `merge($memo, ...)` can grow the value in place.
-    pub(super) fn eval_last_call(&mut self, call: &ast::Call, span: Span) -> Result<Value> {
-        let arguments = self.eval_list(&call.arguments)?;
-        let reads_no_variables = call.lambda.is_none() && grows_in_place(&call.name);
-        if let Some(slot) =
-            call.arguments.first().filter(|_| reads_no_variables).and_then(|first| self.own_local(first))
-            && matches!(*self.callee(&call.name)?, Callee::StandIn(..))
-        {
-            self.take_local(slot);
+        let block = call.lambda.as_ref().map(|lambda| Block::Lambda(lambda, self.scope));
+        if call.style == CallStyle::Method {
+            if let Some(context) = arguments.first().and_then(Value::as_rich::<LookupContext>) {
+                return context.call_method(self, &call.callee, &arguments[1..], block);
+            }
+            if let [receiver] = &arguments[..]
+                && *call.callee != "new"
+                && let Some(member) = values::member(receiver, &call.callee)
+            {
+                return Ok(member);
+            }
         }
-        self.call_from(call, span, arguments)
-    }
-
-    fn call_from(&mut self, call: &ast::Call, span: Span, arguments: Vec<Value>) -> Result<Value> {
-        let is_method = call.arguments.first().is_some_and(|receiver| receiver.span.start < call.name_span.start);
-        if is_method && let Some(context) = arguments.first().and_then(Value::as_rich::<LookupContext>) {
-            return context.call_method(self, &call.name, &arguments[1..], call.lambda.as_ref().map(Block::Lambda));
+        let callee = self.callee(call.callee.key())?;
+        if call.last_use.is_some() && !callee.0.sees_scope() {
+            self.release(call.last_use);
         }
-        if let ([receiver], true) = (arguments.as_slice(), is_method && call.name != "new")
-            && let Some(member) = crate::values::member(receiver, &call.name)
-        {
-            return Ok(member);
-        }
-        let outer = std::mem::replace(&mut self.call_span, call.name_span.to(span));
-        let result = self.call_with_block(&call.name, arguments, call.lambda.as_ref().map(Block::Lambda));
+        let outer = std::mem::replace(&mut self.call_span, span);
+        let result = self.timed(Category::Function, &call.callee, |this| {
+            this.check_kind(&callee, call)?;
+            callee.0.call(this, arguments, block)
+        });
         self.call_span = outer;
         result
     }
@@ -64,94 +74,42 @@ impl Evaluator {
     }
 
     pub fn call_with_block(&mut self, name: &str, arguments: Vec<Value>, block: Option<Block>) -> Result<Value> {
-        self.timed(Category::Function, name, |evaluator| {
-            if let Some(builtin) = functions::core(name) {
-                return builtin.invoke(evaluator, arguments, block);
-            }
-            match &*evaluator.callee(name)? {
-                Callee::Native(builtin) => builtin.invoke(evaluator, arguments, block),
-                Callee::StandIn(stand_in, ruby) => {
-                    let mut arguments = arguments;
-                    match stand_in.invoke(evaluator, &mut arguments, block)? {
-                        Some(value) => Ok(value),
-                        None => crate::bridge::call_function(
-                            evaluator,
-                            name,
-                            ruby,
-                            arguments,
-                            block.as_ref().map(|block| block as _),
-                        ),
-                    }
-                }
-                Callee::Module(FunctionSource::Puppet(function)) => evaluator.call_puppet(function, arguments, block),
-                Callee::Module(ruby) => crate::bridge::call_function(
-                    evaluator,
-                    name,
-                    ruby,
-                    arguments,
-                    block.as_ref().map(|block| block as _),
-                ),
-            }
-        })
+        let callee = self.callee(Key::new(name))?;
+        self.timed(Category::Function, name, |this| callee.0.call(this, arguments, block))
     }
 
     pub fn function_exists(&self, name: &str) -> Result<bool> {
-        Ok(functions::core(name).is_some() || self.environment.function(name)?.is_some())
-    }
-
-    pub fn unknown_function(&self, name: &str) -> Error {
-        let error = self.environment.not_found(Kind::Function, name).of_kind(Fault::Call);
-        if error.help.is_some() {
-            error
-        } else {
-            error.suggest(name, functions::all_core().map(|builtin| builtin.name))
+        match self.unknown_function(name) {
+            Some(error) if !matches!(error.fault, Fault::Call) => Err(error),
+            unknown => Ok(unknown.is_none()),
         }
     }
 
-    fn callee(&self, name: &str) -> Result<Arc<Callee>> {
-        let environment = &self.environment;
-        environment.memo::<Callees>(name, || {
-            let Some(source) = environment.function(name)? else {
-                if name == functions::EXTLOOKUP.name && environment.is_classic() {
-                    return Ok(Arc::new(Callee::Native(functions::EXTLOOKUP)));
-                }
-                return Err(self.unknown_function(name));
-            };
-            Ok(Arc::new(match StandIn::find(environment, name, &source) {
-                Some(stand_in) => Callee::StandIn(stand_in, source),
-                None => Callee::Module(source),
-            }))
-        })
+    /// Why a name cannot be called, if it cannot.
+    pub fn unknown_function(&self, name: &str) -> Option<Error> {
+        (self.library)(&self.environment, name).err()
     }
 
-    fn call_puppet(&mut self, function: &ast::Function, arguments: Vec<Value>, block: Option<Block>) -> Result<Value> {
-        if block.is_some() {
-            return Err(Error::new(format!("function `{}` does not take a lambda", function.name)));
+    #[inline]
+    fn callee(&mut self, name: Key) -> Result<Rc<Callee>> {
+        if let Some(known) = self.callees.get(name) {
+            return Ok(Rc::clone(known));
         }
-        let result = self.within_bare_scope(super::scope::TOP, |this| {
-            this.within_source(&function.location.source, |this| {
-                this.run_lambda(&function.name, &function.lambda, arguments.into_iter())
-            })
-        });
-        let result = result.or_else(|error| error.caught(|jump| matches!(jump, Jump::Return(_))));
-        result.map_err(|error| {
-            error.through(|| format!("in function `{}`, called at {}", function.name, self.call_site()))
-        })
+        let callee = Rc::new(Callee((self.library)(&self.environment, name.text)?));
+        self.callees.insert(name.into(), Rc::clone(&callee));
+        Ok(callee)
     }
-}
 
-/// stdlib's functions that add to their first argument.
-pub fn grows_in_place(name: &str) -> bool {
-    matches!(name, "merge" | "stdlib::merge" | "concat")
-}
-
-impl ast::Expr {
-    /// Where this expression reads a variable, outside lambdas that have a parameter of that name.
-    pub(super) fn reads(&self, name: &str) -> Option<Span> {
-        match &self.kind {
-            ExprKind::Variable(variable, _) => (variable == name).then_some(self.span),
-            ExprKind::Call(call) => call.arguments.iter().find_map(|argument| argument.reads(name)),
-            _ => self.children().into_iter().find_map(|child| child.reads(name)),
+    #[inline]
+    fn check_kind(&mut self, callee: &Callee, call: &Call) -> Result<()> {
+        match call.style {
+            CallStyle::Statement if callee.0.kind(self)? == Some(FunctionKind::Value) => {
+                bail!("`{}` gives a value, so in Puppet 3 it cannot be a statement", call.callee)
+            }
+            CallStyle::Value if callee.0.kind(self)? == Some(FunctionKind::Statement) => {
+                bail!("`{}` is a statement, and gives no value in Puppet 3", call.callee)
+            }
+            _ => Ok(()),
         }
     }
 }

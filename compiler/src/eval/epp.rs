@@ -5,7 +5,7 @@ use kukla_model::{Hash, Value};
 use super::expression::append_text;
 use super::{Category, Evaluator};
 use crate::error::Jump;
-use crate::syntax::ast::{Expr, Parameter, Template};
+use crate::resolve::{Expr, Parameter, Template};
 use crate::{Error, Result, bail};
 
 /// The text so far of the innermost template.
@@ -28,7 +28,7 @@ impl Evaluator {
         self.count_iteration()?;
         let outer = std::mem::take(&mut self.rendered);
         let outcome = self.within_source(&template.source, |this| {
-            this.with_locals(|this| {
+            this.with_locals(0, |this| {
                 this.bind_by_name(template, arguments)?;
                 this.eval_block(&template.body).map(|_| None).or_else(|error| error.caught(Jump::ends_body).map(Some))
             })
@@ -47,10 +47,12 @@ impl Evaluator {
     fn bind_by_name(&mut self, template: &Template, arguments: &Hash) -> Result<()> {
         let named = arguments.iter().filter_map(|(name, value)| Some((name.as_str()?, value)));
         let Some(parameters) = &template.parameters else {
-            self.current_mut().locals.variables.extend(named.map(|(name, value)| (name.into(), value.clone())));
+            for (name, value) in named {
+                self.current_mut().locals.assign(None, &name.into(), value.clone());
+            }
             return Ok(());
         };
-        let subject = format!("template {}", template.source.path);
+        let subject = &template.description;
         let given = |parameter: &Parameter| arguments.get(&kukla_model::value::Key(&parameter.name));
         if parameters.iter().filter(|parameter| given(parameter).is_some()).count() < arguments.len() {
             let known = || parameters.iter().map(|parameter| &parameter.name);
@@ -59,23 +61,19 @@ impl Evaluator {
             return Err(Error::new(format!("{subject} has no parameter `{unknown}`")).suggest(unknown, known()));
         }
         // Arguments come first, since a default may read an argument that is declared after it.
-        let is_given = |parameter: &&Parameter| given(parameter).is_some_and(|value| !value.is_undef());
-        let defaulted = parameters.iter().filter(|parameter| !is_given(parameter));
-        let mut unbound = defaulted.clone();
-        for parameter in parameters.iter().filter(is_given).chain(defaulted) {
+        let is_given = |(_, parameter): &(usize, &Parameter)| given(parameter).is_some_and(|value| !value.is_undef());
+        let all = parameters.iter().enumerate();
+        for (position, parameter) in all.clone().filter(is_given).chain(all.filter(|it| !is_given(it))) {
             let value = match (given(parameter), &parameter.default) {
                 (Some(value), _) if !value.is_undef() => value.clone(),
-                (_, Some(default)) => self.eval_local_default(default, unbound.clone())?,
+                (_, Some(default)) => self.eval_local_default(parameter, default, parameters)?,
                 (Some(_), None) => Value::Undef,
                 (None, None) => bail!("{subject} needs a value for its parameter `${}`", parameter.name),
             };
-            if !is_given(&parameter) {
-                unbound.next();
-            }
             if !matches!(value, Value::Deferred(_)) {
-                self.check_argument(&subject, parameter, &value)?;
+                self.check_argument(subject, parameter, &value)?;
             }
-            self.current_mut().locals.variables.push((parameter.name.clone(), value));
+            self.current_mut().locals.bind_parameter(position, &parameter.name, value);
         }
         Ok(())
     }

@@ -3,68 +3,58 @@
 use kukla_model::{Hash, Value};
 
 use super::Evaluator;
-use crate::syntax::ast::{Binary, Expr, ExprKind, Operator};
-use crate::values::limits;
-use crate::{Result, bail, values};
+use crate::resolve::{Binary, Expr, Kind, Operation};
+use crate::values::{self, limits};
+use crate::{Result, bail};
 
 impl Evaluator {
     #[inline]
-    pub fn eval(&mut self, expr: &Expr) -> Result<Value> {
+    pub(super) fn eval(&mut self, expr: &Expr) -> Result<Value> {
         match &expr.kind {
-            ExprKind::Literal(value) => {
-                if let Value::Int(number) = value {
-                    self.note_spelling(*number, expr.span);
-                }
-                Ok(value.clone())
-            }
-            ExprKind::Word(word) => Ok(Value::String(word.clone())),
-            ExprKind::Variable(name, memo) => {
-                self.read_variable(self.current().variables.recall(name, memo), expr.span)
-            }
+            Kind::Literal(value) => Ok(value.clone()),
+            Kind::Variable(variable) => self.read_variable(variable, expr.span),
             _ => self.located(expr, |this| this.eval_compound(expr)),
         }
     }
 
     /// Evaluates one level deeper, and blames `expr` for an error that names no place yet.
     #[inline]
-    pub(super) fn located(&mut self, expr: &Expr, run: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Value> {
-        self.deeper(run).map_err(|error| {
-            let span = match &expr.kind {
-                ExprKind::Binary(binary) => binary.operator_span,
-                ExprKind::Relationship(arrow) => arrow.operator_span,
-                ExprKind::Call(call) => call.name_span.to(expr.span),
-                _ => expr.span,
-            };
-            error.at(self.locate(span))
-        })
+    fn located(&mut self, expr: &Expr, run: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Value> {
+        self.deeper(run).map_err(|error| error.at(self.locate(expr.span)))
     }
 
     fn eval_compound(&mut self, expr: &Expr) -> Result<Value> {
         match &expr.kind {
-            ExprKind::Literal(_) | ExprKind::Word(_) | ExprKind::Variable(..) => self.eval(expr),
-            ExprKind::TypeName(name, memo) => self.eval_type_name(name, memo),
-            ExprKind::MatchGroup(group) => self.match_group(*group),
-            ExprKind::Interpolation(parts) => self.interpolate(parts),
-            ExprKind::CheckedText(syntax, text) => self.eval_checked_text(syntax, text),
-            ExprKind::Array(items) => self.eval_list(items).and_then(|items| self.bounded(items.into())),
-            ExprKind::Hash(entries) => self.eval_hash(entries),
-            ExprKind::Not(operand) => Ok((!self.eval(operand)?.is_truthy()).into()),
-            ExprKind::Negate(operand) => self.negate(operand),
-            ExprKind::Splat(operand) => unfold(self.eval(operand)?).map(Value::from),
-            ExprKind::Binary(binary) => self.eval_binary(binary),
-            ExprKind::Assign(assign) => self.eval_assign(assign),
-            ExprKind::Access(access) => self.eval_access(access),
-            ExprKind::Call(call) => self.eval_call(call, expr.span),
-            ExprKind::If(branch) => self.eval_if(branch, Self::eval_block),
-            ExprKind::Case(case) => self.eval_case(case, Self::eval_block),
-            ExprKind::Selector(selector) => self.eval_selector(selector),
-            ExprKind::Resource(resource) => self.eval_resource(resource, expr.span),
-            ExprKind::Defaults(defaults) => self.eval_defaults(defaults),
-            ExprKind::Override(amendment) => self.eval_override(amendment, expr.span),
-            ExprKind::Collector(collector) => self.eval_collector(collector, expr.span),
-            ExprKind::Relationship(arrow) => self.eval_relationship(arrow),
-            ExprKind::Render(text) => self.render(text),
-            ExprKind::Block(block) => self.eval_block(block),
+            Kind::Literal(_) | Kind::Variable(_) => self.eval(expr),
+            Kind::TypeName(name) => self.eval_type_name(name),
+            Kind::Constant(constant) => self.eval_constant(constant).cloned(),
+            Kind::MatchGroup(group) => self.match_group(*group),
+            Kind::Interpolation(parts) => self.interpolate(parts),
+            Kind::CheckedText(checked) => self.eval_checked_text(&checked.0, &checked.1),
+            Kind::Array(items) => self.eval_list(items).and_then(|items| self.bounded(items.into())),
+            Kind::Hash(entries) => self.eval_hash(entries),
+            Kind::Negate(operand) => self.negate(operand),
+            Kind::Splat(operand) => unfold(self.eval(operand)?).map(Value::from),
+            Kind::Unary(operator, operand) => operator(self.eval(operand)?),
+            Kind::And(sides) => Ok((self.eval(&sides[0])?.is_truthy() && self.eval(&sides[1])?.is_truthy()).into()),
+            Kind::Or(sides) => Ok((self.eval(&sides[0])?.is_truthy() || self.eval(&sides[1])?.is_truthy()).into()),
+            Kind::Binary(binary) => self.eval_binary(binary),
+            Kind::Assign(assign) => self.eval_assign(assign),
+            Kind::Access(access) => self.eval_access(access),
+            Kind::Reference(reference) => {
+                let titles = self.eval(&reference.1)?;
+                self.catalog.relative_reference(self.scope, &reference.0, &titles)
+            }
+            Kind::Call(call) => self.eval_call(call, expr.span),
+            Kind::If(branch) => self.eval_if(branch, Self::eval_block),
+            Kind::Choice(choice) => self.eval_choice(choice, Self::eval_block),
+            Kind::Resource(resource) => self.eval_resource(resource, expr.span),
+            Kind::Defaults(defaults) => self.eval_defaults(defaults),
+            Kind::Override(change) => self.eval_override(change, expr.span),
+            Kind::Collector(collector) => self.eval_collector(collector, expr.span),
+            Kind::Relationship(arrow) => self.eval_relationship(arrow, expr.span),
+            Kind::Render(text) => self.render(text),
+            Kind::Block(block) => self.eval_block(block),
         }
     }
 
@@ -78,14 +68,13 @@ impl Evaluator {
     pub(super) fn run_block(&mut self, block: &[Expr]) -> Result<Value> {
         for statement in block {
             match &statement.kind {
-                ExprKind::If(branch) => self.located(statement, |this| this.eval_if(branch, Self::run_block)),
-                ExprKind::Case(case) => self.located(statement, |this| this.eval_case(case, Self::run_block)),
-                ExprKind::Resource(resource) => {
+                Kind::If(branch) => self.located(statement, |this| this.eval_if(branch, Self::run_block)),
+                Kind::Choice(choice) => self.located(statement, |this| this.eval_choice(choice, Self::run_block)),
+                Kind::Resource(resource) => {
                     self.located(statement, |this| this.declare(resource, statement.span, None).map(|()| Value::Undef))
                 }
-                ExprKind::Assign(assign) => {
-                    self.located(statement, |this| this.run_assign(assign).map(|()| Value::Undef))
-                }
+                Kind::Assign(assign) => self.located(statement, |this| this.run_assign(assign).map(|()| Value::Undef)),
+                Kind::Block(block) => self.run_block(block),
                 _ => self.eval(statement),
             }?;
         }
@@ -96,7 +85,7 @@ impl Evaluator {
     pub(super) fn eval_list(&mut self, items: &[Expr]) -> Result<Vec<Value>> {
         let mut values = Vec::with_capacity(items.len());
         for item in items {
-            if let ExprKind::Splat(operand) = &item.kind {
+            if let Kind::Splat(operand) = &item.kind {
                 values.extend(unfold(self.eval(operand)?)?);
                 limits::check_items(values.len())?;
             } else {
@@ -106,9 +95,9 @@ impl Evaluator {
         Ok(values)
     }
 
-    fn eval_hash(&mut self, entries: &[(Expr, Expr)]) -> Result<Value> {
+    fn eval_hash(&mut self, entries: &[[Expr; 2]]) -> Result<Value> {
         let mut hash = Hash::with_capacity_and_hasher(entries.len(), Default::default());
-        for (key, value) in entries {
+        for [key, value] in entries {
             hash.insert(self.eval(key)?, self.eval(value)?);
         }
         self.bounded(hash.into())
@@ -118,7 +107,7 @@ impl Evaluator {
         let mut text = String::with_capacity(64);
         for part in parts {
             match &part.kind {
-                ExprKind::Literal(Value::String(literal)) => text.push_str(literal),
+                Kind::Literal(Value::String(literal)) => text.push_str(literal),
                 _ => append_text(&mut text, &self.eval(part)?)?,
             }
         }
@@ -133,25 +122,17 @@ impl Evaluator {
 
     fn eval_binary(&mut self, binary: &Binary) -> Result<Value> {
         let left = self.eval(&binary.left)?;
-        match binary.operator {
-            Operator::And if !left.is_truthy() => return Ok(false.into()),
-            Operator::Or if left.is_truthy() => return Ok(true.into()),
-            _ => {}
-        }
         let right = self.eval(&binary.right)?;
-        let truth = match binary.operator {
-            Operator::And | Operator::Or => right.is_truthy(),
-            Operator::Equal => crate::values::equal(&left, &right),
-            Operator::NotEqual => !crate::values::equal(&left, &right),
-            Operator::In => self.is_in(&left, &right)?,
-            Operator::Match => self.match_operator(&left, &right)?,
-            Operator::NotMatch => !self.match_operator(&left, &right)?,
-            Operator::Less | Operator::LessOrEqual | Operator::Greater | Operator::GreaterOrEqual => {
-                super::compare::ordered(binary.operator, &left, &right)?
+        match binary.operation {
+            Operation::Apply(operator) => operator(&left, &right),
+            Operation::Calculate(operator, last_use) => {
+                self.release(last_use);
+                self.calculate(operator, binary, left, right)
             }
-            _ => return self.calculate(binary, left, right),
-        };
-        Ok(truth.into())
+            Operation::In => self.is_in(&left, &right).map(Value::from),
+            Operation::Match => self.match_operator(&left, &right).map(Value::from),
+            Operation::NotMatch => self.match_operator(&left, &right).map(|matched| (!matched).into()),
+        }
     }
 }
 

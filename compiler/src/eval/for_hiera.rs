@@ -30,7 +30,7 @@ impl Host for Evaluator {
     }
 
     fn current_class(&self) -> Option<Str> {
-        self.current_class().map(Str::from)
+        self.catalog.nearest_class(self.scope)
     }
 
     fn call_site(&self) -> Location {

@@ -3,12 +3,15 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use kukla_model::{Value, catalog};
+use kukla_model::Value;
+use kukla_model::catalog::reference;
 use kukla_ruby::question::{CatalogQuestion, LogLevel, Place, ScopeQuestion};
 
 use super::{Block, Category, Evaluator, Level};
 use crate::bridge::{Code, Compile, Lambda, Scopes, State};
+use crate::catalog::{self, Origin, ScopeId};
 use crate::loader::Environment;
+use crate::resolve::Key;
 use crate::source::Location;
 use crate::types::Type;
 use crate::{Result, hiera, values};
@@ -19,7 +22,7 @@ impl Scopes for Evaluator {
     }
 
     fn template_variable(&self, name: &str) -> Option<Value> {
-        self.variable(name).or_else(|| self.renamed_fact(name)).filter(|value| !value.is_undef())
+        self.template_variable(name).cloned().or_else(|| self.renamed_fact(name)).filter(|value| !value.is_undef())
     }
 
     fn scope_number(&mut self) -> usize {
@@ -46,8 +49,8 @@ impl Scopes for Evaluator {
             Variables => return Ok(Value::hash_of(self.visible_variables())),
             OwnVariables => return Ok(Value::hash_of(self.own_variables())),
             OpenLocals => return Ok(Value::array(self.open_locals())),
-            Parent => return Ok(self.parent_scope_number().into()),
-            OfClass { name } => return Ok(self.class_scope_number(&name).into()),
+            Parent => return Ok(self.catalog.scopes[self.scope].parent.map(ScopeId::index).into()),
+            OfClass { name } => return Ok(self.catalog.class_scope(Key::new(&name)).map(ScopeId::index).into()),
             SetVariable { name, value } => self.set_variable(&name, value)?,
             ReplaceVariable { name, value } => self.replace_variable(&name, value),
             CloseLocals { start, outer } => self.close_locals(start, outer),
@@ -69,24 +72,32 @@ impl Compile for Evaluator {
         use CatalogQuestion::*;
         Ok(match question {
             Resource { type_name, title } => {
-                self.resource_details(&catalog::reference(&type_name, &values::text(&title)))?
+                self.catalog.resource_details(&reference(&type_name, &values::text(&title)))?
             }
-            Resources => Value::array(self.resource_names().map(Value::array)),
-            OwnResource => self.container_details(),
+            Resources => Value::array(self.catalog.resource_names().map(Value::array)),
+            OwnResource => self.catalog.container_details(self.scope),
             SetAttribute { reference, name, value } => {
-                self.set_attribute(&reference, &name, value).map(|()| Value::Undef)?
+                let place = self.call_place();
+                self.catalog.set_attribute(&reference, &name, value, place).map(|()| Value::Undef)?
             }
-            Tag { reference, tags } => self.add_tags(&reference, &tags).map(|()| Value::Undef)?,
-            Defaults { type_name } => self.visible_defaults(&type_name)?,
+            Tag { reference, tags } => self.catalog.add_tags(&reference, &tags).map(|()| Value::Undef)?,
+            Defaults { type_name } => catalog::visible_defaults(self, self.scope, &type_name)?,
             SetDefault { type_name, name, value } => {
-                self.set_default(&type_name, &name, value).map(|()| Value::Undef)?
+                let type_id = self.catalog.type_for_defaults(self.scope, &type_name)?;
+                let place = self.call_place();
+                let default = self.catalog.attribute(self.scope, value, Origin::ResourceDefault, place)?;
+                self.catalog.put_default(self.scope, type_id, name, default);
+                Value::Undef
             }
-            ComputeDefaults => self.let_ruby_compute_defaults().into(),
-            Definition { kind, name } => self.definition_details(&kind, &name)?,
-            Source => self.source_details(),
-            HasResourceType { name } => self.has_resource_type(&name)?.into(),
-            Classes => Value::array(self.class_names().cloned()),
-            Tags => Value::array(self.catalog_tags()),
+            ComputeDefaults => {
+                self.catalog.let_ruby_compute_defaults(self.scope);
+                self.scope_number().into()
+            }
+            Definition { kind, name } => self.catalog.definition_details(&kind, &name)?,
+            Source => self.catalog.source_details(self.scope),
+            HasResourceType { name } => self.catalog.has_resource_type(self.scope, &name)?.into(),
+            Classes => Value::array(self.catalog.class_names().cloned()),
+            Tags => Value::array(self.catalog.catalog_tags()),
             NodeClasses => Value::array(self.node().classes.keys().cloned()),
             NodeName => self.node().name.clone().into(),
             NodeParameters => Value::hash_of(self.node().parameters.clone()),

@@ -1,20 +1,22 @@
 //! Running a lambda or the body of a Puppet function.
 
-use std::ops::RangeInclusive;
+use std::ops::{ControlFlow, RangeInclusive};
 
 use kukla_model::Value;
 
 use super::{Evaluator, variables};
 use crate::bridge;
+use crate::catalog::{ScopeId, TOP};
 use crate::error::Jump;
-use crate::syntax::ast::{Expr, ExprKind, Lambda, Operator, Parameter};
+use crate::resolve::{Expr, Function, Lambda, Parameter};
 use crate::types::Type;
-use crate::{Error, Result, bail};
+use crate::{Result, bail};
 
-/// The lambda that was passed to a function. It runs in the scope of that call.
+/// The lambda that was passed to a function.
 #[derive(Clone, Copy)]
 pub enum Block<'a> {
-    Lambda(&'a Lambda),
+    /// With the scope of the call, in which it runs.
+    Lambda(&'a Lambda, ScopeId),
     /// A Ruby function's own block, given to a function that it calls.
     Ruby(&'a dyn bridge::Lambda<Evaluator>),
 }
@@ -22,49 +24,76 @@ pub enum Block<'a> {
 impl Block<'_> {
     /// How many arguments it takes.
     pub fn arity(&self) -> RangeInclusive<usize> {
-        let parameters = match self {
-            Self::Lambda(lambda) => &lambda.parameters,
-            Self::Ruby(block) => return block.arity(),
-        };
-        let required = parameters.iter().filter(|p| p.default.is_none() && !p.captures_rest).count();
-        required..=if parameters.last().is_some_and(|p| p.captures_rest) { usize::MAX } else { parameters.len() }
-    }
-
-    /// Whether `break` is written in it, or it calls a function that is not Puppet's own and so might.
-    pub fn may_break(&self) -> bool {
         match self {
-            Self::Lambda(lambda) => lambda.children().any(may_break),
-            Self::Ruby(_) => true,
+            Self::Lambda(lambda, _) => lambda.arity.clone(),
+            Self::Ruby(block) => block.arity(),
         }
     }
-}
-
-fn may_break(expr: &Expr) -> bool {
-    let is_doubtful = |name: &str| {
-        matches!(name, "break" | "call")
-            || !(super::call::grows_in_place(name) || crate::functions::core(name).is_some())
-    };
-    matches!(&expr.kind, ExprKind::Call(call) if is_doubtful(&call.name)) || expr.children().into_iter().any(may_break)
 }
 
 impl Evaluator {
     pub fn call_block(&mut self, block: &Block, arguments: impl IntoIterator<Item = Value>) -> Result<Value> {
-        match block {
-            Block::Lambda(lambda) => self.run_lambda("the lambda", lambda, arguments.into_iter()),
+        match *block {
+            Block::Lambda(lambda, scope) => {
+                self.within_scope(scope, |this| this.run_lambda("the lambda", lambda, arguments.into_iter(), |_| {}))
+            }
             Block::Ruby(block) => block.call(self, arguments.into_iter().collect()),
         }
     }
 
-    pub(super) fn run_lambda(
+    /// One round of `reduce`: the next memo, or at a `break` this one. A lambda is the memo's only owner meanwhile, so
+    /// that it can grow the value in place.
+    pub fn fold_step(&mut self, block: &Block, memo: Value, item: Value) -> Result<ControlFlow<Value, Value>> {
+        let mut kept = Value::Undef;
+        let outcome = match *block {
+            Block::Lambda(lambda, scope) if lambda.parameters.first().is_some_and(|first| !first.captures_rest) => {
+                let take_back = |this: &Self| kept = this.current().locals.parameter(0).cloned().unwrap_or_default();
+                self.within_scope(scope, |this| {
+                    this.run_lambda("the lambda", lambda, [memo, item].into_iter(), take_back)
+                })
+            }
+            _ => {
+                kept = memo.clone();
+                self.call_block(block, [memo, item])
+            }
+        };
+        match outcome {
+            Err(error) if matches!(error.jump, Some(Jump::Break)) => Ok(ControlFlow::Break(kept)),
+            outcome => outcome.map(ControlFlow::Continue),
+        }
+    }
+
+    /// Calls a function that is written in Puppet code.
+    pub fn call_puppet(&mut self, function: &Function, arguments: Vec<Value>, block: Option<Block>) -> Result<Value> {
+        if block.is_some() {
+            bail!("function `{}` does not take a lambda", function.name);
+        }
+        let result = self.within_bare_scope(TOP, |this| {
+            this.within_source(&function.location.source, |this| {
+                this.run_lambda(&function.name, &function.lambda, arguments.into_iter(), |_| {})
+            })
+        });
+        let result = result.or_else(|error| error.caught(|jump| matches!(jump, Jump::Return(_))));
+        result.map_err(|error| {
+            error.through(|| format!("in function `{}`, called at {}", function.name, self.call_site()))
+        })
+    }
+
+    /// `on_error` runs while the lambda's variables are still there.
+    fn run_lambda(
         &mut self,
         name: &str,
         lambda: &Lambda,
         arguments: impl Iterator<Item = Value>,
+        on_error: impl FnOnce(&Self),
     ) -> Result<Value> {
         self.count_iteration()?;
-        let result = self.with_locals(|this| {
+        let result = self.with_locals(lambda.offset, |this| {
             this.bind_positional(name, &lambda.parameters, arguments)?;
-            this.eval_last_block(&lambda.body).or_else(|error| error.caught(|jump| matches!(jump, Jump::Next(_))))
+            this.eval_block(&lambda.body).or_else(|error| {
+                on_error(this);
+                error.caught(|jump| matches!(jump, Jump::Next(_)))
+            })
         })?;
         if let Some(declared) = &lambda.return_type
             && let Some(fault) = self.type_fault(declared, &result)?
@@ -81,19 +110,18 @@ impl Evaluator {
         mut arguments: impl Iterator<Item = Value>,
     ) -> Result<()> {
         for (position, parameter) in parameters.iter().enumerate() {
-            let unbound = parameters.get(position..).unwrap_or_default();
             let value = if parameter.captures_rest {
-                self.rest_value(name, parameter, arguments.by_ref().collect(), unbound)?
+                self.rest_value(name, parameter, arguments.by_ref().collect(), parameters)?
             } else {
                 let value = match (arguments.next(), &parameter.default) {
                     (Some(value), _) => value,
-                    (None, Some(default)) => self.eval_local_default(default, unbound.iter())?,
+                    (None, Some(default)) => self.eval_local_default(parameter, default, parameters)?,
                     (None, None) => bail!("{name} needs a value for its parameter `${}`", parameter.name),
                 };
                 self.check_argument(name, parameter, &value)?;
                 value
             };
-            self.current_mut().locals.variables.push((parameter.name.clone(), value));
+            self.current_mut().locals.bind_parameter(position, &parameter.name, value);
         }
         match arguments.count() {
             0 => Ok(()),
@@ -102,15 +130,9 @@ impl Evaluator {
     }
 
     /// The declared type is that of each item, unless it is an `Array` type.
-    fn rest_value(
-        &mut self,
-        name: &str,
-        parameter: &Parameter,
-        rest: Vec<Value>,
-        unbound: &[Parameter],
-    ) -> Result<Value> {
+    fn rest_value(&mut self, name: &str, parameter: &Parameter, rest: Vec<Value>, all: &[Parameter]) -> Result<Value> {
         let value = match (&parameter.default, rest.as_slice()) {
-            (Some(default), [] | [Value::Undef]) => match self.eval_local_default(default, unbound.iter())? {
+            (Some(default), [] | [Value::Undef]) => match self.eval_local_default(parameter, default, all)? {
                 array @ Value::Array(_) => array,
                 item => vec![item].into(),
             },
@@ -120,15 +142,14 @@ impl Evaluator {
         if declared.is_some_and(|declared| matches!(declared.as_rich(), Some(Type::Array(..)))) {
             self.check_argument(name, parameter, &value)?;
         } else {
-            value
-                .as_array()
-                .unwrap_or_default()
-                .iter()
-                .try_for_each(|item| self.check_argument(name, parameter, item))?;
+            for item in value.as_array().unwrap_or_default() {
+                self.check_argument(name, parameter, item)?;
+            }
         }
         Ok(value)
     }
 
+    #[inline]
     pub(super) fn check_argument(&mut self, name: &str, parameter: &Parameter, value: &Value) -> Result<()> {
         if let Some(declared) = &parameter.type_expr
             && let Some(fault) = self.type_fault(declared, value)?
@@ -139,61 +160,17 @@ impl Evaluator {
     }
 
     /// A parameter that has no value yet hides an outer variable of its name, and must not be read.
-    pub(super) fn eval_local_default<'a>(
+    pub(super) fn eval_local_default(
         &mut self,
+        parameter: &Parameter,
         default: &Expr,
-        unbound: impl Iterator<Item = &'a Parameter>,
+        all: &[Parameter],
     ) -> Result<Value> {
-        if !matches!(default.kind, ExprKind::Literal(_)) {
-            for parameter in unbound {
-                if let Some(span) = default.reads(&parameter.name) {
-                    return Err(variables::unbound_parameter(&parameter.name).at(self.locate(span)));
-                }
+        for &(position, span) in &parameter.needs {
+            if let (None, Some(unbound)) = (self.current().locals.parameter(position), all.get(position)) {
+                return Err(variables::unbound_parameter(&unbound.name).at(self.locate(span)));
             }
         }
         self.keeping_match(|this| this.eval(default))
-    }
-
-    /// Evaluates a block after which the lambda's variables are dead.
-    fn eval_last_block(&mut self, block: &[Expr]) -> Result<Value> {
-        let Some((last, earlier)) = block.split_last() else { return Ok(Value::Undef) };
-        self.run_block(earlier)?;
-        match &last.kind {
-            ExprKind::If(branch) => self.located(last, |this| this.eval_if(branch, Self::eval_last_block)),
-            ExprKind::Case(case) => self.located(last, |this| this.eval_case(case, Self::eval_last_block)),
-            // Moving `$memo` out of `$memo + [$item]` lets it grow in place, which keeps `reduce` linear.
-            ExprKind::Binary(binary) if matches!(binary.operator, Operator::Add | Operator::ShiftLeft) => {
-                let Some(slot) = self.own_local(&binary.left) else { return self.eval(last) };
-                self.located(last, |this| {
-                    let right = this.eval(&binary.right)?;
-                    let left = this.take_local(slot);
-                    this.calculate(binary, left, right)
-                })
-            }
-            ExprKind::Call(call) => self.located(last, |this| this.eval_last_call(call, last.span)),
-            _ => self.eval(last),
-        }
-    }
-
-    /// Where the innermost lambda keeps the variable that `expr` names.
-    pub(super) fn own_local(&self, expr: &Expr) -> Option<usize> {
-        let ExprKind::Variable(name, _) = &expr.kind else { return None };
-        let locals = &self.current().locals;
-        locals.variables.iter().rposition(|(local, _)| local == name).filter(|&slot| Some(slot) >= locals.innermost)
-    }
-
-    pub(super) fn take_local(&mut self, slot: usize) -> Value {
-        self.current_mut().locals.variables.get_mut(slot).map(|(_, value)| std::mem::take(value)).unwrap_or_default()
-    }
-}
-
-impl Error {
-    /// The value that a jump carries, if it is one that stops here.
-    pub(crate) fn caught(mut self, stops_here: impl Fn(&Jump) -> bool) -> Result<Value> {
-        match self.jump.take_if(|jump| stops_here(jump)) {
-            Some(Jump::Next(value) | Jump::Return(value)) => Ok(value),
-            Some(_) => Ok(Value::Undef),
-            None => Err(self),
-        }
     }
 }

@@ -15,7 +15,6 @@ pub const STACK_SIZE: usize = 256 << 20;
 const MAX_DEPTH: u32 = 5_000;
 const MAX_ITERATIONS: u64 = 10_000_000;
 const MAX_DURATION: Duration = Duration::from_secs(300);
-pub const MAX_RESOURCES: usize = 500_000;
 
 pub struct Budget {
     depth: u32,

@@ -1,79 +1,79 @@
-//! Evaluates a site's code for one node.
+//! Runs a site's resolved code for one node.
 //!
-//! An [`Evaluator`] holds everything that one compile changes, in arenas addressed by small ids. The environment
-//! that it reads is immutable and shared. This module evaluates expressions; [`catalog`] turns declarations into
-//! a catalog.
+//! An [`Evaluator`] holds the variables of one compile, and hands what the code declares to the catalog's builder. The
+//! environment that it reads is immutable and shared.
 
 mod access;
-mod arena;
 mod arithmetic;
 mod assign;
+mod bind;
 mod bindings;
 mod branch;
 mod call;
-mod catalog;
-mod classic;
-pub mod compare;
+mod declare;
 mod epp;
+mod explain;
 mod expression;
+mod for_catalog;
+mod for_functions;
 mod for_hiera;
 mod for_ruby;
+mod in_place;
 mod lambda;
-pub(crate) mod limits;
-mod message;
-mod name_map;
-mod profile;
-mod run;
+mod limits;
+mod locals;
 mod scope;
+mod site;
 mod top_scope;
 mod type_names;
 mod variables;
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use kukla_model::Str;
 
-pub(crate) use catalog::ResourceId;
-pub use catalog::{Cause, Explanation, Origin, Serialized};
-pub use catalog::{Definition, find_definition};
-pub use classic::names_within;
+pub use call::{Callable, FunctionKind, Library};
 pub use lambda::Block;
 pub use limits::STACK_SIZE;
-pub use message::{Level, Message};
-pub use profile::{Category, Profile, Timing};
-pub use run::{Compiled, Options, compile, compile_to_json, explain, outline, with_evaluator};
-pub use type_names::is_constant;
+pub use site::Setup;
+pub use type_names::mismatch;
 
-use crate::inventory::Inventory;
+use crate::Result;
+use crate::catalog::{Builder, ScopeId};
 use crate::loader::Environment;
+use crate::message::{Level, Log, Message};
 use crate::node::Node;
+use crate::profile::{Category, Profile};
+use crate::resolve::{NameTable, Rules};
 use crate::source::{Location, Source, Span};
-use arena::Arena;
-use scope::{Scope, ScopeId};
 
 pub struct Evaluator {
     environment: Arc<Environment>,
+    rules: &'static Rules,
     node: Node,
-    inventory: Option<Arc<dyn Inventory>>,
-    scopes: Arena<Scope>,
+    pub catalog: Builder,
+    scopes: scope::Scopes,
     scope: ScopeId,
+    /// The scope that the node's definition left, or else the top one.
+    node_scope: ScopeId,
     /// The text that the spans of the running code point into.
     source: Arc<Source>,
     /// The innermost function call, which is where a function's own warnings and resources come from.
     call_span: Span,
-    catalog: catalog::Builder,
+    library: Library,
+    callees: NameTable<Rc<call::Callee>>,
     aliases: type_names::Resolving,
-    spellings: classic::Spellings,
     rendered: epp::Output,
     pub(crate) ruby: crate::bridge::State,
     pub(crate) plain: crate::values::PlainValues,
     /// How often Ruby code was given a scope, which it may keep.
     scopes_shown: usize,
     budget: limits::Budget,
-    messages: message::Log,
+    pub(crate) messages: Log,
     pub hiera: crate::hiera::State,
-    profile: Option<Profile>,
-    provenance: Option<Box<catalog::Provenance>>,
+    pub(crate) profile: Option<Profile>,
+    causes: Option<Box<explain::Causes>>,
 }
 
 impl Evaluator {
@@ -85,18 +85,53 @@ impl Evaluator {
         &self.node
     }
 
-    pub fn inventory(&self) -> Option<&dyn Inventory> {
-        self.inventory.as_deref()
+    /// The scope whose code is running.
+    pub fn scope(&self) -> ScopeId {
+        self.scope
     }
 
     /// The module of the running class or defined type.
     pub fn module_name(&self) -> Option<&Str> {
-        Some(&self.catalog.owners[self.current().owner].module).filter(|name| !name.is_empty())
+        self.catalog.module_of(self.scope)
     }
 
     /// Where the running function was called.
     pub fn call_site(&self) -> Location {
         self.locate(self.call_span)
+    }
+
+    pub fn log(&mut self, level: Level, text: impl Into<String>) {
+        self.messages.add(Message { level, text: text.into(), location: self.call_site() });
+    }
+
+    /// Warns at the running function's call, once for each text.
+    pub fn warn(&mut self, text: impl Into<String>) {
+        self.messages.warn(self.call_site(), text.into());
+    }
+
+    /// Ignores, warns of or fails on the running function's call, as the `strict` setting says.
+    pub(crate) fn doubt_call(&mut self, text: impl FnOnce() -> String) -> Result<()> {
+        self.doubt(self.call_span, text)
+    }
+
+    #[inline]
+    pub fn timed<T>(&mut self, category: Category, name: &str, run: impl FnOnce(&mut Self) -> T) -> T {
+        let watch = self.profile.as_mut().map(Profile::start);
+        let result = run(self);
+        if let (Some(watch), Some(profile)) = (watch, &mut self.profile) {
+            profile.stop(watch, category, name);
+        }
+        result
+    }
+
+    pub fn went_to_ruby(&mut self, category: Category, name: &str, reason: &str) {
+        if let Some(profile) = &mut self.profile {
+            profile.ruby.entry((category, name.into())).or_insert_with(|| reason.into());
+        }
+    }
+
+    fn doubt(&mut self, span: Span, text: impl FnOnce() -> String) -> Result<()> {
+        self.messages.doubt(self.locate(span), text)
     }
 
     fn locate(&self, span: Span) -> Location {

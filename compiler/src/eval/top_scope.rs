@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use kukla_model::{Hash, Map, Str, Value};
+use kukla_ruby::format;
 
 use super::Evaluator;
 use super::bindings::Bindings;
-use super::scope::TOP;
+use super::scope::Scope;
+use crate::catalog::TOP;
 use crate::{Result, memo_table};
 
 memo_table!(SettingsVariables: () => Arc<Bindings>);
@@ -29,31 +31,59 @@ impl Evaluator {
         variables
     }
 
-    pub(super) fn fill_top_scope(&mut self) {
+    /// The top scope, and that of the class `settings`.
+    pub(super) fn open_first_scopes(&mut self) -> Result<()> {
+        let (settings, is_modern) = (self.environment.settings(), self.rules.has_reserved_variables);
         let environment = Value::from(self.environment.name());
-        let version = self.environment.settings().puppet_version();
-        self.node.server_facts.insert("serverversion".into(), version.into());
-        let server_facts =
-            self.node.server_facts.clone().into_iter().chain([("environment".into(), environment.clone())]);
+        let node = &mut self.node;
+        node.server_facts.insert("serverversion".into(), settings.puppet_version().into());
+        if node.facts.is_undef() {
+            node.facts = Hash::default().into();
+        }
+        if !is_modern && settings.stringify_facts {
+            node.facts = as_strings(&node.facts);
+        }
+        let server_facts = node.server_facts.clone().into_iter().chain([("environment".into(), environment.clone())]);
         let variables = [
-            ("environment", environment),
-            ("trusted", self.node.trusted.to_value()),
-            ("server_facts", Value::hash_of(server_facts)),
-            ("facts", if self.node.facts.is_undef() { Hash::default().into() } else { self.node.facts.clone() }),
-            ("module_name", "".into()),
-            ("title", "main".into()),
-            ("name", "main".into()),
+            ("environment", Some(environment)),
+            ("trusted", (is_modern || settings.trusted_node_data).then(|| node.trusted.to_value())),
+            ("server_facts", is_modern.then(|| Value::hash_of(server_facts))),
+            ("facts", (is_modern || settings.immutable_node_data).then(|| node.facts.clone())),
+            ("module_name", is_modern.then(|| "".into())),
+            ("title", Some("main".into())),
+            ("name", Some("main".into())),
         ];
-        self.scopes[TOP].variables.extend(variables.map(|(name, value)| (name.into(), value)));
+        let mut top = Bindings::default();
+        top.extend(variables.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
+        self.scopes.add(Scope::new(top, None, TOP));
+        self.scopes.add(Scope::new(Arc::unwrap_or_clone(self.settings_variables()?), Some(TOP), TOP));
+        Ok(())
     }
 
-    /// The variables of the class `settings`.
-    pub(super) fn settings_variables(&self) -> Result<Arc<Bindings>> {
+    pub(super) fn is_reserved(&self, name: &str) -> bool {
+        match name {
+            "facts" | "trusted" => self.rules.has_reserved_variables || self.environment.settings().immutable_node_data,
+            "server_facts" => self.rules.has_reserved_variables,
+            _ => false,
+        }
+    }
+
+    fn settings_variables(&self) -> Result<Arc<Bindings>> {
         self.environment.memo::<SettingsVariables>(&(), || {
             let (settings, mut variables) = (self.environment.setting_values(), Bindings::default());
-            let all = Value::hash_of(settings.clone());
-            variables.extend(settings.into_iter().chain([("all_local".into(), all)]));
+            let all = self.rules.has_reserved_variables.then(|| ("all_local".into(), Value::hash_of(settings.clone())));
+            variables.extend(settings.into_iter().chain(all));
             Ok(Arc::new(variables))
         })
+    }
+}
+
+/// Facts as a Puppet 3 agent sends them, whatever agent did.
+fn as_strings(facts: &Value) -> Value {
+    match facts.as_hash() {
+        Some(all) if all.values().any(|fact| fact.as_str().is_none()) => {
+            Value::hash_of(all.iter().map(|(name, fact)| (name.clone(), format::to_s(fact))))
+        }
+        _ => facts.clone(),
     }
 }

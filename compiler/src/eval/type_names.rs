@@ -1,17 +1,17 @@
 //! Capitalised names and their parameters: data types, aliases and resource types.
-//!
-//! A constant type expression is worked out once and kept in its syntax node for every later compile.
 
 use std::sync::{Arc, OnceLock};
 
 use kukla_model::names::unrooted;
+use kukla_model::settings::Dialect;
 use kukla_model::{Map, Str, Value};
 
 use super::Evaluator;
 use crate::loader::Kind;
-use crate::syntax::ast::{Access, Expr, ExprKind, TypeAlias, TypeMemo};
+use crate::resolve::{self, Constant, Expr, Names, Resolver, is_constant};
+use crate::syntax::ast::{self, TypeAlias};
 use crate::types::{Alias, Type};
-use crate::{Error, Result, bail, memo_table};
+use crate::{Error, Result, memo_table};
 
 type Slot = OnceLock<Type>;
 
@@ -27,22 +27,29 @@ pub struct Resolving {
 }
 
 impl Evaluator {
-    pub(super) fn eval_type_name(&mut self, name: &str, memo: &TypeMemo) -> Result<Value> {
-        if let Some(Some(known)) = memo.get() {
-            return Ok(known.clone());
-        }
-        let Some(found) = self.find_type(name)? else {
+    pub(super) fn eval_type_name(&mut self, name: &str) -> Result<Value> {
+        match self.find_type(name)? {
+            Some(found) => Ok(Value::rich(found)),
             // In an alias or a Ruby function's signature an unknown name is no error, but a type that nothing matches.
-            if self.aliases.depth > 0 || self.aliases.local.is_some() {
-                return Ok(Value::rich(Type::unresolved(name)));
-            }
-            return Err(self.unknown_type(name));
-        };
-        let value = Value::rich(found);
-        if self.aliases.depth == 0 {
-            memo.get_or_init(|| Some(value.clone()));
+            None if self.aliases.depth > 0 || self.aliases.local.is_some() => Ok(Value::rich(Type::unresolved(name))),
+            None => Err(self.unknown_type(name)),
         }
-        Ok(value)
+    }
+
+    #[inline]
+    pub(super) fn eval_constant<'a>(&mut self, constant: &'a Constant) -> Result<&'a Value> {
+        if let Some(known) = constant.value.get() {
+            return Ok(known);
+        }
+        let value = self.eval(&constant.expr)?;
+        Ok(constant.value.get_or_init(|| value))
+    }
+
+    /// Evaluates an expression that is part of no class or function, in the running source.
+    pub fn eval_syntax(&mut self, expr: &ast::Expr) -> Result<Value> {
+        // Types have the same syntax in every dialect that has them, and built-in functions use them in all.
+        let resolved = Resolver::new(Dialect::Seven, &Names::default()).standalone(expr);
+        self.eval(&resolved)
     }
 
     /// The data type, alias or resource type of a name.
@@ -60,7 +67,7 @@ impl Evaluator {
         if let Some(definition) = self.environment.type_alias(&lower)? {
             return self.resolve_alias(lower, &definition).map(Some);
         }
-        let type_name = self.find_resource_type(name)?.map(|id| self.catalog.types[id].name.clone());
+        let type_name = self.catalog.find_type(self.scope, name)?.map(|id| self.catalog.type_name(id).clone());
         Ok(type_name.map(|name| Type::Resource { type_name: Some(name), title: None }))
     }
 
@@ -70,7 +77,7 @@ impl Evaluator {
             crate::syntax::parse(crate::source::Source::new("type", text), kukla_model::settings::Dialect::Seven);
         let found = match program.as_ref().map(|program| (&program.source, program.body.as_slice())) {
             Ok((source, [expr])) if is_constant(expr) => {
-                self.within_source(source, |this| this.eval(expr)).map_err(|error| Error::new(&error.message))?
+                self.within_source(source, |this| this.eval_syntax(expr)).map_err(|error| Error::new(&error.message))?
             }
             _ => Value::Undef,
         };
@@ -111,8 +118,8 @@ impl Evaluator {
         let found = Type::Alias(Arc::clone(&alias));
         self.aliases.unpublished.insert(key, (found.clone(), slot));
         self.aliases.depth += 1;
-        let outcome = self.within_source(&definition.location.source, |this| this.eval_type(&definition.definition));
-        let outcome = outcome.and_then(|target| alias.resolve(target));
+        let outcome = self.within_source(&definition.location.source, |this| this.eval_syntax(&definition.definition));
+        let outcome = outcome.and_then(|target| alias.resolve(as_type(&target)?.clone()));
         self.aliases.depth -= 1;
         if self.aliases.depth == 0 {
             for (_, (alias, slot)) in self.aliases.unpublished.drain(..).filter(|_| outcome.is_ok()) {
@@ -122,59 +129,22 @@ impl Evaluator {
         outcome.map(|()| found).map_err(|error| error.at(definition.location.clone()))
     }
 
-    fn eval_type(&mut self, expr: &Expr) -> Result<Type> {
-        match self.eval(expr)?.as_rich::<Type>() {
-            Some(found) => Ok(found.clone()),
-            None => bail!("a type was expected here"),
-        }
-    }
-
     /// Checks a value against a declared type. The result is what is wrong with it, if anything.
-    pub fn type_fault(&mut self, declared: &Expr, value: &Value) -> Result<Option<String>> {
-        let check = |expected: &Type| (!expected.is_instance(value)).then(|| expected.mismatch(value));
-        match remembered(declared).and_then(Value::as_rich) {
-            Some(expected) => Ok(check(expected)),
-            None => Ok(check(&self.eval_type(declared)?)),
+    #[inline]
+    pub(super) fn type_fault(&mut self, declared: &Expr, value: &Value) -> Result<Option<String>> {
+        match &declared.kind {
+            resolve::Kind::Constant(constant) => mismatch(self.eval_constant(constant)?, value),
+            _ => mismatch(&self.eval(declared)?, value),
         }
     }
-
-    pub(super) fn access_type(&mut self, access: &Access, base: &Type, keys: &[Value]) -> Result<Value> {
-        let value = match base {
-            Type::Resource { type_name, title } => {
-                self.access_resource_type(type_name.as_ref(), title.as_ref(), keys)?
-            }
-            Type::Class(name) => self.access_class_type(name.as_ref(), keys)?,
-            _ => Value::rich(base.parameterize(keys)?),
-        };
-        if self.aliases.depth == 0 {
-            let depends_on_scope = matches!(base, Type::Class(_)) && self.environment.is_classic();
-            let constant = || is_constant_access(access) && !depends_on_scope;
-            access.memo.get_or_init(|| constant().then(|| value.clone()));
-        }
-        Ok(value)
-    }
 }
 
-pub fn remembered(expr: &Expr) -> Option<&Value> {
-    match &expr.kind {
-        ExprKind::TypeName(_, memo) => memo.get()?.as_ref(),
-        ExprKind::Access(access) => access.memo.get()?.as_ref(),
-        _ => None,
-    }
+/// What is wrong with a value that should be of a type, if anything.
+pub fn mismatch(expected: &Value, value: &Value) -> Result<Option<String>> {
+    let expected = as_type(expected)?;
+    Ok((!expected.is_instance(value)).then(|| expected.mismatch(value)))
 }
 
-pub fn is_constant(expr: &Expr) -> bool {
-    match &expr.kind {
-        ExprKind::Literal(_) | ExprKind::Word(_) | ExprKind::TypeName(..) => true,
-        ExprKind::Negate(operand) => is_constant(operand),
-        ExprKind::Array(items) => items.iter().all(is_constant),
-        ExprKind::Hash(entries) => entries.iter().all(|(key, value)| is_constant(key) && is_constant(value)),
-        ExprKind::Access(access) => is_constant_access(access),
-        _ => false,
-    }
-}
-
-/// `File['a']['mode']` reads the catalog, so only access on a bare name can be constant.
-fn is_constant_access(access: &Access) -> bool {
-    matches!(access.target.kind, ExprKind::TypeName(..)) && access.keys.iter().all(is_constant)
+fn as_type(value: &Value) -> Result<&Type> {
+    value.as_rich().ok_or_else(|| Error::new("a type was expected here"))
 }

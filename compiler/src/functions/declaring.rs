@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::prelude::*;
-use crate::eval::ResourceId;
+use crate::catalog::ResourceId;
 use crate::values;
 
 builtins!(
@@ -68,7 +68,7 @@ builtins!(
     /// Asks the master's store, or its PuppetDB, about the fleet. The query is PQL or an array.
     #[example("if false { puppetdb_query('nodes[certname] {}') }", "undef")]
     fn puppetdb_query(evaluator: &mut Evaluator, query: Variant<&str, &[Value]>) -> Result<Value> {
-        match evaluator.inventory() {
+        match evaluator.catalog.inventory() {
             Some(inventory) => inventory.query(&query),
             None => bail!("`puppetdb_query` has no store to ask"),
         }
@@ -83,7 +83,7 @@ instances! {
 }
 
 fn references(evaluator: &Evaluator, classes: &[ResourceId]) -> Value {
-    Value::array(classes.iter().map(|&class| evaluator.class_type(class)))
+    Value::array(classes.iter().map(|&class| evaluator.catalog.class_type(class)))
 }
 
 pub(super) fn any_defined(evaluator: &mut Evaluator, subjects: &[Value]) -> Result<bool> {

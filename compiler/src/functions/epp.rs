@@ -6,8 +6,8 @@ use kukla_model::Str;
 
 use super::prelude::*;
 use crate::memo_table;
+use crate::resolve::Template;
 use crate::source::Source;
-use crate::syntax::ast::Template;
 use crate::syntax::parse_template;
 
 builtins!(
@@ -19,7 +19,7 @@ builtins!(
             let is_whole = path.ends_with(".epp") || path.starts_with('/') && environment.exists(path);
             let name = if is_whole { path.into() } else { format!("{path}.epp") };
             let source = environment.find_template(&name).map(|path| environment.read(path)).transpose()?.flatten();
-            parse_template(source.ok_or_else(|| Error::new(format!("template '{name}' was not found")))?).map(Arc::new)
+            load(environment, source.ok_or_else(|| Error::new(format!("template '{name}' was not found")))?)
         })?;
         let rendered = evaluator.render_template(&template, well_named(arguments.unwrap_or(&Hash::default()))?);
         rendered.map_err(|error| from_template(error, evaluator))
@@ -28,7 +28,7 @@ builtins!(
     /// Renders text as a template, which sees the caller's variables.
     #[example("inline_epp('<%= $a + 1 %>', { a => 1 })", "'2'")]
     fn inline_epp(evaluator: &mut Evaluator, template: &str, arguments: Option<&Hash>) -> Result<Value> {
-        let parse = || parse_template(Source::new("inline_epp", template)).map(Arc::new);
+        let parse = || load(evaluator.environment(), Source::new("inline_epp", template));
         let template = evaluator.environment().memo::<Inline>(template, parse);
         let template = template.map_err(|error| from_template(error, evaluator))?;
         let rendered = evaluator.render_inline(&template, well_named(arguments.unwrap_or(&Hash::default()))?);
@@ -38,6 +38,10 @@ builtins!(
 
 memo_table!(Files: Str => Arc<Template>);
 memo_table!(Inline: Str => Arc<Template>);
+
+fn load(environment: &Environment, source: Arc<Source>) -> Result<Arc<Template>> {
+    Ok(Arc::new(environment.resolver().template(&parse_template(source)?)))
+}
 
 fn well_named(arguments: &Hash) -> Result<&Hash> {
     let is_word =

@@ -7,8 +7,9 @@ use kukla_model::{Str, Value};
 use super::parameters::Rest;
 use crate::Result;
 use crate::bridge::Erb;
-use crate::eval::{Category, Evaluator};
+use crate::eval::Evaluator;
 use crate::loader::Environment;
+use crate::profile::Category;
 
 builtins!(
     /// Renders ERB templates of modules, as in `ntp/ntp.conf.erb`, in the calling scope, and joins the results.

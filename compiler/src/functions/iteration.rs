@@ -61,17 +61,14 @@ builtins!(
     fn reduce(evaluator: &mut Evaluator, items: Items, start: Option<&Value>, lambda: Lambda<2>) -> Result<Value> {
         let mut items = items;
         let mut memo = start.cloned().or_else(|| items.next()).unwrap_or_default();
-        // A second owner would stop the lambda from growing the value in place, so there is one only if needed.
-        let may_break = lambda.may_break();
         for (round, item) in items.enumerate() {
             // Often enough to stop a value that doubles, and seldom enough to stay linear.
             if round < 64 || round.is_power_of_two() {
                 memo = evaluator.bounded(memo)?;
             }
-            let before = if may_break { memo.clone() } else { Value::Undef };
-            memo = match evaluator.call_block(&lambda, [memo, item]) {
-                Err(error) if may_break && matches!(error.jump, Some(Jump::Break)) => return Ok(before),
-                outcome => outcome?,
+            memo = match evaluator.fold_step(&lambda, memo, item)? {
+                ControlFlow::Continue(next) => next,
+                ControlFlow::Break(last) => return Ok(last),
             };
         }
         Ok(memo)

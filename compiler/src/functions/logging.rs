@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::prelude::*;
-use crate::eval::Level;
+use crate::message::Level;
 use crate::values;
 
 builtins!(

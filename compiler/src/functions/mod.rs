@@ -10,6 +10,7 @@ mod erb;
 mod extlookup;
 mod flow;
 mod iteration;
+mod library;
 mod logging;
 mod lookup;
 mod parameters;
@@ -22,6 +23,7 @@ use kukla_model::Map;
 
 pub use builtin::Builtin;
 pub use extlookup::EXTLOOKUP;
+pub use library::find;
 pub use stdlib::{StandIn, stdlib};
 
 /// What the file of any topic is written with.

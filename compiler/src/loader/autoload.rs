@@ -148,6 +148,7 @@ fn check_placement(module: &Module, program: &Program) -> Result<()> {
 
 /// Names may come from facts, and must not lead out of a module.
 pub(super) fn is_loadable(name: &str) -> bool {
-    let is_segment = |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_');
+    let is_segment =
+        |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_alphanumeric() || b"_-".contains(&it));
     name.len() <= 1024 && name.split("::").all(is_segment)
 }

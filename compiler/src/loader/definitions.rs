@@ -18,6 +18,8 @@ pub struct Main {
     /// In the order in which they are evaluated.
     pub programs: Vec<Arc<Program>>,
     pub(super) paths: Set<Str>,
+    /// By path, the module that a file was imported from.
+    pub(super) modules: Map<Str, Str>,
     pub(super) definitions: Definitions,
     pub(super) nodes: Nodes,
 }
@@ -26,6 +28,8 @@ pub struct Main {
 #[derive(Default)]
 pub(super) struct Definitions {
     pub classes: Map<Str, Arc<Class>>,
+    /// The later definitions of a class, which in Puppet 3 add to the first.
+    pub reopenings: Map<Str, Vec<Arc<Class>>>,
     pub defines: Map<Str, Arc<Define>>,
     pub functions: Map<Str, Arc<Function>>,
     pub type_aliases: Map<Str, Arc<TypeAlias>>,
@@ -34,26 +38,31 @@ pub(super) struct Definitions {
 impl Main {
     pub(super) fn load(importer: &mut Importer) -> Result<Self> {
         let environment = importer.environment;
+        let is_puppet3 = environment.rules().names_are_relative;
+        let add = if is_puppet3 { Definitions::add_or_reopen } else { Definitions::add };
         match environment.entry() {
             Entry::Code(source) => importer.add(environment.parse(source)?)?,
             Entry::Path(folder) if environment.disk.presence(folder) == Presence::Folder => {
-                environment.disk.glob_files(folder, "**/*.pp")?.iter().try_for_each(|file| importer.add_file(file))?;
+                let pattern = if is_puppet3 { "*.pp" } else { "**/*.pp" };
+                importer.add_files(&environment.disk.glob_files(folder, pattern)?)?;
             }
             Entry::Path(file) => importer.add_file(file)?,
         }
         let (programs, paths) = (take(&mut importer.programs), take(&mut importer.seen));
         let (mut definitions, mut nodes) = (Definitions::default(), Nodes::default());
         for program in &programs {
-            importer.tolerate(definitions.add(program, &Definitions::default()))?;
-            program.nodes.iter().try_for_each(|node| importer.tolerate(nodes.add(node)))?;
+            importer.tolerate(add(&mut definitions, program, &Definitions::default()))?;
+            for node in &program.nodes {
+                importer.tolerate(nodes.add(node, environment.rules().regex_node_prefix))?;
+            }
         }
-        if !environment.is_classic() {
+        if !is_puppet3 {
             for class in definitions.classes.values() {
                 let node = nodes.named(&class.name).map(|node| &node.location);
                 importer.tolerate(refuse_second(&class.name, &class.location, node))?;
             }
         }
-        Ok(Self { programs, paths, definitions, nodes })
+        Ok(Self { programs, paths, modules: take(&mut importer.modules), definitions, nodes })
     }
 }
 
@@ -64,10 +73,7 @@ impl Definitions {
             refuse_second(&class.name, &class.location, self.place(&class.name).or(outer.place(&class.name)))?;
             self.classes.insert(class.name.clone(), Arc::clone(class));
         }
-        for define in &program.defines {
-            refuse_second(&define.name, &define.location, self.place(&define.name).or(outer.place(&define.name)))?;
-            self.defines.insert(define.name.clone(), Arc::clone(define));
-        }
+        self.add_defines(program, outer)?;
         for function in &program.functions {
             let first = self.functions.insert(function.name.to_ascii_lowercase(), Arc::clone(function));
             refuse_second(&function.name, &function.location, first.as_ref().map(|first| &first.location))?;
@@ -75,6 +81,31 @@ impl Definitions {
         for alias in &program.type_aliases {
             let first = self.type_aliases.insert(alias.name.to_ascii_lowercase(), Arc::clone(alias));
             refuse_second(&alias.name, &alias.location, first.as_ref().map(|first| &first.location))?;
+        }
+        Ok(())
+    }
+
+    /// As Puppet 3 adds them: a class may be defined again, with no other parent.
+    pub fn add_or_reopen(&mut self, program: &Program, outer: &Self) -> Result<()> {
+        for class in &program.classes {
+            let Some(first) = self.classes.get(&class.name).or(outer.classes.get(&class.name)) else {
+                refuse_second(&class.name, &class.location, self.place(&class.name).or(outer.place(&class.name)))?;
+                self.classes.insert(class.name.clone(), Arc::clone(class));
+                continue;
+            };
+            if first.parent.is_some() && class.parent.is_some() && first.parent != class.parent {
+                let error = Error::new(format!("class `{}` is defined again with another parent", class.name));
+                return Err(error.at(class.location.clone()).related(first.location.clone(), "first defined here"));
+            }
+            self.reopenings.entry(class.name.clone()).or_default().push(Arc::clone(class));
+        }
+        self.add_defines(program, outer)
+    }
+
+    fn add_defines(&mut self, program: &Program, outer: &Self) -> Result<()> {
+        for define in &program.defines {
+            refuse_second(&define.name, &define.location, self.place(&define.name).or(outer.place(&define.name)))?;
+            self.defines.insert(define.name.clone(), Arc::clone(define));
         }
         Ok(())
     }

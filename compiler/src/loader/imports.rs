@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use kukla_model::settings::Strict;
-use kukla_model::{Set, Str};
+use kukla_model::{Map, Set, Str};
 
 use super::Environment;
 use super::glob::is_pattern;
@@ -68,13 +68,22 @@ pub(super) struct Importer<'a> {
     pub faults: Option<Vec<Error>>,
     pub programs: Vec<Arc<Program>>,
     pub seen: Set<Str>,
+    /// By path, the module that a file was imported from.
+    pub modules: Map<Str, Str>,
     /// The files whose imports are being followed.
     chain: Vec<Str>,
 }
 
 impl<'a> Importer<'a> {
     pub fn new(environment: &'a Environment) -> Self {
-        Self { environment, faults: None, programs: Vec::new(), seen: Set::default(), chain: Vec::new() }
+        Self {
+            environment,
+            faults: None,
+            programs: Vec::new(),
+            seen: Set::default(),
+            modules: Map::default(),
+            chain: Vec::new(),
+        }
     }
 
     pub fn add_file(&mut self, path: &Path) -> Result<()> {
@@ -89,17 +98,65 @@ impl<'a> Importer<'a> {
     }
 
     pub fn add(&mut self, program: Arc<Program>) -> Result<()> {
+        if self.follow_imports(&program)? {
+            self.programs.push(program);
+        }
+        Ok(())
+    }
+
+    /// Puppet 3 reads all the files of one import, with their own imports, before it adds any of them.
+    pub fn add_files(&mut self, paths: &[PathBuf]) -> Result<()> {
+        if !self.is_puppet3() {
+            return paths.iter().try_for_each(|path| self.add_file(path));
+        }
+        let mut read = Vec::new();
+        for path in paths {
+            let outcome = self.environment.manifest(path).and_then(|found| {
+                if let Some(program) = found
+                    && self.follow_imports(&program)?
+                {
+                    read.push(program);
+                }
+                Ok(())
+            });
+            self.tolerate(outcome)?;
+        }
+        self.programs.extend(read);
+        Ok(())
+    }
+
+    /// Imports `module` or `module/pattern`, and returns whether that named any file.
+    pub fn import_from_module(&mut self, pattern: &str) -> Result<bool> {
+        let (name, inside) = pattern.split_once('/').unwrap_or((pattern, "init"));
+        let Some(module) = self.environment.module(name) else { return Ok(false) };
+        let manifests = module.path.join("manifests");
+        let matches = self.matches(&manifests, inside)?;
+        if matches.is_empty() && !self.is_puppet3() {
+            return Ok(false);
+        }
+        self.refuse_circle(pattern, &matches)?;
+        let files = [self.matches(&manifests, "init")?, matches].concat();
+        for file in &files {
+            let path = Str::from(file.to_string_lossy());
+            if !self.seen.contains(&path) {
+                self.modules.insert(path, module.name.clone());
+            }
+        }
+        self.add_files(&files).map(|()| !files.is_empty())
+    }
+
+    /// Returns whether the program is new.
+    fn follow_imports(&mut self, program: &Program) -> Result<bool> {
         if !self.seen.insert(program.source.path.clone()) {
-            return Ok(());
+            return Ok(false);
         }
         self.chain.push(program.source.path.clone());
         for import in &program.imports {
-            let outcome = self.follow(&program, import).map_err(|error| error.at(program.source.at(import.span)));
+            let outcome = self.follow(program, import).map_err(|error| error.at(program.source.at(import.span)));
             self.tolerate(outcome)?;
         }
         self.chain.pop();
-        self.programs.push(program);
-        Ok(())
+        Ok(true)
     }
 
     fn follow(&mut self, importer: &Program, import: &Import) -> Result<()> {
@@ -107,35 +164,43 @@ impl<'a> Importer<'a> {
             bail!("imports are nested more than {MAX_IMPORT_DEPTH} deep");
         }
         let pattern = import.pattern.as_str();
-        let (module, inside) = pattern.split_once('/').unwrap_or((pattern, "init"));
-        let manifests = self.environment.module(module).map(|module| module.path.join("manifests"));
-        let mut files = manifests.as_ref().map_or(Ok(Vec::new()), |folder| self.matches(folder, inside))?;
+        if self.import_from_module(pattern)? {
+            return Ok(());
+        }
         // Source that comes from no file has no folder of its own.
         let beside = Path::new(&*importer.source.path).parent().filter(|folder| folder.is_absolute());
         let beside = beside.unwrap_or(self.environment.root());
-        match &manifests {
-            Some(manifests) if !files.is_empty() => self.add_file(&manifests.join("init.pp"))?,
-            _ => files = self.matches(beside, pattern)?,
-        }
+        let files = self.matches(beside, pattern)?;
         if files.is_empty() {
-            let folders = manifests.as_deref().into_iter().chain([beside]);
+            let module = self.environment.module(pattern.split('/').next().unwrap_or_default());
+            let manifests = module.map(|module| module.path.join("manifests"));
             let error = Error::new(format!("no file matches the import `{pattern}`"));
-            return Err(error.note(self.environment.looked_in(folders)));
+            return Err(error.note(self.environment.looked_in(manifests.as_deref().into_iter().chain([beside]))));
         }
-        for file in files {
-            // `import '*.pp'` matches the importer too, and means the others.
-            if !is_pattern(pattern) && self.chain.iter().any(|open| Path::new(&**open) == file) {
-                let chain = self.chain.iter().map(|path| Path::new(&**path)).chain([file.as_path()]);
-                let names = chain.map(|path| self.environment.shorten(path).display());
-                bail!("these files import each other: {}", itertools::join(names, " -> "));
-            }
-            self.add_file(&file)?;
+        self.refuse_circle(pattern, &files)?;
+        self.add_files(&files)
+    }
+
+    /// `import '*.pp'` matches the importer too, and means the others.
+    fn refuse_circle(&self, pattern: &str, files: &[PathBuf]) -> Result<()> {
+        let chain = || self.chain.iter().map(|path| Path::new(&**path));
+        if let Some(file) = files.iter().find(|file| !is_pattern(pattern) && chain().any(|open| open == *file)) {
+            let names = chain().chain([file.as_path()]).map(|path| self.environment.shorten(path).display());
+            bail!("these files import each other: {}", itertools::join(names, " -> "));
         }
         Ok(())
     }
 
     fn matches(&self, folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
-        let extension = if Path::new(pattern).extension().is_some() { "" } else { ".pp" };
+        let extension = match Path::new(pattern).extension() {
+            Some(_) => "",
+            None if self.is_puppet3() => ".{pp,rb}",
+            None => ".pp",
+        };
         self.environment.disk.glob_files(folder, &format!("{pattern}{extension}"))
+    }
+
+    fn is_puppet3(&self) -> bool {
+        self.environment.rules().names_are_relative
     }
 }

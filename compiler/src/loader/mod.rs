@@ -4,6 +4,7 @@
 //! one; when any of them changes on disk, the site replaces the environment whole.
 
 mod autoload;
+mod bodies;
 mod cache;
 mod checkout;
 mod definitions;
@@ -12,6 +13,7 @@ mod environment;
 mod glob;
 mod imports;
 mod layout;
+mod loaded;
 mod misses;
 mod nodes;
 pub mod placement;
@@ -31,6 +33,7 @@ pub use environment::Environment;
 pub use glob::normalize;
 pub use layout::is_module_name;
 pub use layout::{Entry, Module};
+pub use loaded::{Loaded, candidates};
 pub use misses::Kind;
 pub use nodes::NodeMatch;
 pub use plugins::{FunctionSource, RubyApi};

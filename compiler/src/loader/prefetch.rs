@@ -135,7 +135,7 @@ impl<'a> Guesses<'a> {
                     .for_each(|name| self.guess(name, odds)),
                 name => name.into_iter().for_each(|name| self.guess(name, odds)),
             },
-            ExprKind::TypeName(name, _) if name.contains("::") => {
+            ExprKind::TypeName(name) if name.contains("::") => {
                 let files = self.environment.own_file("types", &unrooted(name).to_ascii_lowercase());
                 self.add(name, files, odds);
             }

@@ -3,7 +3,10 @@ use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use kukla_model::Value;
 use kukla_model::settings::Role;
+
+use crate::node::Node;
 
 use super::*;
 
@@ -184,9 +187,12 @@ fn import_patterns_match_as_in_ruby() {
 fn only_classic_sites_match_shortened_certnames() {
     let nodes = "node web1 { } node 'web1.lon' { }";
     let classic = Confdir::new(&[("manifests/site.pp", nodes)]);
-    assert_eq!(classic.production().match_node("WEB1.lon.example.com").unwrap().unwrap().name, "web1.lon");
+    assert_eq!(
+        classic.production().match_node(&Node::local("WEB1.lon.example.com", Value::Undef)).unwrap().unwrap().name,
+        "web1.lon"
+    );
     let modern = Confdir::new(&[("ENV/manifests/site.pp", nodes)]);
-    let error = modern.production().match_node("web1.example.com").unwrap_err();
+    let error = modern.production().match_node(&Node::local("web1.example.com", Value::Undef)).unwrap_err();
     assert_eq!(error.notes, ["tried `web1.example.com`, `default`"]);
 }
 

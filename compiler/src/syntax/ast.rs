@@ -1,11 +1,10 @@
 //! The syntax tree. It is immutable and belongs to one loaded environment, whose threads all share it.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use kukla_model::regex::Regex;
 use kukla_model::{Str, Value};
 
-use super::slots::{SlotMemo, Slots};
 use crate::source::{Location, Source, Span};
 
 /// A parsed manifest. Definitions are lifted out, nested ones too, and leave nothing in `body`.
@@ -49,7 +48,6 @@ pub struct Class {
     pub parent: Option<Str>,
     pub body: Block,
     pub location: Location,
-    pub memo: BodyMemo,
 }
 
 #[derive(Debug)]
@@ -59,14 +57,6 @@ pub struct Define {
     pub parameters: Vec<Parameter>,
     pub body: Block,
     pub location: Location,
-    pub memo: BodyMemo,
-}
-
-/// What the first compile that needs a class or a defined type works out for all later ones.
-#[derive(Debug, Default)]
-pub struct BodyMemo {
-    pub slots: OnceLock<Arc<Slots>>,
-    pub module: OnceLock<Option<Str>>,
 }
 
 #[derive(Debug)]
@@ -130,9 +120,9 @@ pub enum ExprKind {
     /// A bare word, as written.
     Word(Str),
     /// A capitalised name, as written.
-    TypeName(Str, Box<TypeMemo>),
+    TypeName(Str),
     /// Without the `$`; a leading `::` is kept.
-    Variable(Str, SlotMemo),
+    Variable(Str),
     /// `$0`, `$1`, ...
     MatchGroup(usize),
     /// A string or heredoc with interpolation: its literal text and its expressions, in order.
@@ -164,9 +154,6 @@ pub enum ExprKind {
     /// EPP: `<%= { ... } %>`.
     Block(Block),
 }
-
-/// Where the evaluator keeps the type that a constant type expression stands for.
-pub type TypeMemo = OnceLock<Option<Value>>;
 
 #[derive(Debug)]
 pub struct Binary {
@@ -211,7 +198,6 @@ pub struct Assign {
 pub struct Access {
     pub target: Expr,
     pub keys: Vec<Expr>,
-    pub memo: TypeMemo,
 }
 
 /// Any call. `$a.f(1)` is `f($a, 1)`, and `Integer('1')` is `new(Integer, '1')`.

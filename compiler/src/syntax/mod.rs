@@ -15,7 +15,6 @@ mod hints;
 mod mask;
 mod operators;
 mod recovery;
-pub mod slots;
 #[cfg(test)]
 mod tests;
 mod three;

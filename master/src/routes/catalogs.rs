@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use anyhow::Result;
 use axum::extract::{Path, Request, State};
 use axum::http::{HeaderMap, header};
-use kukla_compiler::eval::{Level, Message};
+use kukla_compiler::message::{Level, Message};
 use kukla_compiler::{Compiled, Serialized};
 use kukla_model::catalog::Catalog;
 use kukla_model::facts::Facts;

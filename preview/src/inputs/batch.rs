@@ -9,7 +9,7 @@ use std::thread;
 use anyhow::{Result, ensure};
 use globset::{Glob, GlobSet};
 use kukla_compiler::STACK_SIZE;
-use kukla_compiler::eval::{Level, Message};
+use kukla_compiler::message::{Level, Message};
 use kukla_model::Set;
 use parking_lot::Mutex;
 

@@ -18,7 +18,7 @@ fn expression(check: &mut Check, expr: &Expr) {
     {
         return;
     }
-    let error = check.evaluator.unknown_function(name);
+    let Some(error) = check.evaluator.unknown_function(name) else { return };
     let is_method = call.arguments.first().is_some_and(|receiver| receiver.span.start < call.name_span.start);
     if functions::stdlib().any(|builtin| builtin.name == name) {
         check.missing(call.name_span, Some("stdlib"), error.note("some versions of stdlib have it"));

@@ -11,12 +11,12 @@ pub const RULE: Rule =
     Rule { expression, ..Rule::new("unknown-type", "A resource type, data type or type alias is not found.") };
 
 fn expression(check: &mut Check, expr: &Expr) {
-    if let ExprKind::TypeName(name, _) = &expr.kind {
+    if let ExprKind::TypeName(name) = &expr.kind {
         if !check.has_type(name) && !is_resource_type(check, name) {
             check.missing(expr.span, module_of(&name.to_ascii_lowercase()), check.evaluator.unknown_type(name));
         }
     } else if let Some((name, span)) = resource_type(expr).filter(|(name, _)| !is_resource_type(check, name)) {
-        check.missing(span, module_of(&name), check.evaluator.unknown_resource_type(&name));
+        check.missing(span, module_of(&name), check.evaluator.catalog.unknown_resource_type(&name));
     }
 }
 

@@ -1,7 +1,8 @@
 //! A literal is not of its parameter's type.
 
 use kukla_compiler::Error;
-use kukla_compiler::eval::is_constant;
+use kukla_compiler::eval;
+use kukla_compiler::resolve::is_constant;
 use kukla_compiler::syntax::ast::{Expr, ExprKind, Parameter};
 use kukla_compiler::values::as_attribute;
 use kukla_model::Set;
@@ -42,8 +43,8 @@ type Convert = fn(kukla_model::Value) -> kukla_compiler::Result<kukla_model::Val
 /// `undef` always passes, because it asks for Hiera's value or the default.
 fn mismatch(check: &mut Check, parameter: &Parameter, literal: &Expr, convert: Convert) -> Option<String> {
     let expected = parameter.type_expr.as_ref().filter(|expected| is_constant(expected) && is_plain(literal))?;
-    let value = check.evaluator.eval(literal).and_then(convert).ok().filter(|value| !value.is_undef())?;
-    let fault = check.evaluator.type_fault(expected, &value).ok()??;
+    let value = check.evaluator.eval_syntax(literal).and_then(convert).ok().filter(|value| !value.is_undef())?;
+    let fault = eval::mismatch(&check.evaluator.eval_syntax(expected).ok()?, &value).ok()??;
     is_resolved(check, expected, &mut Set::default()).then_some(fault)
 }
 
@@ -54,7 +55,7 @@ fn is_plain(expr: &Expr) -> bool {
 /// An alias may name a type of an absent module, which could have matched.
 fn is_resolved(check: &Check, expr: &Expr, seen: &mut Set<kukla_model::Str>) -> bool {
     expr.descendants().all(|part| match &part.kind {
-        ExprKind::TypeName(name, _) if seen.insert(name.clone()) => match check.environment.type_alias(name) {
+        ExprKind::TypeName(name) if seen.insert(name.clone()) => match check.environment.type_alias(name) {
             Ok(Some(alias)) => is_resolved(check, &alias.definition, seen),
             _ => check.has_type(name),
         },

@@ -45,7 +45,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn access(&mut self, target: Expr, pair: Pair) -> Result<ExprKind> {
-        Ok(ExprKind::Access(Box::new(Access { target, keys: self.items(pair)?, memo: Default::default() })))
+        Ok(ExprKind::Access(Box::new(Access { target, keys: self.items(pair)? })))
     }
 
     pub(super) fn array(&mut self, pair: Pair) -> Result<ExprKind> {

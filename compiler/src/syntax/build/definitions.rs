@@ -44,21 +44,14 @@ impl Builder<'_> {
         let outer = std::mem::replace(&mut self.namespace, name.clone());
         let body = self.statements(parts.required().into_inner(), Place::Class)?;
         self.namespace = outer;
-        self.program.classes.push(Arc::new(Class {
-            name,
-            parameters,
-            parent,
-            body,
-            location,
-            memo: Default::default(),
-        }));
+        self.program.classes.push(Arc::new(Class { name, parameters, parent, body, location }));
         Ok(())
     }
 
     fn define(&mut self, mut parts: Pairs, location: Location) -> Result<()> {
         let (name, parameters) = self.heading(&mut parts, location.span)?;
         let body = self.statements(parts.required().into_inner(), Place::Declaration)?;
-        self.program.defines.push(Arc::new(Define { name, parameters, body, location, memo: Default::default() }));
+        self.program.defines.push(Arc::new(Define { name, parameters, body, location }));
         Ok(())
     }
 
@@ -95,7 +88,7 @@ impl Builder<'_> {
 
     fn type_alias(&mut self, mut parts: Pairs, location: Location) -> Result<()> {
         let name = match self.expression(parts.required())?.kind {
-            ExprKind::TypeName(name, _) if !name.starts_with("::") => name,
+            ExprKind::TypeName(name) if !name.starts_with("::") => name,
             _ => return Err(self.error(location.span, "a type alias is named like `Module::Name`")),
         };
         let written = match parts.take_if(Rule::plain_type) {
@@ -115,14 +108,14 @@ impl Builder<'_> {
         let span = self.span(&hash);
         let mut entries = self.entries(hash.into_inner())?;
         let target = match &parent.kind {
-            ExprKind::TypeName(name, _) if name == "Object" || name == "TypeSet" => parent,
+            ExprKind::TypeName(name) if name == "Object" || name == "TypeSet" => parent,
             _ => {
                 entries.push((Expr { kind: ExprKind::Word("parent".into()), span }, parent));
                 type_name("Object", span)
             }
         };
         let keys = vec![Expr { kind: ExprKind::Hash(entries), span }];
-        Ok(ExprKind::Access(Box::new(Access { target, keys, memo: Default::default() })))
+        Ok(ExprKind::Access(Box::new(Access { target, keys })))
     }
 
     fn node(&mut self, mut parts: Pairs, location: Location) -> Result<()> {
@@ -168,5 +161,5 @@ impl Builder<'_> {
 }
 
 fn type_name(name: &str, span: Span) -> Expr {
-    Expr { kind: ExprKind::TypeName(name.into(), Box::default()), span }
+    Expr { kind: ExprKind::TypeName(name.into()), span }
 }

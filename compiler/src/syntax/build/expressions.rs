@@ -123,7 +123,7 @@ impl Builder<'_> {
             Rule::bare_variable => self.variable(text, span),
             Rule::word => super::literals::word(text),
             Rule::class_resource => ExprKind::Word("class".into()),
-            Rule::type_name => ExprKind::TypeName(text.into(), Box::default()),
+            Rule::type_name => ExprKind::TypeName(text.into()),
             Rule::group => return self.expression(pair.into_inner().required()),
             Rule::array => self.array(pair)?,
             Rule::hash => self.hash(pair)?,

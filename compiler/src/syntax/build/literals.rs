@@ -49,7 +49,7 @@ impl<'a> Builder<'a> {
             let help = "a variable's name starts with a lower-case letter or `_`, and has only letters, digits and `_`";
             self.refuse_with_help(span, format!("`${name}` is not a valid variable"), help);
         }
-        ExprKind::Variable(name.into(), Default::default())
+        ExprKind::Variable(name.into())
     }
 
     fn text(&self, span: Span, escapes: &str) -> Result<Str> {

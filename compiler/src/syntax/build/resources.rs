@@ -80,7 +80,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn collector(&mut self, left: &Expr, pair: Pair) -> Result<ExprKind> {
-        let ExprKind::TypeName(type_name, _) = &left.kind else {
+        let ExprKind::TypeName(type_name) = &left.kind else {
             return Err(self.error(left.span, "a collector starts with a capitalised type, as in `User <| |>`"));
         };
         let mut parts = pair.into_inner();

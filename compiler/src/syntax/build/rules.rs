@@ -25,7 +25,7 @@ impl Builder<'_> {
 
     pub(super) fn check_target(&mut self, target: &Expr) {
         let (message, help) = match &target.kind {
-            ExprKind::Variable(name, _) if !name.contains("::") => return,
+            ExprKind::Variable(name) if !name.contains("::") => return,
             ExprKind::Array(targets) => return targets.iter().for_each(|target| self.check_target(target)),
             ExprKind::Variable(..) => ("cannot assign to a variable of another scope", "assign to a name without `::`"),
             ExprKind::MatchGroup(_) => ("cannot assign to a numbered variable", "these hold a regex's captures"),

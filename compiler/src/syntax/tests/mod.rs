@@ -37,7 +37,7 @@ fn errors_say_where_and_what() {
 
 fn shape(expr: &Expr) -> String {
     match &expr.kind {
-        ExprKind::Variable(name, _) => format!("${name}"),
+        ExprKind::Variable(name) => format!("${name}"),
         ExprKind::Word(name) => name.to_string(),
         ExprKind::Literal(value) => format!("{value:?}"),
         ExprKind::Not(operand) => format!("(! {})", shape(operand)),

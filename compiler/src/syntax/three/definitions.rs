@@ -47,7 +47,7 @@ impl<'a> Parser<'a> {
         let body = self.block(Place::Definitions)?;
         self.namespace = outer;
         let location = self.source.at(self.span_from(keyword));
-        let class = Class { name, parameters, parent, body, location, memo: Default::default() };
+        let class = Class { name, parameters, parent, body, location };
         self.program.classes.push(Arc::new(class));
         Ok(())
     }
@@ -58,7 +58,7 @@ impl<'a> Parser<'a> {
         let parameters = self.parameters()?;
         let body = self.block(Place::Statements)?;
         let location = self.source.at(self.span_from(keyword));
-        self.program.defines.push(Arc::new(Define { name, parameters, body, location, memo: Default::default() }));
+        self.program.defines.push(Arc::new(Define { name, parameters, body, location }));
         Ok(())
     }
 

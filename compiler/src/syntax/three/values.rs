@@ -113,7 +113,7 @@ impl Parser<'_> {
         let kind = if name.text.bytes().all(|byte| byte.is_ascii_digit()) {
             ExprKind::MatchGroup(name.text.parse().unwrap_or(usize::MAX))
         } else {
-            ExprKind::Variable(name.text.into(), Default::default())
+            ExprKind::Variable(name.text.into())
         };
         let mut value = Expr { kind, span: name.span };
         let mut shape = Shape::Variable;
@@ -202,11 +202,11 @@ pub(super) fn text(token: Token) -> Str {
 }
 
 pub(super) fn type_name(token: Token) -> Expr {
-    Expr { kind: ExprKind::TypeName(token.text.into(), Box::default()), span: token.span }
+    Expr { kind: ExprKind::TypeName(token.text.into()), span: token.span }
 }
 
 pub(super) fn access(target: Expr, keys: Vec<Expr>) -> ExprKind {
-    ExprKind::Access(Box::new(Access { target, keys, memo: Default::default() }))
+    ExprKind::Access(Box::new(Access { target, keys }))
 }
 
 pub(super) fn call(name: &str, name_span: Span, arguments: Vec<Expr>) -> ExprKind {

@@ -1,0 +1,67 @@
+//! The catalog as a function sees it from the running scope.
+
+use kukla_model::{Str, Value};
+
+use super::Evaluator;
+use crate::Result;
+use crate::catalog::{self, ResourceId};
+
+impl Evaluator {
+    /// Declares the classes that are not declared yet, and only then runs them.
+    pub(crate) fn include(&mut self, names: &[Value]) -> Result<Vec<ResourceId>> {
+        catalog::include(self, self.scope, names, &self.call_site())
+    }
+
+    pub(crate) fn contain(&mut self, classes: &[ResourceId]) {
+        self.catalog.contain(self.scope, classes);
+    }
+
+    pub(crate) fn require(&mut self, classes: &[ResourceId]) -> Result<()> {
+        let place = self.call_place();
+        self.catalog.require(self.scope, classes, place)
+    }
+
+    pub(crate) fn realize(&mut self, references: &[Value]) {
+        self.catalog.realize(self.scope, references, self.call_site());
+    }
+
+    pub(crate) fn tag_container(&mut self, tags: &Value) -> Result<()> {
+        self.catalog.tag(self.container(), tags)
+    }
+
+    pub(crate) fn is_tagged(&self, name: &Str) -> bool {
+        self.catalog.is_tagged(self.scope, name)
+    }
+
+    /// Answers `defined` for one argument.
+    pub fn is_defined(&mut self, subject: &Value) -> Result<bool> {
+        match subject.as_str().and_then(|name| name.strip_prefix('$')) {
+            Some(variable) => Ok(self.variable_exists(variable)),
+            None => self.catalog.is_defined(self.scope, subject),
+        }
+    }
+
+    /// The attributes so far of what a reference, or a text such as `File[/a]`, stands for, if it is declared.
+    pub fn declared_attributes(
+        &self,
+        reference: &Value,
+    ) -> Result<Option<impl Iterator<Item = (&Str, &Value)> + use<'_>>> {
+        let parameters = self.catalog.find_referenced(reference)?.map(|id| &self.catalog.resources[id].parameters);
+        Ok(parameters.map(|parameters| parameters.iter().map(|(name, parameter)| (name, &parameter.value))))
+    }
+
+    /// Whether a reference stands for the class, node or defined resource whose code is running.
+    pub fn is_running(&self, reference: &Value) -> Result<bool> {
+        Ok(self.catalog.find_referenced(reference)? == Some(self.container()))
+    }
+
+    /// Such as `Class[Ntp]`.
+    pub fn container_name(&self) -> Str {
+        self.catalog.name_of(self.container())
+    }
+
+    /// The class, node or defined resource whose code is running.
+    pub(super) fn container(&self) -> ResourceId {
+        self.catalog.scopes[self.scope].resource
+    }
+}
