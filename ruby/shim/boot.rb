@@ -24,6 +24,7 @@ module Kukla
   end
 
   SETUP = receive.first
+  PUPPET3 = SETUP['puppet_version'].start_with?('3.')
 end
 
 Kukla.part(*Kukla::SETUP['eager'])

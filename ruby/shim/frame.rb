@@ -4,10 +4,16 @@ module Kukla
   # The variables that one request has read. Ruby can change them in place, and Puppet code must see the change, so
   # each is written back before any call out and at the end of the request.
   class Frame
-    Watched = Struct.new(:scope, :name, :value, :digest)
+    # A name starts with `@` for a variable of Puppet 3's dynamic scope, which only templates see.
+    Watched = Struct.new(:scope, :name, :value, :digest) do
+      def write_back
+        question = name.start_with?('@') ? 'replace_template_variable' : 'replace_variable'
+        scope.ask(question, name.delete_prefix('@'), value)
+      end
+    end
 
     # The variables that Puppet freezes, with everything in them.
-    FROZEN = %w[facts trusted server_facts ::facts ::trusted ::server_facts].freeze
+    FROZEN = (PUPPET3 ? [] : %w[facts trusted server_facts ::facts ::trusted ::server_facts]).freeze
 
     class << self
       attr_reader :current
@@ -33,7 +39,11 @@ module Kukla
 
     # Reading a variable twice gives one object, as in Puppet.
     def read(scope, name)
-      @watched[[scope, name]]&.value || watch(scope, name, yield)
+      @watched.fetch([scope, name]) do
+        value = yield
+        twin = @watched[[scope, "@#{name}"]]
+        return twin && twin.digest == value.hash ? twin.value : watch(scope, name, value)
+      end.value
     end
 
     def watch(scope, name, value)
@@ -45,7 +55,7 @@ module Kukla
     def write_back
       @watched.each_value do |variable|
         digest = variable.value.hash
-        variable.scope.ask('replace_variable', variable.name, variable.value) unless digest == variable.digest
+        variable.write_back unless digest == variable.digest
         variable.digest = digest
       end
     end

@@ -24,7 +24,7 @@ module Puppet
 
         class << self
           def arguments(values)
-            values.map { |value| value.nil? ? +'' : deeply(value) { |item| argument(item) } }
+            deeply(values) { |item| argument(item) }
           end
 
           def result(value)
@@ -79,8 +79,7 @@ module Puppet
           Defined.define_method("real_function_#{name}", &body)
           Defined.define_method(info[:name]) do |arguments|
             Functions.kukla_check(name, info[:arity], arguments)
-            result = Values.result(__send__("real_function_#{name}", arguments))
-            result if info[:type] == :rvalue
+            Functions.kukla_result(info[:type], __send__("real_function_#{name}", arguments))
           end
           @known[name.to_sym] = info
         end
@@ -113,6 +112,10 @@ module Puppet
           end
         end
 
+        def kukla_result(type, value)
+          Values.result(value) if type == :rvalue
+        end
+
         def kukla_check(name, arity, arguments)
           raise ArgumentError, "function_#{name} takes its arguments in one array" unless arguments.is_a?(Array)
           return if arity.negative? ? arguments.size >= -arity - 1 : arguments.size == arity
@@ -129,7 +132,7 @@ module Puppet
 
       def kukla_call_legacy(name, path, arguments)
         Functions.kukla_find(name, path)
-        __send__("function_#{name}", Functions::Values.arguments(arguments))
+        [__send__("function_#{name}", Functions::Values.arguments(arguments))]
       end
 
       # A module's legacy function runs here. Any other function is the compiler's.

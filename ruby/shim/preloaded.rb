@@ -16,9 +16,10 @@ module Kukla
 
     STAND_INS = %i[Facter PSON].freeze
 
-    # The parts of the shim that define constants in Puppet's namespace only when they are first named.
+    # The parts of the shim that define constants only when they are first named.
     TYPES = %w[resource_types type_reader].freeze
-    LAZY_PARTS = { Type: TYPES, Parameter: TYPES, Property: TYPES, Provider: TYPES, ResourceApi: TYPES,
+    LAZY_PARTS = { Facter: 'facter', PSON: 'pson',
+                   Type: TYPES, Parameter: TYPES, Property: TYPES, Provider: TYPES, ResourceApi: TYPES,
                    TemplateWrapper: 'template', Serialization: 'serialization', Reports: 'reports',
                    Errors: 'helpers', Log: 'helpers', Profiler: 'helpers', Invocation: 'helpers' }.freeze
 
@@ -50,13 +51,17 @@ module Kukla
     end
 
     def self.provide(constant)
-      Kukla.part(constant.to_s.downcase) if STAND_INS.include?(constant)
+      Kukla.part(*parts_for(constant)) if STAND_INS.include?(constant)
       require CONSTANTS[constant] if CONSTANTS.key?(constant)
       (STAND_INS.include?(constant) || CONSTANTS.key?(constant)) && Object.const_defined?(constant)
     end
 
+    def self.parts_for(constant)
+      LAZY_PARTS[constant]
+    end
+
     def self.missing_from_puppet(owner, constant)
-      Kukla.part(*LAZY_PARTS[constant])
+      Kukla.part(*parts_for(constant))
       return owner.const_get(constant) if owner.const_defined?(constant, false)
 
       raise Unsupported, "#{owner}::#{constant}" unless Session[:types][:loading]

@@ -20,7 +20,16 @@ module Kukla
       end
 
       def call_legacy_function(name, path, scope, arguments)
-        [Puppet::Parser::Scope.kukla_numbered(scope).kukla_call_legacy(name, path, arguments)]
+        Puppet::Parser::Scope.kukla_numbered(scope).kukla_call_legacy(name, path, arguments)
+      end
+
+      def rvalue?(name, path)
+        Puppet::Parser::Functions.kukla_find(name, path).fetch(:type) == :rvalue
+      end
+
+      def run_body(path, index, scope, variables)
+        Kukla.part('three/manifest')
+        Puppet::DSL::ResourceAPI.new(Puppet::Parser::Scope.kukla_numbered(scope)).kukla_run(path, index, variables)
       end
 
       def compute_defaults(scope, type)
@@ -32,7 +41,6 @@ module Kukla
       end
 
       def render(source, path, variables)
-        Kukla.part('template')
         Puppet::Parser::TemplateWrapper.new(Puppet::Parser::Scope.new).kukla_render(source, path, variables)
       end
 

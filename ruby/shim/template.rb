@@ -44,9 +44,8 @@ module Puppet
 
       def kukla_render(source, path, variables)
         @__file__ = path
-        extend BareVariables if Kukla::SETUP['classic']
         variables.each do |name, value|
-          instance_variable_set("@#{name.gsub(/\W/, '_')}", Kukla::Frame.current.watch(scope, name, value))
+          instance_variable_set("@#{name.gsub(/\W/, '_')}", kukla_watch(name, value))
         end
         TemplateWrapper.kukla_compile(source, path).result(kukla_binding)
       end
@@ -62,18 +61,11 @@ module Puppet
         path ? (@compiled ||= {})[[path, source]] ||= compile.call : compile.call
       end
 
-      # In a classic site, a template may name a variable without its `@`.
-      module BareVariables
-        def method_missing(name, *)
-          scope.include?(name.to_s) ? scope[name.to_s] : super
-        end
-
-        def respond_to_missing?(*)
-          false
-        end
-      end
-
       private
+
+      def kukla_watch(name, value)
+        Kukla::Frame.current.watch(scope, name, value)
+      end
 
       def kukla_binding
         binding

@@ -4,7 +4,9 @@ module Kukla
   # Writes values for kukla to read: a letter for the kind, then a number or a size, then any contents.
   module Wire
     MAX_DEPTH = 256
-    ATOMS = { nil => 'n', true => 't', false => 'f', undef: 'n', default: 'd' }.compare_by_identity.freeze
+    ATOMS = { nil => 'n', true => 't', false => 'f', default: 'd' }.compare_by_identity
+    ATOMS[:undef] = 'n' unless PUPPET3 # There it is a symbol like any other.
+    ATOMS.freeze
 
     class << self
       def frame(message)

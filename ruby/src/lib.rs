@@ -4,6 +4,7 @@ pub mod erb;
 pub mod format;
 mod host;
 pub mod question;
+pub mod undef;
 pub mod worker;
 
 pub use host::{Host, HostError};

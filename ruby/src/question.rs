@@ -67,6 +67,7 @@ questions! {
         "set_variable" => SetVariable { name: Str, value: Value },
         /// Writes a value that Ruby changed in place back to the variable that it was read from.
         "replace_variable" => ReplaceVariable { name: Str, value: Value },
+        "replace_template_variable" => ReplaceTemplateVariable { name: Str, value: Value },
         /// All that a template has as instance variables.
         "variables" => Variables,
         "own_variables" => OwnVariables,
@@ -80,6 +81,8 @@ questions! {
         "call_function" => Function { name: Str, arguments: Vec<Value> },
         /// `arity` is as Ruby counts it: `-n - 1` stands for at least `n`.
         "call_with_block" => WithBlock { name: Str, arguments: Vec<Value>, block: Value, arity: i64 },
+        /// From a manifest in Ruby. `type_name` starts with `@` for virtual resources and `@@` for exported ones.
+        "declare" => Declare { type_name: Str, titles: Value, attributes: Value },
         /// Runs the lambda that the running function was given.
         "call_block" => Lambda { arguments: Vec<Value> },
         "choose_signature" => ChooseSignature { name: Str, arguments: Vec<Value> },
@@ -115,6 +118,7 @@ questions! {
         "classes" => Classes,
         "catalog_tags" => Tags,
         "node_classes" => NodeClasses,
+        "node_facts" => NodeFacts,
         "node_name" => NodeName,
         "node_parameters" => NodeParameters,
     }
@@ -135,6 +139,18 @@ questions! {
 }
 
 impl Question {
+    /// Whether the answer is made of the language's values, in which `undef` is not merely "none".
+    pub(crate) fn gives_values(&self) -> bool {
+        use ScopeQuestion::{OwnVariables, Variable, Variables};
+        match self {
+            Self::At(_, inner) => inner.gives_values(),
+            Self::Scope(question) => matches!(question, Variable { .. } | Variables | OwnVariables),
+            Self::Call(question) => matches!(question, CallQuestion::Function { .. }),
+            Self::Catalog(question) => matches!(question, CatalogQuestion::Defaults { .. }),
+            Self::Type(_) | Self::Environment(_) => false,
+        }
+    }
+
     /// `None` for an unknown name, or for arguments that the question does not take.
     pub(crate) fn decode(name: &str, arguments: &[Value]) -> Option<Self> {
         let (place, inner) = match (name, arguments) {

@@ -9,8 +9,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kukla_model::regex::{self, Regex};
+use kukla_model::settings::Dialect;
 use kukla_model::{Map, Str, Value};
-use kukla_ruby::erb::{BareNames, Failure, Fault, Template};
+use kukla_ruby::erb::{Failure, Fault, Template};
 use kukla_ruby::question::{CallQuestion, Question, ScopeQuestion};
 use kukla_ruby::worker::{Config, Pool};
 use kukla_ruby::{Host, HostError};
@@ -28,7 +29,7 @@ impl Scope {
     }
 
     fn interpret(&mut self, template: &str) -> Result<String, Failure> {
-        Template::parse(template)?.render(self, BareNames::Unknown)
+        Template::parse(template, Dialect::Seven)?.render(self)
     }
 }
 
@@ -42,16 +43,18 @@ impl Host for Scope {
     }
 
     fn answer(&mut self, question: Question) -> Result<Value, HostError> {
-        use ScopeQuestion::{ReplaceVariable, RequireVariable, SetVariable, Variable, Variables};
+        use ScopeQuestion::{
+            ReplaceTemplateVariable, ReplaceVariable, RequireVariable, SetVariable, Variable, Variables,
+        };
         Ok(match question {
             Question::Scope(Variable { name }) => Value::array(self.variable(&name)),
             // Every function gives the variable of its name, as Puppet has it at that moment.
             Question::Scope(RequireVariable { name }) | Question::Call(CallQuestion::Function { name, .. }) => {
                 self.variable(&name).into()
             }
-            Question::Scope(SetVariable { name, value } | ReplaceVariable { name, value }) => {
-                self.0.insert(name, value).into()
-            }
+            Question::Scope(
+                SetVariable { name, value } | ReplaceVariable { name, value } | ReplaceTemplateVariable { name, value },
+            ) => self.0.insert(name, value).into(),
             Question::Scope(Variables) => {
                 Value::hash_of(self.0.clone().into_iter().filter(|(_, value)| !value.is_undef()))
             }
@@ -88,8 +91,13 @@ fn workers() -> Option<Arc<Pool>> {
         eprintln!("left out: this test needs ruby");
     }
     let (environment, puppet_version) = ("production".into(), "7.23.0".into());
-    let config =
-        Config { environment, libs: Vec::new(), puppet_version, classic: false, time_limit: Duration::from_secs(600) };
+    let config = Config {
+        environment,
+        libs: Vec::new(),
+        puppet_version,
+        dialect: Dialect::Seven,
+        time_limit: Duration::from_secs(600),
+    };
     has_ruby.then(|| Arc::new(Pool::new(config)))
 }
 
@@ -111,8 +119,8 @@ fn the_interpreter_gives_the_recorded_answers() {
 fn a_worker_gives_the_recorded_answers() {
     let Some(pool) = workers() else { return };
     let differs = |snippet: &Snippet| {
-        let found = pool.session().unwrap().render(&snippet.template, None, &mut Scope::new());
-        let is_right = found.as_deref().unwrap_or("raises") == snippet.answer;
+        let found = pool.session().unwrap().render(snippet.template.as_bytes(), None, &mut Scope::new());
+        let is_right = found.as_ref().ok().and_then(Value::as_str).unwrap_or("raises") == snippet.answer;
         (!is_right).then(|| format!("{}\n  wanted {}\n  found  {found:?}\n", snippet.template, snippet.answer))
     };
     let differences: String = snippets().iter().filter_map(differs).collect();
@@ -127,8 +135,8 @@ fn agrees_with_ruby(cases: u32, templates: impl Strategy<Value = String>) {
     proptest!(config, |(template in templates)| {
         let ours = Scope::new().interpret(&template).map_err(|failure| failure.fault);
         if !matches!(ours, Err(Fault::NeedsRuby(_))) {
-            let theirs = session.render(&template, None, &mut Scope::new());
-            prop_assert_eq!(ours.as_deref().ok(), theirs.as_deref().ok(), "{}", template);
+            let theirs = session.render(template.as_bytes(), None, &mut Scope::new());
+            prop_assert_eq!(ours.as_deref().ok(), theirs.as_ref().ok().and_then(Value::as_str), "{}", template);
         }
     });
 }
@@ -246,6 +254,9 @@ fn runaway_templates_are_stopped() {
 #[test]
 fn a_fault_at_the_end_points_into_the_template() {
     for template in ["<%= [\"a\\\"] %>", "<% if é %>é", "<%= ( %>"] {
-        assert!(template.is_char_boundary(Template::parse(template).err().unwrap().offset), "{template}");
+        assert!(
+            template.is_char_boundary(Template::parse(template, Dialect::Seven).err().unwrap().offset),
+            "{template}"
+        );
     }
 }

@@ -19,7 +19,8 @@ fn nearly_all_templates_of_real_modules_stay_in_process() {
     let files = walkdir::WalkDir::new(modules).follow_links(true).into_iter().map(|entry| entry.unwrap().into_path());
     let templates: Vec<_> = files.filter(|path| path.extension().is_some_and(|ending| ending == "erb")).collect();
     let refusal = |path: &PathBuf| {
-        let failure = Template::parse(&std::fs::read_to_string(path).unwrap()).err()?;
+        let failure =
+            Template::parse(&std::fs::read_to_string(path).unwrap(), kukla_model::settings::Dialect::Seven).err()?;
         Some(format!("{}: {}", path.display(), failure.fault))
     };
     let refusals: Vec<_> = templates.iter().filter_map(refusal).collect();
@@ -28,8 +29,9 @@ fn nearly_all_templates_of_real_modules_stay_in_process() {
 }
 
 #[test]
-fn a_classic_site_reads_bare_variables_without_ruby() {
-    site("port <%= port + 1 %>").kukla(&["compile", "web"]).env("PATH", "").run().exits(0).says("port 81");
+fn a_puppet_3_site_reads_bare_variables_without_ruby() {
+    let site = site("port <%= port.to_i + 1 %>");
+    site.kukla(&["compile", "web", "--compatibility=3"]).env("PATH", "").run().exits(0).says("port 81");
 }
 
 #[test]

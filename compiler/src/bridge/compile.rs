@@ -76,4 +76,6 @@ pub trait Lambda<C> {
 pub enum Code<'a> {
     Template(&'a str),
     Function(&'a str),
+    /// Or a defined type.
+    Class(&'a str),
 }

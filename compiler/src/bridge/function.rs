@@ -8,7 +8,7 @@ use kukla_ruby::question::Place;
 use kukla_ruby::worker::{Plugin, Request, WorkerError};
 
 use super::signature::{Description, Signatures};
-use super::{Code, Compile, CompileHost, Lambda, decode, explain};
+use super::{Code, Compile, CompileHost, Lambda, decode, explain, legacy};
 use crate::loader::{Environment, FunctionSource, RubyApi};
 use crate::{Error, Result, bail, memo_table};
 
@@ -46,21 +46,16 @@ pub fn call_function<C: Compile>(
 ) -> Result<Value> {
     let FunctionSource::Ruby { path, api, .. } = source else { bail!("function `{name}` is not written in Ruby") };
     let function = Plugin { name, path };
-    let mut call = Call { function, host: CompileHost { compile, lambda } };
     match api {
-        RubyApi::Modern => call.modern(&arguments),
+        RubyApi::Modern => Call { function, host: CompileHost { compile, lambda } }.modern(&arguments),
         RubyApi::Legacy if lambda.is_some() => bail!("function `{name}` does not take a lambda"),
-        RubyApi::Legacy => {
-            call.host.compile.went_to_ruby(Code::Function(name), "it uses the legacy API");
-            let scope = call.host.compile.scope_number();
-            result_of(&call.request(Request::CallLegacyFunction { function, scope, arguments: &arguments })?)
-        }
+        RubyApi::Legacy => legacy::call(compile, function, arguments),
     }
 }
 
-struct Call<'a, C> {
-    function: Plugin<'a>,
-    host: CompileHost<'a, C>,
+pub(super) struct Call<'a, C> {
+    pub function: Plugin<'a>,
+    pub host: CompileHost<'a, C>,
 }
 
 impl<C: Compile> Call<'_, C> {
@@ -73,7 +68,10 @@ impl<C: Compile> Call<'_, C> {
             Ok(result) => result,
             Err(reason) => {
                 self.host.compile.went_to_ruby(Code::Function(self.function.name), &format!("it has {reason}"));
-                self.in_worker(choice, arguments)?
+                let scope = self.host.compile.scope_number();
+                let request =
+                    Request::CallFunction { function: self.function, choice, arguments, scope, lambda_arity: arity };
+                self.in_worker(request, arguments)?
             }
         };
         if let Some(choice) = choice {
@@ -82,15 +80,10 @@ impl<C: Compile> Call<'_, C> {
         Ok(result)
     }
 
-    fn in_worker(&mut self, choice: Option<usize>, arguments: &[Value]) -> Result<Value> {
-        let scope = self.host.compile.scope_number();
-        let lambda_arity = self.host.lambda.map(Lambda::arity);
-        let reply =
-            self.request(Request::CallFunction { function: self.function, choice, arguments, scope, lambda_arity })?;
+    pub fn in_worker(&mut self, request: Request, arguments: &[Value]) -> Result<Value> {
+        let reply = self.request(request)?;
         if let Some([_, Value::Array(changed)]) = reply.as_array() {
-            for (old, new) in arguments.iter().zip(changed.iter()).filter(|(old, new)| old != new) {
-                self.host.compile.replace_shared(old, new);
-            }
+            write_back(self.host.compile, arguments, changed);
         }
         result_of(&reply)
     }
@@ -110,12 +103,19 @@ impl<C: Compile> Call<'_, C> {
         })
     }
 
-    fn request(&mut self, request: Request) -> Result<Value> {
+    pub fn request(&mut self, request: Request) -> Result<Value> {
         self.host.request(request).map_err(|error| self.explain(error))
     }
 
     fn explain(&self, error: WorkerError) -> Error {
         explain(error, &format!("function `{}`", self.function.name))
+    }
+}
+
+/// Makes what a function changed in its arguments show in the variables that hold them.
+pub(super) fn write_back(compile: &mut impl Compile, arguments: &[Value], changed: &[Value]) {
+    for (old, new) in arguments.iter().zip(changed).filter(|(old, new)| old != new) {
+        compile.replace_shared(old, new);
     }
 }
 

@@ -5,6 +5,9 @@ mod compile;
 mod custom_types;
 mod function;
 mod host;
+mod interpreted;
+mod legacy;
+mod manifest;
 mod outside;
 mod signature;
 mod template;
@@ -20,6 +23,8 @@ use kukla_ruby::worker::{Plugin, Request, Session, WorkerError};
 pub use compile::{Code, Compile, Lambda, Scopes};
 pub use custom_types::{parse_title, type_schema};
 pub use function::call_function;
+pub use legacy::gives_value;
+pub use manifest::run_ruby_body;
 pub use template::Erb;
 
 use crate::loader::Environment;

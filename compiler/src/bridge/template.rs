@@ -1,16 +1,19 @@
-//! ERB templates: in process where that is exact, and otherwise in a Ruby worker.
+//! ERB templates.
 
+use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 
-use kukla_model::Str;
-use kukla_ruby::erb::{BareNames, Failure, Fault, Template};
+use kukla_model::settings::Dialect;
+use kukla_model::{Str, Value};
+use kukla_ruby::erb::{Failure, Fault, Template};
 
-use super::{Code, Compile, CompileHost, explain, from_host};
+use super::interpreted::{Attempts, Refusal, Stopped};
+use super::{Code, Compile, CompileHost, explain};
 use crate::error::Jump;
 use crate::loader::Environment;
-use crate::source::{Location, Source, Span};
-use crate::{Error, Result, memo_table};
+use crate::source::Source;
+use crate::{Error, Result, bail, memo_table};
 
 /// Inline templates can be built from facts, so an environment keeps only this many bytes of them.
 const INLINE_BYTES_KEPT: usize = 4 << 20;
@@ -18,17 +21,10 @@ const INLINE_BYTES_KEPT: usize = 4 << 20;
 const INLINE_NAME: &str = "inline_template";
 
 pub struct Erb {
-    source: Arc<Source>,
+    attempts: Attempts,
     parsed: Result<Template, Failure>,
-    /// Set once the template has needed Ruby after it had had effects. From then on it goes there directly.
-    late_refusal: OnceLock<Refusal>,
-}
-
-/// What needs Ruby, and where.
-#[derive(Clone)]
-struct Refusal {
-    feature: String,
-    location: Location,
+    /// The file, where it is not UTF-8 and so differs from the source's text.
+    bytes: Option<Arc<Vec<u8>>>,
 }
 
 memo_table!(Files: Str => Arc<Erb>);
@@ -40,13 +36,13 @@ struct InlineBytes(AtomicUsize);
 impl Erb {
     pub fn from_file(environment: &Environment, name: &str) -> Result<Arc<Self>> {
         environment.memo::<Files>(name, || {
-            let source = environment.find_template(name).map(|path| environment.read(path)).transpose()?.flatten();
-            Ok(Self::new(source.ok_or_else(|| Error::new(format!("template '{name}' was not found")))?))
+            let found = environment.find_template(name).map(|path| Self::read(environment, &path)).transpose()?;
+            found.flatten().map(Arc::new).ok_or_else(|| Error::new(format!("template '{name}' was not found")))
         })
     }
 
     pub fn inline(environment: &Environment, text: &str) -> Result<Arc<Self>> {
-        let parse = || Self::new(Source::new(INLINE_NAME, text));
+        let parse = || Arc::new(Self::new(Source::new(INLINE_NAME, text), environment.dialect()));
         let kept = environment.memo::<Inline>(text, || {
             let used = environment.part::<InlineBytes>().0.fetch_add(text.len(), Relaxed);
             if used < INLINE_BYTES_KEPT { Ok(parse()) } else { Err(Error::new("no room")) }
@@ -55,68 +51,74 @@ impl Erb {
     }
 
     pub fn name(&self) -> &str {
-        &self.source.path
+        &self.attempts.source.path
     }
 
-    fn new(source: Arc<Source>) -> Arc<Self> {
-        Arc::new(Self { parsed: Template::parse(&source.text), source, late_refusal: OnceLock::new() })
+    /// The result is a `String`, or in Puppet 3 a `Binary` if it is not UTF-8.
+    pub fn render(self: &Arc<Self>, compile: &mut impl Compile) -> Result<Value> {
+        let (error, location) = match self.attempts.run(&self.parsed, |it| it.render(&mut CompileHost::new(compile))) {
+            Ok(text) => return Ok(text.into()),
+            Err(Stopped::NeedsRuby(refusal)) => return self.render_in_ruby(compile, &refusal),
+            Err(Stopped::Failed(error, location)) => (error, location),
+        };
+        if self.path().is_none() && matches!(error.jump, Some(Jump::Restart)) {
+            // The next attempt must find this template and its mark, even if there was no room for it.
+            compile.environment().memo::<Inline>(&*self.attempts.source.text, || Ok(Arc::clone(self)))?;
+        }
+        // An inline template has no file to point at, so its errors stay with the call.
+        Err(match (self.path(), &error.location) {
+            (Some(_), None) => error.at(location),
+            _ => error.note(format!("at {location}")),
+        })
+    }
+
+    /// Two results of [`Self::render`], one after the other.
+    pub fn join(first: Value, second: Value) -> Value {
+        fn bytes(part: &Value) -> &[u8] {
+            if let Value::Binary(bytes) = part { bytes } else { part.as_str().unwrap_or_default().as_bytes() }
+        }
+        match (first, second) {
+            (first, second) if bytes(&first).is_empty() => second,
+            (Value::String(first), Value::String(second)) => (first + second).into(),
+            (first, second) => Value::Binary([bytes(&first), bytes(&second)].concat().into()),
+        }
+    }
+
+    fn new(source: Arc<Source>, dialect: Dialect) -> Self {
+        Self { parsed: Template::parse(&source.text, dialect), attempts: Attempts::new(source), bytes: None }
+    }
+
+    /// Puppet 3 takes a template's bytes as they are, in any encoding and with any byte order mark.
+    fn read(environment: &Environment, path: &Path) -> Result<Option<Self>> {
+        let (dialect, text) = (environment.dialect(), environment.read(path));
+        let bytes = if dialect == Dialect::Three { environment.read_bytes(path)? } else { None };
+        let is_whole = |bytes: &[u8]| matches!(&text, Ok(Some(source)) if source.text.len() == bytes.len());
+        let Some(bytes) = bytes.filter(|bytes| !is_whole(bytes)) else {
+            return Ok(text?.map(|source| Self::new(source, dialect)));
+        };
+        let source = Source::new(&*path.to_string_lossy(), String::from_utf8_lossy(&bytes));
+        let Err(invalid) = str::from_utf8(&bytes) else { return Ok(Some(Self::new(source, dialect))) };
+        let fault = Fault::NeedsRuby("bytes that are not UTF-8".into());
+        let parsed = Err(Failure { fault, offset: invalid.valid_up_to(), had_effects: false });
+        Ok(Some(Self { attempts: Attempts::new(source), parsed, bytes: Some(bytes) }))
     }
 
     fn path(&self) -> Option<&str> {
-        Some(self.source.path.as_str()).filter(|&path| path != INLINE_NAME)
+        Some(self.name()).filter(|&path| path != INLINE_NAME)
     }
 
-    pub fn render(&self, compile: &mut impl Compile) -> Result<Str> {
-        let template = match (&self.parsed, self.late_refusal.get()) {
-            (Err(failure), _) => return self.render_in_ruby(compile, &self.refusal(failure)),
-            (_, Some(refusal)) => return self.render_in_ruby(compile, refusal),
-            (Ok(template), None) => template,
-        };
-        let bare_names = if compile.environment().is_classic() { BareNames::Variables } else { BareNames::Unknown };
-        let failure = match template.render(&mut CompileHost::new(compile), bare_names) {
-            Ok(text) => return Ok(text.into()),
-            Err(failure) => failure,
-        };
-        let refusal = self.refusal(&failure);
-        match failure.fault {
-            Fault::NeedsRuby(_) if failure.had_effects => Err(self.restart(compile.environment(), refusal)?),
-            Fault::NeedsRuby(_) => self.render_in_ruby(compile, &refusal),
-            Fault::Raised(message) => Err(self.place(Error::new(message), refusal.location)),
-            Fault::Host(error) => Err(self.place(from_host(error), refusal.location)),
-        }
-    }
-
-    fn refusal(&self, failure: &Failure) -> Refusal {
-        let location = self.source.at(Span::new(failure.offset, failure.offset));
-        Refusal { feature: failure.fault.to_string(), location }
-    }
-
-    /// An inline template has no file to point at, so its errors stay with the call.
-    fn place(&self, error: Error, location: Location) -> Error {
-        match (self.path(), &error.location) {
-            (Some(_), None) => error.at(location),
-            _ => error.note(format!("at {location}")),
-        }
-    }
-
-    fn restart(&self, environment: &Environment, refusal: Refusal) -> Result<Error> {
-        if self.path().is_none() {
-            // The next attempt must find the mark, even if there was no room for this template.
-            let kept = environment.memo::<Inline>(&*self.source.text, || Ok(Self::new(self.source.clone())))?;
-            kept.late_refusal.get_or_init(|| refusal.clone());
-        }
-        self.late_refusal.get_or_init(|| refusal);
-        Ok(Error::jump(Jump::Restart, "a template needs Ruby"))
-    }
-
-    fn render_in_ruby(&self, compile: &mut impl Compile, Refusal { feature, location }: &Refusal) -> Result<Str> {
-        let reason = format!("line {} has {feature}", location.line());
-        compile.went_to_ruby(Code::Template(&self.source.path), &reason);
+    fn render_in_ruby(&self, compile: &mut impl Compile, refusal: &Refusal) -> Result<Value> {
+        compile.went_to_ruby(Code::Template(self.name()), &refusal.to_string());
+        let template = self.bytes.as_deref().map_or(self.attempts.source.text.as_bytes(), Vec::as_slice);
+        let subject = || self.path().map_or_else(|| "an inline template".into(), |path| format!("template `{path}`"));
         let mut host = CompileHost::new(compile);
-        let rendered = host.session().and_then(|session| session.render(&self.source.text, self.path(), &mut host));
-        rendered.map_err(|error| {
-            let subject = self.path().map_or_else(|| "an inline template".into(), |path| format!("template `{path}`"));
-            explain(error, &subject).note(format!("`{}` goes to Ruby because {reason}", self.source.path))
-        })
+        match host.session().and_then(|session| session.render(template, self.path(), &mut host)) {
+            Ok(text @ Value::String(_)) => Ok(text),
+            Ok(bytes @ Value::Binary(_)) if compile.environment().dialect() == Dialect::Three => Ok(bytes),
+            Ok(_) => bail!("{}: the template's result is not UTF-8", subject()),
+            Err(error) => {
+                Err(explain(error, &subject()).note(format!("`{}` goes to Ruby because {refusal}", self.name())))
+            }
+        }
     }
 }

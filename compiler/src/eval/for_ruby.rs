@@ -52,7 +52,9 @@ impl Scopes for Evaluator {
             Parent => return Ok(self.catalog.scopes[self.scope].parent.map(ScopeId::index).into()),
             OfClass { name } => return Ok(self.catalog.class_scope(Key::new(&name)).map(ScopeId::index).into()),
             SetVariable { name, value } => self.set_variable(&name, value)?,
-            ReplaceVariable { name, value } => self.replace_variable(&name, value),
+            ReplaceVariable { name, value } | ReplaceTemplateVariable { name, value } => {
+                self.replace_variable(&name, value)
+            }
             CloseLocals { start, outer } => self.close_locals(start, outer),
         }
         Ok(Value::Undef)
@@ -99,6 +101,7 @@ impl Compile for Evaluator {
             Classes => Value::array(self.catalog.class_names().cloned()),
             Tags => Value::array(self.catalog.catalog_tags()),
             NodeClasses => Value::array(self.node().classes.keys().cloned()),
+            NodeFacts => self.node().facts.clone(),
             NodeName => self.node().name.clone().into(),
             NodeParameters => Value::hash_of(self.node().parameters.clone()),
         })
@@ -149,6 +152,7 @@ impl Compile for Evaluator {
     fn went_to_ruby(&mut self, code: Code, reason: &str) {
         match code {
             Code::Template(path) => self.went_to_ruby(Category::Template, path, reason),
+            Code::Class(name) => self.went_to_ruby(Category::Class, name, reason),
             Code::Function(name) => self.went_to_ruby(Category::Function, name, reason),
         }
     }

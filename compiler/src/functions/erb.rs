@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kukla_model::{Str, Value};
+use kukla_model::Value;
 
 use super::parameters::Rest;
 use crate::Result;
@@ -30,13 +30,13 @@ fn render_each(
     names: Rest<&str, 1>,
     load: fn(&Environment, &str) -> Result<Arc<Erb>>,
 ) -> Result<Value> {
-    let mut joined = Str::new();
+    let mut joined = Value::from("");
     for name in names.each() {
         let erb = load(evaluator.environment(), name)?;
         let site = evaluator.call_site();
         let text = evaluator.timed(Category::Template, erb.name(), |evaluator| erb.render(evaluator));
         let text = text.map_err(|error| error.through(|| format!("in the template rendered at {site}")))?;
-        joined = if joined.is_empty() { text } else { joined + text };
+        joined = Erb::join(joined, text);
     }
-    Ok(joined.into())
+    Ok(joined)
 }

@@ -19,6 +19,7 @@ mod nodes;
 pub mod placement;
 mod plugins;
 mod prefetch;
+mod ruby_manifest;
 mod site;
 #[cfg(test)]
 mod tests;

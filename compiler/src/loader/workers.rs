@@ -18,7 +18,7 @@ impl Environment {
                 environment: self.name().into(),
                 libs: self.libs().map(|(_, lib)| lib).collect(),
                 puppet_version: settings.puppet_version().into(),
-                classic: self.is_classic(),
+                dialect: self.dialect(),
                 time_limit: settings.ruby_timeout,
             }))
         })

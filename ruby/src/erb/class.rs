@@ -36,6 +36,8 @@ classes! {
     False = "FalseClass",
     Numeric: Comparable,
     Integer: Numeric,
+    Fixnum: Integer,
+    Bignum: Integer,
     Float: Numeric,
     String: Comparable,
     Symbol: Comparable,
@@ -66,7 +68,6 @@ classes! {
 
 impl Class {
     pub fn named(name: &str) -> Option<Self> {
-        let name = if name == "Fixnum" { "Integer" } else { name };
         Self::ALL.iter().copied().find(|class| class.name() == name)
     }
 

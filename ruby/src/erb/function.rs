@@ -4,7 +4,7 @@
 
 use kukla_model::Value;
 
-use super::{BareNames, STACK_BYTES, eval, heap, lower, tree};
+use super::{Fault, eval, lower, run, tree};
 use crate::Host;
 
 /// The methods of a file that defines a function of the modern API.
@@ -21,19 +21,19 @@ impl Function {
         if !arguments.iter().all(is_plain) {
             return Err("an argument that is not plain data".into());
         }
-        let arenas = heap::Arenas::default();
-        let vm = eval::Vm::new(&self.0, &arenas, host, BareNames::Unknown);
-        match stacker::maybe_grow(STACK_BYTES, STACK_BYTES, || vm.run_method(method, arguments)) {
-            Ok(_) if vm.variables.ever_changed() => Err("a change to an argument or a variable".into()),
-            Ok(result) if is_plain(&result) => Ok(result),
-            Ok(_) => Err("a result that is not plain data".into()),
-            Err(stop) => Err(if let eval::Cause::Unsure(reason) = stop.cause { reason } else { "an exception".into() }),
-        }
+        let outcome = run(&self.0, host, |vm| match vm.run_method(method, arguments)? {
+            _ if vm.variables.ever_changed() => Err(eval::unsure("a change to an argument or a variable")),
+            result if is_plain(&result) => Ok(result),
+            _ => Err(eval::unsure("a result that is not plain data")),
+        });
+        outcome.map_err(
+            |failure| if let Fault::NeedsRuby(reason) = failure.fault { reason } else { "an exception".into() },
+        )
     }
 }
 
 /// Other values change on their way to or from a worker, as `:undef` does.
-fn is_plain(value: &Value) -> bool {
+pub(super) fn is_plain(value: &Value) -> bool {
     match value {
         Value::Array(items) => items.iter().all(is_plain),
         Value::Hash(entries) => entries.iter().all(|(key, value)| is_plain(key) && is_plain(value)),

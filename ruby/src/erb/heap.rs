@@ -99,6 +99,7 @@ impl<'a> Vm<'a> {
     pub fn import(&self, value: &Value, is_frozen: bool) -> Val<'a> {
         let marks = || Marks { is_frozen: is_frozen.into(), is_shared: true.into(), ..Marks::default() };
         match value {
+            Value::Undef if self.is_puppet_3() => Val::Sym("undef"),
             Value::Undef => Val::Nil,
             Value::Default => Val::Sym("default"),
             Value::Bool(value) => Val::Bool(*value),
@@ -120,6 +121,7 @@ impl<'a> Vm<'a> {
             }
             _ => match (value.as_rich(), value.as_rich()) {
                 (Some(Symbol(name)), _) | (_, Some(Foreign::Symbol(name))) => self.symbol(name),
+                _ if value.is_nil() => Val::Nil,
                 _ => self.make(Object::Foreign(value.clone())),
             },
         }
@@ -195,6 +197,8 @@ impl<'a> Vm<'a> {
     pub fn export(&self, value: Val<'a>) -> Outcome<'a, Value> {
         value.marks().inspect(|marks| marks.is_shared.set(true));
         Ok(match value {
+            Val::Nil if self.is_puppet_3() => Value::nil(),
+            Val::Sym("undef") if self.is_puppet_3() => Value::Undef,
             Val::Nil => Value::Undef,
             Val::Bool(value) => value.into(),
             Val::Int(value) => value.into(),

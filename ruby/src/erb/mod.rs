@@ -1,4 +1,4 @@
-//! ERB templates and simple functions, interpreted in process.
+//! ERB templates, functions and manifests in Ruby, interpreted in process.
 //!
 //! A template is split into Ruby code as ERB does it, parsed by Prism, and lowered once to a tree that all threads
 //! share. The interpreter never guesses: whatever it is not certain of ends in [`Fault::NeedsRuby`], when the template
@@ -8,7 +8,9 @@ mod class;
 mod eval;
 mod function;
 mod heap;
+mod legacy;
 mod lower;
+mod manifest;
 mod methods;
 mod split;
 mod tree;
@@ -16,6 +18,9 @@ mod value;
 mod variables;
 
 pub use function::Function;
+use kukla_model::settings::Dialect;
+pub use legacy::{LegacyFunction, Returned};
+pub use manifest::{Body, Definition, DefinitionKind, Manifest};
 
 use crate::{Host, HostError};
 
@@ -28,27 +33,19 @@ pub struct Template {
     origins: split::Origins,
 }
 
-/// What a name without `@` means, if it is no local variable or method.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum BareNames {
-    Unknown,
-    /// As in Puppet 3.
-    Variables,
-}
-
-/// Why a template gave no text.
+/// Why a piece of Ruby gave no result.
 #[derive(Debug)]
 pub struct Failure {
     pub fault: Fault,
-    /// The byte offset in the template.
+    /// The byte offset in its source.
     pub offset: usize,
-    /// The template had already called a function or written a variable, so it cannot simply be run again.
+    /// It had already called a function or written a variable, so it cannot simply be run again.
     pub had_effects: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
-    /// Only real Ruby can say what the template gives. The reason names a feature, never a value.
+    /// Only real Ruby can say what it gives. The reason names a feature, never a value.
     #[error("{0}")]
     NeedsRuby(String),
     /// Ruby would certainly raise this.
@@ -60,18 +57,14 @@ pub enum Fault {
 
 /// Why a template's code is not Ruby, and the offset of the fault.
 pub fn syntax_error(text: &str) -> Option<(String, usize)> {
-    let script = split::split(text);
+    let script = split::split(text, Dialect::Seven);
     lower::syntax_error(&script).map(|refusal| (refusal.reason, script.origins.offset(refusal.at)))
 }
 
 impl Template {
-    pub fn parse(text: &str) -> Result<Self, Failure> {
-        let script = split::split(text);
-        let program = lower::lower(&script).map_err(|refusal| Failure {
-            fault: Fault::NeedsRuby(refusal.reason),
-            offset: script.origins.offset(refusal.at),
-            had_effects: false,
-        })?;
+    pub fn parse(text: &str, dialect: Dialect) -> Result<Self, Failure> {
+        let script = split::split(text, dialect);
+        let program = lower::lower(&script, dialect).map_err(|refusal| script.origins.place(refusal.into()))?;
         Ok(Self { program, origins: script.origins })
     }
 
@@ -81,13 +74,27 @@ impl Template {
         uses.map(|&(index, at)| (self.program.definitions[index].as_str(), self.origins.offset(at)))
     }
 
-    pub fn render(&self, host: &mut dyn Host, bare_names: BareNames) -> Result<String, Failure> {
-        let arenas = heap::Arenas::default();
-        let vm = eval::Vm::new(&self.program, &arenas, host, bare_names);
-        stacker::maybe_grow(STACK_BYTES, STACK_BYTES, || vm.run()).map_err(|stop| Failure {
-            offset: self.origins.offset(stop.at.unwrap_or(0)),
-            fault: stop.into_fault(),
-            had_effects: vm.variables.had_effects(),
-        })
+    pub fn render(&self, host: &mut dyn Host) -> Result<String, Failure> {
+        run(&self.program, host, |vm| vm.run()).map_err(|failure| self.origins.place(failure))
     }
+}
+
+impl From<lower::Refusal> for Failure {
+    fn from(refusal: lower::Refusal) -> Self {
+        Self { fault: Fault::NeedsRuby(refusal.reason), offset: refusal.at as usize, had_effects: false }
+    }
+}
+
+fn run<T>(
+    program: &tree::Program,
+    host: &mut dyn Host,
+    job: impl for<'a> FnOnce(&eval::Vm<'a>) -> eval::Outcome<'a, T>,
+) -> Result<T, Failure> {
+    let arenas = heap::Arenas::default();
+    let vm = eval::Vm::new(program, &arenas, host);
+    stacker::maybe_grow(STACK_BYTES, STACK_BYTES, || job(&vm)).map_err(|stop| Failure {
+        offset: stop.at.unwrap_or(0) as usize,
+        fault: stop.into_fault(),
+        had_effects: vm.variables.had_effects(),
+    })
 }

@@ -6,6 +6,9 @@
 use std::ops::Range;
 
 use kukla_model::Str;
+use kukla_model::settings::Dialect;
+
+use super::Failure;
 
 /// The local variable that holds the output.
 pub const OUTPUT: &str = "_erbout";
@@ -28,6 +31,11 @@ pub struct Script {
 pub struct Origins(Vec<(Range<usize>, usize)>);
 
 impl Origins {
+    /// Turns an offset in the script into one in the template.
+    pub fn place(&self, failure: Failure) -> Failure {
+        Failure { offset: self.offset(failure.offset as u32), ..failure }
+    }
+
     pub fn offset(&self, in_script: u32) -> usize {
         let at = in_script as usize;
         let tags = &self.0[..self.0.partition_point(|(code, _)| code.start <= at)];
@@ -35,9 +43,11 @@ impl Origins {
     }
 }
 
-pub fn split(template: &str) -> Script {
+pub fn split(template: &str, dialect: Dialect) -> Script {
     let mut script = Script::default();
-    script.statement(&format!("{OUTPUT} = nil"));
+    let is_three = dialect == Dialect::Three;
+    // Puppet 3's templates see a local variable of the method that runs them.
+    script.statement(&format!("{OUTPUT} = {}nil", if is_three { "result = " } else { "" }));
     let (mut text, mut rest) = (String::new(), template);
     while let Some((before, after)) = rest.split_once("<%") {
         let kind = after.chars().next().filter(|c| "%=#-".contains(*c));
@@ -55,7 +65,7 @@ pub fn split(template: &str) -> Script {
             _ => script.tag(kind, &code, origin),
         }
         if end == End::Trimmed
-            && let Some(next_line) = rest.strip_prefix('\n').or_else(|| rest.strip_prefix("\r\n"))
+            && let Some(next_line) = rest.strip_prefix('\n').or_else(|| rest.strip_prefix("\r\n").filter(|_| !is_three))
         {
             rest = next_line;
             script.end_line();

@@ -1,18 +1,32 @@
 //! A template as the interpreter runs it, with its variables and methods resolved.
 
 use kukla_model::regex::Regex;
+use kukla_model::settings::Dialect;
 use kukla_model::{Set, Str};
 
 use super::class::Class;
 use super::methods::Method;
 
 pub struct Program {
+    pub dialect: Dialect,
+    pub role: Role,
     /// The uses of those `definitions` that the template never defines, each with its place.
     pub bare_names: Vec<(usize, u32)>,
     pub main: Code,
     pub instance_variables: Set<Str>,
     /// The names of the template's own methods.
     pub definitions: Set<Str>,
+}
+
+/// What the code is for, and so what `self` is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Template,
+    /// A function of the modern API, which may only read variables, and so has no effects.
+    Function,
+    LegacyFunction,
+    /// A class or a defined type in Puppet 3's Ruby DSL.
+    Body,
 }
 
 /// The template itself, a method, a block or a lambda: whatever has local variables.
@@ -87,6 +101,7 @@ pub enum Node {
     Local(Slot),
     InstanceVariable(usize),
     IsInstanceVariableSet(usize),
+    IsMethodDefined(usize),
     LastMatch,
     ClosureScope,
     Assign(Target, Box<Node>),

@@ -26,7 +26,8 @@ pub enum Val<'a> {
     Regex(&'a Pattern),
     Class(Class),
     Object(&'a Object<'a>),
-    /// The value of a piece of text in a template. In Ruby it is the output so far; here any use of it needs Ruby.
+    /// An object that the interpreter lacks, such as the output so far, which is the value of a template's text.
+    /// It is true, and any other use of it needs Ruby.
     Output,
 }
 
@@ -41,6 +42,8 @@ pub enum Object<'a> {
     RawDigest(Vec<u8>),
     /// The top scope, as a function sees it.
     ClosureScope,
+    /// A resource of the catalog so far, as the host describes it.
+    Resource(Value),
     /// A Puppet value that is passed along unopened.
     Foreign(Value),
 }
@@ -190,7 +193,8 @@ impl<'a> Val<'a> {
             Self::Object(Object::Enumerator(..)) => Class::Enumerator,
             Self::Object(Object::Exception(exception)) => exception.class,
             Self::Object(Object::Foreign(Value::Sensitive(_))) => Class::Sensitive,
-            Self::Object(Object::Foreign(_) | Object::Address(_) | Object::RawDigest(_) | Object::ClosureScope)
+            Self::Object(Object::Foreign(_) | Object::Address(_) | Object::RawDigest(_))
+            | Self::Object(Object::ClosureScope | Object::Resource(_))
             | Self::Output => return None,
         })
     }
@@ -200,6 +204,7 @@ impl<'a> Val<'a> {
             Self::Object(Object::Foreign(value)) => value.type_name(),
             Self::Object(Object::Address(_)) => "IPAddr",
             Self::Object(Object::ClosureScope) => "the scope",
+            Self::Object(Object::Resource(_)) => "a resource",
             _ => self.class().map_or("the output", Class::name),
         }
     }

@@ -9,6 +9,7 @@ use kukla_model::{Map, Str, Value};
 
 use super::eval::{Outcome, Stop, Vm, unsure};
 use super::heap::identical;
+use super::tree::Role;
 use super::value::Val;
 use crate::Host;
 use crate::question::{Question, ScopeQuestion};
@@ -20,11 +21,25 @@ pub struct Variables<'a> {
     host: RefCell<&'a mut dyn Host>,
     /// One for each instance variable that the template names.
     instance: Vec<Cell<Instance<'a>>>,
-    /// Each mutable value read so far: as Puppet has it, and as Ruby has it.
-    read: RefCell<Map<Str, (Value, Val<'a>)>>,
+    /// Each mutable value read so far.
+    read: RefCell<Map<Str, Binding<'a>>>,
     ever_changed: Cell<bool>,
     has_unwritten_change: Cell<bool>,
     had_effects: Cell<bool>,
+}
+
+struct Binding<'a> {
+    lookup: Lookup,
+    /// As Puppet has it.
+    known: Value,
+    object: Val<'a>,
+}
+
+/// In Puppet 3, `@name` and `scope['name']` can be different variables.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Lookup {
+    Template,
+    Lexical,
 }
 
 #[derive(Clone, Copy)]
@@ -91,35 +106,49 @@ impl<'a> Vm<'a> {
         }
     }
 
-    fn fetch_instance_variable(&self, name: &str) -> Option<Val<'a>> {
-        self.ask(|host| host.template_variable(name)).map(|value| self.bind(name, value))
+    pub fn fetch_instance_variable(&self, name: &str) -> Option<Val<'a>> {
+        self.ask(|host| host.template_variable(name)).map(|value| self.bind(name, Lookup::Template, value))
     }
 
     pub fn variable(&self, name: &str) -> Option<Val<'a>> {
-        self.ask(|host| host.variable(name)).map(|value| self.bind(name, value))
+        self.ask(|host| host.variable(name)).map(|value| self.bind(name, Lookup::Lexical, value))
     }
 
     pub fn require_variable(&self, name: &Str) -> Outcome<'a> {
-        Ok(self.bind(name, self.answer(ScopeQuestion::RequireVariable { name: name.clone() })?))
+        if let Some(value) = self.variable(name) {
+            return Ok(value);
+        }
+        // Since Puppet 4, a function may catch an unknown variable before the settings have their say.
+        if self.program.role == Role::LegacyFunction && !self.is_puppet_3() {
+            return Err(unsure("an unknown variable"));
+        }
+        self.answer(ScopeQuestion::RequireVariable { name: name.clone() })?;
+        Ok(Val::Nil)
     }
 
-    fn bind(&self, name: &str, value: Value) -> Val<'a> {
-        let import = |value: &Value| self.import(value, FROZEN.contains(&name.trim_start_matches(':')));
+    fn bind(&self, name: &str, lookup: Lookup, value: Value) -> Val<'a> {
+        let is_frozen = !self.is_puppet_3() && FROZEN.contains(&name.trim_start_matches(':'));
+        let import = |value: &Value| self.import(value, is_frozen);
         if !matches!(value, Value::String(_) | Value::Array(_) | Value::Hash(_)) {
             return import(&value);
         }
         let mut read = self.variables.read.borrow_mut();
-        let binding = read.entry(name.into()).or_insert_with(|| {
-            let object = import(&value);
-            (value, object)
-        });
-        binding.1
+        match read.get(name) {
+            Some(binding) if binding.lookup == lookup || binding.known == value => binding.object,
+            // Another variable of the same name. Only Ruby may change it.
+            Some(_) => self.import(&value, true),
+            None => {
+                let object = import(&value);
+                read.insert(name.into(), Binding { lookup, known: value, object });
+                object
+            }
+        }
     }
 
     pub fn set_variable(&self, name: &str, object: Val<'a>) -> Outcome<'a, ()> {
         let value = self.export(object)?;
         self.call_out(ScopeQuestion::SetVariable { name: name.into(), value: value.clone() })?;
-        self.variables.read.borrow_mut().insert(name.into(), (value, object));
+        self.variables.read.borrow_mut().insert(name.into(), Binding { lookup: Lookup::Lexical, known: value, object });
         Ok(())
     }
 
@@ -139,12 +168,16 @@ impl<'a> Vm<'a> {
         if !self.variables.has_unwritten_change.take() {
             return Ok(());
         }
-        for (name, (known, object)) in self.variables.read.borrow_mut().iter_mut() {
+        for (name, Binding { lookup, known, object }) in self.variables.read.borrow_mut().iter_mut() {
             let value = self.export(*object)?;
             if !identical((known, &value)) {
                 self.variables.had_effects.set(true);
-                self.answer(ScopeQuestion::ReplaceVariable { name: name.clone(), value: value.clone() })?;
-                *known = value;
+                *known = value.clone();
+                let name = name.clone();
+                self.answer(match lookup {
+                    Lookup::Template => ScopeQuestion::ReplaceTemplateVariable { name, value },
+                    Lookup::Lexical => ScopeQuestion::ReplaceVariable { name, value },
+                })?;
             }
         }
         self.check_still_current()
@@ -152,12 +185,15 @@ impl<'a> Vm<'a> {
 
     /// A change made under another name or by other Ruby code cannot be traced to the objects that it touched.
     fn check_still_current(&self) -> Outcome<'a, ()> {
-        let is_stale = |(name, (known, _)): &(&Str, &(Value, _))| {
-            self.ask(|host| host.variable(name)).is_some_and(|now| !identical((known, &now)) && *known != now)
-        };
-        match self.variables.read.borrow().iter().find(is_stale) {
-            Some((name, _)) => Err(unsure(format!("`${name}` being changed from two places"))),
-            None => Ok(()),
+        for (name, Binding { lookup, known, .. }) in self.variables.read.borrow().iter() {
+            let now = self.ask(|host| match lookup {
+                Lookup::Template => host.template_variable(name),
+                Lookup::Lexical => host.variable(name),
+            });
+            if now.is_some_and(|now| !identical((known, &now)) && *known != now) {
+                return Err(unsure(format!("`${name}` being changed from two places")));
+            }
         }
+        Ok(())
     }
 }

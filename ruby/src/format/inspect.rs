@@ -46,6 +46,7 @@ fn write_inspected(out: &mut String, value: &Value) {
         _ => match value.as_rich() {
             Some(Symbol(name)) if is_bare_symbol(name) => out.extend([":", name]),
             Some(Symbol(name)) => out.extend([":", &inspect_str(name)]),
+            None if value.is_nil() => out.push_str("nil"),
             None => out.push_str(&opaque_text(value)),
         },
     }

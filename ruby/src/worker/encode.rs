@@ -44,6 +44,7 @@ impl<'a> Encoder<'a> {
     fn number(&mut self, value: &Value) -> Option<usize> {
         let address = match value {
             Value::Undef | Value::Bool(_) | Value::Default => return None,
+            Value::Rich(_) if value.is_nil() => return None,
             Value::Rich(_) if value.as_rich::<Symbol>().is_some() => return None,
             Value::Array(items) if Arc::strong_count(items) > 1 => Some(Arc::as_ptr(items).cast()),
             Value::Hash(entries) if Arc::strong_count(entries) > 1 => Some(Arc::as_ptr(entries).cast()),
@@ -97,6 +98,7 @@ impl<'a> Encoder<'a> {
             Value::Deferred(call) => {
                 self.object(&["deferred".into(), call.name.clone().into(), call.arguments.clone().into()], depth)?;
             }
+            Value::Rich(_) if value.is_nil() => self.out.push(b'0'),
             Value::Rich(rich) => self.rich(value, &**rich, depth)?,
         }
         Ok(())

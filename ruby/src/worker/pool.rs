@@ -6,6 +6,7 @@ use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use kukla_model::schema::METAPARAMETERS;
+use kukla_model::settings::Dialect;
 use kukla_model::{Map, Str, Value};
 use parking_lot::Mutex;
 
@@ -16,14 +17,13 @@ use super::{Session, WorkerError, encode, shim};
 /// been idle for half as long is not handed out, lest it end during the compile.
 const IDLE_LIMIT: Duration = Duration::from_secs(7200);
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Config {
     pub environment: Str,
     /// The `lib` folders of the environment and its modules, in the order that `require` searches them.
     pub libs: Vec<Str>,
     pub puppet_version: Str,
-    /// Whether templates may name a variable without its `@`.
-    pub classic: bool,
+    pub dialect: Dialect,
     /// How long one request may take. Zero means no limit.
     pub time_limit: Duration,
 }
@@ -72,15 +72,14 @@ impl Pool {
     }
 
     fn start(&self) -> Result<Process, WorkerError> {
-        let Config { environment, libs, puppet_version, classic, time_limit } = self.config.clone();
+        let Config { environment, libs, puppet_version, dialect, time_limit } = self.config.clone();
         let setup = Value::hash_of([
             ("parts", Value::hash_of(shim::sources())),
-            ("eager", Value::array(shim::EAGER.iter().map(|(name, _)| *name))),
+            ("eager", Value::array(shim::eager(dialect))),
             ("environment", environment.into()),
             ("libs", Value::array(libs)),
             ("puppet_version", puppet_version.into()),
             ("idle_limit", IDLE_LIMIT.as_secs_f64().into()),
-            ("classic", classic.into()),
             ("metaparameters", Value::array(METAPARAMETERS)),
             ("debug", tracing::enabled!(tracing::Level::DEBUG).into()),
         ]);

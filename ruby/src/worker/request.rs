@@ -27,6 +27,8 @@ pub enum Request<'a> {
         scope: usize,
         lambda_arity: Option<RangeInclusive<usize>>,
     },
+    /// Whether a legacy function gives a value, rather than being a statement.
+    IsRvalue(Plugin<'a>),
     /// The reply is as for `CallFunction`.
     CallLegacyFunction {
         function: Plugin<'a>,
@@ -43,8 +45,15 @@ pub enum Request<'a> {
     },
     /// `path` is `None` for an inline template.
     Render {
-        source: &'a str,
+        source: Value,
         path: Option<&'a str>,
+        variables: Value,
+    },
+    /// Runs the body of a class or a defined type, by its position in a manifest that is written in Ruby.
+    RunBody {
+        path: &'a str,
+        index: usize,
+        scope: usize,
         variables: Value,
     },
     DescribeType(Plugin<'a>),
@@ -59,8 +68,13 @@ pub enum Request<'a> {
 }
 
 impl Request<'_> {
-    /// The method's name and its arguments.
-    pub(super) fn into_call(self) -> (&'static str, Vec<Value>) {
+    /// Whether the reply is made of the language's values.
+    pub(super) fn gives_values(&self) -> bool {
+        matches!(self, Self::CallLegacyFunction { .. } | Self::ComputeDefaults { .. })
+    }
+
+    /// The method's name and its arguments. `to_ruby` converts those that are the language's values.
+    pub(super) fn into_call(self, to_ruby: fn(&Value) -> Value) -> (&'static str, Vec<Value>) {
         match self {
             Self::DescribeFunction { function, source } => ("describe_function", function.and([source.into()])),
             Self::CallFunction { function, choice, arguments, scope, lambda_arity } => {
@@ -68,11 +82,15 @@ impl Request<'_> {
                 ("call_function", function.and([choice.into(), arguments.to_vec().into(), caller]))
             }
             Self::CallLegacyFunction { function, scope, arguments } => {
-                ("call_legacy_function", function.and([scope.into(), arguments.to_vec().into()]))
+                ("call_legacy_function", function.and([scope.into(), Value::array(arguments.iter().map(to_ruby))]))
             }
             Self::CallBlock { block, arguments } => ("call_block", vec![block, arguments.into()]),
             Self::ComputeDefaults { scope, type_name } => ("compute_defaults", vec![scope.into(), type_name.into()]),
-            Self::Render { source, path, variables } => ("render", vec![source.into(), path.into(), variables]),
+            Self::Render { source, path, variables } => ("render", vec![source, path.into(), to_ruby(&variables)]),
+            Self::RunBody { path, index, scope, variables } => {
+                ("run_body", vec![path.into(), index.into(), scope.into(), to_ruby(&variables)])
+            }
+            Self::IsRvalue(function) => ("rvalue?", function.and([])),
             Self::DescribeType(resource_type) => ("describe_type", resource_type.and([])),
             Self::ParseTitle { resource_type, title } => ("parse_title", resource_type.and([title.into()])),
             Self::ProcessReport { processor, report } => ("process_report", processor.and([report])),

@@ -4,20 +4,26 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use kukla_model::Value;
+use kukla_model::settings::Dialect;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::process::Process;
 use super::{Pool, Request, WorkerError, decode, encode};
 use crate::question::Question;
-use crate::{Host, HostError};
+use crate::{Host, HostError, undef};
 
 /// The worker goes back to its pool when this is dropped, unless it has failed.
 pub struct Session {
     pool: Arc<Pool>,
     id: i64,
+    to_ruby: Conversion,
+    from_ruby: Conversion,
     /// Locked only to send or receive, because a host's answer may make requests of its own.
     state: Mutex<State>,
 }
+
+/// Of the language's values, on their way to or from Ruby.
+type Conversion = fn(&Value) -> Value;
 
 struct State {
     process: Option<Process>,
@@ -31,16 +37,21 @@ struct State {
 impl Session {
     pub(super) fn new(pool: Arc<Pool>, process: Process, id: i64) -> Self {
         let state = State { process: Some(process), handles: Vec::new(), errors: Vec::new(), open_requests: 0 };
-        Self { pool, id, state: Mutex::new(state) }
+        let [to_ruby, from_ruby]: [Conversion; 2] = match pool.config.dialect {
+            Dialect::Three => [undef::to_ruby, undef::from_ruby],
+            Dialect::Seven | Dialect::Eight => [Value::clone; 2],
+        };
+        Self { pool, id, to_ruby, from_ruby, state: Mutex::new(state) }
     }
 
     /// Makes a request, and answers the worker's questions until it returns.
     pub fn request(&self, request: Request, host: &mut dyn Host) -> Result<Value, WorkerError> {
-        let (name, arguments) = request.into_call();
+        let convert = if request.gives_values() { self.from_ruby } else { Value::clone };
+        let (name, arguments) = request.into_call(self.to_ruby);
         let message: Vec<_> = [name.into(), self.id.into()].into_iter().chain(arguments).collect();
         self.send(&message)?;
         self.state().open_requests += 1;
-        let outcome = self.converse(host);
+        let outcome = self.converse(host).map(|reply| convert(&reply));
         let mut state = self.state();
         state.open_requests -= 1;
         if !matches!(outcome, Ok(_) | Err(WorkerError::Raised { .. } | WorkerError::Host(_))) {
@@ -62,10 +73,10 @@ impl Session {
                 }
                 ("rethrow", [Value::Int(id)]) => return Err(self.take_error(*id)),
                 ("tell", [Value::String(news), Value::Array(arguments)]) => {
-                    answer(host, news, arguments).map_err(|_| WorkerError::Garbled)?;
+                    self.answer(host, news, arguments).map_err(|_| WorkerError::Garbled)?;
                 }
                 ("ask", [Value::String(question), Value::Array(arguments)]) => {
-                    match answer(host, question, arguments) {
+                    match self.answer(host, question, arguments) {
                         Ok(value) => self.send(&["answer".into(), value])?,
                         Err(error) => self.send_error(host.exception_for(&error), error)?,
                     }
@@ -77,6 +88,15 @@ impl Session {
                 return Err(WorkerError::TimedOut(limit));
             }
         }
+    }
+
+    fn answer(&self, host: &mut dyn Host, name: &str, arguments: &[Value]) -> Result<Value, HostError> {
+        let arguments: Vec<_> = arguments.iter().map(self.from_ruby).collect();
+        let Some(question) = Question::decode(name, &arguments) else {
+            return Err(format!("Ruby code asked for `{name}` with arguments that it does not take").into());
+        };
+        let convert = if question.gives_values() { self.to_ruby } else { Value::clone };
+        Ok(convert(&host.answer(question)?))
     }
 
     fn send_error(&self, exception: &str, error: HostError) -> Result<(), WorkerError> {
@@ -110,11 +130,6 @@ impl Session {
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock()
     }
-}
-
-fn answer(host: &mut dyn Host, name: &str, arguments: &[Value]) -> Result<Value, HostError> {
-    let question = Question::decode(name, arguments);
-    host.answer(question.ok_or_else(|| format!("Ruby code asked for `{name}` with arguments that it does not take"))?)
 }
 
 impl State {

@@ -1,5 +1,7 @@
 //! The Ruby side of a worker, embedded so that the binary needs no files beside it.
 
+use kukla_model::settings::Dialect;
+
 macro_rules! parts {
     ($($name:literal)*) => { &[$(($name, include_str!(concat!("../../shim/", $name, ".rb")))),*] };
 }
@@ -7,16 +9,24 @@ macro_rules! parts {
 pub const BOOT: &str = include_str!("../../shim/boot.rb");
 
 /// Loaded at the start, in this order.
-pub const EAGER: &[(&str, &str)] = parts! {
+const EAGER: &[(&str, &str)] = parts! {
     "channel" "wire" "frame" "requests" "loading" "preloaded" "puppet" "util" "values" "data_types" "lookup_context"
     "catalog" "environment" "scope" "scope_defaults" "scope_variables" "compiler" "functions" "legacy_functions"
 };
 
+/// Loaded after those, for Puppet 3. They change what differs there.
+const PUPPET_3: &[(&str, &str)] = parts! { "three/ruby" "three/puppet" "three/scope" "three/yaml" };
+
 /// Loaded at first need.
-const LAZY: &[(&str, &str)] =
-    parts! { "facter" "helpers" "pson" "reports" "resource_types" "serialization" "template" "type_reader" };
+const LAZY: &[(&str, &str)] = parts! { "facter" "helpers" "pson" "reports" "resource_types" "serialization" "template" "type_reader" "three/template" "three/pson" "three/manifest" };
 
 /// The name and text of every part. What is cached from a worker's answers depends on them.
 pub fn sources() -> impl Iterator<Item = (&'static str, &'static str)> {
-    EAGER.iter().chain(LAZY).copied()
+    EAGER.iter().chain(PUPPET_3).chain(LAZY).copied()
+}
+
+/// The names of the parts that a worker starts with.
+pub fn eager(dialect: Dialect) -> impl Iterator<Item = &'static str> {
+    let changes = if dialect == Dialect::Three { PUPPET_3 } else { &[] };
+    EAGER.iter().chain(changes).map(|(name, _)| *name)
 }

@@ -1,6 +1,6 @@
 //! Rendering an ERB template in a worker.
 
-use kukla_model::{Hash, Str, Value};
+use kukla_model::{Hash, Value};
 
 use super::{Request, Session, WorkerError};
 use crate::Host;
@@ -10,17 +10,16 @@ use crate::question::ScopeQuestion;
 const REFLECTION: [&str; 3] = ["instance_variable", "binding", "eval"];
 
 impl Session {
-    /// `path` is `None` for an inline template.
-    pub fn render(&self, source: &str, path: Option<&str>, host: &mut dyn Host) -> Result<Str, WorkerError> {
+    /// `path` is `None` for an inline template. The result is a `Binary` if it is not UTF-8.
+    pub fn render(&self, template: &[u8], path: Option<&str>, host: &mut dyn Host) -> Result<Value, WorkerError> {
+        let source = String::from_utf8_lossy(template);
         let variables = if REFLECTION.iter().any(|word| source.contains(word)) {
             host.answer(ScopeQuestion::Variables.into()).map_err(WorkerError::Host)?
         } else {
-            named_variables(source, host).into()
+            named_variables(&source, host).into()
         };
-        match self.request(Request::Render { source, path, variables }, host)? {
-            Value::String(text) => Ok(text),
-            _ => Err(WorkerError::Raised { message: "the template's result is not UTF-8".into(), origin: None }),
-        }
+        let source = str::from_utf8(template).map_or_else(|_| Value::Binary(template.to_vec().into()), Value::from);
+        self.request(Request::Render { source, path, variables }, host)
     }
 }
 

@@ -37,7 +37,7 @@ fn file(check: &mut Check) {
     let Content::Erb = check.file.content else { return };
     let text = &check.file.source.text;
     let span = |offset: usize, length| Span::new(offset.min(text.trim_end().len()), text.len().min(offset + length));
-    if let Ok(template) = Template::parse(text) {
+    if let Ok(template) = Template::parse(text, check.environment.dialect()) {
         for (name, offset) in template.bare_names().filter(|(name, _)| !METHODS.contains(name)) {
             let error = Error::new(format!("`{name}` is a variable without its `@`")).help(format!("write `@{name}`"));
             check.perhaps(|check| check.outdated(span(offset, name.len()), error));

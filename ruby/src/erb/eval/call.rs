@@ -1,9 +1,9 @@
 //! Calls of methods and blocks.
 
-use super::{Cause, Frame, Outcome, Vm, unsure};
-use crate::erb::BareNames;
+use super::{Cause, Frame, Outcome, Vm, raise, unsure};
+use crate::erb::class::Class;
 use crate::erb::methods::{self, Method};
-use crate::erb::tree::{Call, Callee, Code, CodeKind, Node, Parameters};
+use crate::erb::tree::{Call, Callee, Code, CodeKind, Node, Parameters, Role};
 use crate::erb::value::{Object, Val};
 
 #[derive(Clone, Copy)]
@@ -65,10 +65,7 @@ impl<'a> Vm<'a> {
         block: Option<Val<'a>>,
     ) -> Outcome<'a> {
         let Some(code) = self.definitions[index].get() else {
-            let name = &self.program.definitions[index];
-            let is_variable = self.bare_names == BareNames::Variables && arguments.is_empty() && block.is_none();
-            let value = is_variable.then(|| self.variable(name)).flatten();
-            return value.ok_or_else(|| unsure(format!("the name `{name}`, which is not known")));
+            return self.method_missing(&self.program.definitions[index], arguments, block);
         };
         let (arguments, keywords) = match arguments {
             [positional @ .., Val::Hash(last)] if has_keywords && !code.parameters.keywords.is_empty() => {
@@ -80,6 +77,18 @@ impl<'a> Vm<'a> {
         self.bind_arguments(code, arguments, frame)?;
         self.bind_keywords(&code.parameters, keywords, frame)?;
         self.run_body(code, frame)
+    }
+
+    fn method_missing(&self, name: &str, arguments: &[Val<'a>], block: Option<Val<'a>>) -> Outcome<'a> {
+        let is_missing = self.is_puppet_3() && block.is_none() && !methods::is_inherited(name, self.program.role);
+        match self.program.role {
+            Role::Template if is_missing && arguments.is_empty() => {
+                let value = self.variable(name).filter(|value| !value.is_nil());
+                value.ok_or_else(|| raise(Class::ParseError, format!("could not find a value for `{name}`")))
+            }
+            Role::Body if is_missing => methods::resource_or_function(self, name, arguments),
+            _ => Err(unsure(format!("the name `{name}`, which is not known"))),
+        }
     }
 
     pub fn call_block(&self, block: Block<'a, '_>, arguments: &[Val<'a>], frame: &'a Frame<'a>) -> Outcome<'a> {

@@ -11,6 +11,7 @@ use super::{Block, Frame, Outcome, Vm, unsure};
 use crate::erb::class::Class;
 use crate::erb::value::{Match, Object, Range, Val};
 use crate::format::{self, Symbol};
+use crate::undef;
 
 /// Up to here, every integer is a float too.
 const EXACT_IN_FLOAT: u64 = 1 << 53;
@@ -49,6 +50,7 @@ impl<'a> Vm<'a> {
     /// The value for `format` to print, which must hold nothing that Ruby would print in its own way.
     pub fn data(&self, value: Val<'a>) -> Outcome<'a, Value> {
         let value = self.export(value)?;
+        let value = if self.is_puppet_3() { undef::to_ruby(&value) } else { value };
         self.check_printable(&value)?;
         Ok(value)
     }
@@ -189,6 +191,9 @@ impl<'a> Vm<'a> {
                 frame.home().last_match.set(Val::Nil);
                 value.as_name().map_or(Ok(false), |text| Ok(self.search(&pattern.regex, text, 0, frame)?.is_some()))
             }
+            Val::Object(Object::Range(Range { first: Val::Str(_), .. })) if self.is_puppet_3() => {
+                Err(unsure("a range of strings as a pattern"))
+            }
             Val::Object(Object::Range(range)) => self.covers(*range, value),
             Val::Object(Object::Closure(..)) => {
                 Ok(self.call_block(Block::Value(pattern), &[value], frame)?.is_truthy())
@@ -197,8 +202,19 @@ impl<'a> Vm<'a> {
         }
     }
 
+    /// `None` where only Ruby knows.
+    pub fn class_of(&self, value: Val<'a>) -> Option<Class> {
+        const FIXNUMS: std::ops::Range<i64> = -(1 << 62)..1 << 62;
+        match value {
+            Val::Int(number) if self.is_puppet_3() => {
+                Some(if FIXNUMS.contains(&number) { Class::Fixnum } else { Class::Bignum })
+            }
+            _ => value.class(),
+        }
+    }
+
     pub fn is_a(&self, value: Val<'a>, class: Class) -> Outcome<'a, bool> {
-        match (value.class(), value) {
+        match (self.class_of(value), value) {
             (Some(own), _) => Ok(own.is_a(class)),
             (None, Val::Object(_)) if !matches!(class, Class::Object | Class::Comparable | Class::Enumerable) => {
                 Ok(false)

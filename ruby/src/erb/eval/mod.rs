@@ -10,10 +10,10 @@ use std::cell::{Cell, RefCell};
 
 pub use call::Block;
 use kukla_model::regex::Regex;
+use kukla_model::settings::Dialect;
 use kukla_model::{Str, Value};
 pub use stop::{Cause, Outcome, Stop, raise, unsure};
 
-use super::BareNames;
 use super::heap::{Arenas, Identities};
 use super::tree::{Code, Node, Pattern, Program, Slot};
 use super::value::{Entries, Object, Range, Val};
@@ -32,7 +32,6 @@ pub struct Vm<'a> {
     pub arenas: &'a Arenas<'a>,
     pub identities: Identities<'a>,
     pub variables: Variables<'a>,
-    bare_names: BareNames,
     definitions: Vec<Cell<Option<&'a Code>>>,
     output: RefCell<String>,
     work: Cell<usize>,
@@ -64,13 +63,12 @@ impl<'a> Frame<'a> {
 }
 
 impl<'a> Vm<'a> {
-    pub fn new(program: &'a Program, arenas: &'a Arenas<'a>, host: &'a mut dyn Host, bare_names: BareNames) -> Self {
+    pub fn new(program: &'a Program, arenas: &'a Arenas<'a>, host: &'a mut dyn Host) -> Self {
         Self {
             program,
             arenas,
             identities: Identities::default(),
             variables: Variables::new(host, program.instance_variables.len()),
-            bare_names,
             definitions: vec![Cell::new(None); program.definitions.len()],
             output: RefCell::default(),
             work: Cell::new(0),
@@ -83,6 +81,17 @@ impl<'a> Vm<'a> {
         self.eval(&main.body, self.frame(main, None, None))?;
         self.write_back()?;
         Ok(self.output.take())
+    }
+
+    /// Runs code whose last statement is a lambda, and calls that.
+    pub fn run_block(&self, argument: Val<'a>) -> Outcome<'a> {
+        let frame = self.frame(&self.program.main, None, None);
+        self.call_block(Block::Value(self.eval(&self.program.main.body, frame)?), &[argument], frame)
+    }
+
+    /// Puppet 3 has `:undef`, and runs on Ruby 2.3.
+    pub fn is_puppet_3(&self) -> bool {
+        self.program.dialect == Dialect::Three
     }
 
     /// Runs the definitions, and then one of the methods that they made.
@@ -143,6 +152,7 @@ impl<'a> Vm<'a> {
             Node::Local(slot) => frame.slot(*slot).get(),
             Node::InstanceVariable(index) => self.instance_variable(*index).unwrap_or_default(),
             Node::IsInstanceVariableSet(index) => Val::Bool(self.instance_variable(*index).is_some()),
+            Node::IsMethodDefined(index) => Val::Bool(self.definitions[*index].get().is_some()),
             Node::LastMatch => frame.home().last_match.get(),
             Node::ClosureScope => self.make(Object::ClosureScope),
             Node::Closure(code) => self.make(Object::Closure(code, frame)),

@@ -8,7 +8,7 @@ use super::{Lowered, Lowerer, name};
 use crate::erb::class::Class;
 use crate::erb::methods::{self, Method};
 use crate::erb::split::{APPEND_TEXT, OUTPUT};
-use crate::erb::tree::{Call, Callee, CodeKind, Node, Parameters, Target};
+use crate::erb::tree::{Call, Callee, CodeKind, Node, Parameters, Role, Target};
 
 impl Lowerer<'_> {
     pub(super) fn call(&mut self, call: &CallNode<'_>) -> Lowered {
@@ -19,20 +19,22 @@ impl Lowerer<'_> {
         if output.is_some_and(|variable| variable.name().as_slice() == OUTPUT.as_bytes()) {
             return self.output(&method, call);
         }
-        if let (None, Some(block)) = (&receiver, call.block().and_then(|block| block.as_block_node()))
-            && (method == "lambda" || method == "proc")
+        let path = self.known_receiver(receiver.as_ref(), &method);
+        if let Some(block) = call.block().and_then(|block| block.as_block_node())
+            && (receiver.is_none() && (method == "lambda" || method == "proc")
+                || method == "new" && path.as_deref() == Some("Proc"))
         {
             let kind = if method == "lambda" { CodeKind::Lambda } else { CodeKind::Block };
             return self.closure(kind, &block.locals(), block.parameters(), block.body());
         }
-        if self.is_function && call.is_variable_call() && method == "closure_scope" {
+        if self.role == Role::Function && call.is_variable_call() && method == "closure_scope" {
             return Ok(Node::ClosureScope);
         }
         let mut arguments = Vec::new();
-        let callee = match (receiver.as_ref().and_then(known_receiver), receiver) {
+        let callee = match (path, receiver) {
             (Some(path), _) if path == "scope" && method.starts_with("function_") => {
                 arguments.push(Node::String(method["function_".len()..].into()));
-                Callee::Function(self.function("scope.call_function")?)
+                Callee::Function(self.function("scope.function_")?)
             }
             (Some(path), _) if methods::function(&format!("{path}.{method}")).is_some() || !is_value(&path) => {
                 Callee::Function(self.function(&format!("{path}.{method}"))?)
@@ -46,7 +48,7 @@ impl Lowerer<'_> {
             (_, None) => self.own_method(method, call.is_variable_call()),
         };
         if let Callee::Function(function) = callee {
-            if self.is_function && function.needs_scope() || function.name.ends_with(".digest") && !may_be_raw {
+            if !function.suits(self.role) || function.name.ends_with(".digest") && !may_be_raw {
                 return Err(self.refuse(format!("the method `{}`", function.name)));
             }
             let argument = call.arguments().filter(|_| function.takes_raw_digest());
@@ -57,6 +59,17 @@ impl Lowerer<'_> {
         let block = call.block().map(|block| self.block(&block)).transpose()?;
         self.check_library(&callee, &arguments)?;
         Ok(Node::Call(Box::new(Call { callee, arguments, has_keywords, block, at })))
+    }
+
+    /// The receiver, where it is known from the source. In a legacy function `self` is the scope.
+    fn known_receiver(&self, receiver: Option<&Syntax<'_>>, method: &str) -> Option<Str> {
+        let is_legacy = self.role == Role::LegacyFunction;
+        let is_of_scope = || method.starts_with("function_") || methods::function(&format!("scope.{method}")).is_some();
+        match receiver {
+            None => (is_legacy && is_of_scope()).then(|| "scope".into()),
+            Some(receiver) if is_legacy && receiver.as_self_node().is_some() => Some("scope".into()),
+            Some(receiver) => written_receiver(receiver).filter(|path| !is_legacy || !path.starts_with("scope")),
+        }
     }
 
     pub(super) fn arguments(&mut self, arguments: Option<ArgumentsNode<'_>>) -> Lowered<Vec<Node>> {
@@ -154,7 +167,8 @@ impl Lowerer<'_> {
         let name = name(&node.name());
         if node.receiver().is_some()
             || methods::function(&name).is_some()
-            || matches!(&*name, "scope" | "closure_scope")
+            || matches!(&*name, "scope" | "closure_scope" | "method_missing")
+            || self.role == Role::LegacyFunction && self.known_receiver(None, &name).is_some()
         {
             return Err(self.refuse(format!("this definition of `{name}`")));
         }
@@ -186,12 +200,13 @@ impl Lowerer<'_> {
 }
 
 /// A constant, `scope`, or a part of the scope that is no value here.
-fn known_receiver(receiver: &Syntax<'_>) -> Option<Str> {
+fn written_receiver(receiver: &Syntax<'_>) -> Option<Str> {
     let source = receiver.location();
-    let path =
-        ["scope", "scope.to_hash", "scope.catalog"].into_iter().find(|path| path.as_bytes() == source.as_slice());
-    // Where `scope` is a local variable, the innermost node is no call.
-    let is_call = |syntax: &Syntax<'_>| syntax.as_call_node().is_some();
+    let path = ["scope", "scope.to_hash", "scope.catalog", "Puppet::Parser::Functions.autoloader"]
+        .into_iter()
+        .find(|path| path.as_bytes() == source.as_slice());
+    // `scope` may be a local variable.
+    let is_call = |syntax: &Syntax<'_>| syntax.as_local_variable_read_node().is_none();
     let is_scope = || receiver.as_call_node().is_some_and(|call| call.receiver().is_none_or(|inner| is_call(&inner)));
     path.filter(|_| is_scope()).map(Str::from).or_else(|| constant_path(receiver))
 }

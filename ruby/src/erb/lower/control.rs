@@ -1,10 +1,12 @@
 //! Lowers conditions, loops, jumps and rescues.
 
+use kukla_model::settings::Dialect;
 use ruby_prism::{ArgumentsNode, BeginNode, CaseNode, ElseNode, IfNode, Node as Syntax, StatementsNode};
 
 use super::{Lowered, Lowerer, lower_as};
 use crate::erb::class::Class;
-use crate::erb::tree::{Begin, Case, CodeKind, Node, Rescue, Target};
+use crate::erb::methods;
+use crate::erb::tree::{Begin, Callee, Case, CodeKind, Node, Rescue, Role, Target};
 
 impl Lowerer<'_> {
     pub(super) fn control(&mut self, syntax: &Syntax<'_>) -> Lowered {
@@ -113,6 +115,16 @@ impl Lowerer<'_> {
         Ok(match self.node(operand)? {
             Node::InstanceVariable(index) => {
                 Node::If(vec![(Node::IsInstanceVariableSet(index), answer("instance-variable"))], Box::new(Node::Nil))
+            }
+            // Puppet 3's bare names are not methods.
+            Node::Call(call)
+                if let Callee::Defined(index) = call.callee
+                    && (self.role, self.dialect) == (Role::Template, Dialect::Three)
+                    && call.arguments.is_empty()
+                    && !methods::is_inherited(&self.definitions[index], self.role) =>
+            {
+                self.bare_names.pop_if(|(last, _)| *last == index);
+                Node::If(vec![(Node::IsMethodDefined(index), answer("method"))], Box::new(Node::Nil))
             }
             Node::Local(_) => answer("local-variable"),
             Node::Class(_) => answer("constant"),

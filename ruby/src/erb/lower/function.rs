@@ -1,9 +1,10 @@
 //! Lowers the methods of a function's file. A worker reads its signatures.
 
+use kukla_model::settings::Dialect;
 use ruby_prism::{Node as Syntax, ParseResult};
 
 use super::{Lowered, Lowerer, Refusal, name, with_parsed};
-use crate::erb::tree::{CodeKind, Node, Parameters, Program};
+use crate::erb::tree::{CodeKind, Node, Parameters, Program, Role};
 
 /// A longer file is not worth examining.
 const MAX_SIZE: usize = 32 << 10;
@@ -12,6 +13,11 @@ const MAX_SIZE: usize = 32 << 10;
 const DECLARATIONS: [&str; 3] = ["dispatch", "argument_mismatch", "local_types"];
 
 pub fn lower_function(source: &str) -> Lowered<Program> {
+    check_file(source)?;
+    with_parsed(source, lower_parsed)
+}
+
+pub(super) fn check_file(source: &str) -> Lowered<()> {
     let names_an_encoding = source.lines().take(2).any(|line| {
         let line = line.to_ascii_lowercase();
         line.contains("coding") && !line.contains("utf-8")
@@ -19,11 +25,11 @@ pub fn lower_function(source: &str) -> Lowered<Program> {
     if source.len() > MAX_SIZE || names_an_encoding {
         return Err(Refusal { reason: "a long file, or one in another encoding".into(), at: 0 });
     }
-    with_parsed(source, lower_parsed)
+    Ok(())
 }
 
 fn lower_parsed(parsed: &ParseResult<'_>) -> Lowered<Program> {
-    let mut lowerer = Lowerer { is_function: true, ..Lowerer::default() };
+    let mut lowerer = Lowerer::new(Dialect::Seven, Role::Function);
     let file = lowerer.program(parsed)?;
     let main = lowerer.code(CodeKind::Main, &file.locals(), |lowerer| {
         let mut statements: Vec<_> = file.statements().body().iter().collect();
@@ -36,14 +42,21 @@ fn lower_parsed(parsed: &ParseResult<'_>) -> Lowered<Program> {
             .map(|(node, is_known)| if is_known { lowerer.node(node) } else { Err(lowerer.refuse_syntax(node)) });
         Ok((Parameters::default(), Node::Sequence(nodes.collect::<Lowered<_>>()?)))
     })?;
-    if let Some(variable) = lowerer.instance_variables.first() {
-        return Err(lowerer.refuse(format!("the variable `@{variable}`")));
-    }
+    lowerer.refuse_state()?;
     if lowerer.definitions.contains("initialize") {
         return Err(lowerer.refuse("the method `initialize`"));
     }
-    lowerer.awaited.clear();
     lowerer.finish(main)
+}
+
+impl Lowerer<'_> {
+    /// A function's instance variables outlast its call.
+    pub(super) fn refuse_state(&self) -> Lowered<()> {
+        match self.instance_variables.first() {
+            Some(variable) => Err(self.refuse(format!("the variable `@{variable}`"))),
+            None => Ok(()),
+        }
+    }
 }
 
 /// The statements in the block of a `create_function` that names no base class.
@@ -53,6 +66,6 @@ fn members<'pr>(syntax: &Syntax<'pr>) -> Option<Vec<Syntax<'pr>>> {
     (call.arguments()?.arguments().len() == 1).then(|| statements.body().iter().collect())
 }
 
-fn is_call_of(syntax: &Syntax<'_>, names: &[&str]) -> bool {
+pub(super) fn is_call_of(syntax: &Syntax<'_>, names: &[&str]) -> bool {
     syntax.as_call_node().is_some_and(|call| call.receiver().is_none() && names.contains(&&*name(&call.name())))
 }

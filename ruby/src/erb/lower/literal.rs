@@ -2,18 +2,19 @@
 
 use kukla_model::Str;
 use kukla_model::regex::Regex;
+use kukla_model::settings::Dialect;
 use ruby_prism::{Integer, Node as Syntax, NodeList};
 
 use super::{Lowered, Lowerer, lower_as, name};
 use crate::erb::class::Class;
 use crate::erb::split::OUTPUT;
-use crate::erb::tree::{Node, Pattern};
+use crate::erb::tree::{Node, Pattern, Role};
 
 impl Lowerer<'_> {
     pub(super) fn literal(&mut self, syntax: &Syntax<'_>) -> Lowered {
         lower_as!(syntax, {
             as_string_node(node) => match self.text(node.unescaped())? {
-                text if self.is_function && node.is_frozen() => Node::FrozenString(text),
+                text if self.role != Role::Template && node.is_frozen() => Node::FrozenString(text),
                 text => Node::String(text),
             },
             as_nil_node(_) => Node::Nil,
@@ -59,7 +60,9 @@ impl Lowerer<'_> {
             (b"$&", _) => self.last_match_part("to_s", Vec::new()),
             (b"$`", _) => self.last_match_part("pre_match", Vec::new()),
             (b"$'", _) => self.last_match_part("post_match", Vec::new()),
-            (_, Some(path)) => constant(&path).ok_or_else(|| self.refuse(format!("the constant `{path}`"))),
+            (_, Some(path)) => {
+                constant(&path, self.dialect).ok_or_else(|| self.refuse(format!("the constant `{path}`")))
+            }
             _ => Err(self.refuse_syntax(syntax)),
         }
     }
@@ -87,7 +90,29 @@ impl Lowerer<'_> {
     }
 }
 
-fn small(integer: &Integer<'_>) -> Option<i64> {
+/// The text of a string or a symbol that is written out.
+pub(super) fn written_name(syntax: &Syntax<'_>) -> Option<Str> {
+    let text = |bytes: &[u8]| str::from_utf8(bytes).ok().map(Str::from);
+    match syntax.as_string_node() {
+        Some(string) => text(string.unescaped()),
+        None => text(syntax.as_symbol_node()?.unescaped()),
+    }
+}
+
+/// The entries of a hash that is written out, with names for keys.
+pub(super) fn written_options<'pr>(syntax: &Syntax<'pr>) -> Option<Vec<(Str, Syntax<'pr>)>> {
+    let elements = match syntax.as_hash_node() {
+        Some(hash) => hash.elements(),
+        None => syntax.as_keyword_hash_node()?.elements(),
+    };
+    let entry = |element: Syntax<'pr>| {
+        let entry = element.as_assoc_node()?;
+        Some((written_name(&entry.key())?, entry.value()))
+    };
+    elements.iter().map(entry).collect()
+}
+
+pub(super) fn small(integer: &Integer<'_>) -> Option<i64> {
     let (is_negative, digits) = integer.to_u32_digits();
     let magnitude =
         digits.iter().rev().try_fold(0i64, |sum, &digit| sum.checked_mul(1 << 32)?.checked_add(digit.into()))?;
@@ -101,9 +126,10 @@ pub(super) fn constant_path(syntax: &Syntax<'_>) -> Option<Str> {
     path.or_else(|| Some(name(&syntax.as_constant_read_node()?.name())))
 }
 
-fn constant(path: &str) -> Option<Node> {
+fn constant(path: &str, dialect: Dialect) -> Option<Node> {
     match path {
         "Float::INFINITY" => Some(Node::Float(f64::INFINITY)),
+        "Fixnum" | "Bignum" if dialect != Dialect::Three => Some(Node::Class(Class::Integer)),
         "Math::PI" => Some(Node::Float(std::f64::consts::PI)),
         _ => Class::named(path).map(Node::Class),
     }

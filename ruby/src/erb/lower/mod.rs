@@ -4,14 +4,19 @@ mod assignment;
 mod call;
 mod control;
 mod function;
+mod legacy;
 mod literal;
+mod manifest;
 
 pub use function::lower_function;
+use kukla_model::settings::Dialect;
 use kukla_model::{Set, Str};
+pub use legacy::lower_legacy_function;
+pub use manifest::lower_manifest;
 use ruby_prism::{ConstantId, ConstantList, Node as Syntax, NodeList, ParseResult, ProgramNode, StatementsNode};
 
 use super::split::{OUTPUT, Script};
-use super::tree::{Code, CodeKind, Node, Parameters, Program, Slot};
+use super::tree::{Code, CodeKind, Node, Parameters, Program, Role, Slot};
 
 /// How deep a template's code may nest.
 const DEPTH_LIMIT: usize = 120;
@@ -27,10 +32,9 @@ pub struct Refusal {
 
 type Lowered<T = Node> = Result<T, Refusal>;
 
-#[derive(Default)]
 struct Lowerer<'s> {
-    /// Code of a function, which may only read variables, and so has no effects.
-    is_function: bool,
+    dialect: Dialect,
+    role: Role,
     texts: &'s [Str],
     /// The kind and the local variables of each piece of code around the current place.
     scopes: Vec<(CodeKind, Vec<Str>)>,
@@ -47,8 +51,8 @@ struct Lowerer<'s> {
     at: u32,
 }
 
-pub fn lower(script: &Script) -> Lowered<Program> {
-    with_parsed(&script.code, |parsed| lower_parsed(script, parsed))
+pub fn lower(script: &Script, dialect: Dialect) -> Lowered<Program> {
+    with_parsed(&script.code, |parsed| lower_parsed(script, dialect, parsed))
 }
 
 pub fn syntax_error(script: &Script) -> Option<Refusal> {
@@ -66,8 +70,8 @@ fn first_error(parsed: &ParseResult<'_>) -> Option<Refusal> {
     Some(Refusal { reason: String::from_utf8_lossy(error.message()).into(), at: error.location().start() })
 }
 
-fn lower_parsed(script: &Script, parsed: &ParseResult<'_>) -> Lowered<Program> {
-    let mut lowerer = Lowerer { texts: &script.texts, ..Lowerer::default() };
+fn lower_parsed(script: &Script, dialect: Dialect, parsed: &ParseResult<'_>) -> Lowered<Program> {
+    let mut lowerer = Lowerer { texts: &script.texts, ..Lowerer::new(dialect, Role::Template) };
     let program = lowerer.program(parsed)?;
     if script.has_magic_comment {
         return Err(lowerer.refuse("a magic comment"));
@@ -94,6 +98,23 @@ macro_rules! lower_as {
 use lower_as;
 
 impl Lowerer<'_> {
+    fn new(dialect: Dialect, role: Role) -> Self {
+        Self {
+            dialect,
+            role,
+            texts: &[],
+            scopes: Vec::new(),
+            instance_variables: Set::default(),
+            definitions: Set::default(),
+            defined: Set::default(),
+            awaited: Vec::new(),
+            bare_names: Vec::new(),
+            raw_digest_place: None,
+            depth: 0,
+            at: 0,
+        }
+    }
+
     fn program<'pr>(&self, parsed: &'pr ParseResult<'_>) -> Lowered<ProgramNode<'pr>> {
         if let Some(Refusal { reason, at }) = first_error(parsed) {
             return Err(Refusal { reason: format!("code that seems invalid ({reason})"), at });
@@ -102,11 +123,14 @@ impl Lowerer<'_> {
     }
 
     fn finish(self, main: Code) -> Lowered<Program> {
-        if let Some(&(index, at)) = self.awaited.iter().find(|(index, _)| !self.defined.contains(index)) {
+        if self.role == Role::Template
+            && let Some(&(index, at)) = self.awaited.iter().find(|(index, _)| !self.defined.contains(index))
+        {
             return Err(Refusal { reason: format!("the method `{}`", self.definitions[index]), at });
         }
         let bare_names = self.bare_names.into_iter().filter(|(index, _)| !self.defined.contains(index)).collect();
-        Ok(Program { main, bare_names, instance_variables: self.instance_variables, definitions: self.definitions })
+        let Self { dialect, role, instance_variables, definitions, .. } = self;
+        Ok(Program { dialect, role, main, bare_names, instance_variables, definitions })
     }
 
     fn refuse(&self, reason: impl Into<String>) -> Refusal {
@@ -133,8 +157,8 @@ impl Lowerer<'_> {
         self.at = syntax.location().start();
         let scope_count = self.scopes.len();
         match self.nested(|lowerer| lowerer.expression(syntax)) {
-            // A function can be run again, so what it never reaches does not matter.
-            Err(refusal) if self.is_function => {
+            // Much of a function is there for errors or for other versions, and is never reached.
+            Err(refusal) if self.role != Role::Template => {
                 self.scopes.truncate(scope_count);
                 Ok(Node::NeedsRuby(refusal.reason))
             }

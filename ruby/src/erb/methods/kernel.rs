@@ -1,4 +1,4 @@
-//! The functions with no receiver, the constructors, and Puppet's `scope`.
+//! The functions with no receiver and the constructors.
 
 use itertools::Itertools;
 use kukla_model::{Str, Value};
@@ -8,7 +8,6 @@ use crate::erb::class::Class;
 use crate::erb::eval::{Block, Cause, Outcome, Stop, raise};
 use crate::erb::value::{Entries, Exception, Object, Val};
 use crate::format;
-use crate::question::{CallQuestion, CatalogQuestion};
 
 pub const KERNEL: Rows = &[
     ("Array", 1, |c| match c.argument(0)? {
@@ -18,12 +17,17 @@ pub const KERNEL: Rows = &[
     ("String", 1, |c| c.vm.send(c.argument(0)?, "to_s", &[], c.frame)),
     ("Integer", 2, integer),
     ("Float", 1, |c| match c.argument(0)? {
-        Val::Str(text) => c.give(c.sure(format::parse_float(&text.get()))?),
+        Val::Str(text) => match format::parse_float(&text.get()) {
+            None if is_surely_no_float(&text.get()) => Err(raise(Class::ArgumentError, "invalid value for Float()")),
+            number => c.give(c.sure(number)?),
+        },
         other => c.give(c.sure(other.as_float())?),
     }),
     ("format sprintf Kernel.format Kernel.sprintf", ANY, |c| sprintf(c, &c.str(0)?, &c.arguments[1..])),
     ("require", 1, |c| c.sure(super::LIBRARIES.contains(&c.str(0)?.as_str()).then_some(Val::Bool(false)))),
     ("raise fail", 2, raise_own),
+    // Code that could throw needs Ruby, and so does an unknown variable where Puppet throws for one.
+    ("catch", 1, |c| c.sure(c.optional_block())?.on(c.argument(0)?)),
     ("loop", 0, |c| {
         let block = c.block()?;
         loop {
@@ -57,25 +61,6 @@ pub const KERNEL: Rows = &[
     }),
 ];
 
-pub const SCOPE: Rows = &[
-    ("scope.lookupvar scope.[]", 1, |c| c.vm.require_variable(&c.str(0)?)),
-    ("scope.exist?", 1, |c| c.give(c.vm.variable(&c.str(0)?).is_some())),
-    ("scope.include?", 1, |c| c.give(c.vm.variable(&c.str(0)?).is_some_and(|value| !value.is_nil()))),
-    ("has_variable?", 1, |c| c.give(c.vm.variable(&c.name(0)?).is_some_and(|value| !value.is_nil()))),
-    ("scope.to_hash.[]", 1, |c| c.give(visible(c)?)),
-    ("scope.to_hash.key? scope.to_hash.has_key? scope.to_hash.include?", 1, |c| c.give(visible(c)?.is_some())),
-    ("instance_variable_get", 1, |c| c.give(instance_variable(c)?)),
-    ("instance_variable_defined?", 1, |c| c.give(instance_variable(c)?.is_some())),
-    ("scope.setvar scope.[]=", 2, |c| c.vm.set_variable(&c.str(0)?, c.argument(1)?).and_then(|()| c.argument(1))),
-    ("scope.call_function", 2, |c| call_function(c, &c.name(0)?, &c.list(1)?)),
-    ("Puppet::Util::Package.versioncmp", 2, |c| call_function(c, "versioncmp", c.arguments)),
-    ("classes scope.catalog.classes", 0, |c| ask(c, CatalogQuestion::Classes)),
-    ("all_tags scope.catalog.tags", 0, |c| ask(c, CatalogQuestion::Tags)),
-];
-
-/// An unknown variable is left to Ruby, since asking for one may warn.
-pub const CLOSURE_SCOPE: Rows = &[("[] lookupvar", 1, |c| c.sure(c.vm.variable(&c.str(0)?)))];
-
 pub fn sprintf<'a>(c: &Call<'a, '_>, format: &str, arguments: &[Val<'a>]) -> Outcome<'a> {
     let arguments: Vec<_> = arguments.iter().map(|&argument| c.vm.data(argument)).try_collect()?;
     // Ruby looks names up as symbols only.
@@ -83,6 +68,11 @@ pub fn sprintf<'a>(c: &Call<'a, '_>, format: &str, arguments: &[Val<'a>]) -> Out
         |value: &Value| value.as_hash().is_some_and(|hash| hash.keys().any(|key| key.as_str().is_some()));
     c.sure((!format.contains(['{', '<']) || !arguments.iter().any(has_string_keys)).then_some(()))?;
     c.give(format::sprintf(format, &arguments)?)
+}
+
+fn is_surely_no_float(text: &str) -> bool {
+    let is_foreign = |c: char| !c.is_ascii_hexdigit() && !c.is_whitespace() && !"xXpP._+-".contains(c);
+    !text.contains(|c: char| c.is_ascii_digit()) || text.matches('.').count() > 1 || text.contains(is_foreign)
 }
 
 fn integer<'a>(c: &Call<'a, '_>) -> Outcome<'a> {
@@ -102,40 +92,16 @@ fn integer<'a>(c: &Call<'a, '_>) -> Outcome<'a> {
     }
 }
 
-fn exact<'a>(class: Class, message: Str) -> Box<Stop<'a>> {
+pub fn exact<'a>(class: Class, message: Str) -> Box<Stop<'a>> {
     Cause::Raised(Exception { class, message, is_exact: true }).into()
 }
 
-fn raise_own<'a>(c: &Call<'a, '_>) -> Outcome<'a> {
+pub fn raise_own<'a>(c: &Call<'a, '_>) -> Outcome<'a> {
     Err(match *c.arguments {
         [Val::Str(message)] => exact(Class::RuntimeError, message.get()),
         [Val::Class(class), Val::Str(message)] if class.is_a(Class::Exception) => exact(class, message.get()),
+        [Val::Class(class)] if class.is_a(Class::Exception) => exact(class, class.name().into()),
         [Val::Object(Object::Exception(exception))] => Cause::Raised(exception.clone()).into(),
         _ => c.odd(),
     })
-}
-
-/// A variable as `scope.to_hash` has it.
-fn visible<'a>(c: &Call<'a, '_>) -> Outcome<'a, Option<Val<'a>>> {
-    let name = c.sure(Some(c.str(0)?).filter(|name| !name.contains(':')))?;
-    Ok(c.vm.variable(&name).filter(|value| !value.is_nil()))
-}
-
-fn instance_variable<'a>(c: &Call<'a, '_>) -> Outcome<'a, Option<Val<'a>>> {
-    let name = c.name(0)?;
-    let is_valid = |name: &&str| {
-        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    };
-    c.vm.instance_variable_named(c.sure(name.strip_prefix('@').filter(is_valid))?)
-}
-
-fn call_function<'a>(c: &Call<'a, '_>, name: &str, arguments: &[Val<'a>]) -> Outcome<'a> {
-    c.sure(c.block.is_none().then_some(()))?;
-    let export = |&argument| if let Val::Sym("undef") = argument { Ok(Value::Undef) } else { c.vm.export(argument) };
-    let arguments = arguments.iter().map(export).try_collect()?;
-    Ok(c.vm.import(&c.vm.call_out(CallQuestion::Function { name: name.into(), arguments })?, false))
-}
-
-fn ask<'a>(c: &Call<'a, '_>, question: CatalogQuestion) -> Outcome<'a> {
-    Ok(c.vm.import(&c.vm.answer(question)?, false))
 }

@@ -14,7 +14,9 @@ mod kernel;
 mod matching;
 mod number;
 mod object;
+mod old;
 mod ordering;
+mod puppet;
 mod range;
 mod serialize;
 mod slice;
@@ -25,13 +27,16 @@ use std::sync::LazyLock;
 
 use call::Call;
 use kukla_model::Map;
+pub use old::is_inherited;
+pub use puppet::resource_or_function;
 
 use super::class::Class;
 use super::eval::{Block, Cause, Frame, Outcome, Vm, raise, unsure};
+use super::tree::Role;
 use super::value::{Object, Val};
 
 /// The libraries that a template may `require`.
-pub const LIBRARIES: [&str; 11] = [
+pub const LIBRARIES: [&str; 14] = [
     "base64",
     "digest",
     "digest/md5",
@@ -40,6 +45,9 @@ pub const LIBRARIES: [&str; 11] = [
     "erb",
     "ipaddr",
     "json",
+    "puppet",
+    "puppet/parser/functions",
+    "puppet/util",
     "set",
     "shellwords",
     "yaml",
@@ -77,6 +85,7 @@ const ANY: usize = usize::MAX;
 pub struct Method {
     pub name: &'static str,
     bodies: [Option<(usize, Body)>; Kind::Other as usize + 1],
+    differs_in_puppet_3: Option<old::Test>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,6 +104,7 @@ enum Kind {
     Enumerator,
     Address,
     ClosureScope,
+    Resource,
     Other,
 }
 
@@ -104,7 +114,8 @@ static METHODS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
     let all = &[Nil, Bool, Integer, Float, Symbol, String, Array, Hash, Regexp, Range, Match, Enumerator, Other];
     index(&[
         (&[Nil], object::NIL),
-        (&[ClosureScope], kernel::CLOSURE_SCOPE),
+        (&[ClosureScope], puppet::CLOSURE_SCOPE),
+        (&[Resource], puppet::RESOURCE),
         (&[Nil, Bool], object::LOGIC),
         (&[Integer], number::INTEGER),
         (&[Integer, Float], number::NUMERIC),
@@ -136,7 +147,10 @@ static METHODS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
 static FUNCTIONS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
     let tables = [
         kernel::KERNEL,
-        kernel::SCOPE,
+        puppet::SCOPE,
+        puppet::TEMPLATE,
+        puppet::BODY,
+        puppet::HELPERS,
         files::FUNCTIONS,
         address::FUNCTIONS,
         digest::FUNCTIONS,
@@ -152,8 +166,14 @@ fn index(tables: &[(&[Kind], Rows)]) -> Map<&'static str, Method> {
     let mut methods = Map::default();
     for (kinds, rows) in tables {
         for (name, most, body) in rows.iter().flat_map(|row| row.0.split(' ').map(|name| (name, row.1, row.2))) {
-            let method = methods.entry(name).or_insert(Method { name, bodies: Default::default() });
+            let method =
+                methods.entry(name).or_insert(Method { name, bodies: Default::default(), differs_in_puppet_3: None });
             kinds.iter().for_each(|&kind| _ = method.bodies[kind as usize].get_or_insert((most, body)));
+        }
+    }
+    for (names, test) in old::DIFFERENCES {
+        for name in names.split(' ') {
+            methods.entry(name).and_modify(|method| method.differs_in_puppet_3 = Some(*test));
         }
     }
     methods
@@ -169,8 +189,11 @@ pub fn function(path: &str) -> Option<&'static Method> {
 }
 
 impl Method {
-    pub fn needs_scope(&self) -> bool {
-        self.is_among(kernel::SCOPE)
+    /// Whether code of this kind has the function.
+    pub fn suits(&self, role: Role) -> bool {
+        (role != Role::Function || !self.is_among(puppet::SCOPE))
+            && (role == Role::Template || !self.is_among(puppet::TEMPLATE))
+            && (role == Role::Body || !self.is_among(puppet::BODY))
     }
 
     pub fn takes_raw_digest(&self) -> bool {
@@ -197,6 +220,7 @@ impl Method {
             Val::Object(Object::Enumerator(..)) => Kind::Enumerator,
             Val::Object(Object::Address(_)) => Kind::Address,
             Val::Object(Object::ClosureScope) => Kind::ClosureScope,
+            Val::Object(Object::Resource(_)) => Kind::Resource,
             Val::Object(_) | Val::Class(_) => Kind::Other,
             Val::Output => return None,
         };
@@ -227,6 +251,9 @@ impl<'a> Vm<'a> {
         frame: &'a Frame<'a>,
     ) -> Outcome<'a> {
         let call = Call { vm: self, frame, method, this, arguments, block, took_block: Cell::new(false) };
+        if method.differs_in_puppet_3.is_some_and(|differs| self.is_puppet_3() && differs(&call)) {
+            return Err(call.odd());
+        }
         let body = match method.body(this) {
             Some((most, body)) if arguments.len() <= most && !enumerable::minds_packing(&call) => body,
             _ if method.exists_for(this) == Some(false) => {

@@ -7,11 +7,12 @@ use super::{Call, Rows};
 use crate::erb::eval::Outcome;
 use crate::erb::value::Val;
 use crate::format::{self, JsonLayout, YamlLayout};
+use crate::undef;
 
 pub const OBJECT: Rows =
-    &[("to_json", 0, |c| json(c, c.this, JsonLayout::COMPACT)), ("to_yaml", 1, |c| yaml(c, c.this, 0))];
+    &[("to_json to_pson", 0, |c| json(c, c.this, JsonLayout::COMPACT)), ("to_yaml", 1, |c| yaml(c, c.this, 0))];
 
-pub const STRING: Rows = &[("shellescape", 0, |c| c.give(shell_word(&c.text()?)))];
+pub const STRING: Rows = &[("shellescape", 0, |c| c.give(shell_word(c, &c.text()?)))];
 
 pub const ARRAY: Rows = &[("shelljoin", 0, |c| shell_words(c, c.items()?))];
 
@@ -21,10 +22,11 @@ pub const FUNCTIONS: Rows = &[
     ("JSON.pretty_generate", 2, |c| json(c, c.argument(0)?, JsonLayout::PRETTY)),
     ("JSON.parse", 1, |c| {
         let parsed = serde_json::from_str(&c.str(0)?).ok().filter(is_read_alike);
-        Ok(c.vm.import(&c.sure(parsed)?, false))
+        let parsed = c.sure(parsed)?;
+        Ok(c.vm.import(&if c.vm.is_puppet_3() { undef::from_ruby(&parsed) } else { parsed }, false))
     }),
     ("YAML.dump", 2, |c| yaml(c, c.argument(0)?, 1)),
-    ("Shellwords.escape Shellwords.shellescape", 1, |c| c.give(shell_word(&c.vm.text(c.argument(0)?)?))),
+    ("Shellwords.escape Shellwords.shellescape", 1, |c| c.give(shell_word(c, &c.vm.text(c.argument(0)?)?))),
     ("Shellwords.join Shellwords.shelljoin", 1, |c| shell_words(c, c.list(0)?)),
 ];
 
@@ -52,12 +54,13 @@ fn is_read_alike(value: &Value) -> bool {
     }
 }
 
-fn shell_word(text: &str) -> String {
+fn shell_word(call: &Call<'_, '_>, text: &str) -> String {
+    let plain = if call.vm.is_puppet_3() { "_-.,:/@" } else { "_-.,:+/@" };
     let mut word = String::from(if text.is_empty() { "''" } else { "" });
     for c in text.chars() {
         match c {
             '\n' => word.push_str("'\n'"),
-            _ if c.is_ascii_alphanumeric() || "_-.,:+/@".contains(c) => word.push(c),
+            _ if c.is_ascii_alphanumeric() || plain.contains(c) => word.push(c),
             _ => word.extend(['\\', c]),
         }
     }
@@ -65,6 +68,6 @@ fn shell_word(text: &str) -> String {
 }
 
 fn shell_words<'a>(c: &Call<'a, '_>, items: Vec<Val<'a>>) -> Outcome<'a> {
-    let words: Vec<_> = items.into_iter().map(|item| c.vm.text(item).map(|text| shell_word(&text))).try_collect()?;
+    let words: Vec<_> = items.into_iter().map(|item| c.vm.text(item).map(|text| shell_word(c, &text))).try_collect()?;
     c.give(words.join(" "))
 }
