@@ -1,4 +1,4 @@
-//! What the evaluator does that Puppet cannot judge: its errors, its limits, and what classic sites keep.
+//! What the evaluator does that Puppet cannot judge: its errors, its limits, and where it differs on purpose.
 
 use serde_json::{Value, json};
 
@@ -6,7 +6,7 @@ use crate::support::{Outcome, Run, Site};
 
 fn compile_with(files: &[(&str, &str)], node: &str, flags: &[&str]) -> Outcome {
     let site = Site::new(files);
-    site.write("facts.json", r#"{"kernel": "Linux", "hostname": "other"}"#);
+    site.write("facts.json", r#"{"kernel": "Linux", "hostname": "other", "domain": "example.com"}"#);
     site.kukla(&["compile", node, "--facts=facts.json"]).args(flags).run()
 }
 
@@ -25,48 +25,50 @@ fn parameter(outcome: Outcome, type_name: &str, name: &str) -> Value {
     Value::Object(resources.map(|r| (r["title"].as_str().unwrap().into(), r["parameters"][name].clone())).collect())
 }
 
-#[test]
-fn a_classic_node_matches_by_shortened_certname_but_never_by_a_fact() {
-    let code = "node other { notify { 'fact': } }\nnode web1 { notify { 'short': message => $title } }";
-    assert_eq!(parameter(classic(code), "Notify", "message"), json!({ "short": "web1" }));
-    modern(code, &[]).exits(1).says("no node definition matches");
+/// A site in the classic layout that says that it is written for Puppet 7.
+fn classic_7(code: &str) -> Outcome {
+    compile_with(&[("manifests/site.pp", code)], "web1.example.com", &["--format=json", "--compatibility=7"])
 }
 
 #[test]
-fn a_classic_unquoted_mode_is_octal_digits() {
-    let code = "define conf ($mode = 0640) { file { $title: mode => $mode } }
-        File { mode => 600 }
-        file { '/a': mode => 644; '/b': mode => 0755; '/c': ; '/d': mode => $kernel ? { default => 2775 } }
-        conf { '/e': }";
-    let modes = json!({ "/a": "644", "/b": "0755", "/c": "600", "/d": "2775", "/e": "0640" });
-    assert_eq!(parameter(classic(code), "File", "mode"), modes);
-    classic("$a = 420\n$b = 0644\nfile { '/a': mode => $b }").exits(1).says("could be 0644 or 420").says("site.pp:3");
+fn a_node_never_matches_by_a_fact() {
+    let by_fact = "node other { notify { 'fact': } }\nnode default { }";
+    classic(by_fact).exits(1).says("only by its facts, as `other.example.com`").says("site.pp:1");
+    let by_name = format!("{by_fact}\nnode web1 {{ notify {{ 'short': message => $title }} }}");
+    assert_eq!(parameter(classic(&by_name), "Notify", "message"), json!({ "short": "web1" }));
+    let exact = ["--format=json", "--strict_hostname_checking=true"];
+    let outcome = compile_with(&[("manifests/site.pp", &by_name)], "web1.example.com", &exact);
+    assert_eq!(parameter(outcome, "Notify", "message"), json!({}));
 }
 
 #[test]
-fn a_classic_append_leaves_the_outer_variable_alone() {
-    let code = "$list = [1]\n$text = 'a'
-        class c { $list += [2] $text += 'b' $new += [3] notify { 'in': message => [$list, $text, $new] } }
-        include c notify { 'out': message => $list }";
-    assert_eq!(parameter(classic(code), "Notify", "message"), json!({ "in": [[1, 2], "ab", [3]], "out": [1] }));
-    modern(code, &[]).exits(1).says("`+=` works only in a classic site");
+fn a_classic_site_in_dialect_7_fails_wherever_it_leans_on_puppet_3() {
+    let classes = "class app::params { $port = 80 }\ndefine app::site { }\ninclude app::params, app\n";
+    for (code, reason) in [
+        ("node web1 { }\nnode default { }".to_owned(), "matches `web1.example.com` only as `web1`"),
+        ("file { '/a': mode => 644 }".into(), "mode must be a string"),
+        (format!("{classes}class app {{ include params }}"), "`params` means `app::params` only in Puppet 3"),
+        (format!("{classes}class app {{ notice($params::port) }}"), "`params` means `app::params`"),
+        (format!("{classes}class app {{ notice(defined(Class['params'])) }}"), "`params` means `app::params`"),
+        (format!("{classes}class app {{ notice(defined('site')) }}"), "`site` means `app::site`"),
+        ("$a = [1] class c { $a += [2] }".into(), "there is no operator `+=`"),
+    ] {
+        classic(&code).exits(0);
+        classic_7(&code).exits(1).says(reason).says("compatibility = 3");
+    }
 }
 
 #[test]
-fn a_classic_name_may_be_relative_but_an_absolute_one_wins() {
-    let code = "class ntp { notify { 'absolute': } }
-        class app::ntp { notify { 'shadow': } }
-        class app::params { $port = 80 }
-        define app::site { notify { $title: } }
-        class app::server inherits params { notify { 'port': message => $params::port } }
-        class app { include ntp, server site { 'relative': require => Class['server'] } }
-        include app";
-    assert_eq!(
-        parameter(classic(code), "Notify", "message"),
-        json!({ "absolute": null, "port": 80, "relative": null })
-    );
-    assert_eq!(parameter(classic(code), "App::Site", "require"), json!({ "relative": "Class[App::Server]" }));
-    modern(code, &[]).exits(1).says("class `server` was not found");
+fn a_directory_environment_gives_an_unmatched_node_the_default() {
+    let code = "node web1 { notify { 'short': } }\nnode default { notify { 'default': } }";
+    assert_eq!(parameter(modern(code, &["--format=json"]), "Notify", "message"), json!({ "default": null }));
+}
+
+#[test]
+fn a_node_in_a_file_that_the_main_manifests_autoload_is_refused() {
+    let files =
+        [("manifests/site.pp", "include web"), ("modules/web/manifests/init.pp", "class web { }\nnode default { }")];
+    compile_with(&files, "web1.example.com", &[]).exits(1).says("defines a node").says("init.pp:2");
 }
 
 #[test]

@@ -23,14 +23,18 @@ fn cases_with_ruby_match_puppet() {
     }
 }
 
-fn suite() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("suites/conformance")
+fn suite(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("suites").join(name)
 }
 
 fn check(is_wanted: fn(&Case) -> bool) {
-    let files = fs::read_dir(suite().join("cases")).unwrap().map(|entry| entry.unwrap().path());
-    let cases: Vec<_> =
-        files.flat_map(|file| read_cases(&file)).filter(|case| !case.has("modules")).filter(is_wanted).collect();
+    let files =
+        ["conformance", "classic"].into_iter().flat_map(|name| fs::read_dir(suite(name).join("cases")).unwrap());
+    let cases: Vec<_> = files
+        .flat_map(|file| read_cases(&file.unwrap().path()))
+        .filter(|case| !case.has("modules"))
+        .filter(is_wanted)
+        .collect();
     assert!(!cases.is_empty());
     let failures: Vec<_> =
         cases.par_iter().filter_map(|case| Some(format!("{}: {}", case.name, case.fault()?))).collect();
@@ -47,7 +51,7 @@ struct Case {
 fn read_cases(path: &Path) -> Vec<Case> {
     let stem = path.file_stem().unwrap().to_str().unwrap();
     let answers: Value =
-        serde_json::from_slice(&fs::read(suite().join(format!("expected/{stem}.json"))).unwrap()).unwrap();
+        serde_json::from_slice(&fs::read(path.with_file_name(format!("../expected/{stem}.json"))).unwrap()).unwrap();
     let mut cases = Vec::new();
     let mut file = SITE;
     let text = fs::read_to_string(path).unwrap();
@@ -84,7 +88,9 @@ impl Case {
     }
 
     fn needs_ruby(&self) -> bool {
-        self.name.starts_with("ruby-") || self.files.keys().any(|file| file.ends_with(".rb"))
+        self.name.starts_with("ruby")
+            || self.name.starts_with("templates/")
+            || self.files.keys().any(|file| file.ends_with(".rb"))
     }
 
     /// Writes the files, and returns the folder of the code.
@@ -105,7 +111,9 @@ impl Case {
         let code = code.to_str().unwrap();
         let mut command =
             kukla(&["compile", self.option("node", "foo.example.com"), "--format=json", "--confdir", root]);
-        command.arg("--facts").arg(suite().join(format!("facts/{}.json", self.option("facts", "debian-11"))));
+        command
+            .arg("--facts")
+            .arg(suite("conformance").join(format!("facts/{}.json", self.option("facts", "debian-11"))));
         if !self.has("confdir") {
             command.args([format!("--environmentpath={root}/environments"), format!("--basemodulepath={root}/none")]);
         }

@@ -184,7 +184,7 @@ fn import_patterns_match_as_in_ruby() {
 }
 
 #[test]
-fn only_classic_sites_match_shortened_certnames() {
+fn only_puppet_3_matches_shortened_certnames() {
     let nodes = "node web1 { } node 'web1.lon' { }";
     let classic = Confdir::new(&[("manifests/site.pp", nodes)]);
     assert_eq!(
