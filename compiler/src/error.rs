@@ -163,6 +163,12 @@ impl From<kukla_ruby::format::FormatError> for Error {
     }
 }
 
+impl From<kukla_model::settings::SettingsError> for Error {
+    fn from(error: kukla_model::settings::SettingsError) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
 impl std::error::Error for Error {}
 
 /// One line with no source text, for logs and for agents, which must not be shown other nodes' code.

@@ -57,6 +57,7 @@ pub struct Master {
     foreign_revocations: Option<tls::RevocationFile>,
     site: Site,
     is_puppet_3: OnceLock<bool>,
+    puppet_version: &'static str,
     store: Arc<store::Store>,
     server_facts: Map<Str, Value>,
     checksums: files::Checksums,
@@ -68,11 +69,13 @@ pub struct Master {
 }
 
 impl Master {
-    /// Opens the database and the CA, making or taking over either as needed. No code is loaded until it is asked for.
+    /// Opens the database and the CA, making or taking over either as needed.
     pub fn open(config: Config, server_facts: Map<Str, Value>) -> Result<Self> {
         let config = Arc::new(config);
         let settings = &config.settings;
-        let (site, is_puppet_3) = (Site::new(settings.clone()), OnceLock::new());
+        let site = Site::new(settings.clone()).remembering_dialects_in(settings.vardir.join("dialects.json"));
+        let puppet_version = announce_dialect(&site);
+        let is_puppet_3 = OnceLock::new();
         let ask = || *is_puppet_3.get_or_init(|| speaks_puppet_3(&site, &config));
         config.check_unused_auth_conf(ask)?;
         for warning in config.warnings.iter().chain(&files::check_mounts(settings, ask)?) {
@@ -90,6 +93,7 @@ impl Master {
             foreign_revocations: tls::RevocationFile::new(&config),
             site,
             is_puppet_3,
+            puppet_version,
             store: Arc::new(store::Store::new(database.clone(), settings)?),
             server_facts,
             checksums: files::Checksums::default(),
@@ -106,6 +110,26 @@ impl Master {
     /// Whether Puppet 3's rules hold for the whole site, so that asking for another environment does not lift them.
     fn is_puppet_3(&self) -> bool {
         *self.is_puppet_3.get_or_init(|| speaks_puppet_3(&self.site, &self.config))
+    }
+}
+
+/// Returns the version of Puppet to report. The code is forgotten again, since a deployment may be yet to come.
+fn announce_dialect(site: &Site) -> &'static str {
+    let settings = site.settings();
+    let environment = site.environment(&settings.environment);
+    site.flush(None);
+    match environment {
+        Ok(environment) => {
+            tracing::info!("{}", environment.describe_dialect());
+            if let Some(error) = environment.refusal() {
+                tracing::warn!("no catalog can be compiled: {error}");
+            }
+            environment.settings().puppet_version()
+        }
+        Err(error) => {
+            tracing::warn!("{error}");
+            settings.puppet_version()
+        }
     }
 }
 

@@ -59,7 +59,7 @@ impl Resolver for WithoutSite<'_> {
         let settings =
             self.settings.with("environmentpath", "")?.with("modulepath", modulepath.as_str().unwrap_or_default())?;
         let node = &Node::local(&settings.certname, self.facts.clone());
-        let environment = &Site::once(settings.into()).environment("production")?;
+        let environment = &Site::once(settings.into()).without_manifest().environment("production")?;
         Functions { environment, node, plugins: self.plugins }.call(call)
     }
 }

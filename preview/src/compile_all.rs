@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
+use itertools::Itertools;
 use kukla_agent::transaction::is_container;
 use kukla_compiler::loader::Site;
 use kukla_compiler::{Options, compile};
@@ -47,6 +48,9 @@ pub fn compile_all(fleet: &Fleet) -> Result<Vec<Entry>> {
         let status = status.unwrap_or_else(|error| Status::Failed { error: format!("{error:#}") });
         entries.push(Entry { node: known.name.clone(), status });
     })?;
+    for dialect in site.loaded().iter().map(|environment| environment.describe_dialect()).sorted().dedup() {
+        tracing::info!("{dialect}");
+    }
     if let Some(warning) = missing_extensions(&site.loaded(), uncertified.into_inner()) {
         tracing::warn!("{warning}");
     }

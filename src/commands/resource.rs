@@ -44,7 +44,7 @@ impl Resource {
             output::print(&names.join("\n"))?;
             return Ok(ExitCode::SUCCESS);
         };
-        let local = Local::new(&Site::once(settings))?;
+        let local = Local::new(&Site::once(settings).without_manifest())?;
         let mut resource = providers::named(type_name, self.name.as_deref().unwrap_or_default());
         for pair in &self.attributes {
             let (name, value) = pair.split_once('=').with_context(|| format!("`{pair}` is not ATTRIBUTE=VALUE"))?;

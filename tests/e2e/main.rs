@@ -5,6 +5,7 @@ mod agent;
 mod apply;
 mod command_line;
 mod compiler;
+mod dialects;
 mod explain;
 mod facts;
 mod functions;

@@ -1,6 +1,6 @@
 //! Generates the reference of settings and of commands.
 
-use kukla_model::settings::{DECLARATIONS, Declaration, unsupported, unused};
+use kukla_model::settings::{DECLARATIONS, Declaration, REFUSED_IN_3, unsupported, unused, unused_in_3};
 
 use crate::support::{Run, assert_page_is_current, kukla};
 
@@ -28,7 +28,12 @@ fn the_settings_page_is_current() {
         "" => format!("| `{name}` | empty |\n"),
         value => format!("| `{name}` | `{value}` |\n"),
     }));
-    let names: Vec<_> = unused().map(|(name, _)| format!("`{name}`")).collect();
+    page.extend(REFUSED_IN_3.iter().map(|(name, value)| format!("| `{name}`, in dialect 3 | `{value}` |\n")));
+    page += "\nA master passes over `default_schedules`, `ignoremissingtypes`, `ordering`, `pluginfactsource` and \
+             `pluginsource`, which are for agents,\nand a `facts_terminus` that names a store.\n";
+    let mut names: Vec<_> =
+        unused().map(|(name, _)| name).chain(unused_in_3()).map(|name| format!("`{name}`")).collect();
+    names.sort();
     let lines: Vec<_> = names.chunks(5).map(|line| line.join(", ")).collect();
     page +=
         &format!("\n## Settings that do nothing\n\nThese are accepted without a warning:\n{}.\n", lines.join(",\n"));

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use kukla_compiler::Result;
 use kukla_compiler::loader::{Environment, Module, is_module_name};
 use kukla_model::Map;
+use kukla_model::settings::Dialect;
 
 use super::files::{Selection, own_code, own_data};
 use super::metadata::Metadata;
@@ -91,7 +92,15 @@ impl Sorter<'_> {
             }
             Home::Modules(folder) => {
                 let checked = files.iter().filter_map(|(_, module)| module.clone()).dedup_by(|a, b| a.path == b.path);
-                (Arc::new(self.configured.of_modules(folder, with_neighbours(folder, checked.collect()))?), false)
+                (
+                    Arc::new(
+                        self.configured.of_modules(
+                            folder,
+                            with_neighbours(folder, checked.collect(), self.configured.dialect()),
+                        )?,
+                    ),
+                    false,
+                )
             }
             Home::Nowhere => (Arc::new(self.configured.of_modules(self.configured.root(), Vec::new())?), false),
         };
@@ -130,10 +139,10 @@ fn loose_module(path: &Path) -> Module {
 }
 
 /// Dependencies may be among a module's test fixtures, or beside it.
-fn with_neighbours(folder: &Path, checked: Vec<Module>) -> Vec<Module> {
+fn with_neighbours(folder: &Path, checked: Vec<Module>, dialect: Dialect) -> Vec<Module> {
     let folders = checked.iter().map(|module| module.path.join("spec/fixtures/modules")).chain([folder.to_owned()]);
     let children =
         folders.flat_map(|folder| folder.read_dir().into_iter().flatten().flatten().map(|it| it.path()).sorted());
     let neighbours = children.filter(|path| is_module(path)).map(|path| loose_module(&path)).collect_vec();
-    checked.into_iter().chain(neighbours).filter(|module| is_module_name(&module.name)).collect()
+    checked.into_iter().chain(neighbours).filter(|module| is_module_name(&module.name, dialect)).collect()
 }

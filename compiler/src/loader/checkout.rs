@@ -1,31 +1,84 @@
-//! Loading for `validate`, whose code may be installed nowhere, and which goes on after a fault.
+//! Loading for `validate` and `diff`, whose code may be installed nowhere, and which go on after a fault.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use kukla_model::settings::Settings;
+use kukla_model::settings::{Dialect, Settings};
 
 use super::definitions::Main;
-use super::disk::Disk;
+use super::disk::{Disk, Presence};
 use super::imports::Importer;
-use super::layout::Layout;
+use super::inference::Opener;
+use super::layout::{Layout, Overrides, environment_folders};
 use super::{Entry, Environment, Module};
 use crate::source::Source;
-use crate::syntax::ast::Program;
+use crate::syntax::{self, ast::Program};
 use crate::{Error, Result};
+
+const SITE: &str = "manifests/site.pp";
+
+/// A site's folder that the settings do not name. It may be a directory environment or a classic site.
+#[derive(Clone)]
+pub(super) struct Folder {
+    pub root: PathBuf,
+    /// What it is if it shows no sign of either.
+    pub is_presumed_classic: bool,
+}
+
+impl Folder {
+    pub fn layout(&self, disk: &Disk, settings: &Settings) -> Result<Layout> {
+        let mut layout = Layout::at(disk, settings, self.root.clone())?;
+        if disk.presence(&self.root.join(SITE)) == Presence::File && self.is_classic(disk, settings)? {
+            layout.is_classic = true;
+            if !settings.is_flag("manifest") {
+                layout.entry = Entry::Path(self.root.join(SITE));
+            }
+            if !settings.is_flag("templatedir") {
+                layout.templatedir = vec![self.root.join("templates")];
+            }
+        }
+        Ok(layout)
+    }
+
+    /// The dialect has no say, so that two dialects of one folder can be compared.
+    fn is_classic(&self, disk: &Disk, settings: &Settings) -> Result<bool> {
+        let has = |path: &str| disk.presence(&self.root.join(path)) != Presence::Absent;
+        if has("environment.conf") || self.root.parent().is_some_and(|parent| parent.ends_with("environments")) {
+            return Ok(false);
+        }
+        let main = disk.read(&self.root.join(SITE))?.map(|source| syntax::check(&source, Dialect::Three).tree);
+        let has_old_habits = has("templates")
+            || main.is_some_and(|it| !it.imports.is_empty() || it.nodes.iter().any(|node| node.parent.is_some()));
+        let is_site_classic =
+            environment_folders(disk, settings)?.is_none() && disk.presence(&settings.manifest) != Presence::Absent;
+        if is_site_classic {
+            return Ok(true);
+        }
+        Ok((has_old_habits || self.is_presumed_classic) && !self.has_newer_syntax(disk)?)
+    }
+
+    fn has_newer_syntax(&self, disk: &Disk) -> Result<bool> {
+        let manifests = disk.glob_files(&self.root, "{manifests,modules/*/manifests}/**/*.pp")?;
+        let mut sources = manifests.iter().filter_map(|path| disk.read(path).ok()?);
+        Ok(sources.any(|source| syntax::newer_syntax(&source).is_some()))
+    }
+}
 
 impl Environment {
     /// The site in a folder that the settings do not name. It is classic unless it shows a sign of being newer.
-    pub fn of_checkout(settings: &Arc<Settings>, root: PathBuf) -> Result<Self> {
-        let disk = Disk::new(None);
-        let mut layout = Layout::at(&disk, settings, root)?;
-        let is_newer = layout.root.join("environment.conf").exists()
-            || layout.root.parent().is_some_and(|parent| parent.ends_with("environments"));
-        layout.is_classic = !is_newer;
-        Self::with_layout(Arc::clone(settings), disk, layout, Vec::new())
+    pub fn of_checkout(settings: &Settings, root: PathBuf) -> Result<Self> {
+        let new_disk = &|| Disk::new(None);
+        if root.join("puppet.conf").is_file() && root.join(SITE).is_file() {
+            let settings = &settings.with("confdir", &root.to_string_lossy())?.reloaded()?;
+            if settings.manifest == root.join(SITE) && environment_folders(&new_disk(), settings)?.is_none() {
+                return Opener { settings, overrides: &Overrides::default(), new_disk }.open();
+            }
+        }
+        let folder = Some(Folder { root, is_presumed_classic: true });
+        Opener { settings, overrides: &Overrides { folder, ..Overrides::default() }, new_disk }.open()
     }
 
-    /// Modules that belong to no site, ahead of an environment's. They might be meant for a classic site.
+    /// Modules that belong to no site, ahead of an environment's and in its dialect.
     pub fn of_modules(&self, folder: &Path, modules: Vec<Module>) -> Result<Self> {
         let layout = Layout {
             root: folder.to_owned(),
@@ -33,7 +86,7 @@ impl Environment {
             modulepath: self.modulepath().to_vec(),
             ..Layout::classic(self.settings())
         };
-        Self::with_layout(Arc::clone(self.settings()), Disk::new(None), layout, modules)
+        Self::new(Arc::clone(self.settings()), self.reason.clone(), Disk::new(None), layout, modules)
     }
 
     /// Makes [`Self::main`] whatever can be loaded of it, and returns the faults on the way.

@@ -12,7 +12,8 @@ use super::cache::{MemoKey, MemoTable};
 use super::definitions::Main;
 use super::disk::{Disk, Presence};
 use super::imports::Importer;
-use super::layout::{Entry, Layout, Module, Overrides, join_paths};
+use super::inference::Reason;
+use super::layout::{Entry, Layout, Module, join_paths};
 use super::prefetch::Prefetcher;
 use crate::source::Source;
 use crate::{Result, memo_table};
@@ -21,6 +22,7 @@ memo_table!(Globs: (PathBuf, Str) => Arc<Vec<PathBuf>>);
 
 pub struct Environment {
     settings: Arc<Settings>,
+    pub(super) reason: Reason,
     pub(super) disk: Disk,
     pub(super) layout: Layout,
     modules: Vec<Module>,
@@ -31,24 +33,20 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// Opens the environment that the `environment` setting names.
-    pub(super) fn open(settings: Arc<Settings>, disk: Disk, overrides: Overrides) -> Result<Self> {
-        let Overrides { entry, root, skips_version } = overrides;
-        let mut layout = Layout::find(&disk, &settings, root)?;
-        layout.config_version.take_if(|_| skips_version);
-        if let Some(entry) = entry {
-            layout.entry = entry.resolve(&disk)?;
-        }
-        Self::with_layout(settings, disk, layout, Vec::new())
-    }
-
     /// The modules of `first` come before those of the module path.
-    pub(super) fn with_layout(settings: Arc<Settings>, disk: Disk, layout: Layout, first: Vec<Module>) -> Result<Self> {
-        let modules = first.into_iter().chain(layout.modules(&disk)?);
+    pub(super) fn new(
+        settings: Arc<Settings>,
+        reason: Reason,
+        disk: Disk,
+        layout: Layout,
+        first: Vec<Module>,
+    ) -> Result<Self> {
+        let modules = first.into_iter().chain(layout.modules(&disk, settings.compatibility)?);
         let modules = modules.unique_by(|module| module.name.clone()).collect_vec();
         let module_index = modules.iter().enumerate().map(|(index, module)| (module.name.clone(), index)).collect();
         Ok(Self {
             settings,
+            reason,
             disk,
             layout,
             modules,
@@ -80,17 +78,16 @@ impl Environment {
 
     /// `$settings::*`, with what `environment.conf` overrides.
     pub fn setting_values(&self) -> Map<Str, Value> {
-        let mut values: Map<Str, Value> = self.settings.values().into_iter().map(|(k, v)| (k.into(), v)).collect();
+        let mut values: Map<Str, Value> = self.settings.variables().into_iter().map(|(k, v)| (k.into(), v)).collect();
         values.insert("modulepath".into(), join_paths(self.modulepath()).into());
         values.insert("config_version".into(), self.config_version().unwrap_or_default().into());
+        if self.dialect() == Dialect::Three && self.is_classic() {
+            values.insert("environmentpath".into(), "".into());
+        }
         if let Entry::Path(manifest) = &self.layout.entry {
             values.insert("manifest".into(), manifest.display().to_string().into());
         }
         values
-    }
-
-    pub fn dialect(&self) -> Dialect {
-        self.settings.compatibility
     }
 
     pub fn is_classic(&self) -> bool {
@@ -171,9 +168,15 @@ impl Environment {
         self.find_in_module(name, "files")
     }
 
-    /// The template that `module/name` or an absolute path stands for, if it exists.
+    /// The template that `module/name` or an absolute path stands for, if it exists. `templatedir` comes first.
     pub fn find_template(&self, name: &str) -> Option<PathBuf> {
-        self.find_in_module(name, "templates")
+        let mut shared = self.template_folders().iter().map(|folder| folder.join(name));
+        shared.find(|path| self.exists(path)).or_else(|| self.find_in_module(name, "templates"))
+    }
+
+    /// Puppet 3's `templatedir`.
+    pub fn template_folders(&self) -> &[PathBuf] {
+        if self.dialect() == Dialect::Three { &self.layout.templatedir } else { &[] }
     }
 
     fn find_in_module(&self, name: &str, folder: &str) -> Option<PathBuf> {

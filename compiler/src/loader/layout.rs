@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use kukla_model::settings::{Kind, Limit, Settings, parse_conf};
+use kukla_model::settings::{Dialect, Kind, Limit, Settings, parse_conf};
 use kukla_model::{Map, Str};
 
+use super::checkout::Folder;
 use super::disk::{Disk, Presence};
 use super::glob::{is_pattern, normalize};
-use crate::source::Source;
+use crate::source::{Location, Source};
 use crate::{Error, Result, bail};
 
 /// Where a compile starts.
@@ -29,7 +30,7 @@ pub struct Module {
 #[derive(Clone, Default)]
 pub(super) struct Overrides {
     pub entry: Option<Entry>,
-    pub root: Option<PathBuf>,
+    pub folder: Option<Folder>,
     pub skips_version: bool,
 }
 
@@ -38,8 +39,11 @@ pub(super) struct Layout {
     pub root: PathBuf,
     pub entry: Entry,
     pub modulepath: Vec<PathBuf>,
+    pub templatedir: Vec<PathBuf>,
     pub config_version: Option<String>,
     pub data_provider: Option<Str>,
+    /// Where `environment.conf` asks for it.
+    pub future_parser: Option<Location>,
     pub timeout: Limit,
 }
 
@@ -52,7 +56,7 @@ impl Module {
 
 impl Entry {
     /// A site may lack its manifest, but one that was asked for by name must exist.
-    pub(super) fn resolve(self, disk: &Disk) -> Result<Self> {
+    fn resolve(self, disk: &Disk) -> Result<Self> {
         let Self::Path(path) = self else { return Ok(self) };
         match std::path::absolute(&path) {
             Ok(absolute) if disk.presence(&absolute) != Presence::Absent => Ok(Self::Path(normalize(&absolute))),
@@ -62,12 +66,28 @@ impl Entry {
 }
 
 impl Layout {
-    pub fn find(disk: &Disk, settings: &Settings, root: Option<PathBuf>) -> Result<Self> {
-        if let Some(root) = root {
-            return Self::at(disk, settings, root);
+    pub fn find(disk: &Disk, settings: &Settings, overrides: &Overrides) -> Result<Self> {
+        let mut layout = match &overrides.folder {
+            Some(folder) => folder.layout(disk, settings)?,
+            None => Self::configured(disk, settings)?,
+        };
+        layout.config_version.take_if(|_| overrides.skips_version);
+        if let Some(entry) = &overrides.entry {
+            layout.entry = entry.clone().resolve(disk)?;
         }
+        Ok(layout)
+    }
+
+    /// The environment that the `environment` setting names.
+    fn configured(disk: &Disk, settings: &Settings) -> Result<Self> {
         let name = settings.environment.as_str();
         let Some(folders) = environment_folders(disk, settings)? else { return Ok(Self::classic(settings)) };
+        if settings.has_environment_section() {
+            let error = Error::new(format!("{} has a section [{name}]", settings.config.display()));
+            return Err(
+                error.help("this site has directory environments, so move those settings to `environment.conf`")
+            );
+        }
         let root = match (folders.get(name), settings.environmentpath.first()) {
             (Some(root), _) => root.clone(),
             // Puppet has this one even where its folder is missing.
@@ -100,8 +120,10 @@ impl Layout {
             root: settings.confdir.clone(),
             entry: Entry::Path(settings.manifest.clone()),
             modulepath: settings.modulepath.clone(),
-            config_version: None,
+            templatedir: settings.templatedir.clone(),
+            config_version: settings.config_version.as_deref().map(String::from),
             data_provider: None,
+            future_parser: None,
             timeout: settings.environment_timeout,
         }
     }
@@ -112,6 +134,7 @@ impl Layout {
             entry: Entry::Path(normalize(&root.join(&*settings.default_manifest))),
             modulepath: [root.join("modules")].into_iter().chain(settings.basemodulepath.clone()).collect(),
             root,
+            config_version: None,
             ..Self::classic(settings)
         }
     }
@@ -121,13 +144,16 @@ impl Layout {
         let place = |line: usize| source.at(source.line_span(line as u32));
         let entries = parse_conf(&source.text).map_err(|(line, message)| Error::new(message).at(place(line)))?;
         for entry in entries.iter().filter(|entry| entry.section == "main") {
+            if entry.name == "parser" && entry.value == "future" {
+                self.future_parser = Some(place(entry.line));
+            }
             self.set(disk, settings, entry.name, entry.value).map_err(|error| error.at(place(entry.line)))?;
         }
         Ok(())
     }
 
     fn set(&mut self, disk: &Disk, settings: &Settings, name: &str, value: &str) -> Result<()> {
-        let value = || settings.interpolate(value).map_err(|error| Error::new(error.to_string()));
+        let value = || settings.interpolate(value);
         match name {
             "modulepath" => self.modulepath = self.folders(disk, &value()?)?,
             "manifest" if settings.disable_per_environment_manifest => {}
@@ -141,7 +167,7 @@ impl Layout {
                 None => bail!("`environment_timeout` must be a duration or `unlimited`"),
             },
             "environment_data_provider" => self.data_provider = Some(value()?.into()),
-            "static_catalogs" | "rich_data" => {}
+            "static_catalogs" | "rich_data" | "parser" => {}
             _ => tracing::warn!("{}/environment.conf: `{name}` is not a setting of this file", self.root.display()),
         }
         Ok(())
@@ -157,8 +183,8 @@ impl Layout {
     }
 
     /// In the order of the module path. The first module of a name hides the others.
-    pub fn modules(&self, disk: &Disk) -> Result<Vec<Module>> {
-        let folders = subfolders(disk, &self.modulepath, is_module_name)?;
+    pub fn modules(&self, disk: &Disk, dialect: Dialect) -> Result<Vec<Module>> {
+        let folders = subfolders(disk, &self.modulepath, |name| is_module_name(name, dialect))?;
         Ok(folders.into_iter().map(|(name, path)| Module { name, path }).collect())
     }
 }
@@ -170,7 +196,7 @@ pub(super) fn environment_folders(disk: &Disk, settings: &Settings) -> Result<Op
     Ok((is_chosen || !folders.is_empty()).then_some(folders))
 }
 
-fn subfolders(disk: &Disk, parents: &[PathBuf], is_valid: fn(&str) -> bool) -> Result<Map<Str, PathBuf>> {
+fn subfolders(disk: &Disk, parents: &[PathBuf], is_valid: impl Fn(&str) -> bool) -> Result<Map<Str, PathBuf>> {
     let mut found = Map::default();
     for parent in parents {
         for child in disk.children(parent)?.iter() {
@@ -186,7 +212,10 @@ pub(super) fn is_environment_name(name: &str) -> bool {
     (1..=255).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-pub fn is_module_name(name: &str) -> bool {
+pub fn is_module_name(name: &str, dialect: Dialect) -> bool {
+    if dialect == Dialect::Three {
+        return !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+    }
     name.starts_with(|first: char| first.is_ascii_lowercase())
         && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
 }

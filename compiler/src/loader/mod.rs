@@ -12,6 +12,7 @@ mod disk;
 mod environment;
 mod glob;
 mod imports;
+mod inference;
 mod layout;
 mod loaded;
 mod misses;
@@ -19,6 +20,7 @@ mod nodes;
 pub mod placement;
 mod plugins;
 mod prefetch;
+mod remembered;
 mod ruby_manifest;
 mod site;
 #[cfg(test)]

@@ -7,11 +7,14 @@ use kukla_model::Str;
 use kukla_model::settings::Settings;
 use parking_lot::Mutex;
 
+use super::checkout::Folder;
 use super::disk::Disk;
+use super::inference::Opener;
 use super::layout::{Overrides, environment_folders, is_environment_name};
 use super::watch::Watcher;
-use super::{Entry, Environment};
-use crate::{Error, Result, bail};
+use super::{Entry, Environment, remembered};
+use crate::source::Source;
+use crate::{Result, bail};
 
 /// In a classic site any name is an environment, and agents choose the name.
 const MAX_LOADED_ENVIRONMENTS: usize = 512;
@@ -22,6 +25,7 @@ pub struct Site {
     settings: Arc<Settings>,
     follows_changes: bool,
     overrides: Overrides,
+    dialect_file: Option<PathBuf>,
     loaded: papaya::HashMap<Str, Arc<Environment>>,
     /// Held while an environment is opened, so that a burst of requests shares one.
     opening: Mutex<()>,
@@ -39,9 +43,20 @@ impl Site {
             settings,
             follows_changes: false,
             overrides: Overrides::default(),
+            dialect_file: None,
             loaded: papaya::HashMap::new(),
             opening: Mutex::new(()),
         }
+    }
+
+    /// An inferred dialect is kept in this file, and compiles fail if it would change.
+    pub fn remembering_dialects_in(self, file: PathBuf) -> Self {
+        Self { dialect_file: Some(file), ..self }
+    }
+
+    /// For a command that wants only the modules.
+    pub fn without_manifest(self) -> Self {
+        self.starting_at(Entry::Code(Source::new("", "")))
     }
 
     /// Compiles start here instead of at the environment's manifest.
@@ -49,9 +64,12 @@ impl Site {
         Self { overrides: Overrides { entry: Some(entry), ..self.overrides }, ..self }
     }
 
-    /// This absolute folder is the directory environment of every name.
+    /// This absolute folder is the environment of every name. It is classic only if it shows a sign of that.
     pub fn rooted_at(self, root: PathBuf) -> Self {
-        Self { overrides: Overrides { root: Some(root), ..self.overrides }, ..self }
+        Self {
+            overrides: Overrides { folder: Some(Folder { root, is_presumed_classic: false }), ..self.overrides },
+            ..self
+        }
     }
 
     /// Compiles do not run `config_version`, for a caller that has no use for a catalog's version.
@@ -115,10 +133,16 @@ impl Site {
         let settings = if self.settings.environment == name {
             Arc::clone(&self.settings)
         } else {
-            Arc::new(self.settings.with("environment", name).map_err(|error| Error::new(error.to_string()))?)
+            Arc::new(self.settings.with("environment", name)?)
         };
-        let disk = Disk::new(self.follows_changes.then(Watcher::new));
-        let environment = Arc::new(Environment::open(settings, disk, self.overrides.clone())?);
+        let new_disk = &|| Disk::new(self.follows_changes.then(Watcher::new));
+        let opener = Opener { settings: &settings, overrides: &self.overrides, new_disk };
+        let mut environment = opener.open()?;
+        if let Some(file) = &self.dialect_file {
+            let name = if self.has_own_manifest(&environment) { name } else { &self.settings.environment };
+            environment = remembered::hold(environment, &opener, file, name)?;
+        }
+        let environment = Arc::new(environment);
         let loaded = self.loaded.pin();
         if loaded.len() >= MAX_LOADED_ENVIRONMENTS
             && let Some((oldest, _)) = loaded.iter().min_by_key(|(_, environment)| environment.opened)
@@ -127,5 +151,11 @@ impl Site {
         }
         loaded.insert(name.into(), Arc::clone(&environment));
         Ok(environment)
+    }
+
+    /// Agents choose the names, so all but these environments are remembered as one.
+    fn has_own_manifest(&self, environment: &Environment) -> bool {
+        let manifest = &environment.settings().manifest;
+        environment.is_classic() && *manifest != self.settings.manifest && environment.exists(manifest)
     }
 }

@@ -11,6 +11,14 @@ use crate::source::{Location, Source};
 const NEWER: &str = "this needs Puppet 4 or later; if the site is written for that, set `compatibility = 7`";
 const OLDER: &str = "Puppet 3 accepts this; if the site is written for that, set `compatibility = 3`";
 
+/// The first place in a file that has syntax of Puppet 4 or later. A mere slip, which no version accepts, is not that.
+pub fn newer_syntax(source: &Arc<Source>) -> Option<Location> {
+    super::with_stack(|| {
+        let location = super::program(source, Dialect::Three).err()?.location.clone()?;
+        (looks_newer(&location) || super::strictly(source, Dialect::Seven).is_ok()).then_some(location)
+    })
+}
+
 pub(super) fn suggest_another(source: &Arc<Source>, dialect: Dialect, faults: &mut [Error]) {
     if faults.is_empty() {
         return;

@@ -24,6 +24,7 @@ use std::sync::Arc;
 
 use kukla_model::settings::Dialect;
 
+pub use dialects::newer_syntax;
 pub use embedded::check_text;
 pub use walk::Named;
 

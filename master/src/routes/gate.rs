@@ -86,7 +86,7 @@ pub async fn guard(
         None if status < 300 => protocol.label(&mut response),
         None => {}
     }
-    let version = HeaderValue::from_static(master.config.settings.puppet_version());
+    let version = HeaderValue::from_static(master.puppet_version);
     response.headers_mut().insert("x-puppet-version", version);
     master.metrics.count_request(route.as_ref().map_or("other", MatchedPath::as_str), status, start.elapsed());
     response

@@ -57,7 +57,7 @@ pub async fn simple_status(State(master): Shared) -> Answer<&'static str> {
 
 pub async fn is_alive(State(master): Shared) -> Answer<Json<Value>> {
     simple_status(State(master.clone())).await?;
-    Ok(Json(json!({"is_alive": true, "version": master.config.settings.puppet_version()})))
+    Ok(Json(json!({"is_alive": true, "version": master.puppet_version})))
 }
 
 pub async fn services(State(master): Shared) -> Answer<Json<Map<String, Value>>> {

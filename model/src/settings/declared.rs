@@ -12,8 +12,8 @@ use crate::{Str, Value};
 
 settings! {
     "General" {
-        /// The version of Puppet that kukla reports, and whose defaults it takes.
-        compatibility: Dialect = "7";
+        /// The version of Puppet whose language kukla compiles, whose defaults it takes, and which it reports.
+        compatibility: Dialect = "[inferred](sites.md#dialects)" => |s, _| by_version(s, ["3", "7", "8"]);
         /// The name in this machine's certificate.
         certname: Str = "the full host name, in lower case" => defaults::certname;
         /// The environment that a node asks for.
@@ -41,7 +41,7 @@ settings! {
         /// The folder of state and caches.
         vardir: PathBuf = "see above" => |s, _| folder(s, |folders| folders.var);
         /// The folder of this machine's key and certificates.
-        ssldir: PathBuf = "see above" => |s, _| folder(s, |folders| folders.ssl);
+        ssldir: PathBuf = "see above" => defaults::ssldir;
         /// The folder of the certificate authority.
         cadir: PathBuf = "see above" => defaults::cadir;
         /// The folder of process id files.
@@ -57,7 +57,7 @@ settings! {
         /// The folders that hold directory environments.
         environmentpath: Vec<PathBuf> = "$codedir/environments";
         /// The modules that every directory environment has after its own.
-        basemodulepath: Vec<PathBuf> = "see above" => |s, _| folder(s, |folders| folders.modules);
+        basemodulepath: Vec<PathBuf> = "see above" => defaults::basemodulepath;
         /// The modules that come with Puppet's packages. They are searched last.
         vendormoduledir: Option<PathBuf> = "see above" => |s, _| folder(s, |folders| folders.vendor);
         /// The main manifest of a directory environment that names none.
@@ -69,7 +69,8 @@ settings! {
         /// A classic site's main manifest: a file, or a folder of them.
         manifest: PathBuf = "$manifestdir/site.pp";
         /// A classic site's module folders.
-        modulepath: Vec<PathBuf> = "$confdir/modules:/usr/share/puppet/modules";
+        modulepath: Vec<PathBuf> = "`$confdir/modules:/usr/share/puppet/modules`; `$basemodulepath` in dialect 3"
+            => defaults::modulepath;
         /// A command that prints the version of each catalog.
         config_version: Option<Str> = "";
         /// How long that command may take. `0` means no limit.
@@ -78,11 +79,11 @@ settings! {
         environment_timeout: Limit = "0";
         /// How long one call of a module's Ruby code may take. `0` means no limit.
         ruby_timeout: Duration = "60s";
-        /// What doubtful code causes.
+        /// What doubtful code causes. It has no say in dialect 3.
         strict: Strict = "`warning`; `error` with `compatibility = 8`" => |s, _| by_version(s, ["off", "warning", "error"]);
         /// Whether an unknown variable is an error.
         strict_variables: bool = "`false`; `true` with `compatibility = 8`" => |s, _| by_version(s, ["false", "false", "true"]);
-        /// The global Hiera configuration.
+        /// The global Hiera configuration. Dialect 3 does not look in `codedir`.
         hiera_config: Option<PathBuf> = "`$codedir/hiera.yaml` if it exists, else `$confdir/hiera.yaml`"
             => defaults::hiera_config;
         /// `none` stops class parameters from being looked up in Hiera.
@@ -92,19 +93,23 @@ settings! {
         /// The command of the external node classifier.
         external_nodes: Str = "none";
         /// Whether resources can be exported and collected.
-        storeconfigs: bool = "false";
+        storeconfigs: bool = "`false`, unless `thin_storeconfigs` or `async_storeconfigs` is set"
+            => defaults::storeconfigs;
         /// Names for a site's own certificate extensions.
         trusted_oid_mapping_file: PathBuf = "$confdir/custom_trusted_oid_mapping.yaml";
     }
     "Puppet 3" {
+        /// The folders that are searched for a template before the modules are. Later dialects have none.
+        templatedir: Vec<PathBuf> = "`$vardir/templates`, or `/var/lib/puppet/templates` for `/etc/puppet`"
+            => defaults::templatedir;
         /// Whether every fact is a string. Later dialects refuse `true`.
-        stringify_facts: bool = "`true` with `compatibility = 3`" => |s, _| by_version(s, ["true", "false", "false"]);
+        stringify_facts: bool = "`true` in dialect 3" => |s, _| by_version(s, ["true", "false", "false"]);
         /// Whether there is a `$trusted`. Later dialects always have it.
-        trusted_node_data: bool = "`false` with `compatibility = 3`" => |s, _| by_version(s, ["false", "true", "true"]);
+        trusted_node_data: bool = "`false` in dialect 3" => |s, _| by_version(s, ["false", "true", "true"]);
         /// Whether there is a `$facts`. Later dialects always have it.
         immutable_node_data: bool = "$trusted_node_data";
         /// Whether a node definition must match the whole certname. In later dialects it always must.
-        strict_hostname_checking: bool = "`false` with `compatibility = 3`"
+        strict_hostname_checking: bool = "`false` in dialect 3"
             => |s, _| by_version(s, ["false", "true", "true"]);
     }
     "Certificates" {
@@ -240,7 +245,7 @@ settings! {
         /// Whether `Deferred` values are resolved before the first change, and not each when its resource is due.
         preprocess_deferred: bool = "`true`; `false` with `compatibility = 8`" => |s, _| by_version(s, ["true", "true", "false"]);
         /// The checksum of files and filebuckets.
-        digest_algorithm: Str = "sha256";
+        digest_algorithm: Str = "`sha256`; `md5` in dialect 3" => |s, _| by_version(s, ["md5", "sha256", "sha256"]);
         /// The folder of the local filebucket.
         clientbucketdir: PathBuf = "$vardir/clientbucket";
         /// When each resource was last checked, for schedules.

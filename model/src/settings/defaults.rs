@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use super::sources::Sources;
-use super::{Dialect, Kind, SettingsError};
+use super::{Dialect, SettingsError};
 
 type Text = Result<String, SettingsError>;
+
+const CLASSIC_MODULES: &str = "$confdir/modules:/usr/share/puppet/modules";
 
 /// Where one way of installing Puppet keeps its files. `~` is the user's home.
 pub(super) struct Folders {
@@ -96,6 +98,35 @@ pub(super) fn folder(sources: &Sources, pick: fn(&Folders) -> &'static str) -> T
     Ok(sources.host.at_home(pick(folders.unwrap_or(&CONTAINED))))
 }
 
+pub(super) fn basemodulepath(sources: &Sources, _: usize) -> Text {
+    if sources.dialect() == Dialect::Three {
+        return Ok(CLASSIC_MODULES.into());
+    }
+    folder(sources, |folders| folders.modules)
+}
+
+pub(super) fn modulepath(sources: &Sources, _: usize) -> Text {
+    by_version(sources, ["$basemodulepath", CLASSIC_MODULES, CLASSIC_MODULES])
+}
+
+/// Puppet 3's `vardir` was not a cache.
+pub(super) fn templatedir(sources: &Sources, depth: usize) -> Text {
+    let has_moved = sources.given("vardir").is_none() && sources.text("vardir", depth)? == DEBIAN.var;
+    Ok(if has_moved { "/var/lib/puppet/templates" } else { "$vardir/templates" }.into())
+}
+
+pub(super) fn storeconfigs(sources: &Sources, _: usize) -> Text {
+    let is_on = |name| sources.given(name).is_some_and(|given| given.text.eq_ignore_ascii_case("true"));
+    Ok((is_on("thin_storeconfigs") || is_on("async_storeconfigs")).to_string())
+}
+
+/// Puppet 3 kept it in `confdir`, unless a package moved it.
+pub(super) fn ssldir(sources: &Sources, _: usize) -> Text {
+    let usual = folder(sources, |folders| folders.ssl)?;
+    let is_old = usual == DEBIAN.ssl && !Path::new(&usual).exists() && sources.first_confdir.join("ssl").is_dir();
+    Ok(if is_old { "$confdir/ssl".into() } else { usual })
+}
+
 /// Before Puppet 7 the CA lived inside `ssldir`, and upgraded sites still have it there.
 pub(super) fn cadir(sources: &Sources, depth: usize) -> Text {
     let is_old = Path::new(&sources.text("ssldir", depth)?).join("ca").is_dir();
@@ -117,17 +148,17 @@ pub(super) fn domain(sources: &Sources, _: usize) -> Text {
 }
 
 pub(super) fn by_version(sources: &Sources, [three, seven, eight]: [&str; 3]) -> Text {
-    let version = sources.given("compatibility").and_then(|given| Dialect::parse(&given.text));
-    let text = match version {
-        Some(Dialect::Three) => three,
-        Some(Dialect::Seven) | None => seven,
-        Some(Dialect::Eight) => eight,
+    let text = match sources.dialect() {
+        Dialect::Three => three,
+        Dialect::Seven => seven,
+        Dialect::Eight => eight,
     };
     Ok(text.into())
 }
 
 pub(super) fn hiera_config(sources: &Sources, depth: usize) -> Text {
-    let is_with_code = Path::new(&sources.text("codedir", depth)?).join("hiera.yaml").exists();
+    let is_with_code =
+        sources.dialect() != Dialect::Three && Path::new(&sources.text("codedir", depth)?).join("hiera.yaml").exists();
     Ok(if is_with_code { "$codedir/hiera.yaml" } else { "$confdir/hiera.yaml" }.into())
 }
 

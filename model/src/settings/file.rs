@@ -8,8 +8,6 @@ pub struct Entry<'a> {
     pub line: usize,
 }
 
-const SECTIONS: [&str; 5] = ["main", "server", "master", "agent", "user"];
-
 /// The entries in order, or a line number and what is wrong there. A line may hold a secret, so none is quoted.
 pub fn parse(text: &str) -> Result<Vec<Entry<'_>>, (usize, String)> {
     let mut section = "main";
@@ -19,9 +17,8 @@ pub fn parse(text: &str) -> Result<Vec<Entry<'_>>, (usize, String)> {
             continue;
         }
         if let Some(name) = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-            if !SECTIONS.contains(&name) {
-                let known = "the sections are [main], [server], [master], [agent] and [user]";
-                return Err((line, format!("[{name}] is not a section: {known}")));
+            if !is_word(name) {
+                return Err((line, "a section's name has only letters, digits and `_`".into()));
             }
             section = name;
             continue;

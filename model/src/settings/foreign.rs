@@ -8,7 +8,7 @@ static UNSUPPORTED: &[(&str, &str)] = &[
     ("facts_terminus", "facter"), ("freeze_main", "false"), ("genconfig", "false"), ("genmanifest", "false"),
     ("ignoremissingtypes", "false"), ("ordering", "manifest"), ("path", "none"),
     ("pluginfactsource", "puppet:///pluginfacts"), ("pluginsource", "puppet:///plugins"), ("rich_data", "true"),
-    ("stringify_facts", "false"), ("tasks", "false"), ("trusted_external_command", ""),
+    ("tasks", "false"), ("trusted_external_command", ""),
     ("versioned_environment_dirs", "false"),
 ];
 
@@ -40,13 +40,22 @@ static UNUSED: &[(&str, &str)] = &[
     ("settings_catalog", "true"), ("skip_logging_catalog_request_destination", "false"), ("ssl_client_ca_auth", ""),
     ("ssl_client_header", "HTTP_X_CLIENT_DN"), ("ssl_client_verify_header", "HTTP_X_CLIENT_VERIFY"),
     ("ssl_server_ca_auth", ""), ("statettl", "32d"), ("static_catalogs", "true"), ("storeconfigs_backend", "puppetdb"),
-    ("strict_hostname_checking", "true"), ("supported_checksum_types", "sha256,sha384,sha512,sha224,md5"),
-    ("templatedir", "$vardir/templates"), ("top_level_facts_soft_limit", "512"),
-    ("trace", "false"), ("transactionstorefile", "$statedir/transactionstore.yaml"), ("trusted_node_data", "true"),
+    ("supported_checksum_types", "sha256,sha384,sha512,sha224,md5"),
+    ("top_level_facts_soft_limit", "512"),
+    ("trace", "false"), ("transactionstorefile", "$statedir/transactionstore.yaml"),
     ("trusted_server_facts", "true"), ("user", "puppet"), ("yamldir", "$vardir/yaml"),
 ];
 
 pub(super) const SECRET: [&str; 2] = ["forge_authorization", "ldappassword"];
+
+/// Whether a master can pass over an unsupported setting: it is for agents, or names a store that kukla's replaces.
+pub(super) fn suits_master(name: &str, value: &str) -> bool {
+    match name {
+        "facts_terminus" => matches!(value, "yaml" | "puppetdb" | "active_record" | "inventory_active_record"),
+        "default_schedules" | "ignoremissingtypes" | "ordering" | "pluginfactsource" | "pluginsource" => true,
+        _ => false,
+    }
+}
 
 pub(super) fn default_of(name: &str) -> Option<&'static str> {
     UNUSED.iter().chain(UNSUPPORTED).find(|(known, _)| *known == name).map(|(_, default)| *default)

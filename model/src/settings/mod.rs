@@ -4,21 +4,23 @@
 
 mod declared;
 mod defaults;
+mod dialect;
 mod file;
 mod foreign;
 mod host;
 mod kinds;
+mod puppet3;
 mod sources;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
-
 pub use declared::{DECLARATIONS, Settings};
+pub use dialect::FUTURE_PARSER;
 pub use file::parse as parse_conf;
 pub use foreign::{unsupported, unused};
 pub use host::Host;
 pub use kinds::*;
+pub use puppet3::{REFUSED_IN_3, unused_in_3};
 use sources::Sources;
 
 use crate::{Str, Value};
@@ -70,7 +72,7 @@ impl Flag {
     pub fn of(name: &str) -> Option<Self> {
         let is_switch = match declaration(name) {
             Some(declared) => declared.kind == bool::KIND,
-            None => matches!(foreign::default_of(name)?, "true" | "false"),
+            None => matches!(foreign::default_of(name).or_else(|| puppet3::default_of(name))?, "true" | "false"),
         };
         Some(if is_switch { Self::Switch } else { Self::Valued })
     }
@@ -98,12 +100,12 @@ impl Settings {
         flags: impl IntoIterator<Item = (impl Into<Str>, impl Into<String>)>,
     ) -> Result<Self, SettingsError> {
         let flags = flags.into_iter().map(|(name, value)| (name.into(), value.into()));
-        Self::resolve(Arc::new(Sources::read(host, role, flags)?))
+        Self::from_sources(Sources::read(host, role, flags)?)
     }
 
     /// These settings as if one more flag had been given, so that whatever refers to `$name` follows it.
     pub fn with(&self, name: &str, value: &str) -> Result<Self, SettingsError> {
-        Self::resolve(Arc::new(self.sources.with_flag(name, value)))
+        Self::from_sources(self.sources.with_flag(name, value))
     }
 
     /// The same flags, with what `puppet.conf` says now.
@@ -135,24 +137,17 @@ impl Settings {
         &self.sources.warnings
     }
 
-    /// Every setting that code may read as `$settings::name`. Secrets are left out.
-    pub fn values(&self) -> Vec<(&'static str, Value)> {
-        let mut values = self.declared_values();
-        values.extend(unused().chain(unsupported()).filter_map(|(name, _)| {
-            let text = self.sources.text(name, 0).ok()?;
-            let typed = text.parse().map(Value::Bool).or_else(|_| text.parse().map(Value::Int));
-            (!foreign::SECRET.contains(&name)).then(|| (name, typed.unwrap_or_else(|_| text.into())))
-        }));
-        values
+    /// Whether `puppet.conf` has a section for the environment, as it could in Puppet 3.
+    pub fn has_environment_section(&self) -> bool {
+        self.sources.environment_section().is_some()
     }
 
-    /// The version of Puppet that kukla reports.
-    pub fn puppet_version(&self) -> &'static str {
-        match self.compatibility {
-            Dialect::Three => "3.8.7",
-            Dialect::Seven => "7.23.0",
-            Dialect::Eight => "8.10.0",
-        }
+    /// Every setting of Puppet 7 and of kukla. Secrets are left out.
+    pub fn values(&self) -> Vec<(&'static str, Value)> {
+        let mut values = self.declared_values();
+        let others = unused().chain(unsupported()).filter(|(name, _)| !foreign::SECRET.contains(name));
+        values.extend(others.filter_map(|(name, _)| Some((name, self.sources.guessed_value(name)?))));
+        values
     }
 }
 

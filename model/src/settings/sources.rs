@@ -1,10 +1,15 @@
-//! Where a setting's text comes from: a flag, the role's section, `[main]`, or its default.
+//! Where a setting's text comes from: a flag, the environment's section, the role's section, `[main]`, or its default.
 
 use std::path::PathBuf;
 
 use super::file::{self, Entry, is_word_character};
-use super::{DECLARATIONS, Flag, Host, Kind, Role, SettingsError, declaration, foreign};
-use crate::{Map, Str, text_file};
+use super::{DECLARATIONS, Dialect, Flag, Host, Kind, Role, SettingsError, declaration, foreign, puppet3};
+use crate::{Map, Str, Value, text_file};
+
+const SECTIONS: [&str; 5] = ["main", "server", "master", "agent", "user"];
+/// What the section of an environment can set.
+const PER_ENVIRONMENT: [&str; 6] =
+    ["basemodulepath", "config_version", "manifest", "manifestdir", "modulepath", "templatedir"];
 
 /// How many settings deep a `$name` may lead, and how long the result may be.
 const MAX_DEPTH: usize = 16;
@@ -17,8 +22,13 @@ pub(super) struct Sources {
     pub warnings: Vec<String>,
     /// `confdir` before `puppet.conf` is read. It decides the other folders' defaults.
     pub first_confdir: PathBuf,
+    /// `environment` as this process was started with it, whichever one a node asks for.
+    pub own_environment: String,
+    /// The dialect where `compatibility` is not given.
+    inferred: Option<Dialect>,
     file: PathBuf,
     given: Map<Str, Given>,
+    environments: Map<Str, Map<Str, Given>>,
 }
 
 #[derive(Clone)]
@@ -31,8 +41,17 @@ pub(super) struct Given {
 impl Sources {
     pub fn read(host: Host, role: Role, flags: impl Iterator<Item = (Str, String)>) -> Result<Self, SettingsError> {
         let given = flags.map(|(name, text)| (name, Given { text, line: None })).collect();
-        let mut sources =
-            Self { host, role, given, warnings: vec![], file: PathBuf::new(), first_confdir: PathBuf::new() };
+        let mut sources = Self {
+            host,
+            role,
+            given,
+            warnings: Vec::new(),
+            first_confdir: PathBuf::new(),
+            own_environment: String::new(),
+            inferred: None,
+            file: PathBuf::new(),
+            environments: Map::default(),
+        };
         if let Some(name) = sources.given.keys().find(|name| Flag::of(name).is_none()) {
             return Err(SettingsError(unknown(name)));
         }
@@ -47,6 +66,7 @@ impl Sources {
             None => text_file::read(&sources.file).map(Option::unwrap_or_default),
         };
         sources.add_file(&text.map_err(|error| SettingsError(format!("{error:#}")))?)?;
+        sources.own_environment = sources.text("environment", 0)?;
         sources.refuse_unsupported()?;
         Ok(sources)
     }
@@ -69,17 +89,49 @@ impl Sources {
                 self.given.entry(entry.name.into()).or_insert(given);
             }
         }
+        for entry in entries.iter().filter(|entry| !SECTIONS.contains(&entry.section)) {
+            self.add_to_environment(entry);
+        }
         Ok(())
+    }
+
+    fn add_to_environment(&mut self, &Entry { section, name, value, line }: &Entry) {
+        if PER_ENVIRONMENT.contains(&name) {
+            let given = Given { text: value.into(), line: Some(line) };
+            self.environments.entry(section.into()).or_default().entry(name.into()).or_insert(given);
+        } else if Flag::of(name).is_some() {
+            let path = self.file.display();
+            self.warnings
+                .push(format!("{path}:{line}: [{section}] names an environment, and `{name}` does nothing there"));
+        }
     }
 
     fn refuse_unsupported(&self) -> Result<(), SettingsError> {
         for (name, harmless) in foreign::unsupported() {
-            if self.given(name).is_some_and(|given| !given.text.eq_ignore_ascii_case(harmless)) {
-                let allowed = if harmless.is_empty() { String::new() } else { format!(" unless it is `{harmless}`") };
-                return Err(self.error(name, &format!("would change results, and is not supported{allowed}")));
+            if self.role != Role::Server
+                || !self.given(name).is_some_and(|given| foreign::suits_master(name, &given.text))
+            {
+                self.refuse_unless(name, harmless)?;
             }
         }
         Ok(())
+    }
+
+    pub fn refuse_unless(&self, name: &str, harmless: &str) -> Result<(), SettingsError> {
+        if self.given(name).is_some_and(|given| !given.text.eq_ignore_ascii_case(harmless)) {
+            let allowed = if harmless.is_empty() { String::new() } else { format!(" unless it is `{harmless}`") };
+            return Err(self.error(name, &format!("would change results, and is not supported{allowed}")));
+        }
+        Ok(())
+    }
+
+    pub fn in_dialect(&self, dialect: Dialect) -> Self {
+        Self { inferred: Some(dialect), ..self.clone() }
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        let given = self.given("compatibility").and_then(|given| Dialect::parse(&given.text));
+        given.or(self.inferred).unwrap_or(Dialect::Seven)
     }
 
     pub fn with_flag(&self, name: &str, text: &str) -> Self {
@@ -93,7 +145,26 @@ impl Sources {
     }
 
     pub fn given(&self, name: &str) -> Option<&Given> {
-        self.given.get(name)
+        let general = self.given.get(name);
+        if general.is_some_and(|given| given.line.is_none()) {
+            return general;
+        }
+        self.environment_section().and_then(|section| section.get(name)).or(general)
+    }
+
+    pub fn environment_section(&self) -> Option<&Map<Str, Given>> {
+        self.environments.get(self.given.get("environment").map_or("production", |given| &given.text))
+    }
+
+    /// The value of a setting that has no declared type.
+    pub fn guessed_value(&self, name: &str) -> Option<Value> {
+        let text = self.text(name, 0).ok()?;
+        Some(text.parse().map(Value::Bool).or_else(|_| text.parse().map(Value::Int)).unwrap_or_else(|_| text.into()))
+    }
+
+    fn undeclared_default(&self, name: &str) -> Option<&'static str> {
+        let (older, newer) = (puppet3::default_of(name), foreign::default_of(name));
+        if self.dialect() == Dialect::Three { older.or(newer) } else { newer.or(older) }
     }
 
     pub fn typed<T: Kind>(&self, name: &str) -> Result<T, SettingsError> {
@@ -114,7 +185,8 @@ impl Sources {
                 None => declared.default,
             },
             (None, None) if name == "run_mode" => self.role.name(),
-            (None, None) => foreign::default_of(name)
+            (None, None) => self
+                .undeclared_default(name)
                 .ok_or_else(|| SettingsError(format!("a setting refers to `${name}`, but {}", unknown(name))))?,
         };
         let text = self.interpolate(text, depth + 1)?;
@@ -134,7 +206,7 @@ impl Sources {
         Ok(result + text)
     }
 
-    fn error(&self, name: &str, complaint: &str) -> SettingsError {
+    pub fn error(&self, name: &str, complaint: &str) -> SettingsError {
         SettingsError(match self.given(name).and_then(|given| given.line) {
             Some(line) => format!("{}:{line}: the setting `{name}` {complaint}", self.file.display()),
             None => format!("the setting `{name}` {complaint}"),

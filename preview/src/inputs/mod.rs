@@ -70,6 +70,7 @@ impl Fleet {
         tracing::info!("facts are from {}", inputs.origin);
         let Classified { node, environment } = inputs.classified(&self.settings)?;
         let environment = Site::once(self.settings.clone()).environment(&environment)?;
+        tracing::info!("{}", environment.describe_dialect());
         let outcome = job(&environment, &node, self.options());
         if let Some(warning) = missing_extensions(&[environment], usize::from(!inputs.has_certificate())) {
             tracing::warn!("{warning}");
