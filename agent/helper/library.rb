@@ -12,6 +12,7 @@ module Kukla
         Facts.install(setup['facts'])
         require 'puppet'
         PRELOADED.each { |name| require "puppet/#{name}" }
+        restore_newtype
         Puppet.initialize_settings(setup['settings'].map { |name, value| "--#{name}=#{value}" })
         Puppet[:noop] = setup['noop']
         capture_logs
@@ -29,6 +30,13 @@ module Kukla
       end
 
       private
+
+      # Modules of Puppet 3's time declare their types so.
+      def restore_newtype
+        Puppet.define_singleton_method(:newtype) do |name, options = {}, &body|
+          Puppet::Type.newtype(name, options, &body)
+        end
+      end
 
       def capture_logs
         Puppet::Util::Log.level = Puppet[:log_level]

@@ -25,7 +25,11 @@ pub fn merge(partials: &[Partial]) -> Result<Bundle> {
     let catalogs = || partials.iter().map(|partial| &partial.bundle.catalog);
     let edges = catalogs().flat_map(|catalog| &catalog.edges);
     let version = partials.iter().map(|it| format!("{}@{:.SHORT$}", it.name, it.checksum)).join(",");
+    let Ok(compatibility) = catalogs().map(|catalog| catalog.compatibility).dedup().at_most_one() else {
+        anyhow::bail!("a configuration in Puppet 3's dialect cannot be joined with one in a later dialect");
+    };
     let catalog = Catalog {
+        compatibility: compatibility.flatten(),
         version: version.as_str().into(),
         catalog_format: catalog::FORMAT,
         environment: catalogs().next().map(|first| first.environment.clone()).unwrap_or_default(),

@@ -21,7 +21,7 @@ pub static TYPE: Type = Type {
 
 struct Group {
     name: Str,
-    ensure: &'static str,
+    ensure: Option<&'static str>,
     id: Option<u32>,
     allow_duplicate: bool,
     is_system: bool,
@@ -31,7 +31,7 @@ fn prepare(attributes: Attributes, system: &System) -> Prepared {
     refuse_libuser(attributes, system)?;
     Ok(Box::new(Group {
         name: not_an_option(attributes.name("name"))?,
-        ensure: attributes.presence(&[])?.unwrap_or("present"),
+        ensure: attributes.presence(&[])?.or((!attributes.has("ensure")).then_some("present")),
         id: attributes.unless_false("gid").map(|text| account_id("gid", &text)).transpose()?,
         allow_duplicate: attributes.is_on("allowdupe")?,
         is_system: attributes.is_on("system")?,
@@ -62,7 +62,7 @@ impl Provider for Group {
         let id = self.id.iter().flat_map(|id| ["-g".into(), id.to_string()]);
         let id = id.chain(self.allow_duplicate.then(|| "-o".into()));
         let command = match (property.name.as_str(), self.ensure) {
-            ("ensure", "absent") => Command::new(["groupdel"]),
+            ("ensure", Some("absent")) => Command::new(["groupdel"]),
             ("ensure", _) => Command::new(["groupadd"]).args(id).args(self.is_system.then_some("-r")),
             _ => Command::new(["groupmod"]).args(id),
         };

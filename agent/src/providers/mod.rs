@@ -9,8 +9,10 @@ mod file_line;
 mod filebucket;
 mod group;
 mod ini;
+mod k5login;
 mod notify;
 mod package;
+pub mod puppet3;
 mod records;
 mod resources;
 mod schedule;
@@ -75,8 +77,15 @@ type Instances = fn(&Index, &System) -> Result<Vec<Resource>>;
 
 /// The native provider for a resource, or else the fallback's.
 pub fn prepare(resource: &Resource, catalog: &Catalog, system: &System) -> Prepared {
-    let fallback = || system.context.fallback.prepare(resource, catalog, system);
-    let Some(native) = native(&resource.type_name) else { return fallback() };
+    let fallback = || match system.context.fallback.prepare(resource, catalog, system) {
+        // The library is a later Puppet's, which lacks types and values that Puppet 3 would have taken.
+        Err(Refusal::Invalid(error)) if catalog.is_of_puppet_3() => Err(Refusal::Unsupported(format!(
+            "{} needs Ruby, but the library refuses it: {error:#}",
+            resource.reference()
+        ))),
+        prepared => prepared,
+    };
+    let Some(native) = native(&resource.type_name, catalog) else { return fallback() };
     match native.check_names(resource).and_then(|()| (native.prepare)(Attributes::of(resource), system)) {
         Err(Refusal::Unsupported(ours)) => fallback().map_err(|refusal| match refusal {
             Refusal::Unsupported(theirs) => Refusal::Unsupported(format!("{ours}, and {theirs}")),
@@ -88,14 +97,21 @@ pub fn prepare(resource: &Resource, catalog: &Catalog, system: &System) -> Prepa
 
 /// What exists of a type, each with the parameters that identify it.
 pub fn instances(type_name: &str, catalog: &Index, system: &System) -> Result<Vec<Resource>> {
-    match native(type_name).map(|native| native.instances) {
-        Some(Some(instances)) => instances(catalog, system),
+    match native(type_name, catalog.catalog).map(|native| native.instances) {
+        // Types that are kin may share one list.
+        Some(Some(instances)) => {
+            Ok(instances(catalog, system)?.into_iter().filter(|found| found.type_name == type_name).collect())
+        }
         Some(None) => bail!("resources of the type `{}` cannot be listed", type_name.to_lowercase()),
         None => system.context.fallback.instances(type_name, catalog.catalog, system),
     }
 }
 
-fn native(type_name: &str) -> Option<&'static Type> {
+fn native(type_name: &str, catalog: &Catalog) -> Option<&'static Type> {
+    catalog.is_of_puppet_3().then(|| puppet3::native(type_name)).flatten().or_else(|| usual(type_name))
+}
+
+fn usual(type_name: &str) -> Option<&'static Type> {
     TYPES.iter().copied().find(|native| native.name == type_name)
 }
 

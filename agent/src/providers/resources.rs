@@ -43,7 +43,7 @@ fn prepare(attributes: Attributes, _: &System) -> Prepared {
         Some(_) => Some(SparedUsers { highest: attributes.number("unless_system_user")?, ids }),
     };
     let type_name = capitalize_segments(&attributes.name("name"));
-    if super::native(&type_name).is_some_and(|native| !native.attributes.split(' ').any(|name| name == "ensure")) {
+    if super::usual(&type_name).is_some_and(|native| !native.attributes.split(' ').any(|name| name == "ensure")) {
         return Err(anyhow!("`{}` has no `ensure`, so it cannot be purged", type_name.to_lowercase()).into());
     }
     let spared_users = spared_users.filter(|_| type_name == "User");

@@ -92,7 +92,9 @@ impl<'a> Transaction<'a> {
             .provider
             .as_ref()
             .and_then(|provider| provider.identity().or_else(|| name_variable(resource).map(Identity::from)));
-        let aliases = Attributes::of(resource).list("alias");
+        // To the types of Nagios, `alias` is a property.
+        let is_metaparameter = schema::of(resource).is_none_or(|schema| !schema.properties.contains("alias"));
+        let aliases = if is_metaparameter { Attributes::of(resource).list("alias") } else { Vec::new() };
         let type_name = resource.type_name.clone();
         for Identity { name, qualifier } in identity.into_iter().chain(aliases.iter().map(|name| name.as_str().into()))
         {

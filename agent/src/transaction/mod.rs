@@ -64,7 +64,8 @@ pub fn apply(catalog: &Catalog, context: &Context, report: &mut Report) {
 }
 
 fn run(catalog: &Catalog, system: &System, statuses: &mut Map<Str, ResourceStatus>) -> Result<Generation> {
-    let catalog = deferred::resolve_catalog(catalog, system.context)?;
+    let restated = catalog.is_of_puppet_3().then(|| crate::providers::puppet3::restated(catalog));
+    let catalog = deferred::resolve_catalog(restated.as_ref().unwrap_or(catalog), system.context)?;
     let mut transaction = Transaction {
         system,
         index: Index::new(&catalog),

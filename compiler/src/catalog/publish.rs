@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use kukla_model::catalog::{self, Catalog, Edge, Kind, ResourceView, Stream};
 use kukla_model::names::has_capitals;
+use kukla_model::settings::Dialect;
 use kukla_model::{Str, Value};
 
 use super::types::{CLASS, Definition, NODE};
@@ -119,6 +120,7 @@ impl Builder {
             version: self.environment.catalog_version()?,
             catalog_uuid: Some(uuid::Uuid::new_v4().to_string().into()),
             catalog_format: catalog::FORMAT,
+            compatibility: (self.environment.dialect() == Dialect::Three).then_some(3),
             environment: self.environment.name().into(),
             classes: self.class_names.iter().cloned().collect(),
             ..Catalog::default()

@@ -23,6 +23,8 @@ pub struct Catalog {
     pub catalog_uuid: Option<Str>,
     #[serde(default)]
     pub catalog_format: u32,
+    /// 3 for a catalog that means what it would to Puppet 3's agent. Puppet has no such field.
+    pub compatibility: Option<u8>,
     pub environment: Str,
     /// In manifest order, containers included.
     pub resources: Vec<Resource>,
@@ -70,6 +72,12 @@ pub enum Kind {
 pub struct Edge<Text = Str> {
     pub source: Text,
     pub target: Text,
+}
+
+impl Catalog {
+    pub fn is_of_puppet_3(&self) -> bool {
+        self.compatibility == Some(3)
+    }
 }
 
 impl Resource {

@@ -18,6 +18,8 @@ pub struct CatalogView<'a, Resources, Edges> {
     code_id: &'a Option<Str>,
     catalog_uuid: &'a Option<Str>,
     catalog_format: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    compatibility: Option<u8>,
     environment: &'a Str,
     resources: Resources,
     edges: Edges,
@@ -60,14 +62,14 @@ impl Catalog {
     /// This catalog with other resources and edges.
     pub fn view<Resources, Edges>(&self, resources: Resources, edges: Edges) -> CatalogView<'_, Resources, Edges> {
         let Self { tags, name, version, code_id, catalog_uuid, environment, classes, .. } = self;
-        let catalog_format = self.catalog_format;
         CatalogView {
             tags,
             name,
             version,
             code_id,
             catalog_uuid,
-            catalog_format,
+            catalog_format: self.catalog_format,
+            compatibility: self.compatibility,
             environment,
             resources,
             edges,

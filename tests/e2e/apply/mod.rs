@@ -3,6 +3,7 @@
 mod command_line;
 mod convergence;
 mod packages;
+mod puppet3;
 mod reference;
 mod safety;
 mod services;

@@ -4,6 +4,7 @@ mod catalogs;
 mod certificates;
 mod operations;
 mod own_agent;
+mod puppet3;
 mod stock;
 mod takeover;
 

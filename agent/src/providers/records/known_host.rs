@@ -19,10 +19,24 @@ pub static TYPE: Type = Type {
     }),
 };
 
+/// In Puppet 3 a host has one key, whose type is a property like any other.
+pub static BY_HOST: Type = Type {
+    prepare: |attributes, _| {
+        let Entry { format, name, ensure, desired } = entry(attributes)?;
+        let Record { name, mut fields } = by_host(Record { name, fields: desired });
+        fields.retain(|field, value| *field != "type" || !value.is_empty());
+        Ok(Box::new(Entry { format: ByHost(format), name, ensure, desired: fields }))
+    },
+    instances: Some(|_, _| Ok(Table::read::<ByHost>(PATH)?.records().map(|key| named("Sshkey", &key.name)).collect())),
+    ..TYPE
+};
+
 const PATH: &str = "/etc/ssh/ssh_known_hosts";
 const FIELDS: [&str; 2] = ["key", "host_aliases"];
 
 struct KnownHosts(Str);
+
+struct ByHost(KnownHosts);
 
 fn entry(attributes: Attributes) -> Result<Entry<KnownHosts>> {
     let title = attributes.0.title.as_str();
@@ -69,5 +83,31 @@ impl Format for KnownHosts {
 
     fn target(&self) -> Result<Str> {
         Ok(self.0.clone())
+    }
+}
+
+fn by_host(mut record: Record) -> Record {
+    let (host, kind) = record.name.split_once('@').unwrap_or_default();
+    record.fields.insert("type", kind.into());
+    Record { name: host.into(), fields: record.fields }
+}
+
+impl Format for ByHost {
+    const DEFAULT_TARGET: Option<&str> = KnownHosts::DEFAULT_TARGET;
+    const MODE: u32 = KnownHosts::MODE;
+    const LISTS: &[(&str, char)] = KnownHosts::LISTS;
+
+    fn parse(text: &str, target: &str) -> Vec<Line> {
+        let lines = KnownHosts::parse(text, target).into_iter();
+        lines.map(|line| if let Line::Record(record) = line { Line::Record(by_host(record)) } else { line }).collect()
+    }
+
+    fn render(record: &Record) -> Result<String> {
+        let name = format!("{}@{}", record.name, record.get("type")).into();
+        KnownHosts::render(&Record { name, fields: record.fields.clone() })
+    }
+
+    fn target(&self) -> Result<Str> {
+        self.0.target()
     }
 }

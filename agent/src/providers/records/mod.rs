@@ -6,18 +6,21 @@ pub mod authorized_key;
 pub mod cron;
 pub mod host;
 pub mod known_host;
+pub mod mail_alias;
 pub mod mount;
+pub mod nagios;
 
 use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
+use kukla_model::catalog::Resource;
 use kukla_model::{Map, Str, Value};
 
 use super::{Attributes, presence};
 use crate::disk::{self, Permissions};
-use crate::transaction::{AutomaticEdge, Identity, Index, Property, Provider, System};
+use crate::transaction::{AutomaticEdge, Generated, Identity, Index, Property, Provider, System};
 
 const HEADER: &str = "# HEADER: Some lines of this file are managed by kukla, which will undo changes to them.\n";
 
@@ -50,6 +53,11 @@ pub trait Format: 'static {
         )
     }
 
+    /// The resource's name, where a record's says more.
+    fn identity(name: &str) -> &str {
+        name
+    }
+
     /// Whether a record of another name is this resource's all the same.
     fn adopts(_record: &Record, _desired: &Fields) -> bool {
         false
@@ -61,6 +69,11 @@ pub trait Format: 'static {
 
     /// The user that must exist first.
     fn user(&self) -> Option<&str> {
+        None
+    }
+
+    /// A resource that is to follow this one, unless the catalog has its like.
+    fn companion(&self) -> Option<&Resource> {
         None
     }
 
@@ -232,7 +245,7 @@ impl<F: Format> Provider for Entry<F> {
     }
 
     fn identity(&self) -> Option<Identity> {
-        Some(self.name.as_str().into())
+        Some(F::identity(&self.name).into())
     }
 
     fn inspect(&mut self, system: &System) -> Result<Map<Str, Value>> {
@@ -246,6 +259,11 @@ impl<F: Format> Provider for Entry<F> {
 
     fn check_tools(&mut self, system: &System) -> Result<()> {
         self.format.check_tools(system)
+    }
+
+    fn generate(&mut self, catalog: &Index, _: &System) -> Result<Generated> {
+        let missing = self.format.companion().filter(|other| catalog.find(&other.reference()).is_none());
+        Ok(Generated { resources: missing.into_iter().cloned().collect(), come_first: false })
     }
 
     fn automatic_edges(&self, _: &Index) -> Vec<AutomaticEdge> {

@@ -124,6 +124,7 @@ impl Provider for Mount {
         let inside = format!("{}/", self.entry.name);
         let files = catalog
             .of_type("File")
+            .filter(|_| !catalog.catalog.is_of_puppet_3())
             .filter(|file| disk::normalized(&Attributes::of(file).name("path")).starts_with(&inside));
         let files = files.map(|file| AutomaticEdge { relation: Relation::Before, reference: file.reference() });
         above.map(|path| AutomaticEdge::require("Mount", path)).chain(files).collect()
