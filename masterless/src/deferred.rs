@@ -28,13 +28,15 @@ impl Resolver for Functions<'_> {
                 module.as_deref() != Some("stdlib") && self.plugins.has_library()
             }
             Some(FunctionSource::Puppet(_)) => false,
-            None => functions::core(&call.name).is_none(),
+            None => !functions::builtins(self.environment.dialect()).contains_key(call.name.as_str()),
         };
         if needs_library {
             return self.plugins.call_function(call);
         }
         let (value, options) = (Value::Deferred(Arc::new(call.clone())), Options::default());
-        match with_evaluator(self.environment, self.node, &options, |evaluator| evaluator.resolve_deferred(&value)) {
+        match with_evaluator(self.environment, self.node, &options, |evaluator| {
+            functions::resolve_deferred(evaluator, &value)
+        }) {
             // A deferred template may call a synced function, which the compiler cannot see.
             Err(_) if call.name == "inline_epp" && self.plugins.has_library() => self.plugins.call_function(call),
             result => Ok(result?),

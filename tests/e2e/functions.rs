@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use kukla_compiler::functions::{self, Builtin};
+use kukla_model::settings::Dialect;
 use rayon::prelude::*;
 use serde_json::Value;
 
@@ -12,16 +13,22 @@ use crate::support::{Run, Site};
 
 #[test]
 fn each_example_gives_its_result() {
-    // Hiera's backends have no example, since only Hiera can call them.
-    let all: Vec<_> =
-        functions::all_core().chain(functions::stdlib()).filter(|builtin| builtin.example.is_some()).collect();
-    let faults: Vec<_> = all.par_iter().filter_map(|builtin| Some((builtin.name, fault(builtin)?))).collect();
+    let modern = builtins(Dialect::Seven).chain(functions::stdlib()).map(|builtin| (builtin, "7"));
+    let all: Vec<_> = modern.chain(builtins(Dialect::Three).map(|builtin| (builtin, "3"))).collect();
+    let faults: Vec<_> = all
+        .par_iter()
+        .filter_map(|&(builtin, dialect)| Some((builtin.name, dialect, fault(builtin, dialect)?)))
+        .collect();
     assert!(faults.is_empty(), "{faults:#?}");
 }
 
-fn fault(builtin: &Builtin) -> Option<String> {
+fn builtins(dialect: Dialect) -> impl Iterator<Item = &'static Builtin> {
+    functions::builtins(dialect).values().copied()
+}
+
+fn fault(builtin: &Builtin, dialect: &str) -> Option<String> {
     let (code, result) = builtin.example?;
-    let (setup, last) = code.rsplit_once('\n').unwrap_or(("", code));
+    let (setup, last) = if result.is_empty() { (code, "") } else { code.rsplit_once('\n').unwrap_or(("", code)) };
     let manifest = format!("{setup}\nnotify {{ 'example': message => [[{last}], [{result}]] }}");
     let site = Site::new(&[
         ("manifests/site.pp", &manifest),
@@ -34,7 +41,9 @@ fn fault(builtin: &Builtin) -> Option<String> {
         let folder = if is_modern { "functions" } else { "parser/functions" };
         site.write(&format!("modules/stdlib/lib/puppet/{folder}/{}.rb", stand_in.name.replace("::", "/")), "");
     }
-    let outcome = site.kukla(&["compile", "web1.example.com", "--facts=facts.json", "--format=json"]).run();
+    let outcome = site
+        .kukla(&["compile", "web1.example.com", "--facts=facts.json", "--format=json", "--compatibility", dialect])
+        .run();
     let Ok(catalog) = serde_json::from_str::<Value>(&outcome.stdout) else { return Some(outcome.stderr) };
     let notice = catalog["resources"].as_array().unwrap().iter().find(|resource| resource["title"] == "example");
     let message = &notice.unwrap()["parameters"]["message"];
@@ -49,8 +58,9 @@ fn the_functions_page_is_current() {
     let page = fs::read_to_string(&path).unwrap();
     let introduction = page.split("\n## ").next().unwrap();
     let current = introduction.to_owned()
-        + &section("Puppet's functions", functions::all_core())
-        + &section("Functions of stdlib", functions::stdlib());
+        + &section("Puppet's functions", builtins(Dialect::Seven))
+        + &section("Functions of stdlib", functions::stdlib())
+        + &section("Functions of Puppet 3", builtins(Dialect::Three));
     crate::support::assert_page_is_current("functions.md", &current);
 }
 
@@ -64,7 +74,8 @@ fn section(title: &str, builtins: impl Iterator<Item = &'static Builtin>) -> Str
             writeln!(text, "- `{name}{signature}`").unwrap();
         }
         if let Some((code, result)) = example {
-            writeln!(text, "\n```puppet\n{code}\n# => {result}\n```").unwrap();
+            let result = if result.is_empty() { String::new() } else { format!("# => {result}\n") };
+            writeln!(text, "\n```puppet\n{code}\n{result}```").unwrap();
         }
     }
     text

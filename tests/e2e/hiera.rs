@@ -1,4 +1,4 @@
-//! `kukla lookup`, eyaml, `extlookup`, and data that runs away. The rules of Hiera itself are conformance cases.
+//! `kukla lookup`, eyaml, and data that runs away. The rules of Hiera itself are conformance cases.
 
 use std::process::Command;
 
@@ -158,22 +158,64 @@ fn values_that_eyaml_encrypted_are_decrypted() {
     reveal("block").exits(1).says("another key").says("common.yaml:1");
 }
 
+fn hiera_1(backends: &str, files: &[(&str, &str)]) -> Site {
+    let config = format!(
+        ":backends: {backends}
+:hierarchy: ['%{{role}}', common]
+:yaml:
+  :datadir: $ROOT/data
+\
+         :eyaml:
+  :datadir: $ROOT/data
+  :pkcs7_private_key: '%{{settings::confdir}}/keys/private_key.pkcs7.pem'"
+    );
+    let site = Site::new(files);
+    site.write("hiera.yaml", &config);
+    site.write("facts.json", "{}");
+    site.write("manifests/site.pp", "node web1 { $role = 'web' }");
+    site
+}
+
 #[test]
-fn extlookup_reads_csv_files_in_a_classic_site() {
-    let manifest = "
-        $extlookup_datadir = '$ROOT/extdata'
-        $extlookup_precedence = ['absent', 'os_%{kernel}', 'common']
-        $found = [extlookup('a'), extlookup('list'), extlookup('a', 'x', 'first'), extlookup('no', 7)]
-        notify { 'm': message => $found }";
-    let site = Site::new(&[
-        ("facts.json", r#"{"kernel": "Linux"}"#),
-        ("manifests/site.pp", manifest),
-        ("extdata/os_Linux.csv", "\u{feff}a,on %{kernel}\r\na,second\r\n"),
-        ("extdata/common.csv", "a,common\n\nlist,\"x,y\",z"),
-        ("extdata/first.csv", "a,first"),
-    ]);
-    let compile = || site.kukla(&["compile", "web1", "--facts=facts.json", "--format=json"]).run();
-    compile().exits(0).says(r#"["on Linux",["x,y","z"],"first",7]"#);
-    site.write("manifests/site.pp", "$a = extlookup('a')");
-    compile().exits(1).says("no match found for 'a'");
+fn lookup_uses_hiera_1_in_a_puppet_3_site() {
+    let data = [
+        (
+            "data/web.yaml",
+            "a.b: [x]
+n: 1",
+        ),
+        (
+            "data/common.yaml",
+            "a.b: y
+loop: \"%{hiera('loop')}\"",
+        ),
+    ];
+    let site = hiera_1("yaml", &data);
+    let ask = |arguments: &[&str]| lookup(&site, &[arguments, &["--compatibility=3"]].concat());
+    assert_eq!(ask(&["a.b", "--merge=unique", "--format=json"]).exits(0).json(), json!(["x", "y"]));
+    ask(&["a.b", "--explain"]).exits(0).says("data/web.yaml:1 (%{role}): found ['x']");
+    ask(&["n", "--merge=unique"]).exits(1).says("must be an Array or a String");
+    ask(&["a.b", "--merge=hash"]).exits(1).says("must be a Hash");
+    ask(&["loop"]).exits(1).says("nested more than");
+    ask(&["absent"]).exits(1).says("no value for `absent`");
+}
+
+#[test]
+fn hiera_1_refuses_another_backend_by_name() {
+    lookup(&hiera_1("[yaml, gpg]", &[]), &["a", "--compatibility=3"]).exits(1).says("backend `gpg` is not supported");
+}
+
+#[test]
+fn hiera_1_decrypts_and_hides_eyaml() {
+    if !require("eyaml") {
+        return;
+    }
+    let site = hiera_1("[eyaml, yaml]", &[]);
+    eyaml(&site, &["createkeys"]);
+    let secret = eyaml(&site, &["encrypt", "--output=string", "--string=hunter2 %{role}"]);
+    site.write("data/common.eyaml", &format!("password: {secret}"));
+    site.write("data/web.yaml", "url: \"db:%{hiera('password')}\"");
+    lookup(&site, &["url", "--compatibility=3", "--show-secrets"]).exits(0).says("db:hunter2 web");
+    lookup(&site, &["url", "--compatibility=3"]).exits(0).never_says("hunter2");
+    lookup(&site, &["url", "--compatibility=3", "--explain"]).exits(0).never_says("hunter2");
 }

@@ -33,6 +33,18 @@ impl Host for Evaluator {
         self.catalog.nearest_class(self.scope)
     }
 
+    fn container_title(&self) -> Str {
+        self.catalog.resources[self.container()].title.clone()
+    }
+
+    fn include_if_exists(&mut self, class: &str) -> Result<bool> {
+        let exists = self.catalog.full_class_name(self.scope, class)?.is_some();
+        if exists {
+            self.include(&[class.into()])?;
+        }
+        Ok(exists)
+    }
+
     fn call_site(&self) -> Location {
         self.call_site()
     }

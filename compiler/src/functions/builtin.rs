@@ -11,7 +11,7 @@ pub struct Builtin {
     pub name: &'static str,
     /// One sentence for the reference.
     pub summary: &'static str,
-    /// Puppet code, and a literal for the value of its last line. A test compiles both and compares them.
+    /// Puppet code, and a literal for the value of its last line, if that has one. A test compiles and compares them.
     /// Hiera's backends have none, since only Hiera can give them their arguments.
     pub example: Option<(&'static str, &'static str)>,
     pub(super) overloads: &'static [Overload],

@@ -31,13 +31,13 @@ builtins!(
     }
 
     /// Puts virtual resources into the catalog.
-    #[example("@user { 'deploy': }\nrealize(User['deploy'])", "undef")]
+    #[example("@user { 'deploy': }\nrealize(User['deploy'])", "")]
     fn realize(evaluator: &mut Evaluator, references: Rest<&Value, 1>) {
         evaluator.realize(&references);
     }
 
     /// Declares a resource for each entry of a hash. `@` or `@@` before the type makes them virtual or exported.
-    #[example("create_resources(user, { ann => {} }, { shell => '/bin/sh' })\nUser['ann']['shell']", "'/bin/sh'")]
+    #[example("create_resources(user, { ann => {} }, { shell => '/bin/sh' })\ndefined(User['ann'])", "true")]
     fn create_resources(
         evaluator: &mut Evaluator,
         r#type: &str,

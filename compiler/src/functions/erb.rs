@@ -13,7 +13,7 @@ use crate::profile::Category;
 
 builtins!(
     /// Renders ERB templates of modules, as in `ntp/ntp.conf.erb`, in the calling scope, and joins the results.
-    #[example("if false { template('motd/motd.erb') }", "undef")]
+    #[example("if false { $motd = template('motd/motd.erb') }", "")]
     fn template(evaluator: &mut Evaluator, paths: Rest<&str, 1>) -> Result<Value> {
         render_each(evaluator, paths, Erb::from_file)
     }

@@ -60,7 +60,7 @@ builtins!(
 
     #[overload]
     fn call_deferred(evaluator: &mut Evaluator, deferred: &Deferred) -> Result<Value> {
-        let arguments = deferred.arguments.iter().map(|argument| evaluator.resolve_deferred(argument));
+        let arguments = deferred.arguments.iter().map(|argument| resolve_deferred(evaluator, argument));
         let mut arguments = arguments.collect::<Result<Vec<_>>>()?;
         match deferred.name.strip_prefix('$') {
             Some(variable) => {
@@ -94,21 +94,20 @@ builtins!(
     }
 );
 
-impl Evaluator {
-    /// Makes every `Deferred` call in a value. A name that starts with `$` digs into that variable.
-    pub fn resolve_deferred(&mut self, value: &Value) -> Result<Value> {
-        Ok(match value {
-            Value::Deferred(call) => call_deferred(self, call)?,
-            Value::Array(items) => {
-                items.iter().map(|item| self.resolve_deferred(item)).collect::<Result<Vec<_>>>()?.into()
-            }
-            Value::Hash(entries) => {
-                let entries =
-                    entries.iter().map(|(key, item)| Ok((self.resolve_deferred(key)?, self.resolve_deferred(item)?)));
-                Value::Hash(Arc::new(entries.collect::<Result<_>>()?))
-            }
-            Value::Sensitive(secret) => Value::sensitive(self.resolve_deferred(secret)?),
-            other => other.clone(),
-        })
-    }
+/// Makes every `Deferred` call in a value. A name that starts with `$` digs into that variable.
+pub fn resolve_deferred(evaluator: &mut Evaluator, value: &Value) -> Result<Value> {
+    Ok(match value {
+        Value::Deferred(call) => call_deferred(evaluator, call)?,
+        Value::Array(items) => {
+            items.iter().map(|item| resolve_deferred(evaluator, item)).collect::<Result<Vec<_>>>()?.into()
+        }
+        Value::Hash(entries) => {
+            let entries = entries
+                .iter()
+                .map(|(key, item)| Ok((resolve_deferred(evaluator, key)?, resolve_deferred(evaluator, item)?)));
+            Value::Hash(Arc::new(entries.collect::<Result<_>>()?))
+        }
+        Value::Sensitive(secret) => Value::sensitive(resolve_deferred(evaluator, secret)?),
+        other => other.clone(),
+    })
 }

@@ -29,7 +29,8 @@ builtins!(
     #[example("[1, 2, 3].filter |$n| { $n > 1 }", "[2, 3]")]
     fn filter(evaluator: &mut Evaluator, items: Iterable, lambda: Lambda<1, 2>) -> Result<Value> {
         let is_hash = items.value.as_hash().is_some() || lambda.arity().contains(&2) && items.items.is_pairs();
-        let (mut kept, mut entries) = (Vec::new(), Hash::default());
+        let mut kept = Vec::new();
+        let mut entries = Hash::default();
         let outcome = visit(evaluator, items.items, &lambda, |item, result| {
             match item {
                 _ if !result.is_truthy() => {}

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use kukla_model::settings::Dialect;
 use kukla_model::{Str, Value};
 
-use super::{Builtin, StandIn};
+use super::{Builtin, StandIn, builtins, three};
 use crate::error::Fault;
-use crate::eval::{Block, Callable, Evaluator};
-use crate::loader::{Environment, FunctionSource, Kind};
+use crate::eval::{Block, Callable, Evaluator, FunctionKind};
+use crate::loader::{Environment, FunctionSource, Kind, RubyApi};
 use crate::{Error, Result, bridge, memo_table, resolve};
 
 memo_table!(Callees: Str => Arc<dyn Callable>);
@@ -19,25 +20,49 @@ struct Ruby {
 }
 
 pub fn find(environment: &Environment, name: &str) -> Result<Arc<dyn Callable>> {
-    environment.memo::<Callees>(name, || {
-        if let Some(builtin) = super::core(name) {
-            return Ok(Arc::new(builtin));
+    let find = if environment.dialect() == Dialect::Three { in_puppet_3 } else { in_later_puppet };
+    environment.memo::<Callees>(name, || find(environment, name)?.ok_or_else(|| unknown(environment, name)))
+}
+
+fn in_later_puppet(environment: &Environment, name: &str) -> Result<Option<Arc<dyn Callable>>> {
+    if let Some(&builtin) = builtins(environment.dialect()).get(name) {
+        return Ok(Some(Arc::new(builtin)));
+    }
+    Ok(match environment.function(name)? {
+        Some(FunctionSource::Puppet(function)) => Some(Arc::new(environment.resolver().function(&function))),
+        Some(source) => {
+            let stand_in = StandIn::find(environment, name, &source);
+            Some(Arc::new(Ruby { name: name.into(), source, stand_in }))
         }
-        Ok(match environment.function(name)? {
-            Some(FunctionSource::Puppet(function)) => Arc::new(environment.resolver().function(&function)),
-            Some(source) => {
-                let stand_in = StandIn::find(environment, name, &source);
-                Arc::new(Ruby { name: name.into(), source, stand_in })
-            }
-            None if name == super::EXTLOOKUP.name && environment.is_classic() => Arc::new(super::EXTLOOKUP),
-            None => return Err(unknown(environment, name)),
-        })
+        None => None,
     })
+}
+
+/// No stand-in runs here: they were tested against stdlib under later versions of Puppet only.
+fn in_puppet_3(environment: &Environment, name: &str) -> Result<Option<Arc<dyn Callable>>> {
+    match environment.function(name)? {
+        Some(source @ FunctionSource::Ruby { api: RubyApi::Legacy, .. }) if three::is_replaceable(name) => {
+            Ok(Some(Arc::new(Ruby { name: name.into(), source, stand_in: None })))
+        }
+        _ => Ok(builtins(Dialect::Three).get(name).map(|&builtin| Arc::new(builtin) as _)),
+    }
 }
 
 fn unknown(environment: &Environment, name: &str) -> Error {
     let error = environment.not_found(Kind::Function, name).of_kind(Fault::Call);
-    if error.help.is_some() { error } else { error.suggest(name, super::all_core().map(|builtin| builtin.name)) }
+    if builtins(Dialect::Seven).contains_key(name) {
+        error.help("Puppet 3 lacks this function: it needs a module that has it, or `compatibility = 7`")
+    } else if builtins(Dialect::Three).contains_key(name) {
+        error.help("only Puppet 3 has this function: it needs `compatibility = 3`")
+    } else if error.help.is_none() {
+        error.suggest(name, builtins(environment.dialect()).keys())
+    } else {
+        error
+    }
+}
+
+fn kind(gives_value: bool) -> Option<FunctionKind> {
+    Some(if gives_value { FunctionKind::Value } else { FunctionKind::Statement })
 }
 
 impl Callable for &'static Builtin {
@@ -47,6 +72,10 @@ impl Callable for &'static Builtin {
 
     fn sees_scope(&self) -> bool {
         Builtin::sees_scope(self)
+    }
+
+    fn kind(&self, _: &mut Evaluator) -> Result<Option<FunctionKind>> {
+        Ok(kind(self.gives_value()))
     }
 }
 
@@ -68,5 +97,9 @@ impl Callable for Ruby {
 
     fn sees_scope(&self) -> bool {
         self.stand_in.as_ref().is_none_or(StandIn::sees_scope)
+    }
+
+    fn kind(&self, evaluator: &mut Evaluator) -> Result<Option<FunctionKind>> {
+        bridge::gives_value(evaluator, &self.name, &self.source).map(kind)
     }
 }

@@ -7,7 +7,6 @@ mod builtin;
 mod declaring;
 mod epp;
 mod erb;
-mod extlookup;
 mod flow;
 mod iteration;
 mod library;
@@ -15,16 +14,19 @@ mod logging;
 mod lookup;
 mod parameters;
 mod stdlib;
+mod three;
 mod value;
 
 use std::sync::LazyLock;
 
 use kukla_model::Map;
+use kukla_model::settings::Dialect;
 
 pub use builtin::Builtin;
-pub use extlookup::EXTLOOKUP;
+pub use flow::resolve_deferred;
 pub use library::find;
-pub use stdlib::{StandIn, stdlib};
+use stdlib::StandIn;
+pub use stdlib::stdlib;
 
 /// What the file of any topic is written with.
 mod prelude {
@@ -39,13 +41,15 @@ mod prelude {
 }
 
 /// The functions of Puppet 7 and 8.
-pub fn all_core() -> impl Iterator<Item = &'static Builtin> {
+fn modern() -> impl Iterator<Item = &'static Builtin> {
     let topics = [declaring::ALL, epp::ALL, erb::ALL, flow::ALL, iteration::ALL, logging::ALL, lookup::ALL];
     topics.into_iter().chain(value::TOPICS).flatten()
 }
 
-pub fn core(name: &str) -> Option<&'static Builtin> {
-    static BY_NAME: LazyLock<Map<&str, &Builtin>> =
-        LazyLock::new(|| all_core().map(|builtin| (builtin.name, builtin)).collect());
-    BY_NAME.get(name).copied()
+/// The functions that Puppet itself has.
+pub fn builtins(dialect: Dialect) -> &'static Map<&'static str, &'static Builtin> {
+    type Table = LazyLock<Map<&'static str, &'static Builtin>>;
+    static THREE: Table = LazyLock::new(|| three::all().map(|builtin| (builtin.name, builtin)).collect());
+    static MODERN: Table = LazyLock::new(|| modern().map(|builtin| (builtin.name, builtin)).collect());
+    if dialect == Dialect::Three { &THREE } else { &MODERN }
 }

@@ -72,7 +72,8 @@ fn resolve(host: &mut impl Host, config: &Config) -> Result<Hierarchy> {
         });
         levels.collect()
     };
-    let (levels, default_levels) = (resolve_all(&config.levels)?, resolve_all(&config.default_levels)?);
+    let levels = resolve_all(&config.levels)?;
+    let default_levels = resolve_all(&config.default_levels)?;
     Ok(Hierarchy { levels, default_levels, dependencies: interpolator.config.unwrap_or_default().dependencies })
 }
 
@@ -116,7 +117,8 @@ impl Level {
     fn globs(&self, interpolator: &mut Interpolator<impl Host>, patterns: &[Str]) -> Result<Vec<Location>> {
         let mut locations = Vec::new();
         for pattern in patterns {
-            let (glob, environment) = (interpolator.string(pattern)?, interpolator.host.environment());
+            let glob = interpolator.string(pattern)?;
+            let environment = interpolator.host.environment();
             let matches = environment.glob(&self.datadir, &glob)?;
             let files = matches.iter().filter(|path| environment.is_file(path));
             locations.extend(files.map(|file| Location::file(pattern, file)));
@@ -162,11 +164,14 @@ impl Location {
 
 /// Ruby's `Pathname#+`, which resolves a leading `..` by name, and not through a symbolic link.
 fn join(base: &Path, relative: &str) -> PathBuf {
-    let (mut joined, mut rest) = (base.to_owned(), Path::new(relative).components());
+    let mut joined = base.to_owned();
+    let mut rest = Path::new(relative).components();
     loop {
         match rest.clone().next() {
             Some(Component::CurDir) => {}
-            Some(Component::ParentDir) if joined.file_name().is_some() => drop(joined.pop()),
+            Some(Component::ParentDir) if joined.file_name().is_some() => {
+                joined.pop();
+            }
             None => return joined,
             Some(_) => return joined.join(rest),
         }

@@ -53,7 +53,8 @@ impl Holdings {
 
 /// Each `%{...}` becomes `*`, except the environment's name, which is known.
 fn wildcards(pattern: &str, environment: &str) -> String {
-    let (mut glob, mut rest) = (String::new(), pattern);
+    let mut glob = String::new();
+    let mut rest = pattern;
     while let Some((before, after)) = rest.split_once("%{")
         && let Some((variable, after)) = after.split_once('}')
     {

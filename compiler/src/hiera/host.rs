@@ -20,6 +20,10 @@ pub trait Host: Sized {
     /// A variable of the running code. One that is set to undef is `Some`.
     fn variable(&self, name: &str) -> Option<Value>;
     fn current_class(&self) -> Option<Str>;
+    /// The title of the running class, node or defined resource.
+    fn container_title(&self) -> Str;
+    /// False if there is no such class.
+    fn include_if_exists(&mut self, class: &str) -> Result<bool>;
     /// Where the lookup was asked for.
     fn call_site(&self) -> Location;
     /// Warns or fails, as the `strict` setting says.

@@ -14,12 +14,36 @@ use crate::{Result, bail};
 const MAX_DEPTH: usize = 300;
 /// The text that one lookup may make. Each `%{...}` counts as 1 KiB, so that aliases which multiply end too.
 const MAX_BYTES: usize = 128 << 20;
-const BYTES_PER_EXPRESSION: usize = 1 << 10;
+pub const BYTES_PER_EXPRESSION: usize = 1 << 10;
 
 #[derive(Default)]
 pub struct Budget {
     depth: usize,
     bytes: usize,
+}
+
+impl Budget {
+    pub fn enter(&mut self) -> Result<()> {
+        match self.depth {
+            0 => self.bytes = 0,
+            MAX_DEPTH => bail!("Hiera data and its interpolations are nested more than {MAX_DEPTH} deep"),
+            _ => {}
+        }
+        self.depth += 1;
+        Ok(())
+    }
+
+    pub fn leave(&mut self) {
+        self.depth -= 1;
+    }
+
+    pub fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.bytes += bytes;
+        if self.bytes > MAX_BYTES {
+            bail!("interpolations in Hiera data expand to more than {} MiB", MAX_BYTES >> 20);
+        }
+        Ok(())
+    }
 }
 
 /// A variable that a hierarchy was made from, and the value that it had.
@@ -73,29 +97,19 @@ impl<H: Host> Interpolator<'_, H> {
     }
 
     fn deeper(&mut self, run: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Value> {
-        let budget = &mut self.host.hiera_mut().budget;
-        match budget.depth {
-            0 => budget.bytes = 0,
-            MAX_DEPTH => bail!("Hiera data and its interpolations are nested more than {MAX_DEPTH} deep"),
-            _ => {}
-        }
-        budget.depth += 1;
+        self.host.hiera_mut().budget.enter()?;
         let result = run(self);
-        self.host.hiera_mut().budget.depth -= 1;
+        self.host.hiera_mut().budget.leave();
         result
     }
 
     fn spend(&mut self, bytes: usize) -> Result<()> {
-        let budget = &mut self.host.hiera_mut().budget;
-        budget.bytes += bytes;
-        if budget.bytes > MAX_BYTES {
-            bail!("interpolations in Hiera data expand to more than {} MiB", MAX_BYTES >> 20);
-        }
-        Ok(())
+        self.host.hiera_mut().budget.spend(bytes)
     }
 
     fn text(&mut self, subject: &str) -> Result<Value> {
-        let (mut output, mut rest) = (String::new(), subject);
+        let mut output = String::new();
+        let mut rest = subject;
         while let Some((before, opened)) = rest.split_once("%{")
             && let Some((inside, after)) = opened.split_once('}')
         {

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use kukla_model::settings::Dialect;
 use kukla_model::{Map, Str};
 
 use super::Host;
@@ -83,7 +84,8 @@ pub fn config(host: &mut impl Host, id: LayerId) -> Result<Option<Arc<Config>>> 
     if let Some(layer) = host.hiera_mut().layers.get_mut(id) {
         return Ok(layer.config.clone());
     }
-    let (name, environment) = (id.name(), host.environment());
+    let name = id.name();
+    let environment = host.environment();
     let cached = environment.memo::<Configs>(&name, || Ok(load(environment, &name)?.map(Arc::new)));
     let mut config = cached.map_err(|error| match host.call_site() {
         site if error.location.is_some() && site.span.end > 0 => error.related(site, "read for this lookup"),
@@ -92,7 +94,8 @@ pub fn config(host: &mut impl Host, id: LayerId) -> Result<Option<Arc<Config>>> 
     if name != LayerName::Global && config.take_if(|config| config.version == 3).is_some() {
         host.doubt(|| format!("the hiera.yaml of the {name} layer is ignored: it has no `version: 5`"))?;
     }
-    let (layers, layer) = (&mut host.hiera_mut().layers, Layer { config: config.clone(), hierarchy: None });
+    let layers = &mut host.hiera_mut().layers;
+    let layer = Layer { config: config.clone(), hierarchy: None };
     match name {
         LayerName::Global => layers.global = Some(layer),
         LayerName::Environment => layers.environment = Some(layer),
@@ -106,6 +109,9 @@ pub fn environment_is_version_5(host: &mut impl Host) -> Result<bool> {
 }
 
 pub fn load(environment: &Environment, layer: &LayerName) -> Result<Option<Config>> {
+    if environment.dialect() == Dialect::Three {
+        return (*layer == LayerName::Global).then(|| super::one::load(environment)).transpose();
+    }
     let settings = environment.settings();
     let (path, provider, function) = match layer {
         LayerName::Global => {
@@ -123,7 +129,7 @@ pub fn load(environment: &Environment, layer: &LayerName) -> Result<Option<Confi
     };
     let root = path.parent().unwrap_or(Path::new(""));
     let source = environment.read(&path)?;
-    let config = source.map(|source| Config::parse(&source, root, layer, &settings.codedir)).transpose()?;
+    let config = source.map(|source| Config::parse(environment, &source, root, layer)).transpose()?;
     // Puppet 4 chose a layer's data by a provider's name, which still counts where there is no version 5 file.
     match (config, provider.as_deref()) {
         (Some(config), _) if config.version == 5 => Ok(Some(config)),

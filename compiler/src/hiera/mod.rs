@@ -3,6 +3,7 @@
 //! A key is sought in three layers: global, the environment, and the module that the key names. Each layer's
 //! `hiera.yaml` ([`config`]) lists levels, which a node's variables turn into locations ([`hierarchy`]), which a
 //! [`backend`] reads. What they hold is [`interpolate`]d and [`merge`]d, as the data's own [`options`] say.
+//! Puppet 3 has a simpler Hiera, in [`one`].
 //!
 //! Every class parameter is looked up and most are not found, so a miss is what must be cheap. Files are parsed once
 //! per environment and a hierarchy is resolved once per compile. After that a miss is one probe of a hash per file,
@@ -18,12 +19,14 @@ mod interpolate;
 mod key;
 mod layer;
 mod merge;
+pub mod one;
 mod options;
 mod search;
 mod trace;
 
 use std::sync::Arc;
 
+use kukla_model::settings::Dialect;
 use kukla_model::value::Key;
 use kukla_model::{Hash, Str, Value};
 
@@ -90,7 +93,8 @@ impl Mode {
 
 /// Looks one key up. Without a `merge`, the key's `lookup_options` choose it.
 fn lookup(host: &mut impl Host, key: &str, merge: Option<&Merge>) -> Result<Option<Value>> {
-    trace::traced(host, key, |host| search::lookup(host, key, merge))
+    let search = if host.environment().dialect() == Dialect::Three { one::lookup } else { search::lookup };
+    trace::traced(host, key, |host| search(host, key, merge))
 }
 
 /// The value of the first key that has one, for a function call.

@@ -97,7 +97,7 @@ impl Search<'_> {
     fn at(self, host: &mut impl Host, level: &Level, location: &Location) -> Result<Option<Value>> {
         let place = backend::Place { layer: self.layer, level, location };
         let outcome = place.find(host, self.key)?;
-        trace::note_step(host, place, &outcome);
+        trace::note_step(host, || place.step(self.key, &outcome));
         Ok(outcome.into_value())
     }
 

@@ -3,7 +3,6 @@
 use kukla_model::{Str, Value};
 
 use super::Host;
-use super::backend::{Backend, Place};
 use super::{LayerName, Merge, State};
 use crate::Result;
 use crate::source::Location;
@@ -74,10 +73,14 @@ impl Trace {
     }
 
     fn conceal(&mut self) {
-        self.value.iter_mut().for_each(conceal);
+        if let Some(value) = &mut self.value {
+            conceal(value);
+        }
         for step in &mut self.steps {
             step.conceal();
-            step.lookups.iter_mut().for_each(Self::conceal);
+            for lookup in &mut step.lookups {
+                lookup.conceal();
+            }
         }
     }
 }
@@ -124,7 +127,9 @@ pub fn traced<H: Host>(
         if trace.is_secret() || result.is_err() {
             trace.conceal();
         } else if trace.steps.iter().any(Step::is_secret) {
-            trace.value.iter_mut().for_each(conceal);
+            if let Some(value) = &mut trace.value {
+                conceal(value);
+            }
         }
         tracer.open.last_mut().map_or(&mut tracer.finished, |outer| &mut outer.pending).push(trace);
     }
@@ -144,17 +149,11 @@ pub fn note_merge(host: &mut impl Host, merge: &Merge, is_from_options: bool) {
     }
 }
 
-pub fn note_step(host: &mut impl Host, place: Place, outcome: &Outcome) {
+/// `describe` also tells whether the value was decrypted.
+pub fn note_step(host: &mut impl Host, describe: impl FnOnce() -> (Step, bool)) {
     let Some(trace) = host.hiera_mut().open_trace() else { return };
-    let mut step = Step {
-        layer: place.layer.name(),
-        level: place.level.declared.name.clone(),
-        pattern: place.location.pattern.clone(),
-        address: place.location.address.text().cloned(),
-        outcome: outcome.clone(),
-        lookups: std::mem::take(&mut trace.pending),
-    };
-    let is_encrypted = matches!(place.level.declared.backend, Backend::Eyaml) && place.is_encrypted(&trace.key);
+    let (mut step, is_encrypted) = describe();
+    step.lookups = std::mem::take(&mut trace.pending);
     if is_encrypted || step.lookups.iter().any(Trace::is_secret) {
         step.conceal();
     }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use kukla_model::settings::Dialect;
 use kukla_model::{Map, Str};
 
 use super::Environment;
@@ -93,7 +94,9 @@ impl Environment {
     }
 
     pub(super) fn global_ruby_functions(&self) -> Result<Arc<RubyFiles>> {
-        self.memo::<FunctionFiles>(&(), || self.ruby_files(&[MODERN_FUNCTIONS, LEGACY_FUNCTIONS]))
+        let folders: &[_] =
+            if self.dialect() == Dialect::Three { &[LEGACY_FUNCTIONS] } else { &[MODERN_FUNCTIONS, LEGACY_FUNCTIONS] };
+        self.memo::<FunctionFiles>(&(), || self.ruby_files(folders))
     }
 
     pub(super) fn ruby_types(&self) -> Result<Arc<RubyFiles>> {

@@ -76,7 +76,8 @@ fn scale(operator: char, span: Timespan, by: &Value) -> Option<Value> {
             return ratio.is_finite().then_some(ratio.into());
         }
         ('%', Value::Int(divisor)) => {
-            let (seconds, divisor) = (span.whole_seconds(), i128::from(*divisor));
+            let seconds = span.whole_seconds();
+            let divisor = i128::from(*divisor);
             return i64::try_from(seconds - floor_div(seconds, divisor)? * divisor).ok().map(Into::into);
         }
         _ => return None,

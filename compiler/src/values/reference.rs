@@ -122,7 +122,8 @@ fn replace_rich(value: &Value, replace: &mut impl FnMut(&Value) -> Result<Option
         Value::Hash(entries) => {
             let mut copy = None;
             for (position, (key, item)) in entries.iter().enumerate() {
-                let (new_key, new_item) = (replace_rich(key, replace)?, replace_rich(item, replace)?);
+                let new_key = replace_rich(key, replace)?;
+                let new_item = replace_rich(item, replace)?;
                 if new_key.is_some() || new_item.is_some() {
                     let copy = copy.get_or_insert_with(|| Vec::from_iter(kukla_model::Hash::clone(entries)));
                     if let Some(slot) = copy.get_mut(position) {

@@ -134,7 +134,9 @@ fn without_dots(path: &str) -> Str {
     for segment in path.split('/').skip(1) {
         match segment {
             "." => {}
-            ".." => drop(kept.pop()),
+            ".." => {
+                kept.pop();
+            }
             _ => kept.push(segment),
         }
     }
@@ -146,15 +148,26 @@ fn without_dots(path: &str) -> Str {
 
 impl fmt::Display for Uri {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.scheme.iter().try_for_each(|scheme| write!(f, "{scheme}:"))?;
+        if let Some(scheme) = &self.scheme {
+            write!(f, "{scheme}:")?;
+        }
         if self.host.as_ref().is_some_and(|host| !host.is_empty()) || self.has_scheme("file") {
             f.write_str("//")?;
         }
-        self.userinfo.iter().try_for_each(|userinfo| write!(f, "{userinfo}@"))?;
+        if let Some(userinfo) = &self.userinfo {
+            write!(f, "{userinfo}@")?;
+        }
         f.write_str(self.host.as_deref().unwrap_or_default())?;
-        self.port.iter().try_for_each(|port| write!(f, ":{port}"))?;
+        if let Some(port) = &self.port {
+            write!(f, ":{port}")?;
+        }
         f.write_str(&self.path)?;
-        self.query.iter().try_for_each(|query| write!(f, "?{query}"))?;
-        self.fragment.iter().try_for_each(|fragment| write!(f, "#{fragment}"))
+        if let Some(query) = &self.query {
+            write!(f, "?{query}")?;
+        }
+        if let Some(fragment) = &self.fragment {
+            write!(f, "#{fragment}")?;
+        }
+        Ok(())
     }
 }

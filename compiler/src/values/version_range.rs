@@ -66,7 +66,8 @@ impl Interval {
             let [lower, upper] = [lower, upper].map(|end| Version::parse_partial(end).map(|(end, _)| Included(end)));
             return Some(Self { lower: lower?, upper: upper? });
         }
-        let (mut interval, mut words) = (Self::ALL, words.into_iter());
+        let mut interval = Self::ALL;
+        let mut words = words.into_iter();
         while let Some(word) = words.next() {
             let (operator, attached) = word.split_at(word.len() - word.trim_start_matches(OPERATOR_CHARACTERS).len());
             let operand = if attached.is_empty() { words.next()? } else { attached };

@@ -195,7 +195,8 @@ impl<'a> Builder<'a> {
             if key.as_str() == Some("<<") && !is_literal && merge(&mut entries, &value, is_list) {
                 continue;
             }
-            let key = key.as_rich::<Foreign>().map(|foreign| foreign.text().clone().into()).unwrap_or(key);
+            let foreign = key.as_rich::<Foreign>().filter(|_| self.objects != Objects::Keep);
+            let key = foreign.map(|foreign| foreign.text().clone().into()).unwrap_or(key);
             if let (0, Value::String(name), Some(range)) = (depth, &key, span.byte_range()) {
                 self.keys.push((name.clone(), range.start + self.skipped..range.end + self.skipped));
             }
@@ -222,14 +223,15 @@ impl<'a> Builder<'a> {
                 Err(self
                     .error(format!("Tried to load unspecified class: {class} (quote the value to make it a string)")))
             }
-            Scalar::Text | Scalar::Object(_) => Ok(text.into()),
+            Scalar::Object(_) => Ok(self.foreign(Foreign::Time(text.into()))),
+            Scalar::Text => Ok(text.into()),
             Scalar::Malformed => Err(self.error("a number has no digits (quote the value to make it a string)")),
         }
     }
 
     fn foreign(&self, foreign: Foreign) -> Value {
         match self.objects {
-            Objects::Refuse => Value::rich(foreign),
+            Objects::Refuse | Objects::Keep => Value::rich(foreign),
             Objects::Flatten => foreign.text().clone().into(),
         }
     }
@@ -257,7 +259,7 @@ impl<'a> Builder<'a> {
             Some("!set" | "!!set") => Some("Psych::Set"),
             Some(tag) => tag.strip_prefix("!ruby/").map(|kind| kind.split_once(':').map_or(kind, |(_, class)| class)),
         };
-        match class.filter(|_| self.objects == Objects::Refuse) {
+        match class.filter(|_| self.objects != Objects::Flatten) {
             Some(class) => Err(self.error(format!("Tried to load unspecified class: {class}"))),
             None => Ok(()),
         }

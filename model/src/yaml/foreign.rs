@@ -12,12 +12,14 @@ pub enum Foreign {
     Symbol(Str),
     /// An integer beyond 64 bits, as written.
     BigInteger(Str),
+    /// A date or a time, as written.
+    Time(Str),
 }
 
 impl Foreign {
     pub fn text(&self) -> &Str {
         match self {
-            Self::Symbol(text) | Self::BigInteger(text) => text,
+            Self::Symbol(text) | Self::BigInteger(text) | Self::Time(text) => text,
         }
     }
 }
@@ -27,11 +29,16 @@ impl Rich for Foreign {
         match self {
             Self::Symbol(_) => "Runtime[ruby, 'Symbol']",
             Self::BigInteger(_) => "Runtime[ruby, 'Bignum']",
+            Self::Time(_) => "Runtime[ruby, 'Time']",
         }
     }
 
     fn to_wire(&self) -> Value {
         self.text().clone().into()
+    }
+
+    fn hash_into(&self, state: &mut dyn std::hash::Hasher) {
+        state.write(self.text().as_bytes());
     }
 
     fn equals(&self, other: &dyn Rich) -> bool {

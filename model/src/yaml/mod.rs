@@ -43,6 +43,8 @@ pub struct Document {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Objects {
     Refuse,
+    /// Symbols, dates and times are kept, as keys too.
+    Keep,
     Flatten,
 }
 
@@ -55,6 +57,11 @@ pub fn load(text: &str) -> Result<Value, YamlError> {
 /// As [`load`], with the places of the outermost keys.
 pub fn load_document(text: &str) -> Result<Document, YamlError> {
     builder::read(text, Objects::Refuse)
+}
+
+/// Reads data as Hiera 1 does: a symbol, date or time is a [`Foreign`], also where it is a key.
+pub fn load_with_symbols(text: &str) -> Result<Document, YamlError> {
+    builder::read(text, Objects::Keep)
 }
 
 /// Reads what Puppet itself dumps, such as a facts file. A Ruby object is the hash of its fields; symbols, dates,

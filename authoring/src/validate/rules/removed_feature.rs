@@ -1,7 +1,6 @@
 //! Code uses `+=`, `extlookup` or a file mode without quotes, which Puppet 7 refuses.
 
 use kukla_compiler::Error;
-use kukla_compiler::functions::EXTLOOKUP;
 use kukla_compiler::syntax::ast::{Expr, ExprKind};
 use kukla_model::Value;
 
@@ -23,7 +22,7 @@ fn expression(check: &mut Check, expr: &Expr) {
             check.outdated(expr.span, Error::new("`+=` is from Puppet 3").help(help));
         }
         ExprKind::Call(call)
-            if call.name == EXTLOOKUP.name && !check.evaluator.function_exists(&call.name).unwrap_or(true) =>
+            if call.name == "extlookup" && !check.evaluator.function_exists(&call.name).unwrap_or(true) =>
         {
             let help = "move the data to Hiera, and call `lookup`";
             check.outdated(call.name_span, Error::new("`extlookup` is from Puppet 3").help(help));

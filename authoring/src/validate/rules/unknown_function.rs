@@ -1,6 +1,6 @@
 //! A function is not found.
 
-use kukla_compiler::functions::{self, EXTLOOKUP};
+use kukla_compiler::functions;
 use kukla_compiler::syntax::ast::{Expr, ExprKind};
 
 use super::Rule;
@@ -12,10 +12,7 @@ pub const RULE: Rule = Rule { expression, ..Rule::new("unknown-function", "A fun
 fn expression(check: &mut Check, expr: &Expr) {
     let ExprKind::Call(call) = &expr.kind else { return };
     let name = call.name.as_str();
-    if check.evaluator.function_exists(name).unwrap_or(true)
-        || name == EXTLOOKUP.name
-        || check.defines("function", name)
-    {
+    if check.evaluator.function_exists(name).unwrap_or(true) || name == "extlookup" || check.defines("function", name) {
         return;
     }
     let Some(error) = check.evaluator.unknown_function(name) else { return };

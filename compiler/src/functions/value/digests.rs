@@ -12,25 +12,25 @@ builtins!(
     /// Gives the MD5 digest of a string in hexadecimal.
     #[example("md5('abc')", "'900150983cd24fb0d6963f7d28e17f72'")]
     fn md5(text: Text) -> Result<Value> {
-        hex_digest(&values::text(&text), "md5")
+        hex_digest(values::text(&text).as_bytes(), "md5")
     }
 
     /// Gives the SHA-1 digest of a string in hexadecimal.
     #[example("sha1('abc')", "'a9993e364706816aba3e25717850c26c9cd0d89d'")]
     fn sha1(text: Text) -> Result<Value> {
-        hex_digest(&values::text(&text), "sha1")
+        hex_digest(values::text(&text).as_bytes(), "sha1")
     }
 
     /// Gives the SHA-256 digest of a string in hexadecimal.
     #[example("sha256('abc')[0, 16]", "'ba7816bf8f01cfea'")]
     fn sha256(text: Text) -> Result<Value> {
-        hex_digest(&values::text(&text), "sha256")
+        hex_digest(values::text(&text).as_bytes(), "sha256")
     }
 
     /// Gives the digest of a string by the algorithm in the setting `digest_algorithm`.
     #[example("digest('abc')[0, 16]", "'ba7816bf8f01cfea'")]
     fn digest(environment: &Environment, text: Text) -> Result<Value> {
-        hex_digest(&values::text(&text), &environment.settings().digest_algorithm)
+        hex_digest(values::text(&text).as_bytes(), &environment.settings().digest_algorithm)
     }
 
     /// Picks a number from 0 to below the count that is always the same for one node and seed.
@@ -73,7 +73,7 @@ pub fn rand_count(count: &Value) -> Result<i64> {
     count.ok_or_else(|| Error::new("`fqdn_rand` needs a count of at least 1"))
 }
 
-pub fn hex_digest(text: &str, algorithm: &str) -> Result<Value> {
-    let digest = Kind::named(algorithm).and_then(|kind| kind.of_content(text.as_bytes()).ok());
+pub fn hex_digest(bytes: &[u8], algorithm: &str) -> Result<Value> {
+    let digest = Kind::named(algorithm).and_then(|kind| kind.of_content(bytes).ok());
     digest.map(Value::from).ok_or_else(|| Error::new(format!("the digest algorithm `{algorithm}` is not known")))
 }

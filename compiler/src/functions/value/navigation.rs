@@ -50,7 +50,8 @@ impl DeadEnd {
 
 fn follow(mut data: &Value, path: &[Value]) -> Result<Value, DeadEnd> {
     let dead_end = |walked: usize, problem: &str, issue_code, (role, culprit): (&str, &Value)| {
-        let (walked, ty) = (Value::array(path.iter().take(walked).cloned()), Type::infer_reduced(culprit));
+        let walked = Value::array(path.iter().take(walked).cloned());
+        let ty = Type::infer_reduced(culprit);
         DeadEnd {
             message: format!("{problem} at {}, not {}", literal(&walked), culprit.type_name()),
             issue_code,

@@ -7,7 +7,7 @@ use crate::functions::prelude::*;
 
 builtins!(
     /// Reads values from a string by a format, as C's `scanf` does, as far as the string fits it.
-    #[example("'8 GiB'.scanf('%i %s')", "[8, 'GiB']")]
+    #[example("scanf('web-01', '%[a-z]-%s')", "['web', '01']")]
     fn scanf(evaluator: &mut Evaluator, text: &str, format: &str, then: Option<Lambda<1>>) -> Result<Value> {
         through(evaluator, then.as_deref(), scan(text, format)?.into())
     }
@@ -17,12 +17,14 @@ const PIECE: &str = r"(\s*)%(\*?)(\d*)(\[\[:\w+:\]\]|\[[^\]]*\]|[%diuXxofFeEgGsc
 const FLOAT: &str = r"[-+]?(?:\d+(?![\d.])|\d*\.\d*(?:[eE][-+]?\d+)?)";
 
 fn scan(mut text: &str, format: &str) -> Result<Vec<Value>> {
-    let (pieces, mut values) = (Regex::cached(PIECE)?, Vec::new());
+    let pieces = Regex::cached(PIECE)?;
+    let mut values = Vec::new();
     for groups in pieces.matches(format) {
         let groups = groups?;
         let group =
             |index: usize| groups.get(index).cloned().flatten().and_then(|range| format.get(range)).unwrap_or("");
-        let (conversion, width) = (group(4), group(3).parse().ok());
+        let conversion = group(4);
+        let width = group(3).parse().ok();
         if !conversion.starts_with('[') && (conversion != "c" || !group(1).is_empty()) {
             text = text.trim_ascii_start();
         }

@@ -135,7 +135,7 @@ fn nested_strings(value: &Value, change: fn(&str) -> String) -> Result<Value> {
 }
 
 /// Ruby's `Array#join`.
-pub(super) fn joined(items: &[Value], separator: &str) -> Result<String> {
+pub fn joined(items: &[Value], separator: &str) -> Result<String> {
     let mut out = String::new();
     for (index, item) in items.iter().enumerate() {
         out += if index > 0 { separator } else { "" };

@@ -105,7 +105,8 @@ fn walk(root: &Value, options: &Value) -> Result<Vec<[Value; 2]>> {
     if !is_on("include_containers") && !is_on("include_values") {
         bail!("`tree_each` cannot leave out both the containers and the values");
     }
-    let (mut nodes, mut pending) = (Vec::new(), VecDeque::from([(Vec::new(), root.clone())]));
+    let mut nodes = Vec::new();
+    let mut pending = VecDeque::from([(Vec::new(), root.clone())]);
     while let Some((path, value)) = pending.pop_front() {
         let children = children(&value).filter(|_| container_type.is_instance(&value));
         let is_wanted = match children {

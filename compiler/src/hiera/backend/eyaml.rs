@@ -48,7 +48,7 @@ pub fn has_ciphertext(value: &Value) -> bool {
     }
 }
 
-fn decrypt_value(environment: &Environment, value: &Value, options: &Value) -> Result<Value> {
+pub fn decrypt_value(environment: &Environment, value: &Value, options: &Value) -> Result<Value> {
     let decrypt = |value| decrypt_value(environment, value, options);
     Ok(match value {
         Value::String(text) if has_ciphertext(value) => decrypt_text(environment, text, options)?.into(),
@@ -62,7 +62,8 @@ fn decrypt_value(environment: &Environment, value: &Value, options: &Value) -> R
 
 /// One line end is dropped from the result, since a folded block adds one.
 fn decrypt_text(environment: &Environment, text: &str, options: &Value) -> Result<Str> {
-    let (mut plain, mut rest) = (String::new(), text);
+    let mut plain = String::new();
+    let mut rest = text;
     while let Some((before, opened)) = rest.split_once("ENC[") {
         plain.push_str(before);
         match token(opened) {

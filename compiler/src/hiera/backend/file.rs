@@ -5,6 +5,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use kukla_model::settings::Dialect;
 use kukla_model::yaml::{self, Document, Foreign};
 use kukla_model::{Map, Set, Str, Value};
 
@@ -76,10 +77,17 @@ impl Data {
         });
         let mut entries: Map<Str, Entry> = entries.collect();
         for (key, range) in keys {
-            entries.get_mut(key).into_iter().for_each(|entry| entry.span = Some(Span::new(range.start, range.end)));
+            if let Some(entry) = entries.get_mut(key) {
+                entry.span = Some(Span::new(range.start, range.end));
+            }
         }
         let namespaces = entries.keys().filter_map(|key| Some(key.rsplit_once("::")?.0.into())).collect();
         Self { whole, entries, namespaces, source }
+    }
+
+    /// An empty YAML file counts as one.
+    fn is_hash(&self, format: Format) -> bool {
+        self.whole.as_hash().is_some() || format == Format::Yaml && !self.whole.is_truthy()
     }
 
     pub fn locate(&self, entry: &Entry) -> Option<Location> {
@@ -128,12 +136,21 @@ pub fn data_file(environment: &Environment, path: &str, format: Format) -> Resul
 /// A file as a location of a hierarchy, where it must hold a hash or nothing.
 pub fn load(host: &mut impl Host, path: &str, format: Format) -> Result<Option<Arc<Data>>> {
     let data = cached(host.environment(), path, format)?;
-    match (data.as_ref().map(|data| &data.whole), format) {
-        (None | Some(Value::Hash(_)), _) | (Some(Value::Undef | Value::Bool(false)), Format::Yaml) => {}
-        (_, Format::Yaml) => host.doubt(|| format!("{path} does not hold a hash"))?,
-        _ => bail!("{path} does not hold a hash"),
+    if data.as_ref().is_some_and(|data| !data.is_hash(format)) {
+        if format != Format::Yaml {
+            bail!("{path} does not hold a hash");
+        }
+        host.doubt(|| format!("{path} does not hold a hash"))?;
     }
     Ok(data)
+}
+
+/// The same for Hiera 1, where anything else is always an error.
+pub fn hash_file(environment: &Environment, path: &str, format: Format) -> Result<Option<Arc<Data>>> {
+    match cached(environment, path, format)? {
+        Some(data) if !data.is_hash(format) => bail!("{path} does not hold a hash"),
+        data => Ok(data),
+    }
 }
 
 memo_table!(DataFiles: (Format, Str) => Option<Arc<Data>>);
@@ -142,7 +159,7 @@ fn cached(environment: &Environment, path: &str, format: Format) -> Result<Optio
     let parse = || {
         let Some(source) = environment.read(path)? else { return Ok(None) };
         let document = match format {
-            Format::Yaml => load_yaml(&source)?,
+            Format::Yaml => load_yaml(environment, &source)?,
             _ => {
                 let value = format.parse(&source.text).map_err(|error| error.note(format!("in {path}")))?;
                 Document { value, keys: Vec::new() }
@@ -153,8 +170,9 @@ fn cached(environment: &Environment, path: &str, format: Format) -> Result<Optio
     environment.memo::<DataFiles>(&(format, Str::from(path)), parse)
 }
 
-pub fn load_yaml(source: &Source) -> Result<Document> {
-    yaml::load_document(&source.text).map_err(|error| {
+pub fn load_yaml(environment: &Environment, source: &Source) -> Result<Document> {
+    let load = if environment.dialect() == Dialect::Three { yaml::load_with_symbols } else { yaml::load_document };
+    load(&source.text).map_err(|error| {
         Error::new(format!("invalid YAML in {}:{}:{}: {}", source.path, error.line, error.column, error.message))
     })
 }

@@ -11,15 +11,14 @@ use std::sync::{Arc, OnceLock};
 use kukla_model::{Str, Value};
 
 pub use context::{LookupContext, not_found};
-pub use eyaml::decrypted;
-pub use eyaml::eyaml_lookup_key;
-pub use file::{Data, Format, data_file, fault, load_yaml};
+pub use eyaml::{decrypt_value, decrypted, eyaml_lookup_key, has_ciphertext};
+pub use file::{Data, Format, data_file, fault, hash_file, load_yaml};
 
 use super::class::Searched;
 use super::hierarchy::{Address, Level, Location};
 use super::key::DottedKey;
 use super::layer::LayerId;
-use super::{Outcome, interpolate};
+use super::{Outcome, Step, interpolate};
 use crate::error::Jump;
 use crate::hiera::Host;
 use crate::{Error, Result, bail};
@@ -36,6 +35,8 @@ pub enum Backend {
     DataDig(Str),
     /// Puppet 4's data function, which gives a hash and takes nothing.
     Parameterless(Str),
+    /// Hiera 1's `puppet` backend, with the namespace of its classes.
+    Classes(Str),
 }
 
 /// What a location has given so far in this compile.
@@ -83,9 +84,19 @@ impl<'a> Place<'a> {
         Ok(found.map_or(Outcome::NoKey, |value| Outcome::Found(value, None)))
     }
 
-    pub fn is_encrypted(self, key: &str) -> bool {
-        let entry = || self.location.loaded.data.get()?.as_ref()?.entries.get(DottedKey::parse(key).ok()?.root);
-        entry().is_some_and(|entry| eyaml::has_ciphertext(&entry.value))
+    /// What the trace shows of this place, and whether that was decrypted.
+    pub fn step(self, key: &DottedKey, outcome: &Outcome) -> (Step, bool) {
+        let step = Step {
+            layer: self.layer.name(),
+            level: self.level.declared.name.clone(),
+            pattern: self.location.pattern.clone(),
+            address: self.location.address.text().cloned(),
+            outcome: outcome.clone(),
+            lookups: Vec::new(),
+        };
+        let entry = || self.location.loaded.data.get()?.as_ref()?.entries.get(key.root);
+        let is_eyaml = matches!(self.level.declared.backend, Backend::Eyaml);
+        (step, is_eyaml && entry().is_some_and(|entry| has_ciphertext(&entry.value)))
     }
 
     fn resolve(self, host: &mut impl Host, key: &DottedKey, entry: &Entry) -> Result<Value> {
@@ -120,7 +131,7 @@ impl<'a> Place<'a> {
                 bail!("the Hiera level `{}` reads files, so it needs a path or a glob", self.level.declared.name)
             }
             (_, Address::Path(path)) if !host.environment().exists(path.as_str()) => return Ok(None),
-            (Backend::LookupKey(_) | Backend::DataDig(_), _) => return Ok(Some(Arc::default())),
+            (Backend::LookupKey(_) | Backend::DataDig(_) | Backend::Classes(_), _) => return Ok(Some(Arc::default())),
             (Backend::DataHash(function), _) => (function, vec![self.options(), self.context(host)]),
             (Backend::Parameterless(function), _) => (function, Vec::new()),
         };

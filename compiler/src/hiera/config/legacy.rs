@@ -71,7 +71,8 @@ pub fn version_4(fields: Fields, root: &Path) -> Result<Config> {
 
 fn level_4(fields: Fields, root: &Path, datadir: &Str) -> Result<Level> {
     fields.allow_only(&["name", "backend", "datadir", "path", "paths"])?;
-    let (name, backend) = (fields.required_text("name")?, fields.required_text("backend")?);
+    let name = fields.required_text("name")?;
+    let backend = fields.required_text("backend")?;
     let format =
         Format::named(&backend).ok_or_else(|| fields.error(&backend, format!("unknown backend `{backend}`")))?;
     let path = fields.text("path")?.unwrap_or_else(|| name.clone());

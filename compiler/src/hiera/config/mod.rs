@@ -13,8 +13,9 @@ use kukla_model::{Str, Value};
 use super::backend::{Backend, Format, load_yaml};
 use super::{LayerName, Merge};
 use crate::Result;
+use crate::loader::Environment;
 use crate::source::{Location, Source, Span};
-use fields::Fields;
+pub use fields::Fields;
 
 #[derive(Default)]
 pub struct Config {
@@ -54,8 +55,8 @@ pub enum Places {
 }
 
 impl Config {
-    pub fn parse(source: &Arc<Source>, root: &Path, layer: &LayerName, codedir: &Path) -> Result<Self> {
-        let document = load_yaml(source)?.value;
+    pub fn parse(environment: &Environment, source: &Arc<Source>, root: &Path, layer: &LayerName) -> Result<Self> {
+        let document = load_yaml(environment, source)?.value;
         let document = if document.as_hash().is_some() { document } else { Value::hash_of([("version", 3)]) };
         let fields = Fields::new(&document, source)?;
         let config = match (document.get("version"), layer) {
@@ -64,7 +65,9 @@ impl Config {
                 Err(fields.error("version", "the global layer has no version 4"))
             }
             (Some(Value::Int(4)), _) => legacy::version_4(fields, root),
-            (None | Some(Value::Undef | Value::Int(3)), _) => legacy::version_3(fields, codedir),
+            (None | Some(Value::Undef | Value::Int(3)), _) => {
+                legacy::version_3(fields, &environment.settings().codedir)
+            }
             _ => Err(fields.error("version", "`version` must be the integer 3, 4 or 5")),
         };
         Ok(Self { source: Some(Arc::clone(source)), ..config? })

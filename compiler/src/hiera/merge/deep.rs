@@ -105,7 +105,8 @@ impl Deep {
     }
 
     fn arrays(&self, source: &[Value], destination: &[Value], relation: Relation) -> Result<Value> {
-        let (mut source, mut destination) = (source.to_vec(), destination.to_vec());
+        let mut source = source.to_vec();
+        let mut destination = destination.to_vec();
         match &self.knockout {
             Some(knockout) if relation == Relation::SameObject => {
                 knockout.apply_in_place(&mut source)?;
@@ -191,7 +192,8 @@ impl Knockout {
         if self.is_wipe(items) {
             items.clear();
         }
-        let (mut read, mut kept) = (0, 0);
+        let mut read = 0;
+        let mut kept = 0;
         while let Some(item) = items.get(read).cloned() {
             read += 1;
             if let Some(target) = self.target(&item)? {

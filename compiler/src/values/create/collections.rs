@@ -69,7 +69,8 @@ fn slot<'a>(container: &'a mut Value, key: &Value) -> Option<&'a mut Value> {
             Some(Arc::make_mut(entries).entry(key.clone()).or_insert_with(|| Hash::default().into()))
         }
         Value::Array(items) => {
-            let (items, index) = (Arc::make_mut(items), usize::try_from(key.as_int()?).ok()?);
+            let items = Arc::make_mut(items);
+            let index = usize::try_from(key.as_int()?).ok()?;
             if index == items.len() {
                 items.push(Value::Undef);
             }

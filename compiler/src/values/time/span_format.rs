@@ -19,7 +19,8 @@ struct Field<'a> {
 
 /// The fields, and the plain text after the last.
 fn fields(mut format: &str) -> Result<(Vec<Field<'_>>, String)> {
-    let (mut fields, mut plain) = (Vec::new(), String::new());
+    let mut fields = Vec::new();
+    let mut plain = String::new();
     while let Some((before, rest)) = format.split_once('%') {
         plain.push_str(before);
         let Some((directive, rest)) = Directive::read(rest).filter(|(found, _)| found.width <= Some(WIDEST)) else {

@@ -52,7 +52,8 @@ impl<'a> Directive<'a> {
     }
 
     pub fn number(&self, value: impl Into<i128>, usual_width: usize, usual_padding: char) -> String {
-        let (value, width) = (value.into(), self.width.unwrap_or(usual_width));
+        let value = value.into();
+        let width = self.width.unwrap_or(usual_width);
         match self.padding(usual_padding) {
             Some('0') => format!("{value:0width$}"),
             Some(_) => format!("{value:width$}"),
@@ -165,8 +166,10 @@ fn field(time: &ZonedDateTime, zone: &str, directive: &Directive) -> Option<Stri
 }
 
 fn offset(seconds: i32, directive: &Directive) -> String {
-    let (sign, seconds) = (if seconds < 0 { '-' } else { '+' }, seconds.abs());
-    let (hours, minutes) = (seconds / 3600, seconds / 60 % 60);
+    let sign = if seconds < 0 { '-' } else { '+' };
+    let seconds = seconds.abs();
+    let hours = seconds / 3600;
+    let minutes = seconds / 60 % 60;
     let rest = match directive.colons {
         0 => format!("{minutes:02}"),
         1 => format!(":{minutes:02}"),

@@ -72,9 +72,15 @@ impl Reader<'_> {
                 (self.offset, self.rest) = (Some(zone::parse(name)?), rest);
             }
             // Puppet reads these, and then makes no use of them.
-            'A' | 'a' => drop(self.name(&WEEKDAYS)?),
-            'j' => drop(self.number(3, 1..=366)?),
-            'U' | 'W' | 'V' | 'u' | 'w' => drop(self.number(2, 0..=53)?),
+            'A' | 'a' => {
+                self.name(&WEEKDAYS)?;
+            }
+            'j' => {
+                self.number(3, 1..=366)?;
+            }
+            'U' | 'W' | 'V' | 'u' | 'w' => {
+                self.number(2, 0..=53)?;
+            }
             '%' => self.rest = self.rest.strip_prefix('%')?,
             _ => self.read(expansion(letter)?)?,
         }

@@ -37,7 +37,8 @@ impl Alias {
 
     /// Whether the definition, at any depth, comes back to this alias.
     pub(super) fn is_recursive(&self) -> bool {
-        let (mut pending, mut seen) = (Vec::from_iter(self.target()), Set::default());
+        let mut pending = Vec::from_iter(self.target());
+        let mut seen = Set::default();
         while let Some(ty) = pending.pop() {
             match ty {
                 Type::Alias(alias) if seen.insert(&alias.name) => pending.extend(alias.target()),

@@ -158,7 +158,8 @@ impl Printer {
 
     /// The key is marked only where the value's type would suggest otherwise.
     fn member(&mut self, member: &Member) -> String {
-        let (name, value) = (quoted(&member.name), self.print(&member.value));
+        let name = quoted(&member.name);
+        let value = self.print(&member.value);
         match (member.required, member.value.accepts_undef()) {
             (true, true) => format!("NotUndef[{name}] => {value}"),
             (false, false) => format!("Optional[{name}] => {value}"),

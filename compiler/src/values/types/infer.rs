@@ -125,7 +125,8 @@ fn common(a: &Type, b: &Type) -> Type {
         _ if b.is_assignable_from(a) => b.clone(),
         (Type::Array(a, _), Type::Array(b, _)) => Type::array(common(or_any(a), or_any(b)), Size::OPEN),
         (Type::Hash(a, _), Type::Hash(b, _)) => {
-            let (a, b) = (entry_types(a), entry_types(b));
+            let a = entry_types(a);
+            let b = entry_types(b);
             Type::hash(common(a.0, b.0), common(a.1, b.1), Size::OPEN)
         }
         (Type::Class(_), Type::Class(_)) => Type::Class(None),

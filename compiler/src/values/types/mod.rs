@@ -270,7 +270,11 @@ impl std::hash::Hash for Type {
             Self::Integer(bounds) => bounds.from.hash(state),
             Self::Float(bounds) => bounds.from.map(|from| (from + 0.0).to_bits()).hash(state),
             Self::Tuple(tuple) => tuple.types.hash(state),
-            Self::Struct(members) => members.iter().for_each(|member| (&member.name, &member.value).hash(state)),
+            Self::Struct(members) => {
+                for member in members.iter() {
+                    (&member.name, &member.value).hash(state);
+                }
+            }
             Self::Type(inner) => inner.hash(state),
             _ => {}
         }

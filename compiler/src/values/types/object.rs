@@ -42,10 +42,14 @@ impl ObjectType {
                 (Some("parent"), _) | (Some("equality_include_type"), Value::Bool(true)) => {}
                 (Some("name"), Value::String(name)) => object.name = Some(name.clone()),
                 (Some("attributes"), Value::Hash(all)) => {
-                    all.iter().try_for_each(|(name, details)| object.add(name, details))?;
+                    for (name, details) in all.iter() {
+                        object.add(name, details)?;
+                    }
                 }
                 (Some("constants"), Value::Hash(all)) => {
-                    all.iter().try_for_each(|(name, value)| object.add(name, &constant(value)))?;
+                    for (name, value) in all.iter() {
+                        object.add(name, &constant(value))?;
+                    }
                 }
                 (Some("equality"), names) => {
                     object.equality = Some(names.flattened().map(crate::values::text).collect());
@@ -121,7 +125,8 @@ impl Attribute {
     }
 
     fn definition(&self) -> String {
-        let (name, ty) = (quoted(&self.name), self.ty.brief());
+        let name = quoted(&self.name);
+        let ty = self.ty.brief();
         match &self.default {
             Some(value) if self.is_constant => format!("{name} => {}", literal(value)),
             Some(value) => format!("{name} => {{type => {ty}, value => {}}}", literal(value)),

@@ -24,7 +24,9 @@ impl Type {
             _ if flat.is_empty() => None,
             _ => self.with_flat(&flat)?,
         };
-        made.iter().try_for_each(Self::check_size)?;
+        if let Some(made) = &made {
+            made.check_size()?;
+        }
         made.ok_or_else(|| {
             let given = itertools::join(parameters.iter().map(Value::type_name), ", ");
             Error::new(format!("the type {} takes {}, but was given {given}", self.name(), self.usage()))

@@ -30,7 +30,8 @@ fn a_mismatch_shows_no_secret() {
 
 #[test]
 fn aliases_that_only_refer_to_each_other_are_refused() {
-    let (a, b) = (Alias::new("A"), Alias::new("B"));
+    let a = Alias::new("A");
+    let b = Alias::new("B");
     b.resolve(Type::Alias(a.clone())).unwrap();
     assert!(a.resolve(Type::Alias(b)).unwrap_err().message.contains("refers only to itself"));
 }
