@@ -22,7 +22,7 @@ pub struct ClassData {
 /// What a lookup has searched.
 pub enum Searched {
     Data(Vec<Arc<Data>>),
-    /// It asked a function, which may have any key.
+    /// It asked a function, which may have any key, or it stopped early.
     Opaque,
 }
 

@@ -6,7 +6,7 @@ use kukla_ruby::format::{self, Separator};
 use kukla_ruby::undef;
 
 use crate::functions::prelude::*;
-use crate::functions::value::{contents, hex_digest, joined, output, rand_count, shell_words, substitute};
+use crate::functions::value::{contents, hex_digest, joined, output, rand_count, regex, shell_words, substitute};
 use crate::values::{Random, compare_versions};
 
 builtins!(
@@ -20,18 +20,18 @@ builtins!(
     #[example(r"regsubst('10.0.3.7', '^(\d+)\.(\d+).*', '\2.\1')", "'0.10'")]
     fn regsubst(
         text: Variant<&str, ArrayOf<&str>>,
-        pattern: &str,
+        pattern: Pattern,
         replacement: Variant<&str, HashOf<&str, &str>>,
         flags: Option<&str>,
         _encoding: Option<&str>,
     ) -> Result<Value> {
-        substitute(&text, &pattern.into(), &replacement, flags.unwrap_or_default())
+        substitute(&text, &pattern, &replacement, flags.unwrap_or_default())
     }
 
     /// Splits a string at each match of a regular expression, dropping empty fields at the end.
     #[example("split('a.b:c', '[.:]')", "['a', 'b', 'c']")]
-    fn split(text: &str, pattern: &str) -> Result<Value> {
-        Ok(Value::array(format::split(text, Separator::Regex(&Regex::cached(pattern)?), 0)?))
+    fn split(text: &str, pattern: Pattern) -> Result<Value> {
+        Ok(Value::array(format::split(text, Separator::Regex(&regex(&pattern)?), 0)?))
     }
 
     /// Compares two version strings piece by piece, giving -1, 0 or 1.
@@ -85,6 +85,9 @@ builtins!(
         output(program, arguments.iter().flat_map(Value::flattened).map(|word| format::to_s(&undef::to_ruby(word))))
     }
 );
+
+/// Only Ruby code can pass a regex.
+type Pattern<'a> = Variant<'a, &'a str, &'a Regex>;
 
 /// The content of a file that is not text is a Binary.
 type Bytes<'a> = Variant<'a, &'a str, Binary<'a>>;

@@ -17,7 +17,7 @@ use kukla_model::Value;
 pub(super) use digests::{hex_digest, rand_count};
 pub(super) use files::{contents, output};
 pub(super) use navigation::get;
-pub(super) use patterns::substitute;
+pub(super) use patterns::{regex, substitute};
 pub(super) use text::{joined, shell_words};
 pub(super) use typing::spelled_type;
 

@@ -77,7 +77,7 @@ fn first_match(text: &str, pattern: &Value) -> Result<Value> {
     results.find(|result| !matches!(result, Ok(Value::Undef))).unwrap_or(Ok(Value::Undef))
 }
 
-fn regex(pattern: &Value) -> Result<Regex> {
+pub fn regex(pattern: &Value) -> Result<Regex> {
     match (pattern, Type::of(pattern).map(Type::resolved)) {
         (Value::Regex(regex), _) | (_, Some(Type::Regexp(Some(regex)))) => Ok(regex.clone()),
         (Value::String(source), _) => Ok(Regex::cached(source)?),

@@ -15,10 +15,8 @@ use crate::source::Source;
 
 /// Without the file, Hiera's defaults hold.
 pub fn load(environment: &Environment) -> Result<Config> {
-    let settings = environment.settings();
-    let given = settings.hiera_config.clone().filter(|_| settings.is_given("hiera_config"));
-    let path = given.unwrap_or_else(|| settings.confdir.join("hiera.yaml"));
-    let source = environment.read(&path)?.unwrap_or_else(|| Source::new("hiera.yaml", ""));
+    let source = environment.settings().hiera_config.as_ref().map(|path| environment.read(path)).transpose()?.flatten();
+    let source = source.unwrap_or_else(|| Source::new("hiera.yaml", ""));
     let document = load_yaml(environment, &source)?.value;
     let document = if document.is_truthy() { document } else { kukla_model::Hash::default().into() };
     let known = symbol_keys(&document);

@@ -112,9 +112,10 @@ fn evaluate(host: &mut impl Host, expression: &str, fallbacks: Fallbacks) -> Res
 pub fn variable(host: &impl Host, name: &str) -> Result<Option<Value>> {
     let found = match name {
         "calling_class" => host.current_class().map(Value::from),
-        "calling_module" | "module_name" => host.variable("module_name"),
+        "calling_module" => return variable(host, "module_name"),
+        "module_name" | "caller_module_name" => host.variable(name).filter(|module| !module.is_undef()),
         _ => match host.variable(name) {
-            None if host.environment().settings().strict_variables && name != "caller_module_name" => {
+            None if host.environment().settings().strict_variables => {
                 bail!("unknown variable `${name}` in Hiera's data or hierarchy")
             }
             found => found,

@@ -114,10 +114,14 @@ impl Search<'_> {
     }
 
     fn in_file(self, host: &mut impl Host, level: &Level, data: &Arc<Data>) -> Result<Outcome> {
-        if let Some(Searched::Data(searched)) = &mut host.hiera_mut().searched {
-            searched.push(Arc::clone(data));
+        let entry = data.entries.get(self.key);
+        match (&mut host.hiera_mut().searched, entry) {
+            (Some(Searched::Data(searched)), None) => searched.push(Arc::clone(data)),
+            // A null makes a miss that has not seen the lower levels.
+            (Some(searched), Some(_)) => *searched = Searched::Opaque,
+            _ => {}
         }
-        let Some(entry) = data.entries.get(self.key) else { return Ok(Outcome::NoKey) };
+        let Some(entry) = entry else { return Ok(Outcome::NoKey) };
         let value = resolve(host, level, &entry.value).map_err(|error| data.blame(error, self.key, entry))?;
         Ok(Outcome::Found(value, data.locate(entry)))
     }
