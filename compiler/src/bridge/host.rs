@@ -8,7 +8,7 @@ use kukla_ruby::worker::{Request, Session, WorkerError};
 use kukla_ruby::{Host, HostError};
 
 use super::block::RubyBlock;
-use super::{Compile, Lambda, function, legacy, manifest, outside, types};
+use super::{Compile, Lambda, function, manifest, outside, types};
 use crate::error::{Fault, Jump};
 use crate::{Error, Result, bail, values};
 
@@ -87,10 +87,7 @@ impl<'a, C: Compile> CompileHost<'a, C> {
     fn about_calls(&mut self, question: CallQuestion) -> Result<Value> {
         let compile = &mut *self.compile;
         match question {
-            CallQuestion::Function { name, mut arguments } => {
-                legacy::keep_undef(compile.environment(), &name, &mut arguments)?;
-                compile.call(&name, arguments, None)
-            }
+            CallQuestion::Function { name, arguments } => compile.call(&name, arguments, None),
             CallQuestion::Declare { type_name, titles, attributes } => {
                 manifest::declare(compile, &type_name, &titles, &attributes)
             }

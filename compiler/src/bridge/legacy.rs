@@ -5,7 +5,6 @@ use std::sync::Arc;
 use kukla_model::settings::Dialect;
 use kukla_model::{Str, Value};
 use kukla_ruby::erb::{Failure, LegacyFunction, Returned};
-use kukla_ruby::undef;
 use kukla_ruby::worker::{Plugin, Request};
 
 use super::function::{Call, write_back};
@@ -38,8 +37,11 @@ pub fn gives_value(compile: &mut impl Compile, name: &str, source: &FunctionSour
 }
 
 pub fn call(compile: &mut impl Compile, function: Plugin, mut arguments: Vec<Value>) -> Result<Value> {
-    for argument in arguments.iter_mut().filter(|argument| argument.is_undef()) {
-        *argument = "".into();
+    // In Puppet 3 it is the manifest's call that does this, so that Ruby code can pass `:undef`.
+    if compile.environment().dialect() != Dialect::Three {
+        for argument in arguments.iter_mut().filter(|argument| argument.is_undef()) {
+            *argument = "".into();
+        }
     }
     let legacy = load(compile.environment(), function)?;
     match legacy.attempts.run(&legacy.parsed, |parsed| parsed.call(&arguments, &mut CompileHost::new(compile))) {
@@ -59,19 +61,6 @@ pub fn call(compile: &mut impl Compile, function: Plugin, mut arguments: Vec<Val
         }
         Err(Stopped::Failed(error, _)) => Err(error),
     }
-}
-
-/// In Puppet 3, only a call from a manifest turns `undef` into `''`. This hides one from that.
-pub fn keep_undef(environment: &Environment, name: &str, arguments: &mut [Value]) -> Result<()> {
-    if environment.dialect() == Dialect::Three
-        && arguments.iter().any(Value::is_undef)
-        && let Some(FunctionSource::Ruby { api: RubyApi::Legacy, .. }) = environment.function(name)?
-    {
-        for argument in arguments.iter_mut().filter(|argument| argument.is_undef()) {
-            *argument = undef::symbol();
-        }
-    }
-    Ok(())
 }
 
 fn load(environment: &Environment, Plugin { name, path }: Plugin) -> Result<Arc<Legacy>> {

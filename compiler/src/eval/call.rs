@@ -66,6 +66,9 @@ impl Evaluator {
             callee.0.call(this, arguments, block)
         });
         self.call_span = outer;
+        if !self.changed_strings.is_empty() {
+            self.replace_strings(&call.arguments);
+        }
         result
     }
 

@@ -53,6 +53,7 @@ impl Evaluator {
             Kind::Override(change) => self.eval_override(change, expr.span),
             Kind::Collector(collector) => self.eval_collector(collector, expr.span),
             Kind::Relationship(arrow) => self.eval_relationship(arrow, expr.span),
+            Kind::Ruby(index) => self.run_ruby_body(*index),
             Kind::Render(text) => self.render(text),
             Kind::Block(block) => self.eval_block(block),
         }

@@ -8,7 +8,7 @@ use kukla_model::catalog::reference;
 use kukla_ruby::question::{CatalogQuestion, LogLevel, Place, ScopeQuestion};
 
 use super::{Block, Category, Evaluator, Level};
-use crate::bridge::{Code, Compile, Lambda, Scopes, State};
+use crate::bridge::{self, Code, Compile, Lambda, Scopes, State};
 use crate::catalog::{self, Origin, ScopeId};
 use crate::loader::Environment;
 use crate::resolve::Key;
@@ -38,7 +38,7 @@ impl Scopes for Evaluator {
     }
 
     fn replace_shared(&mut self, old: &Value, new: &Value) {
-        self.replace_shared(old, new);
+        self.replace_argument(old, new);
     }
 
     fn about_scope(&mut self, question: ScopeQuestion) -> Result<Value> {
@@ -52,9 +52,8 @@ impl Scopes for Evaluator {
             Parent => return Ok(self.catalog.scopes[self.scope].parent.map(ScopeId::index).into()),
             OfClass { name } => return Ok(self.catalog.class_scope(Key::new(&name)).map(ScopeId::index).into()),
             SetVariable { name, value } => self.set_variable(&name, value)?,
-            ReplaceVariable { name, value } | ReplaceTemplateVariable { name, value } => {
-                self.replace_variable(&name, value)
-            }
+            ReplaceTemplateVariable { name, value } => self.replace_template_variable(&name, value),
+            ReplaceVariable { name, value } => self.replace_variable(&name, value),
             CloseLocals { start, outer } => self.close_locals(start, outer),
         }
         Ok(Value::Undef)
@@ -169,6 +168,12 @@ impl Lambda<Evaluator> for Block<'_> {
 }
 
 impl Evaluator {
+    pub(super) fn run_ruby_body(&mut self, index: usize) -> Result<Value> {
+        let source = self.call_site().source;
+        bridge::run_ruby_body(self, &source, index)?;
+        Ok(Value::Undef)
+    }
+
     /// The fact `mtu_br-0` is the instance variable `@mtu_br_0`.
     fn renamed_fact(&self, name: &str) -> Option<Value> {
         let facts = self.node().facts.as_hash().filter(|_| name.contains('_'))?;

@@ -10,6 +10,7 @@ use kukla_model::names::unrooted;
 
 use super::Evaluator;
 use crate::catalog::TOP;
+use crate::resolve::{Expr, Key, Kind, Variable};
 
 impl Evaluator {
     /// Writes back a value that Ruby code changed. The change ends with this compile.
@@ -33,6 +34,37 @@ impl Evaluator {
         }
     }
 
+    /// The same for a template's `@name`, which may belong to a scope that the running code does not see.
+    pub(super) fn replace_template_variable(&mut self, name: &str, value: Value) {
+        let holder = self.template_chain().find(|&scope| self.scopes[scope].own(Key::new(name)).is_some());
+        self.within_scope(holder.unwrap_or(TOP), |this| this.replace_variable(name, value));
+    }
+
+    /// Writes back an argument that a Ruby function changed. A string has no address to be found by, so it waits
+    /// for [`Self::replace_strings`].
+    pub(super) fn replace_argument(&mut self, old: &Value, new: &Value) {
+        match old {
+            Value::String(_) if self.rules.attributes_share_values => {
+                self.changed_strings.push([old.clone(), new.clone()]);
+            }
+            _ => self.replace_shared(old, new),
+        }
+    }
+
+    /// After a call, changes the variables that were its arguments and whose strings it changed.
+    #[cold]
+    pub(super) fn replace_strings(&mut self, arguments: &[Expr]) {
+        for [old, new] in std::mem::take(&mut self.changed_strings) {
+            for argument in arguments {
+                if let Some(name) = passed_variable(argument).map(Variable::written)
+                    && self.find_variable(&name) == Some(&old)
+                {
+                    self.replace_variable(&name, new.clone());
+                }
+            }
+        }
+    }
+
     /// Puts a changed array or hash in the place of the very one that it was made from.
     pub(crate) fn replace_shared(&mut self, old: &Value, new: &Value) {
         let Some(address) = address(old) else { return };
@@ -43,6 +75,15 @@ impl Evaluator {
                 *held = changed;
             }
         }
+    }
+}
+
+/// The resolver may have wrapped it, to turn `undef` into `''`.
+fn passed_variable(argument: &Expr) -> Option<&Variable> {
+    match &argument.kind {
+        Kind::Variable(variable) => Some(variable),
+        Kind::Unary(_, operand) => passed_variable(operand),
+        _ => None,
     }
 }
 

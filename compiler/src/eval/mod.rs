@@ -69,6 +69,8 @@ pub struct Evaluator {
     pub(crate) plain: crate::values::PlainValues,
     /// How often Ruby code was given a scope, which it may keep.
     scopes_shown: usize,
+    /// The strings that the running function changed in place, before and after.
+    changed_strings: Vec<[kukla_model::Value; 2]>,
     budget: limits::Budget,
     pub(crate) messages: Log,
     pub hiera: crate::hiera::State,

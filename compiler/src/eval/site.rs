@@ -41,6 +41,7 @@ impl Evaluator {
             ruby: Default::default(),
             plain: Default::default(),
             scopes_shown: 0,
+            changed_strings: Vec::new(),
             budget: Default::default(),
             hiera: Default::default(),
             messages: Log::new(environment.settings().strict),

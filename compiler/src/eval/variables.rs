@@ -122,7 +122,7 @@ impl Evaluator {
         Some((holder, variable))
     }
 
-    fn template_chain(&self) -> impl Iterator<Item = ScopeId> {
+    pub(super) fn template_chain(&self) -> impl Iterator<Item = ScopeId> {
         std::iter::successors(Some(self.scope), |&scope| match self.rules.templates_have_dynamic_scope {
             true => self.catalog.scopes[scope].parent,
             false => self.scopes[scope].lexical_parent,

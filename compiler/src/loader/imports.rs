@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use kukla_model::settings::Strict;
+use kukla_model::settings::{Dialect, Strict};
 use kukla_model::{Map, Set, Str};
 
 use super::Environment;
@@ -30,9 +30,11 @@ impl Environment {
         let Some(source) = self.read(path)? else { return Ok(None) };
         let parsed = self.memo::<Parsed>(&source.path, || Ok(Arc::default()))?;
         let parse = || {
-            syntax::parse(Arc::clone(&source), self.dialect())
-                .map(Arc::new)
-                .inspect(|program| self.prefetcher.note(program))
+            let is_ruby =
+                self.dialect() == Dialect::Three && path.extension().is_some_and(|extension| extension == "rb");
+            let program =
+                if is_ruby { self.parse_ruby(&source) } else { syntax::parse(Arc::clone(&source), self.dialect()) };
+            program.map(Arc::new).inspect(|program| self.prefetcher.note(program))
         };
         parsed.get_or_init(parse).clone().map(Some)
     }

@@ -88,6 +88,7 @@ impl Resolver<'_> {
             ExprKind::Resource(resource) => Kind::Resource(self.resource(resource).into()),
             ExprKind::Defaults(defaults) => Kind::Defaults(self.defaults(defaults).into()),
             ExprKind::Override(change) => Kind::Override(self.resource_override(change).into()),
+            ExprKind::Ruby(index) => Kind::Ruby(*index),
             ExprKind::Collector(collector) => Kind::Collector(self.collector(collector).into()),
             ExprKind::Relationship(arrow) => Kind::Relationship(self.relationship(arrow).into()),
             ExprKind::Render(text) => Kind::Render(self.expr(text).into()),

@@ -50,6 +50,7 @@ pub enum Kind {
     Override(Box<Override>),
     Collector(Box<Collector>),
     Relationship(Box<Relationship>),
+    Ruby(usize),
     Render(Box<Expr>),
     Block(Block),
 }
@@ -293,7 +294,7 @@ impl Expr {
             Kind::Literal(_) | Kind::Variable(_) | Kind::MatchGroup(_) | Kind::TypeName(_) | Kind::Constant(_) => {
                 vec![]
             }
-            Kind::Defaults(_) | Kind::Override(_) | Kind::Collector(_) => vec![],
+            Kind::Defaults(_) | Kind::Override(_) | Kind::Collector(_) | Kind::Ruby(_) => vec![],
         }
     }
 }

@@ -149,6 +149,8 @@ pub enum ExprKind {
     Override(Box<Amendment>),
     Collector(Box<Collector>),
     Relationship(Box<Relationship>),
+    /// The body of a definition in a Ruby manifest, by its position there.
+    Ruby(usize),
     /// EPP: text between tags, or `<%= ... %>`.
     Render(Box<Expr>),
     /// EPP: `<%= { ... } %>`.

@@ -52,7 +52,7 @@ impl Expr {
     pub fn children(&self) -> Vec<&Expr> {
         match &self.kind {
             ExprKind::Literal(_) | ExprKind::Word(_) | ExprKind::TypeName(..) => Vec::new(),
-            ExprKind::Variable(..) | ExprKind::MatchGroup(_) => Vec::new(),
+            ExprKind::Variable(..) | ExprKind::MatchGroup(_) | ExprKind::Ruby(_) => Vec::new(),
             ExprKind::Interpolation(items) | ExprKind::Array(items) | ExprKind::Block(items) => items.iter().collect(),
             ExprKind::CheckedText(_, inner) | ExprKind::Render(inner) => vec![inner],
             ExprKind::Not(inner) | ExprKind::Negate(inner) | ExprKind::Splat(inner) => vec![inner],
