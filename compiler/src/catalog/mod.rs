@@ -226,6 +226,10 @@ impl Builder {
         self.owners[self.scopes[scope].owner].module.as_ref()
     }
 
+    pub fn set_main_module(&mut self, module: Option<Str>) {
+        self.owners[MAIN_OWNER].module = module;
+    }
+
     /// A scope, the one that declared it, and so on up to the top.
     pub fn declaring_scopes(&self, from: ScopeId) -> impl Iterator<Item = ScopeId> {
         std::iter::successors(Some(from), |&scope| self.scopes[scope].parent)

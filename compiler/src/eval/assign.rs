@@ -6,6 +6,7 @@ use super::Evaluator;
 use crate::catalog::TOP;
 use crate::resolve::operators::puppet3::with_element;
 use crate::resolve::{Assign, Key, Target, Variable};
+use crate::source::Span;
 use crate::types::Type;
 use crate::{Error, Result, bail};
 
@@ -43,9 +44,11 @@ impl Evaluator {
                 let outer = self.variable(&variable.written()).unwrap_or_default();
                 self.assign_variable(variable, append(&outer, &value)?)
             }
-            Target::Element(element) => {
+            Target::Element(element, end) => {
                 let (container, key) = (self.eval(&element[0])?, self.eval(&element[1])?);
-                let changed = self.bounded(with_element(&container, key, value)?)?;
+                let changed =
+                    with_element(&container, key, value).map_err(|error| self.as_puppet3_places_it(error, *end))?;
+                let changed = self.bounded(changed)?;
                 self.replace_shared(&container, &changed);
                 Ok(())
             }
@@ -80,6 +83,16 @@ impl Evaluator {
             bail!("cannot reassign variable `${name}`");
         }
         Ok(())
+    }
+
+    /// Puppet 3 blames such an assignment on whatever follows it, so its logs name another line than the error does.
+    fn as_puppet3_places_it(&self, error: Error, end: u32) -> Error {
+        let mut rest = self.source.text.get(end as usize..).unwrap_or_default().trim_start();
+        while let Some(closer) = [("#", "\n"), ("/*", "*/")].into_iter().find(|(opener, _)| rest.starts_with(opener)) {
+            rest = rest.split_once(closer.1).map_or("", |(_, after)| after.trim_start());
+        }
+        let next = self.source.text.len() - rest.len();
+        error.note(format!("Puppet 3's own log puts this at {}", self.locate(Span::new(next, next))))
     }
 
     /// One value for each target: by position from an array, by name from a hash or a class.

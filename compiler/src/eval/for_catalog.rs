@@ -44,13 +44,14 @@ impl Evaluation for Evaluator {
         for slot in [title, name] {
             variables.fill(slot, self.catalog.resources[self.catalog.scopes[scope].resource].title_value());
         }
-        let none = self.rules.has_reserved_variables.then(Str::new);
-        for (slot, module) in [(module_name, body.module.clone().or(none.clone())), (caller_module_name, none)] {
+        let parent = self.catalog.scopes[scope].parent;
+        let caller = parent.and_then(|parent| self.catalog.module_of(parent)).cloned();
+        for (slot, module) in [(module_name, body.module.clone()), (caller_module_name, caller)] {
             if let Some(module) = module {
                 variables.fill(slot, module.into());
             }
         }
-        self.scopes.add(Scope::new(variables, self.catalog.scopes[scope].parent, scope));
+        self.scopes.add(Scope::new(variables, parent, scope));
         self.node_scope = scope;
         self.within_scope(scope, |this| {
             this.keeping_match(|this| {

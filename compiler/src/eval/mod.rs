@@ -31,8 +31,6 @@ mod variables;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use kukla_model::Str;
-
 pub use call::{Callable, FunctionKind, Library};
 pub use lambda::Block;
 pub use limits::STACK_SIZE;
@@ -90,11 +88,6 @@ impl Evaluator {
     /// The scope whose code is running.
     pub fn scope(&self) -> ScopeId {
         self.scope
-    }
-
-    /// The module of the running class or defined type.
-    pub fn module_name(&self) -> Option<&Str> {
-        self.catalog.module_of(self.scope)
     }
 
     /// Where the running function was called.

@@ -66,6 +66,8 @@ impl Evaluator {
         let main = self.environment.main_body()?;
         let earlier = std::mem::replace(&mut self.scopes[TOP].variables, Bindings::new(&main.slots));
         self.scopes[TOP].variables.extend(earlier.iter().map(|(name, value)| (name.clone(), value.clone())));
+        self.scopes[TOP].variables.extend(main.module.clone().map(|module| ("module_name".into(), module.into())));
+        self.catalog.set_main_module(main.module.clone());
         self.run_code(&main).or_else(|error| error.caught(Jump::ends_body))?;
         Ok(())
     }

@@ -49,7 +49,6 @@ impl Evaluator {
             ("trusted", (is_modern || settings.trusted_node_data).then(|| node.trusted.to_value())),
             ("server_facts", is_modern.then(|| Value::hash_of(server_facts))),
             ("facts", (is_modern || settings.immutable_node_data).then(|| node.facts.clone())),
-            ("module_name", is_modern.then(|| "".into())),
             ("title", Some("main".into())),
             ("name", Some("main".into())),
         ];

@@ -32,7 +32,7 @@ impl Environment {
             Ok(Arc::new(self.resolver().body(Definition {
                 kind: BodyKind::Main,
                 name: "",
-                module: None,
+                module: self.module_in_main(self.main()?.programs.first().map(|first| &first.source))?,
                 location: Source::new("", "").at(Span::default()),
                 parent: None,
                 parameters: &[],
@@ -73,7 +73,7 @@ impl Environment {
     }
 
     pub fn node_body(&self, node: &Arc<ast::Node>) -> Result<Arc<Body>> {
-        let module = self.main()?.modules.get(&node.location.source.path).cloned();
+        let module = self.module_in_main(Some(&node.location.source))?;
         self.body(smallvec![address(node)], module, |module| Definition {
             kind: BodyKind::Node,
             name: "",
@@ -82,6 +82,14 @@ impl Environment {
             parent: node.parent.clone(),
             parameters: &[],
             blocks: vec![(&node.location.source, &node.body)],
+        })
+    }
+
+    /// The `$module_name` of a node or of the top scope. In Puppet 3 that depends on how its file was imported.
+    fn module_in_main(&self, source: Option<&Arc<Source>>) -> Result<Option<Str>> {
+        Ok(match source.filter(|_| self.rules().names_are_relative) {
+            Some(source) => self.main()?.modules.get(&source.path).cloned(),
+            None => Some(Str::new()),
         })
     }
 

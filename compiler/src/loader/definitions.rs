@@ -18,7 +18,7 @@ pub struct Main {
     /// In the order in which they are evaluated.
     pub programs: Vec<Arc<Program>>,
     pub(super) paths: Set<Str>,
-    /// By path, the module that a file was imported from.
+    /// By path, the module that a file was imported from. For a file that no import brought, its name is empty.
     pub(super) modules: Map<Str, Str>,
     pub(super) definitions: Definitions,
     pub(super) nodes: Nodes,
@@ -40,14 +40,22 @@ impl Main {
         let environment = importer.environment;
         let is_puppet3 = environment.rules().names_are_relative;
         let add = if is_puppet3 { Definitions::add_or_reopen } else { Definitions::add };
-        match environment.entry() {
-            Entry::Code(source) => importer.add(environment.parse(source)?)?,
-            Entry::Path(folder) if environment.disk.presence(folder) == Presence::Folder => {
-                let pattern = if is_puppet3 { "*.pp" } else { "**/*.pp" };
-                importer.add_files(&environment.disk.glob_files(folder, pattern)?)?;
+        let files = match environment.entry() {
+            Entry::Code(source) => {
+                importer.add(environment.parse(source)?)?;
+                vec![source.path.as_str().into()]
             }
-            Entry::Path(file) => importer.add_file(file)?,
-        }
+            Entry::Path(path) => {
+                let files = match environment.disk.presence(path) {
+                    Presence::Folder => {
+                        environment.disk.glob_files(path, if is_puppet3 { "*.pp" } else { "**/*.pp" })?
+                    }
+                    _ => vec![path.clone()],
+                };
+                importer.add_files(&files).map(|()| files)?
+            }
+        };
+        importer.modules.extend(files.iter().map(|file| (file.to_string_lossy().into(), Str::new())));
         let (programs, paths) = (take(&mut importer.programs), take(&mut importer.seen));
         let (mut definitions, mut nodes) = (Definitions::default(), Nodes::default());
         for program in &programs {

@@ -104,7 +104,7 @@ impl Resolver<'_> {
         }
     }
 
-    pub(super) fn call(&mut self, call: &ast::Call, style: CallStyle) -> Call {
+    fn call(&mut self, call: &ast::Call, style: CallStyle) -> Call {
         let arguments = self.list(&call.arguments);
         let lambda = call.lambda.as_ref().map(|lambda| self.lambda(lambda));
         Call { callee: self.names.intern(&call.name), style, arguments, lambda, last_use: None }

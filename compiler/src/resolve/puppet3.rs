@@ -5,8 +5,8 @@ use kukla_model::{Str, Value};
 use super::expression::{Position, binary_kind};
 use super::operators::puppet3 as operators;
 use super::{
-    Assign, Binary, CallStyle, Defaults, Expr, If, Kind, Operation, Operator, Relationship, Resolver, Resource, Target,
-    Test, TypeExpr, UnaryOperator,
+    Assign, Binary, Block, Call, CallStyle, Defaults, Expr, If, Kind, Operation, Operator, Relationship, Resolver,
+    Resource, Target, Test, TypeExpr, UnaryOperator,
 };
 use crate::syntax::ast::{self, ExprKind};
 
@@ -15,6 +15,10 @@ impl Resolver<'_> {
         match &expr.kind {
             ExprKind::TypeName(word) => Kind::Literal(word.clone().into()),
             ExprKind::Literal(Value::Default) => Kind::Literal("default".into()),
+            ExprKind::Variable(_) => {
+                Kind::Unary(operators::undef_for_nil, Expr { kind: self.kind(expr), span: expr.span }.into())
+            }
+            ExprKind::Array(items) => Kind::Array(self.puppet3_items(items, Ok)),
             ExprKind::Interpolation(parts) => {
                 Kind::Interpolation(parts.iter().map(|part| through(operators::joined, self.expr(part))).collect())
             }
@@ -25,9 +29,9 @@ impl Resolver<'_> {
             ExprKind::Access(access) => self.puppet3_access(access),
             ExprKind::Call(call) => {
                 let style = if position == Position::Statement { CallStyle::Statement } else { CallStyle::Value };
-                let mut call = self.call(call, style);
-                call.arguments = call.arguments.into_iter().map(|it| through(operators::argument, it)).collect();
-                Kind::Call(call.into())
+                let (callee, arguments) =
+                    (self.names.intern(&call.name), self.puppet3_items(&call.arguments, operators::argument));
+                Kind::Call(Box::new(Call { callee, style, arguments, lambda: None, last_use: None }))
             }
             ExprKind::If(branch) => {
                 let If { condition, then, otherwise } = self.branch(branch);
@@ -57,6 +61,20 @@ impl Resolver<'_> {
         }
     }
 
+    /// An array's items or a call's arguments. A function that gives `nil` adds none.
+    fn puppet3_items(&mut self, items: &[ast::Expr], convert: UnaryOperator) -> Block {
+        let resolve = |item: &ast::Expr| {
+            let converted = through(convert, self.expr(item));
+            match item.kind {
+                ExprKind::Call(_) | ExprKind::Selector(_) => {
+                    Expr { span: converted.span, kind: Kind::Splat(through(operators::unless_nil, converted).into()) }
+                }
+                _ => converted,
+            }
+        };
+        items.iter().map(resolve).collect()
+    }
+
     fn puppet3_binary(&mut self, binary: &ast::Binary) -> Kind {
         let [left, right] = [&binary.left, &binary.right].map(|side| self.expr(side));
         let sides = match binary.operator {
@@ -71,7 +89,7 @@ impl Resolver<'_> {
         let value = self.expr(&assign.value);
         let target = match &assign.target.kind {
             ExprKind::Access(access) if let [key] = &access.keys[..] => {
-                Target::Element([self.expr(&access.target), self.expr(key)].into())
+                Target::Element([self.expr(&access.target), self.expr(key)].into(), assign.value.span.end)
             }
             ExprKind::Variable(name) if assign.appends => {
                 Target::Appended(self.assigned(name), assign.target.span, operators::append)
@@ -84,7 +102,7 @@ impl Resolver<'_> {
     fn puppet3_access(&mut self, access: &ast::Access) -> Kind {
         let key = match &access.keys[..] {
             [only] => self.expr(only),
-            several => Expr { kind: Kind::Array(self.list(several)), span: access.target.span },
+            several => Expr { kind: Kind::Array(self.puppet3_items(several, Ok)), span: access.target.span },
         };
         if let ExprKind::TypeName(type_name) = &access.target.kind {
             return Kind::Reference(Box::new((type_name.clone(), key)));

@@ -112,8 +112,8 @@ pub enum Target {
     Several(Box<[Target]>),
     /// `$list += ...` makes a variable from the outer one of its name and the value.
     Appended(Variable, Span, BinaryOperator),
-    /// `$hash[key] = ...`
-    Element(Box<[Expr; 2]>),
+    /// `$hash[key] = ...`, and the offset where that ends.
+    Element(Box<[Expr; 2]>, u32),
     /// With why it cannot be assigned.
     Invalid(&'static str),
 }

@@ -84,6 +84,9 @@ pub fn as_attribute(value: Value) -> Result<Value> {
 }
 
 fn with_references(value: Value) -> Result<Value> {
+    if value.is_nil() {
+        return Ok(Value::Undef);
+    }
     let converted = replace_rich(&value, &mut |rich| {
         if rich.type_name() == "Iterator" {
             bail!("an Iterator cannot be an attribute's value; turn it into an array with `Array(...)`");

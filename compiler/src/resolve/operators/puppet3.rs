@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::sync::{Arc, LazyLock};
 
 use kukla_model::{Str, Value};
-use kukla_ruby::format::{self, Symbol};
+use kukla_ruby::{format, undef};
 use regex::RegexSet;
 
 use super::numbers::{Number, not_a_number};
@@ -35,7 +35,7 @@ pub(in crate::resolve) fn operation(operator: Operator) -> Operation {
 }
 
 fn is_true(value: &Value) -> bool {
-    value.is_truthy() && value.as_str() != Some("")
+    value.is_truthy() && value.as_str() != Some("") && !value.is_nil()
 }
 
 pub fn truth(value: Value) -> Result<Value> {
@@ -44,6 +44,16 @@ pub fn truth(value: Value) -> Result<Value> {
 
 pub fn not(value: Value) -> Result<Value> {
     Ok((!is_true(&value)).into())
+}
+
+/// A variable or an element that holds a function's `nil` reads as `undef`.
+pub fn undef_for_nil(value: Value) -> Result<Value> {
+    Ok(if value.is_nil() { Value::Undef } else { value })
+}
+
+/// The items that a function's result adds to a list: none for `nil`.
+pub fn unless_nil(value: Value) -> Result<Value> {
+    Ok(Value::array(Some(value).filter(|value| !value.is_nil())))
 }
 
 /// A function gets `''` for `undef`, unless that is inside an array or a hash.
@@ -72,7 +82,8 @@ fn folded_number(value: &Value) -> Option<Number> {
 }
 
 fn order(left: &Value, right: &Value) -> Result<Ordering> {
-    let [a, b] = [left, right].map(|side| number(side).map_or_else(|| side.clone(), Value::from));
+    let read = |side: &Value| Ok::<_, Error>(checked_number(side)?.map_or_else(|| side.clone(), Value::from));
+    let (a, b) = (read(left)?, read(right)?);
     let order = match (&a, &b) {
         (Value::String(a), Value::String(b)) => Some(a.cmp(b)),
         (Value::Undef, Value::Undef) => Some(Ordering::Equal),
@@ -111,15 +122,19 @@ pub fn negate(value: Value) -> Result<Value> {
 }
 
 fn operand(value: &Value) -> Result<Number> {
-    number(value).ok_or_else(|| not_a_number(value))
+    checked_number(value)?.ok_or_else(|| not_a_number(value))
 }
 
 fn may_be_number(text: &str) -> bool {
     text.starts_with(|first: char| first.is_ascii_digit() || first == '-') || text.contains('\n')
 }
 
-/// Any one line of a string may give it the form of a number, as the output of a command does.
 pub fn number(value: &Value) -> Option<Number> {
+    checked_number(value).ok()?
+}
+
+/// Any one line of a string may give it the form of a number, as the output of a command does.
+fn checked_number(value: &Value) -> Result<Option<Number>> {
     const FORMS: [&str; 4] = [
         r"(?m)^-?[0-9]+(:?\.[0-9]+|(:?\.[0-9]+)?e[0-9]+)$",
         r"(?m)^0[xX][0-9a-fA-F]+$",
@@ -127,22 +142,26 @@ pub fn number(value: &Value) -> Option<Number> {
         r"(?m)^-?[0-9]+$",
     ];
     static PATTERNS: LazyLock<Option<RegexSet>> = LazyLock::new(|| RegexSet::new(FORMS).ok());
-    let Value::String(text) = value else { return Number::of(value) };
+    let Value::String(text) = value else { return Ok(Number::of(value)) };
     if !may_be_number(text) {
-        return None;
+        return Ok(None);
     }
     if !text.starts_with('0')
         && let Ok(plain) = text.parse()
     {
-        return Some(Number::Int(plain));
+        return Ok(Some(Number::Int(plain)));
     }
-    let radix = match PATTERNS.as_ref()?.matches(text).iter().next()? {
-        0 => return Some(Number::Float(format::to_f(text))),
-        1 => 16,
-        2 => 8,
-        _ => 10,
+    let radix = match PATTERNS.as_ref().and_then(|forms| forms.matches(text).iter().next()) {
+        None => return Ok(None),
+        Some(0) => return Ok(Some(Number::Float(format::to_f(text)))),
+        Some(1) => 16,
+        Some(2) => 8,
+        Some(_) => 10,
     };
-    format::to_i(text, radix).map(Number::Int)
+    match format::to_i(text, radix) {
+        Some(whole) => Ok(Some(Number::Int(whole))),
+        None => bail!("this number does not fit in a 64-bit integer"),
+    }
 }
 
 /// `$list[key]`
@@ -152,7 +171,7 @@ pub fn index(container: &Value, key: &Value) -> Result<Value> {
         Value::Array(items) => position(key, items.len())?.and_then(|position| items.get(position)),
         other => bail!("`[]` needs an Array or a Hash, not {}", other.type_name()),
     };
-    Ok(found.cloned().into())
+    undef_for_nil(found.cloned().into())
 }
 
 /// The container that `$list[key] = value` leaves.
@@ -167,7 +186,7 @@ pub fn with_element(container: &Value, key: Value, value: Value) -> Result<Value
                 bail!("the index {key:?} is out of the array's range");
             };
             let mut items = items.to_vec();
-            items.resize(items.len().max(position + 1), Value::Undef);
+            items.resize(items.len().max(position + 1), Value::nil());
             items.splice(position..=position, [value]);
             Ok(items.into())
         }
@@ -188,7 +207,7 @@ fn position(key: &Value, length: usize) -> Result<Option<usize>> {
 /// `$name += more`
 pub fn append(outer: &Value, more: &Value) -> Result<Value> {
     match (outer, more) {
-        (Value::Undef, Value::String(_)) => Ok(more.clone()),
+        (_, Value::String(_)) if outer.is_undef() || outer.is_nil() => Ok(more.clone()),
         (Value::String(old), Value::String(more)) => {
             check_string(old.len() + more.len())?;
             Ok((old.clone() + more.clone()).into())
@@ -209,20 +228,8 @@ pub fn append(outer: &Value, more: &Value) -> Result<Value> {
 pub fn text(value: &Value) -> Str {
     match value {
         Value::String(text) => text.clone(),
-        Value::Array(_) | Value::Hash(_) | Value::Undef => format::to_s(&with_symbols(value)),
-        Value::Rich(rich) => rich.to_string().into(),
-        other => format::to_s(other),
-    }
-}
-
-fn with_symbols(value: &Value) -> Value {
-    match value {
-        Value::Undef => Value::rich(Symbol("undef".into())),
-        Value::Array(items) => Value::array(items.iter().map(with_symbols)),
-        Value::Hash(entries) => {
-            Value::hash_of(entries.iter().map(|(key, item)| (with_symbols(key), with_symbols(item))))
-        }
-        other => other.clone(),
+        Value::Rich(rich) if !value.is_nil() => rich.to_string().into(),
+        other => format::to_s(&undef::to_ruby(other)),
     }
 }
 
@@ -260,6 +267,7 @@ pub fn published(value: Value) -> Value {
             Value::Hash(entries) => {
                 Value::Hash(Arc::new(entries.iter().map(|(key, item)| (text(key).into(), inner(item))).collect()))
             }
+            other if other.is_nil() => Value::Undef,
             other => other.clone(),
         }
     }
