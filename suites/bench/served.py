@@ -25,7 +25,7 @@ class Master:
         for name, text in files.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(text)
-        flags = ["--certname=localhost", "--bindaddress=127.0.0.1", "--serverport=0", *more]
+        flags = ["--certname=localhost", "--bindaddress=127.0.0.1", "--serverport=0", "--compatibility=7", *more]
         log = root / "log"
         with log.open("w") as stderr:
             self.process = subprocess.Popen([kukla, "master", f"--confdir={root}", *flags], stderr=stderr)

@@ -15,7 +15,7 @@ const WEB: &str = "class web ($port, $root = '/srv', $token = Sensitive('hunter2
 ";
 
 fn explain(arguments: &[&str]) -> Outcome {
-    let site = Site::new(&[
+    let site = Site::for_puppet_7(&[
         ("manifests/site.pp", "node default {\n  include web\n  File <| |> { mode => '0600' }\n}\n"),
         ("modules/web/manifests/init.pp", WEB),
         ("hiera.yaml", "version: 5\nhierarchy:\n  - { name: Common, path: common.yaml }\n"),

@@ -30,7 +30,7 @@ fn fault(builtin: &Builtin, dialect: &str) -> Option<String> {
     let (code, result) = builtin.example?;
     let (setup, last) = if result.is_empty() { (code, "") } else { code.rsplit_once('\n').unwrap_or(("", code)) };
     let manifest = format!("{setup}\nnotify {{ 'example': message => [[{last}], [{result}]] }}");
-    let site = Site::new(&[
+    let site = Site::for_puppet_7(&[
         ("manifests/site.pp", &manifest),
         ("facts.json", r#"{"fqdn": "web1.example.com", "networking": {"fqdn": "web1.example.com"}}"#),
     ]);

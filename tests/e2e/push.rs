@@ -38,7 +38,11 @@ impl Fleet {
         let script = r#"mount -t tmpfs none /run && mkdir -m 755 /run/sshd && exec "$0" -D -e -f "$1""#;
         let mut _sshd = Command::new("sh").args(["-c", script, SSHD]).arg(host.path("sshd_config")).start();
         _sshd.wait_for("Server listening");
-        Self { site: Site::new(&[("puppet.conf", "modulepath = $ROOT/modules\nvendormoduledir =")]), host, _sshd }
+        Self {
+            site: Site::for_puppet_7(&[("puppet.conf", "modulepath = $ROOT/modules\nvendormoduledir =")]),
+            host,
+            _sshd,
+        }
     }
 
     fn code(&self, code: &str) {

@@ -247,7 +247,7 @@ fn a_simple_function_goes_to_a_worker_only_for_what_the_interpreter_lacks() {
     }
     let function =
         "Puppet::Functions.create_function(:half) { def half(n); n.even? ? n / 2 : Rational(n, 2).to_s; end }";
-    let site = Site::new(&[("modules/app/lib/puppet/functions/half.rb", function), ("facts.json", "{}")]);
+    let site = Site::for_puppet_7(&[("modules/app/lib/puppet/functions/half.rb", function), ("facts.json", "{}")]);
     let half = |number: u8| {
         site.write("manifests/site.pp", &format!("notify {{ \"is ${{half({number})}}\": }}"));
         site.kukla(&["compile", "web1", "--facts=facts.json", "--profile"]).run().exits(0)

@@ -7,7 +7,7 @@ fn site(version: &str, function: &str) -> Site {
     let metadata = format!(r#"{{"name": "puppetlabs-stdlib", "version": "{version}"}}"#);
     let code =
         format!("Puppet::Functions.create_function(:'{function}') {{ def {}(*) = 'from Ruby' }}", last(function));
-    Site::new(&[
+    Site::for_puppet_7(&[
         ("facts.json", r#"{"fqdn": "legacy.example.com", "networking": {"fqdn": "web1.example.com"}}"#),
         ("modules/stdlib/metadata.json", &metadata),
         (&format!("modules/stdlib/lib/puppet/functions/{}.rb", function.replace("::", "/")), &code),

@@ -7,7 +7,7 @@ use kukla_ruby::erb::Template;
 use crate::support::{Run, Site, real_modules, require};
 
 fn site(template: &str) -> Site {
-    Site::new(&[
+    Site::for_puppet_7(&[
         ("manifests/site.pp", "$port = 80\nnotify { 'm': message => template('app/t.erb') }"),
         ("modules/app/templates/t.erb", template),
     ])

@@ -12,7 +12,5 @@ use crate::support::Site;
 
 /// A site that signs every request.
 fn open_site(files: &[(&str, &str)]) -> Site {
-    let site = Site::new(&[("autosign.conf", "*")]);
-    files.iter().for_each(|(name, text)| site.write(name, text));
-    site
+    Site::for_puppet_7(&[&[("autosign.conf", "*")], files].concat())
 }

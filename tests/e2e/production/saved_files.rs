@@ -5,7 +5,10 @@ use serde_json::Value;
 use crate::support::{Outcome, Run, Site};
 
 const FILES: [(&str, &str); 9] = [
-    ("puppet.conf", "[main]\n  # réglages\n  modulepath = $confdir/my modules\n  storeconfigs = false\n"),
+    (
+        "puppet.conf",
+        "[main]\n  # réglages\n  modulepath = $confdir/my modules\n  storeconfigs = false\n  compatibility = 7\n",
+    ),
     ("hiera.yaml", "version: 5\nhierarchy:\n  - name: é\n    paths: ['%{facts.site}.yaml', common.yaml]\n"),
     ("data/São Paulo.yaml", "# café\nshop::owner: José\n"),
     ("facts.yaml", "# café\nsite: São Paulo\n"),

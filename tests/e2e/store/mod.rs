@@ -16,7 +16,7 @@ use crate::support::{Caller, Site};
 /// A site that signs every request and stores exports, with more settings if `settings` has any.
 pub fn site(settings: &str, manifest: &str) -> Site {
     let conf = format!("[server]\nautosign = true\nstoreconfigs = true\ncertname = localhost\n{settings}");
-    Site::new(&[("puppet.conf", &conf), ("manifests/site.pp", manifest)])
+    Site::for_puppet_7(&[("puppet.conf", &conf), ("manifests/site.pp", manifest)])
 }
 
 /// A report with one event, whose message is also logged.

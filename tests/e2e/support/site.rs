@@ -19,6 +19,14 @@ impl Site {
         site
     }
 
+    /// Like [`Self::new`], for a site that may have the classic layout but is written for Puppet 7.
+    pub fn for_puppet_7(files: &[(&str, &str)]) -> Self {
+        let site = Self::new(files);
+        let settings = fs::read_to_string(site.path("puppet.conf")).unwrap_or_default();
+        site.write("puppet.conf", &format!("{settings}\n[main]\ncompatibility = 7\n"));
+        site
+    }
+
     pub fn root(&self) -> &Path {
         self.0.path()
     }
