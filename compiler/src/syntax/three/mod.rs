@@ -143,7 +143,12 @@ impl<'a> Parser<'a> {
 
     #[cold]
     fn expected(&self, rule: Rule) -> Stop {
-        self.fault(rule).stop()
+        let (fault, token) = (self.fault(rule), self.peek());
+        if fault.innermost() == Some(Rule::hash) && matches!(token.kind, Kind::StringMiddle | Kind::StringEnd) {
+            let error = self.error(token.span, "in Puppet 3, the first `}` ends an interpolation");
+            return fault.stop_with(error.note("a variable can hold this value instead"));
+        }
+        fault.stop()
     }
 
     fn fault(&self, rule: Rule) -> Fault<'a> {
