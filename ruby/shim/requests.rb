@@ -36,6 +36,11 @@ module Kukla
         Session[:computing_scopes].fetch(scope).lookupdefaults(type).to_h { |name, given| [name.to_s, given.value] }
       end
 
+      def assign_globals(globals)
+        globals.each { |name, value| TOPLEVEL_BINDING.eval("->(value) { #{name} = value }").call(value) }
+        nil
+      end
+
       def call_block(block, arguments)
         block.call(*arguments)
       end

@@ -87,6 +87,8 @@ questions! {
         "call_block" => Lambda { arguments: Vec<Value> },
         "choose_signature" => ChooseSignature { name: Str, arguments: Vec<Value> },
         "check_result" => CheckResult { name: Str, choice: usize, result: Value },
+        /// From the interpreter, so that the compile's worker can be told of a global variable.
+        "set_global" => SetGlobal { name: Str, value: Value },
         "has_function" => HasFunction { name: Str },
         "call_site" => Site,
         /// Expands `%{...}` as Hiera does.

@@ -58,6 +58,7 @@ impl Host for Scope {
             Question::Scope(Variables) => {
                 Value::hash_of(self.0.clone().into_iter().filter(|(_, value)| !value.is_undef()))
             }
+            Question::Call(CallQuestion::SetGlobal { .. }) => Value::Undef,
             _ => return Err("these tests have no catalog".into()),
         })
     }

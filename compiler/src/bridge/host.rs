@@ -59,11 +59,17 @@ impl<'a, C: Compile> CompileHost<'a, C> {
 
     /// The compile's own worker, which it takes at first need.
     pub fn session(&mut self) -> Result<Arc<Session>, WorkerError> {
-        if let Some(session) = &self.compile.ruby().session {
-            return Ok(Arc::clone(session));
+        let session = match &self.compile.ruby().session {
+            Some(session) => Arc::clone(session),
+            None => self.compile.environment().workers().session()?,
+        };
+        let state = self.compile.ruby();
+        state.session = Some(Arc::clone(&session));
+        if !state.globals.is_empty() {
+            let globals = std::mem::take(&mut state.globals);
+            session.request(Request::SetGlobals(globals.into()), self)?;
         }
-        let session = self.compile.environment().workers().session()?;
-        Ok(Arc::clone(self.compile.ruby().session.insert(session)))
+        Ok(session)
     }
 
     fn reply_to(&mut self, question: Question) -> Result<Value> {
@@ -104,6 +110,10 @@ impl<'a, C: Compile> CompileHost<'a, C> {
             }
             CallQuestion::CheckResult { name, choice, result } => {
                 function::known(compile.environment(), &name)?.signatures.check_result(choice, &result)?;
+                Ok(Value::Undef)
+            }
+            CallQuestion::SetGlobal { name, value } => {
+                compile.ruby().globals.insert(name.into(), value);
                 Ok(Value::Undef)
             }
             CallQuestion::HasFunction { name } => Ok(compile.has_function(&name)?.into()),

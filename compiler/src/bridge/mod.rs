@@ -17,7 +17,7 @@ mod types;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use kukla_model::{Str, Value};
+use kukla_model::{Hash, Str, Value};
 use kukla_ruby::worker::{Plugin, Request, Session, WorkerError};
 
 pub use compile::{Code, Compile, Lambda, Scopes};
@@ -35,6 +35,8 @@ use host::{CompileHost, from_host};
 #[derive(Default)]
 pub struct State {
     session: Option<Arc<Session>>,
+    /// The global variables that interpreted code has set, and that the worker has not heard of yet.
+    globals: Hash,
 }
 
 /// The resource defaults of the running scope, where a function has replaced its `lookupdefaults`.

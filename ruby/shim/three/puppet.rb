@@ -81,6 +81,10 @@ module Kukla
 
     # The catalog so far.
     module Catalog
+      def resource(type, title = nil)
+        super if Puppet::Resource.type_and_title(type, title).last
+      end
+
       def tags
         Puppet::Util.kukla_tags(super)
       end

@@ -66,6 +66,7 @@ pub struct Slot {
 pub enum Target {
     Local(Slot),
     InstanceVariable(usize),
+    Global(Str),
     Index(Box<(Node, Node)>),
     Several(Box<Parameters>),
     Nowhere,
@@ -100,6 +101,7 @@ pub enum Node {
 
     Local(Slot),
     InstanceVariable(usize),
+    Global(Str),
     IsInstanceVariableSet(usize),
     IsMethodDefined(usize),
     LastMatch,

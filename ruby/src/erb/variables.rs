@@ -12,7 +12,7 @@ use super::heap::identical;
 use super::tree::Role;
 use super::value::Val;
 use crate::Host;
-use crate::question::{Question, ScopeQuestion};
+use crate::question::{CallQuestion, Question, ScopeQuestion};
 
 /// The variables that Puppet freezes, with everything in them.
 const FROZEN: [&str; 3] = ["facts", "trusted", "server_facts"];
@@ -23,6 +23,8 @@ pub struct Variables<'a> {
     instance: Vec<Cell<Instance<'a>>>,
     /// Each mutable value read so far.
     read: RefCell<Map<Str, Binding<'a>>>,
+    /// The globals that have been set since the last call out. Only a worker knows any others.
+    globals: RefCell<Map<Str, Val<'a>>>,
     ever_changed: Cell<bool>,
     has_unwritten_change: Cell<bool>,
     had_effects: Cell<bool>,
@@ -55,6 +57,7 @@ impl<'a> Variables<'a> {
             host: host.into(),
             instance: vec![Cell::new(Instance::Unread); instance_count],
             read: RefCell::default(),
+            globals: RefCell::default(),
             ever_changed: Cell::default(),
             has_unwritten_change: Cell::default(),
             had_effects: Cell::default(),
@@ -108,6 +111,15 @@ impl<'a> Vm<'a> {
 
     pub fn fetch_instance_variable(&self, name: &str) -> Option<Val<'a>> {
         self.ask(|host| host.template_variable(name)).map(|value| self.bind(name, Lookup::Template, value))
+    }
+
+    pub fn global(&self, name: &str) -> Outcome<'a> {
+        let value = self.variables.globals.borrow().get(name).copied();
+        value.ok_or_else(|| unsure(format!("the variable `{name}`, which other code may have set")))
+    }
+
+    pub fn set_global(&self, name: &Str, value: Val<'a>) {
+        self.variables.globals.borrow_mut().insert(name.clone(), value);
     }
 
     pub fn variable(&self, name: &str) -> Option<Val<'a>> {
@@ -165,6 +177,9 @@ impl<'a> Vm<'a> {
     }
 
     pub fn write_back(&self) -> Outcome<'a, ()> {
+        for (name, object) in self.variables.globals.take() {
+            self.answer(CallQuestion::SetGlobal { name, value: self.export(object)? })?;
+        }
         if !self.variables.has_unwritten_change.take() {
             return Ok(());
         }

@@ -56,6 +56,8 @@ pub enum Request<'a> {
         scope: usize,
         variables: Value,
     },
+    /// A hash of global variables, which interpreted code has set.
+    SetGlobals(Value),
     DescribeType(Plugin<'a>),
     ParseTitle {
         resource_type: Plugin<'a>,
@@ -90,6 +92,7 @@ impl Request<'_> {
             Self::RunBody { path, index, scope, variables } => {
                 ("run_body", vec![path.into(), index.into(), scope.into(), to_ruby(&variables)])
             }
+            Self::SetGlobals(globals) => ("assign_globals", vec![to_ruby(&globals)]),
             Self::IsRvalue(function) => ("rvalue?", function.and([])),
             Self::DescribeType(resource_type) => ("describe_type", resource_type.and([])),
             Self::ParseTitle { resource_type, title } => ("parse_title", resource_type.and([title.into()])),

@@ -9,6 +9,7 @@ impl<'a> Vm<'a> {
         match (target, value) {
             (Target::Local(slot), _) => frame.slot(*slot).set(value),
             (Target::InstanceVariable(index), _) => self.set_instance_variable(*index, value),
+            (Target::Global(name), _) => self.set_global(name, value),
             (Target::Several(targets), Val::Array(list)) => self.spread(targets, &self.snapshot(list), frame)?,
             (Target::Several(targets), _) => self.spread(targets, &[value], frame)?,
             (Target::Index(_) | Target::Nowhere, _) => {}
@@ -28,6 +29,7 @@ impl<'a> Vm<'a> {
         let old = match target {
             Target::Local(slot) => frame.slot(*slot).get(),
             Target::InstanceVariable(index) => self.instance_variable(*index).unwrap_or_default(),
+            Target::Global(name) => self.global(name)?,
             Target::Index(parts) => {
                 let (receiver, key) = *element.insert((self.eval(&parts.0, frame)?, self.eval(&parts.1, frame)?));
                 self.send(receiver, "[]", &[key], frame)?

@@ -153,6 +153,7 @@ impl<'a> Vm<'a> {
             Node::InstanceVariable(index) => self.instance_variable(*index).unwrap_or_default(),
             Node::IsInstanceVariableSet(index) => Val::Bool(self.instance_variable(*index).is_some()),
             Node::IsMethodDefined(index) => Val::Bool(self.definitions[*index].get().is_some()),
+            Node::Global(name) => self.global(name)?,
             Node::LastMatch => frame.home().last_match.get(),
             Node::ClosureScope => self.make(Object::ClosureScope),
             Node::Closure(code) => self.make(Object::Closure(code, frame)),

@@ -1,15 +1,17 @@
 //! Lowers assignments and parameter lists.
 
+use kukla_model::Str;
 use ruby_prism::{ArgumentsNode, ConstantId, MatchWriteNode, Node as Syntax, NodeList, ParametersNode};
 
 use super::{Lowered, Lowerer, lower_as, name};
-use crate::erb::tree::{Begin, Node, Operator, Parameters, Target};
+use crate::erb::tree::{Begin, Node, Operator, Parameters, Role, Target};
 
 impl Lowerer<'_> {
     pub(super) fn assignment(&mut self, syntax: &Syntax<'_>) -> Lowered {
         lower_as!(syntax, {
             as_local_variable_write_node(n) => Node::Assign(self.local(&n.name(), n.depth())?, self.boxed(&n.value())?),
             as_instance_variable_write_node(n) => Node::Assign(self.instance(&n.name()), self.boxed(&n.value())?),
+            as_global_variable_write_node(n) => Node::Assign(Target::Global(self.global(&n.name())?), self.boxed(&n.value())?),
             as_multi_write_node(n) => Node::Assign(self.several(&n.lefts(), n.rest(), &n.rights())?, self.boxed(&n.value())?),
             as_match_write_node(n) => self.named_captures(&n)?,
         });
@@ -47,6 +49,17 @@ impl Lowerer<'_> {
 
     fn local(&self, id: &ConstantId<'_>, depth: u32) -> Lowered<Target> {
         self.slot(&name(id), depth).map(Target::Local)
+    }
+
+    /// Ruby's own globals do more than hold a value.
+    pub(super) fn global(&self, id: &ConstantId<'_>) -> Lowered<Str> {
+        let name = name(id);
+        let is_plain = name[1..].starts_with(|c: char| c.is_ascii_lowercase()) && !name.starts_with("$std");
+        if is_plain && self.role != Role::Function {
+            Ok(name)
+        } else {
+            Err(self.refuse(format!("the variable `{name}`")))
+        }
     }
 
     fn instance(&mut self, id: &ConstantId<'_>) -> Target {

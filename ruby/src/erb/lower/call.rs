@@ -202,7 +202,7 @@ impl Lowerer<'_> {
 /// A constant, `scope`, or a part of the scope that is no value here.
 fn written_receiver(receiver: &Syntax<'_>) -> Option<Str> {
     let source = receiver.location();
-    let path = ["scope", "scope.to_hash", "scope.catalog", "Puppet::Parser::Functions.autoloader"]
+    let path = ["scope", "scope.to_hash", "scope.catalog", "tags", "all_tags", "Puppet::Parser::Functions.autoloader"]
         .into_iter()
         .find(|path| path.as_bytes() == source.as_slice());
     // `scope` may be a local variable.
@@ -216,5 +216,5 @@ fn extent(location: &ruby_prism::Location<'_>) -> (u32, usize) {
 }
 
 fn is_value(path: &str) -> bool {
-    Class::named(path).is_some()
+    Class::named(path).is_some() || matches!(path, "tags" | "all_tags")
 }

@@ -63,6 +63,7 @@ impl Lowerer<'_> {
             (_, Some(path)) => {
                 constant(&path, self.dialect).ok_or_else(|| self.refuse(format!("the constant `{path}`")))
             }
+            _ if let Some(read) = syntax.as_global_variable_read_node() => self.global(&read.name()).map(Node::Global),
             _ => Err(self.refuse_syntax(syntax)),
         }
     }

@@ -24,7 +24,18 @@ pub const FUNCTIONS: Rows = &[
 pub const ADDRESS: Rows = &[
     ("ipv4?", 0, |c| c.give(address(c)?.is_ipv4())),
     ("ipv6?", 0, |c| c.give(address(c)?.is_ipv6())),
-    ("to_s", 0, |c| c.give(ipv4(c)?.to_string())),
+    ("to_s", 0, |c| match address(c)? {
+        // Ruby has its own rules for writing an IPv4 address inside an IPv6 one.
+        IpAddr::V6(address) if address.segments()[..5] == [0; 5] => Err(c.odd()),
+        address => c.give(address.to_string()),
+    }),
+    ("mask", 1, |c| {
+        let width: u32 = if address(c)?.is_ipv4() { 32 } else { 128 };
+        let dropped = c.sure(u32::try_from(c.int(0)?).ok().and_then(|kept| width.checked_sub(kept)))?;
+        with_bits(c, bits(address(c)?) & u128::MAX.checked_shl(dropped).unwrap_or(0))
+    }),
+    ("|", 1, |c| with_bits(c, bits(address(c)?) | bits(as_address(c, c.argument(0)?)?))),
+    ("&", 1, |c| with_bits(c, bits(address(c)?) & bits(as_address(c, c.argument(0)?)?))),
     ("to_i", 0, |c| c.give(i64::from(ipv4(c)?.to_bits()))),
 ];
 
@@ -36,7 +47,26 @@ fn is_surely_no_address(text: &str) -> bool {
 }
 
 fn address<'a>(c: &Call<'a, '_>) -> Outcome<'a, IpAddr> {
-    if let Val::Object(Object::Address(address)) = c.this { Ok(*address) } else { Err(c.odd()) }
+    as_address(c, c.this)
+}
+
+fn as_address<'a>(c: &Call<'a, '_>, value: Val<'a>) -> Outcome<'a, IpAddr> {
+    if let Val::Object(Object::Address(address)) = value { Ok(*address) } else { Err(c.odd()) }
+}
+
+fn bits(address: IpAddr) -> u128 {
+    match address {
+        IpAddr::V4(address) => address.to_bits().into(),
+        IpAddr::V6(address) => address.to_bits(),
+    }
+}
+
+/// Another address of the receiver's family.
+fn with_bits<'a>(c: &Call<'a, '_>, bits: u128) -> Outcome<'a> {
+    c.give(Object::Address(match address(c)? {
+        IpAddr::V4(_) => IpAddr::V4(c.sure(u32::try_from(bits).ok())?.into()),
+        IpAddr::V6(_) => IpAddr::V6(bits.into()),
+    }))
 }
 
 fn ipv4<'a>(c: &Call<'a, '_>) -> Outcome<'a, std::net::Ipv4Addr> {

@@ -11,7 +11,10 @@ pub const OBJECT: Rows = &[
     ("==", 1, |c| c.give(c.vm.equal(c.this, c.argument(0)?)?)),
     ("!=", 1, |c| c.give(!c.vm.equal(c.this, c.argument(0)?)?)),
     ("===", 1, |c| c.give(c.vm.fits(c.this, c.argument(0)?, c.frame)?)),
-    ("eql?", 1, |c| c.give(c.vm.data(c.this)? == c.vm.data(c.argument(0)?)?)),
+    ("eql?", 1, |c| match c.this {
+        Val::Class(_) => c.like("=="),
+        _ => c.give(c.vm.data(c.this)? == c.vm.data(c.argument(0)?)?),
+    }),
     ("<=>", 1, |c| c.give(c.vm.compare(c.this, c.argument(0)?)?.map(|order| order as i64))),
     ("!", 0, |c| c.give(!c.this.is_truthy())),
     // Ruby 3.2 took this default away, but Puppet 7 has it.

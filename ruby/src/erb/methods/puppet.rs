@@ -65,6 +65,12 @@ pub const TEMPLATE: Rows = &[
     ("instance_variable_defined?", 1, |c| c.give(instance_variable(c)?.is_some())),
     ("classes", 0, |c| ask(c, CatalogQuestion::Classes)),
     ("all_tags", 0, |c| ask(c, CatalogQuestion::Tags)),
+    // In Puppet 3 tags are a set, which the interpreter lacks.
+    ("all_tags.include?", 1, |c| has_tag(c, &c.vm.answer(CatalogQuestion::Tags)?)),
+    ("tags.include?", 1, |c| {
+        let resource = c.vm.answer(CatalogQuestion::OwnResource)?;
+        has_tag(c, c.sure(resource.get("tags").filter(|_| c.vm.is_puppet_3()))?)
+    }),
 ];
 
 pub const BODY: Rows = &[("create_resource", 3, |c| declare(c.vm, &c.name(0)?, &c.arguments[1..]))];
@@ -108,6 +114,11 @@ pub fn resource_or_function<'a>(vm: &Vm<'a>, name: &str, arguments: &[Val<'a>]) 
         }
         _ => Err(unsure(format!("this call of `{name}`"))),
     }
+}
+
+fn has_tag<'a>(c: &Call<'a, '_>, tags: &Value) -> Outcome<'a> {
+    let wanted = c.str(0)?.into();
+    c.give(tags.as_array().is_some_and(|tags| tags.contains(&wanted)))
 }
 
 fn has_resource_type<'a>(vm: &Vm<'a>, name: &str) -> Outcome<'a, bool> {
