@@ -63,7 +63,7 @@ fn entry(attributes: Attributes) -> Result<Entry<Objects>> {
     let access = attributes.copied(&["owner", "group", "mode"]);
     let file = (!access.is_empty()).then(|| resource("File", &target, access));
     let name = format!("{} {}", schema.name.trim_start_matches("nagios_"), attributes.name(schema.namevar()));
-    let ensure = attributes.presence(&[])?.or(Some("present"));
+    let ensure = attributes.presence(&["target"])?.or((!desired.is_empty()).then_some("present"));
     Ok(Entry { format: Objects { target, file }, name: name.into(), ensure, desired })
 }
 
