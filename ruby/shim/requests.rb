@@ -37,7 +37,9 @@ module Kukla
       end
 
       def assign_globals(globals)
-        globals.each { |name, value| TOPLEVEL_BINDING.eval("->(value) { #{name} = value }").call(value) }
+        globals.each do |name, value|
+          TOPLEVEL_BINDING.eval(format('->(value) { %<name>s = value }', name: name)).call(value)
+        end
         nil
       end
 

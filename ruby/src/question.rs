@@ -127,6 +127,7 @@ questions! {
     /// These can be asked outside a compile too.
     Environment(EnvironmentQuestion) {
         "settings" => Settings,
+        "puppet_version" => PuppetVersion,
         "modules" => Modules,
         "modulepath" => Modulepath,
         "read" => Read { path: Str },

@@ -19,6 +19,7 @@ mod preview;
 mod production;
 mod push;
 mod reference;
+mod ruby_of_puppet_3;
 mod ruby_workers;
 mod stdlib;
 mod store;

@@ -39,6 +39,7 @@ pub fn answer(environment: &Environment, question: EnvironmentQuestion) -> Resul
     use EnvironmentQuestion::*;
     Ok(match question {
         Settings => Value::hash_of(environment.setting_values()),
+        PuppetVersion => environment.settings().puppet_version().into(),
         Modules => {
             let modules = environment.modules().iter();
             Value::array(modules.map(|module| Value::array([module.name.clone().into(), path_value(&module.path)])))

@@ -11,7 +11,8 @@ module PSON
 
   class << self
     def parse(text, _options = nil)
-      JSON.parse(text)
+      value = JSON.parse(text)
+      value.is_a?(Enumerable) ? value : raise(ParserError, 'a PSON document must be an array or a hash')
     end
 
     def load(source)

@@ -40,8 +40,22 @@ module Kukla
       end
     end
 
+    # `%.2f` rounds the float's exact value, where today's Ruby takes 2.675 for a tie.
+    module Kernel
+      private
+
+      def format(text, *values)
+        super(text, *OldRuby.exactly(text, values))
+      end
+      alias sprintf format
+    end
+
     # Only ASCII letters have a case.
     module String
+      def %(other)
+        super(OldRuby.exactly(self, other.is_a?(::Array) ? other : [other]))
+      end
+
       %i[upcase downcase capitalize swapcase upcase! downcase! capitalize! swapcase!].each do |name|
         define_method(name) { |*options| options.empty? ? super(:ascii) : super(*options) }
       end
@@ -66,6 +80,20 @@ module Kukla
         end
         alias to_s inspect
       end
+    end
+
+    # The values for a format, with rationals for the floats that `%f` would round.
+    def self.exactly(text, values)
+      return values if values.none?(::Float) || text.match?(/[*$]/)
+
+      directives = text.gsub('%%', '').scan(/%[-+ #\d]*(?:\.(\d+))?([a-zA-Z])/)
+      values.zip(directives).map { |value, (places, kind)| kind == 'f' ? exact(value, (places || 6).to_i) : value }
+    end
+
+    def self.exact(value, places)
+      return value unless value.is_a?(::Float) && value.finite?
+
+      (value.to_r * 2 * (10**places)).denominator == 1 ? value : value.to_r
     end
 
     constants.each { |name| ::Object.const_get(name).prepend(const_get(name)) }

@@ -78,10 +78,13 @@ module Kukla
     def string(text)
       text = text.dup.force_encoding(Encoding::UTF_8)
       return emit('!binary ').then { string([text].pack('m')) } if binary?(text)
-      return emit(text) if PLAIN.match?(text) && !KEYWORD.match?(text)
       return lines(text) if text.include?("\n") && !text.match?(/\A\s|\s\z/)
 
-      emit(%("#{text.gsub(/["\\\n\r\t]/, ESCAPES)}"))
+      emit(one_line(text))
+    end
+
+    def one_line(text)
+      PLAIN.match?(text) && !KEYWORD.match?(text) ? text : %("#{text.gsub(/["\\\n\r\t]/, ESCAPES)}")
     end
 
     def binary?(text)

@@ -28,6 +28,14 @@ impl<'a> Vm<'a> {
             Val::Object(Object::Match(found)) => found.group(0).unwrap_or_default().into(),
             Val::Object(Object::Exception(exception)) if exception.is_exact => exception.message.clone(),
             Val::Object(Object::Foreign(Value::Sensitive(_))) => REDACTED.into(),
+            // Puppet 3's only type is the reference, which is text on the wire too.
+            Val::Object(Object::Foreign(Value::Rich(rich)))
+                if self.is_puppet_3()
+                    && rich.type_name() == "Type"
+                    && let Value::String(text) = rich.to_wire() =>
+            {
+                text
+            }
             Val::Object(Object::Range(range)) => self.range_text(range, Self::text)?,
             _ => self.inspect(value)?,
         })

@@ -68,7 +68,16 @@ impl Lowerer<'_> {
         match receiver {
             None => (is_legacy && is_of_scope()).then(|| "scope".into()),
             Some(receiver) if is_legacy && receiver.as_self_node().is_some() => Some("scope".into()),
-            Some(receiver) => written_receiver(receiver).filter(|path| !is_legacy || !path.starts_with("scope")),
+            Some(receiver) if is_legacy => {
+                let part = receiver.as_call_node().filter(|call| {
+                    call.receiver().is_none_or(|inner| inner.as_self_node().is_some()) && call.arguments().is_none()
+                });
+                match part.map(|call| name(&call.name())).as_deref() {
+                    Some(part @ ("catalog" | "resource")) => Some(format!("scope.{part}").into()),
+                    _ => written_receiver(receiver).filter(|path| !path.starts_with("scope")),
+                }
+            }
+            Some(receiver) => written_receiver(receiver),
         }
     }
 
@@ -202,9 +211,17 @@ impl Lowerer<'_> {
 /// A constant, `scope`, or a part of the scope that is no value here.
 fn written_receiver(receiver: &Syntax<'_>) -> Option<Str> {
     let source = receiver.location();
-    let path = ["scope", "scope.to_hash", "scope.catalog", "tags", "all_tags", "Puppet::Parser::Functions.autoloader"]
-        .into_iter()
-        .find(|path| path.as_bytes() == source.as_slice());
+    let path = [
+        "scope",
+        "scope.to_hash",
+        "scope.catalog",
+        "scope.resource",
+        "tags",
+        "all_tags",
+        "Puppet::Parser::Functions.autoloader",
+    ]
+    .into_iter()
+    .find(|path| path.as_bytes() == source.as_slice());
     // `scope` may be a local variable.
     let is_call = |syntax: &Syntax<'_>| syntax.as_local_variable_read_node().is_none();
     let is_scope = || receiver.as_call_node().is_some_and(|call| call.receiver().is_none_or(|inner| is_call(&inner)));

@@ -1,4 +1,4 @@
-//! Lowers a file that calls `newfunction` once, and does nothing else but `require`.
+//! Lowers a file that calls `newfunction` once, and does nothing else but `require` and define methods.
 
 use kukla_model::settings::Dialect;
 use ruby_prism::{CallNode, Node as Syntax, ParseResult};
@@ -28,7 +28,7 @@ fn lower_parsed(parsed: &ParseResult<'_>, function: &str, dialect: Dialect) -> L
     let (arity, is_rvalue) = options(call, function).ok_or_else(unusual)?;
     let block = call.block().and_then(|block| block.as_block_node()).ok_or_else(unusual)?;
     let main = lowerer.code(CodeKind::Main, &file.locals(), |lowerer| {
-        let mut nodes: Vec<_> = contents.requires.iter().map(|node| lowerer.node(node)).collect::<Lowered<_>>()?;
+        let mut nodes: Vec<_> = contents.others.iter().map(|node| lowerer.node(node)).collect::<Lowered<_>>()?;
         // The block becomes a method, so it takes arguments and returns as a lambda does.
         nodes.push(lowerer.closure(CodeKind::Lambda, &block.locals(), block.parameters(), block.body())?);
         Ok((Parameters::default(), Node::Sequence(nodes)))
@@ -39,7 +39,8 @@ fn lower_parsed(parsed: &ParseResult<'_>, function: &str, dialect: Dialect) -> L
 
 #[derive(Default)]
 struct Contents<'pr> {
-    requires: Vec<Syntax<'pr>>,
+    /// What runs as the file loads.
+    others: Vec<Syntax<'pr>>,
     calls: Vec<CallNode<'pr>>,
 }
 
@@ -61,7 +62,8 @@ impl<'pr> Contents<'pr> {
         };
         match statement.as_call_node() {
             Some(call) if name(&call.name()) == "newfunction" && is_api(&call) => self.calls.push(call),
-            _ if is_call_of(&statement, &["require"]) => self.requires.push(statement),
+            _ if is_call_of(&statement, &["require"]) => self.others.push(statement),
+            _ if module.is_empty() && statement.as_def_node().is_some() => self.others.push(statement),
             _ => return Err(lowerer.refuse_syntax(&statement)),
         }
         Ok(())

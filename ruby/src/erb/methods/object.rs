@@ -15,6 +15,10 @@ pub const OBJECT: Rows = &[
         Val::Class(_) => c.like("=="),
         _ => c.give(c.vm.data(c.this)? == c.vm.data(c.argument(0)?)?),
     }),
+    ("equal?", 1, |c| match c.argument(0)? {
+        other @ (Val::Nil | Val::Bool(_) | Val::Sym(_)) => c.give(c.vm.equal(other, c.this)?),
+        _ => Err(c.odd()),
+    }),
     ("<=>", 1, |c| c.give(c.vm.compare(c.this, c.argument(0)?)?.map(|order| order as i64))),
     ("!", 0, |c| c.give(!c.this.is_truthy())),
     // Ruby 3.2 took this default away, but Puppet 7 has it.

@@ -9,7 +9,7 @@ use crate::erb::class::Class;
 use crate::erb::eval::{Outcome, Vm, unsure};
 use crate::erb::tree::Role;
 use crate::erb::value::{Entries, Object, Val};
-use crate::question::{CallQuestion, CatalogQuestion, EnvironmentQuestion, LogLevel};
+use crate::question::{CallQuestion, CatalogQuestion, EnvironmentQuestion, LogLevel, Place, Question, ScopeQuestion};
 
 pub const SCOPE: Rows = &[
     ("scope.lookupvar scope.[]", 2, |c| match c.optional(1) {
@@ -33,6 +33,17 @@ pub const SCOPE: Rows = &[
     }),
     ("scope.catalog.classes", 0, |c| ask(c, CatalogQuestion::Classes)),
     ("scope.catalog.tags", 0, |c| ask(c, CatalogQuestion::Tags)),
+    ("scope.resource.title", 0, |c| Ok(c.vm.import(c.sure(own_resource(c)?.get("title"))?, true))),
+    ("scope.resource.name", 0, |c| {
+        let resource = own_resource(c)?;
+        let name = resource.get("parameters").and_then(|parameters| parameters.get("name"));
+        Ok(c.vm.import(c.sure(name.or(resource.get("title")).filter(|name| name.as_str().is_some()))?, true))
+    }),
+    ("scope.parent_module_name", 0, |c| {
+        let parent = c.sure(c.vm.answer(ScopeQuestion::Parent)?.as_int().and_then(|number| number.try_into().ok()))?;
+        let source = c.vm.answer(Question::At(Place::Numbered(parent), Box::new(CatalogQuestion::Source.into())))?;
+        Ok(c.vm.import(c.sure(source.as_array().and_then(<[Value]>::last))?, true))
+    }),
     ("scope.findresource", 1, find_resource),
     ("scope.find_resource_type", 1, |c| {
         let name = c.sure(Some(c.name(0)?).filter(|_| c.vm.is_puppet_3()))?;
@@ -57,6 +68,11 @@ pub const SCOPE: Rows = &[
     }),
     // Functions load when they are called.
     ("Puppet::Parser::Functions.autoloader.loadall", 0, |_| Ok(Val::Output)),
+    ("Puppet::Parser::Functions.autoloader.load Puppet::Parser::Functions.autoloader.loaded?", 1, |c| {
+        let exists = c.vm.answer(CallQuestion::HasFunction { name: c.name(0)? })?.is_truthy();
+        c.sure(exists.then_some(Val::Output))
+    }),
+    ("Puppet.version", 0, |c| Ok(c.vm.import(&c.vm.answer(EnvironmentQuestion::PuppetVersion)?, true))),
 ];
 
 pub const TEMPLATE: Rows = &[
@@ -67,10 +83,7 @@ pub const TEMPLATE: Rows = &[
     ("all_tags", 0, |c| ask(c, CatalogQuestion::Tags)),
     // In Puppet 3 tags are a set, which the interpreter lacks.
     ("all_tags.include?", 1, |c| has_tag(c, &c.vm.answer(CatalogQuestion::Tags)?)),
-    ("tags.include?", 1, |c| {
-        let resource = c.vm.answer(CatalogQuestion::OwnResource)?;
-        has_tag(c, c.sure(resource.get("tags").filter(|_| c.vm.is_puppet_3()))?)
-    }),
+    ("tags.include?", 1, |c| has_tag(c, c.sure(own_resource(c)?.get("tags").filter(|_| c.vm.is_puppet_3()))?)),
 ];
 
 pub const BODY: Rows = &[("create_resource", 3, |c| declare(c.vm, &c.name(0)?, &c.arguments[1..]))];
@@ -114,6 +127,10 @@ pub fn resource_or_function<'a>(vm: &Vm<'a>, name: &str, arguments: &[Val<'a>]) 
         }
         _ => Err(unsure(format!("this call of `{name}`"))),
     }
+}
+
+fn own_resource<'a>(c: &Call<'a, '_>) -> Outcome<'a, Value> {
+    c.vm.answer(CatalogQuestion::OwnResource)
 }
 
 fn has_tag<'a>(c: &Call<'a, '_>, tags: &Value) -> Outcome<'a> {
