@@ -82,8 +82,6 @@ module Kukla
     # The catalog so far.
     module Catalog
       def resource(type, title = nil)
-        return super('Class', 'main') if type == '' && title.nil?
-
         super if Puppet::Resource.type_and_title(type, title).last
       end
 
