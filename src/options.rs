@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use kukla_model::settings::Settings;
+use kukla_model::settings::{Dialect, Settings};
 use kukla_preview::inputs::{Fleet, Given, parse_override};
 use kukla_preview::structure::Selection;
 
@@ -43,5 +43,23 @@ pub struct Filters {
 impl From<Filters> for Selection {
     fn from(Filters { types, classes, tagged }: Filters) -> Self {
         Self { types, classes, tagged }
+    }
+}
+
+/// A version of Puppet that a site can move to.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Upgrade {
+    #[value(name = "7")]
+    Seven,
+    #[value(name = "8")]
+    Eight,
+}
+
+impl From<Upgrade> for Dialect {
+    fn from(upgrade: Upgrade) -> Self {
+        match upgrade {
+            Upgrade::Seven => Self::Seven,
+            Upgrade::Eight => Self::Eight,
+        }
     }
 }

@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use globset::Glob;
 use kukla_model::settings::Role;
-use kukla_preview::diff::{Comparison, Depth, Sides};
+use kukla_preview::diff::{Comparison, Depth, Request, Sides};
 
 use crate::cli::Flags;
-use crate::options::NodeOptions;
+use crate::options::{NodeOptions, Upgrade};
 use crate::{output, views};
 
 /// Show what a change of code does to every node whose facts are known
@@ -22,6 +22,9 @@ pub struct Diff {
     /// Compare a folder of Puppet's catalogs, each NODE.json, with this site or with the one side that is named
     #[arg(long, value_name = "DIR", conflicts_with = "new")]
     against_catalogs: Option<PathBuf>,
+    /// Compile the new side as this version of Puppet; with no side named, both have the same code
+    #[arg(long, value_name = "VERSION")]
+    upgrade_to: Option<Upgrade>,
     /// Only the nodes with such a name, as in 'web*'
     #[arg(long = "node", value_name = "PATTERN")]
     patterns: Vec<Glob>,
@@ -50,11 +53,15 @@ impl Diff {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
         let fleet = self.options.open(flags.settings(Role::Server)?)?;
         let batch = fleet.batch(&self.patterns)?;
-        let sides = match &self.against_catalogs {
-            Some(catalogs) => Sides::against(catalogs, self.old.as_deref(), &fleet)?,
-            None => Sides::of_code(self.old.as_deref(), self.new.as_deref(), &fleet)?,
+        let request = Request {
+            old: self.old.as_deref(),
+            new: self.new.as_deref(),
+            catalogs: self.against_catalogs.as_deref(),
+            upgrade_to: self.upgrade_to.map(Into::into),
         };
-        let depth = if self.everything || sides.old.is_recorded() { Depth::Everything } else { Depth::Effects };
+        let sides = Sides::new(&request, &fleet)?;
+        let is_in_full = self.everything || sides.old.is_recorded() && self.upgrade_to.is_none();
+        let depth = if is_in_full { Depth::Everything } else { Depth::Effects };
         let report = Comparison { fleet: &fleet, sides: &sides, depth }.run(&batch)?;
         match self.format {
             Format::Text => output::print_tinted(&views::diff::terminal(&report))?,

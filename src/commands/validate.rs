@@ -5,13 +5,15 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use kukla_authoring::validate::{Report, check_all, check_syntax, site_paths};
+use itertools::Itertools;
+use kukla_authoring::validate::{Report, check_all, check_syntax, check_upgrade};
 use kukla_compiler::error::Severity;
 use kukla_compiler::loader::Site;
-use kukla_model::settings::Role;
+use kukla_model::settings::{Dialect, Role};
 use serde_json::json;
 
 use crate::cli::Flags;
+use crate::options::Upgrade;
 use crate::output;
 use crate::views::findings;
 
@@ -27,6 +29,9 @@ pub struct Validate {
     /// List each class, defined type, function and type alias beside its file, in place of the findings
     #[arg(long, conflicts_with = "syntax_only")]
     map: bool,
+    /// List only what would be refused, or mean something else, if this Puppet 3 site moved to this version
+    #[arg(long, value_name = "VERSION", conflicts_with_all = ["syntax_only", "map"])]
+    upgrade_to: Option<Upgrade>,
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
 }
@@ -45,6 +50,9 @@ impl Validate {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
         ensure!(!self.map || matches!(self.format, Format::Text | Format::Json), "`--map` is only text or JSON");
         let report = self.check(&Site::once(Arc::new(flags.settings(Role::Server)?)))?;
+        for dialect in report.environments.iter().map(|environment| environment.describe_dialect()).unique() {
+            tracing::info!("{dialect}");
+        }
         ensure!(report.files > 0, "found no .pp or .epp file to check");
         output::print(&match self.format {
             Format::Json if self.map => format!("{:#}", json!({ "version": 1, "names": report.names })),
@@ -65,12 +73,16 @@ impl Validate {
         Ok(if fails { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 
-    fn check(&self, site: &Site) -> kukla_compiler::Result<Report> {
-        let environment = || site.environment(&site.settings().environment);
-        match (self.syntax_only, self.paths.as_slice()) {
-            (true, []) => check_syntax(&site_paths(&*environment()?), environment()?.dialect()),
-            (true, paths) => check_syntax(paths, site.settings().compatibility),
-            (false, paths) => check_all(paths, &environment()?),
-        }
+    fn check(&self, site: &Site) -> Result<Report> {
+        let settings = site.settings();
+        let environment = site.environment(&settings.environment)?;
+        Ok(match self.upgrade_to.map(Dialect::from) {
+            Some(dialect) => {
+                let later = Site::once(Arc::new(settings.with("compatibility", dialect.as_str())?));
+                check_upgrade(&self.paths, &environment, &later.environment(&settings.environment)?)?
+            }
+            None if self.syntax_only => check_syntax(&self.paths, &environment)?,
+            None => check_all(&self.paths, &environment)?,
+        })
     }
 }

@@ -25,4 +25,5 @@ mod stdlib;
 mod store;
 pub mod support;
 mod templates;
+mod upgrade;
 mod validate;

@@ -14,7 +14,7 @@ fn faulty(arguments: &[&str]) -> Command {
 }
 
 /// Each finding as `file:line severity: rule`, sorted.
-fn findings(command: &mut Command) -> Vec<String> {
+pub fn findings(command: &mut Command) -> Vec<String> {
     let report = command.arg("--format=json").run().json();
     let line = |it: &serde_json::Value| format!("{}:{} {}: {}", it["file"], it["line"], it["severity"], it["rule"]);
     let mut lines: Vec<_> = report["findings"].as_array().unwrap().iter().map(|it| line(it).replace('"', "")).collect();
@@ -23,7 +23,7 @@ fn findings(command: &mut Command) -> Vec<String> {
 }
 
 /// The findings that the comments below a folder announce.
-fn marks(root: &Path, folder: &Path) -> Vec<String> {
+pub fn marks(root: &Path, folder: &Path) -> Vec<String> {
     let mut found = Vec::new();
     for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
         if path.is_dir() {
@@ -48,7 +48,7 @@ fn the_fixture_has_exactly_the_faults_that_it_marks() {
 }
 
 #[test]
-fn findings_say_what_to_do_and_show_no_data() {
+pub fn findings_say_what_to_do_and_show_no_data() {
     let outcome = faulty(&[]).run().exits(1).never_says("hunter2").never_says("8080");
     let outcome = outcome.says("move it to apache/manifests/init.pp, or rename it to `apache::apache`");
     let outcome = outcome.says("did you mean `web::vhost`?").says("did you mean `web::port`?").says("write `'0644'`");
@@ -115,7 +115,7 @@ fn folders_that_the_loader_passes_over_are_named() {
 }
 
 #[test]
-fn a_classic_site_is_only_warned_of_its_habits() {
+fn a_classic_site_is_not_blamed_for_its_habits() {
     let site = Site::new(&[
         ("manifests/site.pp", "import 'nodes'\n$list = [1]\nnode base { }"),
         ("manifests/nodes.pp", "node web1 inherits base { include role::ntp }"),
@@ -124,13 +124,14 @@ fn a_classic_site_is_only_warned_of_its_habits() {
         ("modules/ntp/manifests/extra.pp", "class ntp::config {\n$list += [extlookup('a')]\n}"),
         ("modules/role/manifests/ntp.pp", "class role::ntp { include ntp }"),
     ]);
-    let outcome = site.kukla(&["validate"]).run().exits(0).says("0 errors, 9 warnings").says("write `ntp::config`");
-    outcome.says("Puppet 3 would have loaded `role::ntp`").says("`node web1`").says("are never used");
+    let outcome = site.kukla(&["validate"]).run().exits(0).says("0 errors, 1 warning");
+    outcome.says("are never used");
 }
 
 #[test]
 fn a_complete_site_knows_what_is_absent() {
     let site = Site::new(&[
+        ("puppet.conf", "compatibility = 7"),
         ("manifests/site.pp", "include ghost\nclass { 'db': }\nclass { 'web': }"),
         ("hiera.yaml", "version: 5\nhierarchy: [{ name: Nodes, path: '%{trusted.certname}.yaml' }]"),
         ("data/web1.yaml", "web::port: 80"),

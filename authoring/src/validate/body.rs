@@ -62,6 +62,24 @@ impl<'a> Body<'a> {
         }
     }
 
+    /// Where Puppet 3 looks for the names in it: its own namespace, then those that it gives to `search`.
+    pub fn namespaces(&self) -> Vec<Str> {
+        let own = match self.owner {
+            Owner::Class { name, .. } => Some(name.as_str()),
+            Owner::Define(name) => name.rsplit_once("::").map(|(outer, _)| outer),
+            _ => None,
+        };
+        let searches = self.expressions().filter(|expr| calls(expr, &["search"]));
+        let searched = searches.flat_map(Expr::children).filter_map(literal_text);
+        own.into_iter().chain(searched).map(|name| name.to_ascii_lowercase().into()).collect()
+    }
+
+    /// Every expression in the parameters' defaults and in the statements.
+    pub fn defaults_and_expressions(&self) -> impl Iterator<Item = &'a Expr> + use<'a> {
+        let defaults = self.parameters.iter().flat_map(|parameter| &parameter.default);
+        defaults.chain(self.statements).flat_map(Expr::descendants)
+    }
+
     /// Every expression in the statements, at any depth.
     pub fn expressions(&self) -> impl Iterator<Item = &'a Expr> + use<'a> {
         self.statements.iter().flat_map(Expr::descendants)

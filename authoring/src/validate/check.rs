@@ -1,25 +1,24 @@
 //! What a rule is given: the place that it is looking at, the loader, and ways to report.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use kukla_compiler::error::Severity;
 use kukla_compiler::eval::Evaluator;
-use kukla_compiler::loader::candidates;
-use kukla_compiler::loader::{Environment, Module};
+use kukla_compiler::loader::{Environment, Loaded, Module};
 use kukla_compiler::node::Node;
 use kukla_compiler::source::{Location, Span};
-use kukla_compiler::syntax::ast::{Class, Define, Expr, ExprKind};
-use kukla_compiler::types::Type;
-use kukla_compiler::{Error, Result};
-use kukla_compiler::{Options, with_evaluator};
+use kukla_compiler::syntax::ast::{Expr, ExprKind};
+use kukla_compiler::{Error, Options, with_evaluator};
 use kukla_model::names::unrooted;
+use kukla_model::settings::Dialect;
 use kukla_model::{Str, Value};
 use rayon::prelude::*;
 
-use super::body::{Body, Owner, literal_text, variable};
+use super::body::{Body, literal_text, variable};
 use super::finding::{Finding, whole};
 use super::metadata::Metadata;
-use super::rules::{RULES, Rule};
+use super::rules::{RULES, Rule, When};
 use super::survey::{Content, File, Survey};
 
 pub struct Check<'a> {
@@ -29,6 +28,11 @@ pub struct Check<'a> {
     /// Has run no code. It works out types and constants.
     pub evaluator: &'a mut Evaluator,
     pub body: Body<'a>,
+    /// Where Puppet 3 looks for the names in this body.
+    pub namespaces: Vec<Str>,
+    pub loaded: RefCell<Loaded>,
+    /// The same files in the dialect that a Puppet 3 site is to move to. Only the rules for that then apply.
+    pub upgraded: Option<&'a Survey>,
     pub reach: Reach,
     rule: &'static str,
     findings: Vec<Finding>,
@@ -43,23 +47,37 @@ pub enum Reach {
     Guarded,
 }
 
-pub fn apply_rules(survey: &Survey) -> Vec<Finding> {
+pub fn apply_rules(survey: &Survey, upgraded: Option<&Survey>) -> Vec<Finding> {
     let folders = survey.modules.par_iter().flat_map_iter(|module| {
         let folder =
             File { source: whole(&module.path).source, module: Some(module.clone()), content: Content::Unreadable };
-        run(survey, &folder, |check| check.each_rule(|rule, check| (rule.module)(check, module)))
+        run(survey, upgraded, &folder, |check| check.each_rule(|rule, check| (rule.module)(check, module)))
     });
     let is_loaded = |file: &&File| file.module.as_ref().is_none_or(|module| survey.loads(module));
-    let files =
-        survey.files.par_iter().filter(is_loaded).flat_map_iter(|file| run(survey, file, |check| check.walk_file()));
+    let files = survey
+        .files
+        .par_iter()
+        .filter(is_loaded)
+        .flat_map_iter(|file| run(survey, upgraded, file, |check| check.walk_file()));
     folders.chain(files).collect()
 }
 
-fn run(survey: &Survey, file: &File, job: impl Fn(&mut Check)) -> Vec<Finding> {
+fn run(survey: &Survey, upgraded: Option<&Survey>, file: &File, job: impl Fn(&mut Check)) -> Vec<Finding> {
     let environment = &survey.environment;
     let outcome = with_evaluator(environment, &Node::default(), &Options::default(), |evaluator| {
-        let (body, reach) = (Body::default(), Reach::Always);
-        let mut check = Check { survey, environment, file, evaluator, body, reach, rule: "", findings: Vec::new() };
+        let mut check = Check {
+            survey,
+            environment,
+            file,
+            evaluator,
+            body: Body::default(),
+            namespaces: Vec::new(),
+            loaded: Loaded::new(environment).into(),
+            upgraded,
+            reach: Reach::Always,
+            rule: "",
+            findings: Vec::new(),
+        };
         job(&mut check);
         Ok(check.findings)
     });
@@ -69,9 +87,20 @@ fn run(survey: &Survey, file: &File, job: impl Fn(&mut Check)) -> Vec<Finding> {
 impl<'a> Check<'a> {
     pub fn each_rule(&mut self, apply: impl Fn(&Rule, &mut Self)) {
         for rule in RULES {
-            self.rule = rule.id;
-            apply(rule, self);
+            let applies = match rule.when {
+                When::Always => self.upgraded.is_none(),
+                When::SincePuppet4 => !self.is_puppet3() || self.upgraded.is_some(),
+                When::Upgrading => self.upgraded.is_some(),
+            };
+            if applies {
+                self.rule = rule.id;
+                apply(rule, self);
+            }
         }
+    }
+
+    pub fn is_puppet3(&self) -> bool {
+        self.environment.dialect() == Dialect::Three
     }
 
     pub fn at(&self, span: Span) -> Location {
@@ -101,17 +130,11 @@ impl<'a> Check<'a> {
     /// Reports code that fails if it runs, which is an error only if it must run.
     pub fn fails(&mut self, span: Span, diagnostic: Error) {
         match self.reach {
-            Reach::Always if self.is_example() => self.warn(span, diagnostic.note("no compile loads this file")),
+            Reach::Always if self.is_never_loaded() => self.warn(span, diagnostic.note("no compile loads this file")),
             Reach::Always => self.report(Severity::Error, diagnostic.at(self.at(span))),
             Reach::Sometimes => self.warn(span, diagnostic.note("this fails if a node reaches it")),
             Reach::Guarded => {}
         }
-    }
-
-    /// Reports a habit of Puppet 3 that only classic sites still allow.
-    pub fn outdated(&mut self, span: Span, diagnostic: Error) {
-        let diagnostic = diagnostic.note("only a classic site allows this");
-        if self.environment.is_classic() { self.warn(span, diagnostic) } else { self.fails(span, diagnostic) }
     }
 
     /// Reports something that was not found, and that `module` would hold, or else any module might.
@@ -143,62 +166,16 @@ impl<'a> Check<'a> {
         self.reach = outer;
     }
 
-    /// A manifest in a module, but outside the folders that are loaded.
-    fn is_example(&self) -> bool {
-        let is_loaded = self.survey.imported.contains(&self.file.source.path) || self.file.namespace().is_some();
-        self.file.program().is_some() && self.module().is_some() && !is_loaded
-    }
-
-    /// What Puppet 3 would have taken a name to mean here, innermost first.
-    pub fn relative_names(&self, name: &str) -> Vec<Str> {
-        let namespace = match self.body.owner {
-            Owner::Class { name: class, .. } => class,
-            Owner::Define(define) => define.rsplit_once("::").map_or("", |(outer, _)| outer),
-            _ => "",
-        };
-        let mut names = candidates(&[namespace.into()], name);
-        names.pop();
-        names
-    }
-
-    /// The class of an absolute name. An error means that its file is broken, which is reported there.
-    pub fn class(&self, name: &str) -> Result<Option<Arc<Class>>> {
-        let own = self.file.program().and_then(|program| program.classes.iter().find(|it| it.name == unrooted(name)));
-        own.map_or_else(|| self.environment.class(name), |own| Ok(Some(Arc::clone(own))))
-    }
-
-    pub fn define(&self, name: &str) -> Result<Option<Arc<Define>>> {
-        let own = self.file.program().and_then(|program| program.defines.iter().find(|it| it.name == unrooted(name)));
-        own.map_or_else(|| self.environment.define(name), |own| Ok(Some(Arc::clone(own))))
-    }
-
-    /// Starts no Ruby.
-    pub fn has_resource_type(&self, name: &str) -> bool {
-        let name = unrooted(name);
-        kukla_model::schema::builtin(name, self.environment.dialect()).is_some()
-            || self.environment.ruby_type(name).is_some()
-            || !matches!(self.define(name), Ok(None))
-    }
-
-    /// Whether a capitalised name stands for anything.
-    pub fn has_type(&self, name: &str) -> bool {
-        Type::builtin(unrooted(name)).is_some()
-            || !matches!(self.environment.type_alias(name), Ok(None))
-            || self.defines("type", name)
-            || self.has_resource_type(&name.to_ascii_lowercase())
-            || name == "Node"
+    /// A module's manifest outside the folders that are loaded, or a classic site's that nothing imports.
+    pub fn is_never_loaded(&self) -> bool {
+        let is_autoloaded = self.file.namespace().is_some();
+        let is_known = self.module().is_some() || self.survey.is_complete && self.is_puppet3();
+        self.file.program().is_some() && is_known && !is_autoloaded && !self.survey.is_imported(self.file)
     }
 
     /// The name that this file must define, if the loader finds it by that name and not through an `import`.
     pub fn autoloaded_name(&self) -> Option<String> {
-        let path = &self.file.source.path;
-        self.file.namespace().filter(|_| !self.survey.imported.contains(path) && !self.survey.main.contains(path))
-    }
-
-    /// Whether this file has a definition, which a file that the loader does not know can still use.
-    pub fn defines(&self, keyword: &str, name: &str) -> bool {
-        let mut all = self.file.program().into_iter().flat_map(|program| program.definitions());
-        all.any(|named| named.keyword == keyword && named.name.eq_ignore_ascii_case(unrooted(name)))
+        self.file.namespace().filter(|_| !self.survey.is_imported(self.file))
     }
 
     /// The text of a string that holds no variable but `$module_name`.

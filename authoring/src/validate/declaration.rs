@@ -114,8 +114,8 @@ impl Check<'_> {
         self.class(&literal_text(title)?.to_ascii_lowercase()).ok()?.map(Target::Class)
     }
 
-    fn resource_target(&self, name: &str, attributes: &[Attribute]) -> Option<Target> {
-        let name = unrooted(name).to_ascii_lowercase();
+    fn resource_target(&self, spelling: &str, attributes: &[Attribute]) -> Option<Target> {
+        let name = unrooted(spelling).to_ascii_lowercase();
         let has_own = attributes.iter().any(|it| it.name.as_deref().is_some_and(|it| !schema::is_metaparameter(it)));
         if !has_own && self.environment.ruby_type(&name).is_some() {
             return None;
@@ -127,7 +127,7 @@ impl Check<'_> {
         match definition.ok()? {
             Some(Definition::Builtin(schema)) => Some(Target::Builtin(schema)),
             Some(Definition::Custom(schema)) => Some(Target::Custom(schema)),
-            _ => self.define(&name).ok()?.map(Target::Define),
+            _ => self.define(spelling).ok()?.map(Target::Define),
         }
     }
 

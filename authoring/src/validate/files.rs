@@ -15,6 +15,7 @@ const NOT_CODE: [&str; 4] = ["files", "plans", "spec", "vendor"];
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Manifest,
+    RubyManifest,
     Epp,
     Erb,
     /// YAML, JSON or HOCON.
@@ -25,6 +26,7 @@ impl Kind {
     pub fn of(path: &Path) -> Option<Self> {
         Some(match path.extension()?.to_str()? {
             "pp" => Self::Manifest,
+            "rb" if is_among_manifests(path) => Self::RubyManifest,
             "epp" => Self::Epp,
             "erb" => Self::Erb,
             "yaml" | "yml" | "eyaml" | "json" | "conf" => Self::Data,
@@ -37,6 +39,11 @@ impl Kind {
     }
 }
 
+/// A site may itself lie below a folder of that name, so a module's `lib` in between rules it out.
+fn is_among_manifests(path: &Path) -> bool {
+    path.iter().rev().take_while(|part| *part != "lib").any(|part| part == "manifests")
+}
+
 /// What was asked for, as absolute paths.
 pub struct Selection {
     roots: Set<PathBuf>,
@@ -45,13 +52,20 @@ pub struct Selection {
 
 impl Selection {
     pub fn new(paths: &[PathBuf], environment: &Environment) -> Result<Self> {
-        let paths = if paths.is_empty() { everything(environment) } else { paths.to_vec() };
+        Self::of(&if paths.is_empty() { everything(environment) } else { paths.to_vec() }, |_| true)
+    }
+
+    pub fn of_puppet_code(paths: &[PathBuf], environment: &Environment) -> Result<Self> {
+        Self::of(&if paths.is_empty() { site_paths(environment) } else { paths.to_vec() }, Kind::is_puppet)
+    }
+
+    fn of(paths: &[PathBuf], is_wanted: fn(Kind) -> bool) -> Result<Self> {
         let absolute = |path: &PathBuf| match path.exists().then(|| std::path::absolute(path)) {
             Some(Ok(absolute)) => Ok(normalize(&absolute)),
             _ => Err(Error::new(format!("there is no file {}", path.display()))),
         };
         let roots: Vec<_> = paths.iter().map(absolute).try_collect()?;
-        Ok(Self { files: below(&roots, |_| true)?, roots: roots.into_iter().collect() })
+        Ok(Self { files: below(&roots, is_wanted)?, roots: roots.into_iter().collect() })
     }
 
     pub fn names(&self, file: &Path) -> bool {
@@ -64,7 +78,7 @@ impl Selection {
 }
 
 /// The environment's manifests and modules.
-pub fn site_paths(environment: &Environment) -> Vec<PathBuf> {
+fn site_paths(environment: &Environment) -> Vec<PathBuf> {
     let modules = environment.modules().iter().map(|module| module.path.clone());
     own_code(environment).chain(modules).filter(|path| path.exists()).collect()
 }
@@ -76,7 +90,8 @@ pub fn own_code(environment: &Environment) -> impl Iterator<Item = PathBuf> {
         Entry::Path(path) => Some(path.as_path()),
         Entry::Code(_) => None,
     };
-    manifests.map(Path::to_owned).into_iter().chain(["functions", "types"].map(|it| environment.root().join(it)))
+    let shared = ["functions", "types"].map(|folder| environment.root().join(folder));
+    manifests.map(Path::to_owned).into_iter().chain(shared).chain(environment.template_folders().to_vec())
 }
 
 /// The configuration and the data files of the global and the environment's layer.
@@ -94,7 +109,7 @@ fn everything(environment: &Environment) -> Vec<PathBuf> {
 }
 
 /// Each path that is no folder, and the files of the wanted kinds below the others.
-pub fn below(paths: &[PathBuf], is_wanted: fn(Kind) -> bool) -> Result<Vec<PathBuf>> {
+fn below(paths: &[PathBuf], is_wanted: fn(Kind) -> bool) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {
         if !path.is_dir() {

@@ -39,7 +39,7 @@ impl Finding {
         Some((&at.source.path, at.line(), at.source.column(at.span.start)))
     }
 
-    fn place(&self) -> Option<(Str, u32)> {
+    pub(super) fn place(&self) -> Option<(Str, u32)> {
         self.diagnostic.location.as_ref().map(|at| (at.source.path.clone(), at.span.start))
     }
 }

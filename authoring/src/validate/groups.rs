@@ -18,6 +18,14 @@ pub struct Group {
     pub is_complete: bool,
     /// Each with the module whose folder it is in.
     pub files: Vec<(PathBuf, Option<Module>)>,
+    home: Home,
+}
+
+impl Group {
+    /// The same files under other settings.
+    pub fn moved_to(&self, configured: &Arc<Environment>) -> Result<Self> {
+        Sorter::new(configured).group(&self.home, self.files.clone())
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -38,7 +46,7 @@ struct Sorter<'a> {
 }
 
 pub fn sort(selection: &Selection, configured: &Arc<Environment>) -> Result<Vec<Group>> {
-    let mut sorter = Sorter { configured, own_code: own_code(configured).collect(), checkouts: Map::default() };
+    let mut sorter = Sorter::new(configured);
     let data: kukla_model::Set<_> = own_data(configured).into_iter().collect();
     let mut homes: Map<Home, Vec<_>> = Map::default();
     for (folder, files) in &selection.files.iter().chunk_by(|file| file.parent().unwrap_or(file)) {
@@ -51,7 +59,11 @@ pub fn sort(selection: &Selection, configured: &Arc<Environment>) -> Result<Vec<
     homes.into_iter().map(|(home, files)| sorter.group(&home, files)).collect()
 }
 
-impl Sorter<'_> {
+impl<'a> Sorter<'a> {
+    fn new(configured: &'a Arc<Environment>) -> Self {
+        Self { configured, own_code: own_code(configured).collect(), checkouts: Map::default() }
+    }
+
     fn locate(&mut self, folder: &Path) -> Result<(Home, Option<Module>)> {
         let module = on_module_path(self.configured, folder);
         if module.is_some() || self.own_code.iter().any(|own| folder.starts_with(own)) {
@@ -92,19 +104,12 @@ impl Sorter<'_> {
             }
             Home::Modules(folder) => {
                 let checked = files.iter().filter_map(|(_, module)| module.clone()).dedup_by(|a, b| a.path == b.path);
-                (
-                    Arc::new(
-                        self.configured.of_modules(
-                            folder,
-                            with_neighbours(folder, checked.collect(), self.configured.dialect()),
-                        )?,
-                    ),
-                    false,
-                )
+                let modules = with_neighbours(folder, checked.collect(), self.configured.dialect());
+                (Arc::new(self.configured.of_modules(folder, modules)?), false)
             }
             Home::Nowhere => (Arc::new(self.configured.of_modules(self.configured.root(), Vec::new())?), false),
         };
-        Ok(Group { environment, is_complete, files })
+        Ok(Group { environment, is_complete, files, home: home.clone() })
     }
 }
 

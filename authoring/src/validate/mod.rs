@@ -11,19 +11,22 @@ mod declaration;
 mod files;
 mod finding;
 mod groups;
+mod lookup;
 mod metadata;
 mod names;
 mod rules;
+mod sources;
 mod survey;
+mod upgrade;
 mod usage;
 mod walk;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use files::site_paths;
 use files::{Kind, Selection};
 pub use finding::Finding;
+use groups::Group;
 use kukla_compiler::loader::{Environment, read_source};
 use kukla_compiler::{Error, Result, syntax};
 use kukla_model::Str;
@@ -32,6 +35,7 @@ use rayon::prelude::*;
 pub use rules::{RULES, Rule};
 use serde::Serialize;
 use survey::Survey;
+pub use upgrade::check_upgrade;
 
 /// Roomy enough that neither the parser nor the evaluator has to map a stack of its own.
 const STACK_BYTES: usize = 2 * syntax::STACK_BYTES + kukla_compiler::STACK_SIZE;
@@ -43,6 +47,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// By name.
     pub names: Vec<Name>,
+    /// Those that the files were checked in.
+    pub environments: Vec<Arc<Environment>>,
 }
 
 /// A definition and its place.
@@ -54,12 +60,19 @@ pub struct Name {
     pub line: u32,
 }
 
-/// Checks each manifest and EPP template by itself.
-pub fn check_syntax(paths: &[PathBuf], dialect: Dialect) -> Result<Report> {
-    let files = files::below(paths, Kind::is_puppet)?;
-    let check = |file: &PathBuf| syntax_findings(file, dialect).unwrap_or_else(|error| vec![Finding::of_syntax(error)]);
-    let findings = on_all_cores(|| files.par_iter().flat_map_iter(check).collect())?;
-    Ok(Report { files: files.len(), findings, names: Vec::new() })
+/// Checks each manifest and EPP template by itself, in the dialect of its site.
+pub fn check_syntax(paths: &[PathBuf], environment: &Arc<Environment>) -> Result<Report> {
+    let selection = Selection::of_puppet_code(paths, environment)?;
+    let mut report = Report { files: selection.files.len(), ..Report::default() };
+    for Group { environment, files, .. } in groups::sort(&selection, environment)? {
+        let check = |(file, _): &(PathBuf, _)| {
+            syntax_findings(file, environment.dialect()).unwrap_or_else(|error| vec![Finding::of_syntax(error)])
+        };
+        on_all_cores(|| report.findings.par_extend(files.par_iter().flat_map_iter(check)))?;
+        report.environments.push(environment);
+    }
+    report.findings = finding::tidy(report.findings);
+    Ok(report)
 }
 
 fn syntax_findings(file: &Path, dialect: Dialect) -> Result<Vec<Finding>> {
@@ -81,8 +94,9 @@ pub fn check_all(paths: &[PathBuf], environment: &Arc<Environment>) -> Result<Re
         on_all_cores(|| {
             let (survey, findings) = Survey::new(group, &selection);
             report.files += survey.files.len();
+            report.environments.push(Arc::clone(&survey.environment));
             report.names.extend(survey.names());
-            report.findings.extend(findings.into_iter().chain(check::apply_rules(&survey)));
+            report.findings.extend(findings.into_iter().chain(check::apply_rules(&survey, None)));
         })?;
     }
     report.findings = finding::tidy(report.findings);

@@ -1,12 +1,33 @@
 //! The names of classes and resource types that an expression spells out.
 
+use kukla_compiler::loader::Kind;
 use kukla_compiler::source::Span;
 use kukla_compiler::syntax::ast::{Attribute, Expr, ExprKind};
 use kukla_model::Str;
 
-use super::body::{calls, items, literal_text};
+use super::body::{Body, Owner, calls, items, literal_text};
 
 pub const INCLUDERS: [&str; 3] = ["include", "require", "contain"];
+
+/// The name of a class or of a resource type, in lower case.
+pub struct Use {
+    pub kind: Kind,
+    pub name: Str,
+    pub span: Span,
+}
+
+/// Each that an expression declares, collects or refers to.
+pub fn uses(expr: &Expr) -> Vec<Use> {
+    let classes = declared_classes(expr).into_iter().chain(referenced_classes(expr)).map(|it| (Kind::Class, it));
+    let referenced = referenced_type(expr).map(|(name, span)| (name.to_ascii_lowercase(), span));
+    let types = resource_type(expr).into_iter().chain(referenced).map(|it| (Kind::Define, it));
+    classes.chain(types).map(|(kind, (name, span))| Use { kind, name, span }).collect()
+}
+
+pub fn parent_class(body: Body) -> Option<Use> {
+    let Owner::Class { parent, .. } = body.owner else { return None };
+    Some(Use { kind: Kind::Class, name: parent?.clone(), span: body.span })
+}
 
 /// The classes that an expression declares, in lower case.
 pub fn declared_classes(expr: &Expr) -> Vec<(Str, Span)> {
@@ -25,6 +46,16 @@ pub fn referenced_classes(expr: &Expr) -> Vec<(Str, Span)> {
         ExprKind::Access(access) if type_name(&access.target).is_some_and(|it| it == "class") => literals(&access.keys),
         _ => Vec::new(),
     }
+}
+
+/// The name in `Type['title']` or `Type { ... }`, as it is written.
+pub fn referenced_type(expr: &Expr) -> Option<(&Str, Span)> {
+    let target = match &expr.kind {
+        ExprKind::Access(access) => &access.target,
+        ExprKind::Defaults(defaults) => &defaults.target,
+        _ => return None,
+    };
+    if let ExprKind::TypeName(name) = &target.kind { Some((name, target.span)) } else { None }
 }
 
 /// The resource type that an expression declares or collects, in lower case.

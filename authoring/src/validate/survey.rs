@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
+use kukla_compiler::error::Severity;
 use kukla_compiler::hiera::{Format, LayerName, holdings};
 use kukla_compiler::loader::{Environment, Module};
-use kukla_compiler::source::Source;
+use kukla_compiler::source::{Source, Span};
 use kukla_compiler::syntax::ast::{Program, Template};
 use kukla_compiler::{Error, Result, memo_table, syntax};
-use kukla_model::{Set, Str};
+use kukla_model::settings::Dialect;
+use kukla_model::{Map, Set, Str};
 use rayon::prelude::*;
 
 use super::Name;
@@ -29,8 +31,12 @@ pub struct Survey {
     /// The paths of the site's own manifests.
     pub main: Set<Str>,
     /// The paths of the manifests that are loaded by an `import`, and so need follow no naming rule.
-    pub imported: Set<Str>,
+    imported: Set<Str>,
     pub usage: Usage,
+    /// For each name that a module defines, the place of its file among `files`.
+    homes: Map<Str, usize>,
+    /// The last segment of each name that text with a syntax error may define.
+    spoiled: Set<Str>,
 }
 
 pub struct File {
@@ -40,7 +46,8 @@ pub struct File {
 }
 
 pub enum Content {
-    Manifest(Arc<Program>),
+    /// With the parts of its text that syntax errors kept out of the tree.
+    Manifest(Arc<Program>, Vec<Span>),
     Epp(Arc<Template>),
     Erb,
     Data(Format),
@@ -50,7 +57,7 @@ pub enum Content {
 }
 
 impl Survey {
-    pub fn new(Group { environment, is_complete, files }: Group, selection: &Selection) -> (Self, Vec<Finding>) {
+    pub fn new(Group { environment, is_complete, files, .. }: Group, selection: &Selection) -> (Self, Vec<Finding>) {
         let modules = files.iter().filter_map(|(_, module)| module.as_ref()).unique_by(|module| &module.path);
         let modules = modules.filter(|module| selection.covers(&module.path)).cloned().collect();
         let read = |(path, module)| File::read(&environment, selection, path, module);
@@ -58,6 +65,7 @@ impl Survey {
         let mut faults = environment.salvage_main();
         // A name that is defined twice leaves nothing out, but a file that cannot be loaded might define anything.
         let is_complete = is_complete && faults.iter().all(|fault| !fault.related.is_empty());
+        let is_complete = is_complete && !files.iter().flat_map(File::gaps).any(|text| text.starts_with("import"));
         let main = environment.main().map_or(&[][..], |main| &main.programs);
         let programs = files.iter().filter_map(File::program).chain(main).unique_by(|it| &it.source.path).collect_vec();
         let mut imported = Set::default();
@@ -69,8 +77,28 @@ impl Survey {
         faults.retain(|fault| fault.location.as_ref().is_none_or(|at| selection.covers(Path::new(&*at.source.path))));
         let faults = faults.into_iter().map(|fault| Finding { rule: LOADING.id, ..Finding::of_syntax(fault) });
         let findings = findings.into_iter().flatten().chain(faults).collect();
-        let (usage, main) = (Usage::gather(&programs), main.iter().map(|it| it.source.path.clone()).collect());
-        (Self { environment, is_complete, files, modules, main, imported, usage }, findings)
+        let (usage, main) =
+            (Usage::gather(&programs, environment.dialect()), main.iter().map(|it| it.source.path.clone()).collect());
+        let spoiled = files.iter().flat_map(File::gaps).flat_map(defined_in).collect();
+        let mut homes = Map::default();
+        for (index, file) in files.iter().enumerate().filter(|(_, file)| file.namespace().is_some()) {
+            homes.extend(file.program().iter().flat_map(|it| it.definitions()).map(|it| (it.name.clone(), index)));
+        }
+        (Self { environment, is_complete, files, modules, main, imported, usage, homes, spoiled }, findings)
+    }
+
+    /// Whether a definition of this name may be hidden by a syntax error.
+    pub fn may_define(&self, name: &str) -> bool {
+        self.spoiled.contains(&last_segment(name))
+    }
+
+    pub fn module_file_defining(&self, name: &str) -> Option<&Arc<Program>> {
+        self.files.get(*self.homes.get(name)?)?.program()
+    }
+
+    /// Whether a file is one of the site's own manifests, or is loaded by an `import`.
+    pub fn is_imported(&self, file: &File) -> bool {
+        self.main.contains(&file.source.path) || self.imported.contains(&file.source.path)
     }
 
     pub fn names(&self) -> impl Iterator<Item = Name> {
@@ -99,7 +127,12 @@ impl File {
         let is_named = selection.names(&path);
         let plain = match Kind::of(&path) {
             Some(Kind::Erb) if is_named || path.iter().any(|part| part == "templates") => Some(Content::Erb),
+            Some(Kind::Erb) if environment.template_folders().iter().any(|it| path.starts_with(it)) => {
+                Some(Content::Erb)
+            }
             Some(Kind::Erb) => return None,
+            // It may be a script. If the site imports it, the loader reports its faults.
+            Some(Kind::RubyManifest) if module.is_none() && !is_named => return None,
             Some(Kind::Data) => Some(data_content(environment, &path, module.as_ref(), is_named)?),
             _ => None,
         };
@@ -117,7 +150,12 @@ impl File {
     }
 
     pub fn program(&self) -> Option<&Arc<Program>> {
-        if let Content::Manifest(program) = &self.content { Some(program) } else { None }
+        if let Content::Manifest(program, _) = &self.content { Some(program) } else { None }
+    }
+
+    pub fn gaps(&self) -> impl Iterator<Item = &str> {
+        let spans = if let Content::Manifest(_, gaps) = &self.content { gaps.as_slice() } else { &[] };
+        spans.iter().filter_map(|span| self.source.text.get(span.range()))
     }
 
     /// The name that the file stands for in its module.
@@ -126,20 +164,43 @@ impl File {
     }
 }
 
+/// The word after each keyword that starts a definition.
+fn defined_in(text: &str) -> impl Iterator<Item = Str> {
+    let words = text.split(|it: char| !it.is_alphanumeric() && !"_-:.".contains(it)).filter(|word| !word.is_empty());
+    let defines = |(keyword, _): &(&str, &str)| ["class", "define", "function", "node", "type"].contains(keyword);
+    words.tuple_windows().filter(defines).map(|(_, name)| last_segment(name))
+}
+
+fn last_segment(name: &str) -> Str {
+    name.rsplit("::").next().unwrap_or(name).to_ascii_lowercase().into()
+}
+
 memo_table!(pub(super) Templates: Str => Arc<Template>);
 
-fn parse(environment: &Environment, source: &Arc<Source>) -> Result<(Content, Vec<Finding>)> {
+/// The environment takes the tree, with whatever syntax errors left of it.
+pub fn parse(environment: &Environment, source: &Arc<Source>) -> Result<(Content, Vec<Finding>)> {
     if source.path.ends_with(".epp") {
         let checked = syntax::check_template(source)?;
         let template = environment.memo::<Templates>(&source.path, || Ok(Arc::new(checked.tree)))?;
         return Ok((Content::Epp(template), Finding::of_parse(checked.faults, &[])));
     }
+    if Kind::of(Path::new(&*source.path)) == Some(Kind::RubyManifest) {
+        return ruby_manifest(environment, source);
+    }
     let checked = syntax::check(source, environment.dialect());
     let program = Arc::new(checked.tree);
-    let spoiled = checked.faults.first().filter(|_| !checked.gaps.is_empty());
-    environment.adopt(source, spoiled.map_or_else(|| Ok(Arc::clone(&program)), |error| Err(error.clone())))?;
+    environment.adopt(source, Ok(Arc::clone(&program)))?;
     let findings = Finding::of_parse(checked.faults, &program.doubts);
-    Ok((Content::Manifest(program), findings))
+    Ok((Content::Manifest(program, checked.gaps), findings))
+}
+
+fn ruby_manifest(environment: &Environment, source: &Arc<Source>) -> Result<(Content, Vec<Finding>)> {
+    if environment.dialect() != Dialect::Three {
+        let error = Error::new("only Puppet 3 reads a manifest in Ruby").at(source.at(Span::default()));
+        return Ok((Content::Unreadable, vec![Finding { severity: Severity::Warning, ..Finding::of_syntax(error) }]));
+    }
+    let program = environment.manifest(Path::new(&*source.path))?;
+    Ok((program.map_or(Content::Unreadable, |program| Content::Manifest(program, Vec::new())), Vec::new()))
 }
 
 /// The layers of Hiera that a module's classes get data from.

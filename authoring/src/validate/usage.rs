@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use kukla_compiler::loader::candidates;
 use kukla_compiler::syntax::ast::{Expr, ExprKind, Program};
-use kukla_model::names::unrooted;
+use kukla_model::settings::Dialect;
 use kukla_model::{Map, Set, Str};
 use rayon::prelude::*;
 
@@ -29,9 +30,11 @@ pub struct Usage {
 }
 
 impl Usage {
-    pub fn gather(programs: &[&Arc<Program>]) -> Self {
+    pub fn gather(programs: &[&Arc<Program>], dialect: Dialect) -> Self {
         let add = |mut usage: Self, program: &&Arc<Program>| {
-            Body::all_in(program).for_each(|body| usage.add(body));
+            for body in Body::all_in(program) {
+                usage.add(body, dialect);
+            }
             usage
                 .parent_nodes
                 .extend(program.nodes.iter().filter_map(|node| Some(node.parent.as_ref()?.to_lowercase())));
@@ -66,23 +69,25 @@ impl Usage {
         self.parent_nodes.contains(name)
     }
 
-    fn add(&mut self, body: Body) {
+    fn add(&mut self, body: Body, dialect: Dialect) {
+        let namespaces = if dialect == Dialect::Three { body.namespaces() } else { Vec::new() };
         let mut variables: Set<Str> = body.parameters.iter().map(|parameter| parameter.name.clone()).collect();
-        let defaults = body.parameters.iter().flat_map(|parameter| &parameter.default).flat_map(Expr::descendants);
-        for expr in defaults.chain(body.expressions()) {
+        for expr in body.defaults_and_expressions() {
             variables.extend(bound_by(expr).into_iter().cloned());
-            self.note(expr, body.name());
+            self.note(expr, body.name(), &namespaces);
         }
         if let Some(owner) = body.name().cloned().or_else(|| matches!(body.owner, Owner::Site).then(Str::new)) {
             self.variables.entry(owner).or_default().extend(variables);
         }
     }
 
-    fn note(&mut self, expr: &Expr, owner: Option<&Str>) {
-        for (name, _) in names::declared_classes(expr).into_iter().chain(names::resource_type(expr)) {
-            self.declarers.entry(unrooted(&name).into()).or_default().extend(owner.cloned());
+    /// A relative name counts as each name that it may stand for.
+    fn note(&mut self, expr: &Expr, owner: Option<&Str>, namespaces: &[Str]) {
+        let declared = names::declared_classes(expr).into_iter().chain(names::resource_type(expr));
+        for name in declared.flat_map(|(name, _)| candidates(namespaces, &name)) {
+            self.declarers.entry(name.clone()).or_default().extend(owner.cloned());
             if matches!(expr.kind, ExprKind::Resource(_)) {
-                self.parameterised.insert(unrooted(&name).into());
+                self.parameterised.insert(name);
             }
         }
         if let ExprKind::Call(call) = &expr.kind
@@ -92,9 +97,9 @@ impl Usage {
             self.looked_up.extend(keys.filter_map(|key| key.split('.').next()).map(Str::from));
         }
         if let Some((type_name, attributes)) = names::amendment(expr) {
-            let type_name = Str::from(type_name.as_deref().map_or(ANY, unrooted));
+            let types = type_name.map_or_else(|| vec![ANY.into()], |name| candidates(namespaces, &name));
             let names = attributes.iter().map(|attribute| attribute.name.clone().unwrap_or(ANY.into()));
-            self.amended.extend(names.map(|name| (type_name.clone(), name)));
+            self.amended.extend(itertools::iproduct!(types, names));
         }
     }
 

@@ -16,7 +16,7 @@ impl<'a> Check<'a> {
     pub fn walk_file(&mut self) {
         self.each_rule(|rule, check| (rule.file)(check));
         match &self.file.content {
-            Content::Manifest(program) => {
+            Content::Manifest(program, _) => {
                 self.each_rule(|rule, check| (rule.manifest)(check, program));
                 Body::all_in(program).for_each(|body| self.walk_body(body));
             }
@@ -27,6 +27,11 @@ impl<'a> Check<'a> {
 
     fn walk_body(&mut self, body: Body<'a>) {
         self.body = body;
+        self.namespaces = body.namespaces();
+        if let Some(name) = body.name() {
+            // Whatever was loaded to find this body is known while it runs. A fault there is reported by a rule.
+            let _ = self.loaded.get_mut().class_syntax(&[], name);
+        }
         // An unknown name in an alias is a type that nothing matches, which a `Variant` can live with.
         self.reach = if matches!(body.owner, Owner::TypeAlias) { Reach::Sometimes } else { Reach::Always };
         self.each_rule(|rule, check| (rule.body)(check));
@@ -56,11 +61,16 @@ impl<'a> Check<'a> {
     fn walk(&mut self, expr: &Expr) {
         let is_virtual = matches!(&expr.kind, ExprKind::Resource(resource) if resource.form != Form::Regular);
         self.each_rule(|rule, check| (rule.expression)(check, expr));
-        self.within(if is_virtual { Reach::Sometimes } else { Reach::Always }, |check| {
-            for declaration in check.declarations(expr) {
-                check.each_rule(|rule, check| (rule.declaration)(check, &declaration));
-            }
-        });
+        let may_match_nothing =
+            self.is_puppet3() && matches!(expr.kind, ExprKind::Defaults(_) | ExprKind::Collector(_));
+        self.within(
+            if is_virtual && !self.is_puppet3() || may_match_nothing { Reach::Sometimes } else { Reach::Always },
+            |check| {
+                for declaration in check.declarations(expr) {
+                    check.each_rule(|rule, check| (rule.declaration)(check, &declaration));
+                }
+            },
+        );
         self.walk_inside(expr);
     }
 

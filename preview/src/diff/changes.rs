@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use kukla_agent::transaction::is_container;
 use kukla_compiler::{Compiled, values};
-use kukla_model::catalog::{Catalog, Resource};
+use kukla_model::catalog::{Catalog, Resource, split_reference};
 use kukla_model::schema::is_metaparameter;
 use kukla_model::{Map, Set, Str, Value};
 use serde::Serialize;
@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::normalizer::Normalizer;
 use super::patch::Patch;
 use super::side::Built;
-use super::{refresh, served};
+use super::{dialects, refresh, served};
 use crate::redaction::HIDDEN;
 use crate::structure::is_set;
 
@@ -21,6 +21,14 @@ pub enum Depth {
     Effects,
     /// Also tags, and the parameters of classes and defined resources.
     Everything,
+}
+
+/// What counts as a change.
+#[derive(Clone, Copy)]
+pub struct Scope {
+    pub depth: Depth,
+    /// One catalog is Puppet 3's and the other is not, so what differs only in its form is none.
+    pub crosses_dialects: bool,
 }
 
 #[derive(PartialEq, Eq, Hash, Serialize)]
@@ -66,7 +74,7 @@ struct Comparer<'a> {
     listings: [Listing<'a>; 2],
     builds: [&'a Built; 2],
     normalizer: &'a Normalizer<'a>,
-    depth: Depth,
+    scope: Scope,
 }
 
 impl Changes {
@@ -74,12 +82,12 @@ impl Changes {
         compiled: [&Compiled; 2],
         builds: [&Built; 2],
         normalizer: &Normalizer,
-        depth: Depth,
+        scope: Scope,
     ) -> Option<Self> {
         // A recorded catalog does not say what its node exports.
         let has_exports = builds.iter().all(|built| built.environment.is_some());
-        let listings = compiled.map(|it| Listing::new(&it.catalog, if has_exports { &it.exports } else { &[] }));
-        let comparer = Comparer { listings, builds, normalizer, depth };
+        let listings = compiled.map(|it| Listing::new(&it.catalog, if has_exports { &it.exports } else { &[] }, scope));
+        let comparer = Comparer { listings, builds, normalizer, scope };
         let [old, new] = &comparer.listings;
         let (mut resources, mut touched) = (Vec::new(), Vec::new());
         let removed = old.resources.iter().filter(|(key, _)| !new.resources.contains_key(*key));
@@ -114,11 +122,15 @@ fn first_moved<'a>(old: &Listing, new: &Listing<'a>) -> Option<&'a Resource> {
 }
 
 impl<'a> Listing<'a> {
-    fn new(catalog: &'a Catalog, exports: &'a [Resource]) -> Self {
+    fn new(catalog: &'a Catalog, exports: &'a [Resource], scope: Scope) -> Self {
+        // Only Puppet 3 has a resource for each parent node, and the titles of the others differ.
+        let is_compared = |type_name: &str| !scope.crosses_dialects || type_name != "Node";
         let all = catalog.resources.iter().map(|it| (false, it)).chain(exports.iter().map(|it| (true, it)));
+        let all = all.filter(|(_, resource)| is_compared(&resource.type_name));
         let resources = all.map(|(is_export, it)| ((is_export, it.type_name.as_str(), it.title.as_str()), it));
         let mut containers = Map::<_, Vec<_>>::default();
-        for edge in &catalog.edges {
+        for edge in catalog.edges.iter().filter(|edge| split_reference(&edge.source).is_none_or(|it| is_compared(it.0)))
+        {
             containers.entry(edge.target.as_str()).or_default().push(edge.source.as_str());
         }
         Self { resources: resources.collect(), containers }
@@ -132,7 +144,7 @@ impl Comparer<'_> {
         let [before, after] = self.listings.each_ref().map(|it| it.containers.get(reference.as_str()));
         changes.extend(self.members("(contained in)", [before, after].map(|it| it.map_or(&[][..], Vec::as_slice))));
         changes.extend(self.members("(sensitive)", [&old.sensitive_parameters[..], &new.sensitive_parameters[..]]));
-        if self.depth == Depth::Everything {
+        if self.scope.depth == Depth::Everything {
             changes.extend(self.members("(tags)", [&old.tags[..], &new.tags[..]]));
         }
         for file in served::changed([old, new], self.builds).iter() {
@@ -152,14 +164,19 @@ impl Comparer<'_> {
     }
 
     fn parameters(&self, old: Option<&Resource>, new: &Resource) -> Vec<ParameterChange> {
-        let is_wanted = |name: &&Str| self.depth == Depth::Everything || !is_container(new) || is_metaparameter(name);
+        let is_wanted =
+            |name: &&Str| self.scope.depth == Depth::Everything || !is_container(new) || is_metaparameter(name);
         let removed = old.iter().flat_map(|old| old.parameters.keys()).filter(|it| !new.parameters.contains_key(*it));
         let differs = |name: &&Str| match (old.and_then(|old| old.parameters.get(*name)), new.parameters.get(*name)) {
-            (Some(old), Some(new)) => !self.normalizer.is_same(old, new),
+            (Some(before), Some(after)) => !self.is_same(new, name, before, after),
             (old, new) => old.or(new).is_some_and(|value| !value.is_undef()),
         };
         let names = new.parameters.keys().chain(removed).filter(is_wanted).filter(differs);
         names.map(|name| self.parameter(name, [old, Some(new)])).collect()
+    }
+
+    fn is_same(&self, resource: &Resource, name: &str, old: &Value, new: &Value) -> bool {
+        self.normalizer.is_same(old, new) || self.scope.crosses_dialects && dialects::is_same(resource, name, old, new)
     }
 
     /// What is secret on one side is hidden on both.

@@ -5,6 +5,7 @@
 
 mod changes;
 mod checkout;
+mod dialects;
 mod normalizer;
 mod patch;
 mod place;
@@ -18,9 +19,10 @@ use kukla_model::{Map, Str};
 use serde::Serialize;
 
 pub use changes::{Changes, Depth, ParameterChange, ResourceChange, Verb};
-pub use side::Sides;
+pub use side::{Request, Sides};
 
 use crate::inputs::{Batch, Fleet, KnownNode, Warnings};
+use changes::Scope;
 use normalizer::Normalizer;
 
 #[derive(Serialize)]
@@ -102,7 +104,14 @@ impl Comparison<'_> {
         let normalizer = Normalizer::new(&known.name, [&old, &new]);
         let outcome = match (&old.compiled, &new.compiled) {
             (Ok(before), Ok(after)) => {
-                Changes::between([before, after], [&old, &new], &normalizer, self.depth).map(Outcome::Changed)
+                let crosses_dialects = self.sides.cross_dialects([&old, &new]);
+                Changes::between(
+                    [before, after],
+                    [&old, &new],
+                    &normalizer,
+                    Scope { depth: self.depth, crosses_dialects },
+                )
+                .map(Outcome::Changed)
             }
             (Ok(_), Err(error)) => Some(Outcome::Broken { error: normalizer.error(error) }),
             (Err(error), Ok(_)) if self.sides.old.is_recorded() => {

@@ -67,7 +67,10 @@ fn kind_of(name: &str, working: &Path, settings: &Arc<Settings>) -> Result<&'sta
 /// The current folder, or `confdir` where that lies within it and holds code.
 pub fn working_folder(settings: &Settings) -> Result<PathBuf> {
     let current = std::env::current_dir()?;
-    let has_code = |folder: &PathBuf| ["manifests", "environments", "code"].iter().any(|it| folder.join(it).is_dir());
     let confdir = settings.confdir.canonicalize().ok().filter(|it| settings.is_flag("confdir") && has_code(it));
     Ok(confdir.filter(|confdir| confdir.starts_with(&current)).unwrap_or(current))
+}
+
+pub fn has_code(folder: &Path) -> bool {
+    ["manifests", "environments", "code"].iter().any(|name| folder.join(name).is_dir())
 }

@@ -8,17 +8,31 @@ use anyhow::{Context, Result, anyhow, ensure};
 use itertools::Itertools;
 use kukla_compiler::loader::{Entry, Environment, Site};
 use kukla_compiler::{Compiled, Options, compile};
-use kukla_model::settings::Settings;
+use kukla_model::settings::{Dialect, Settings};
 use kukla_model::{Set, Str};
 use kukla_system::disk;
 
-use super::place::{Place, working_folder};
+use super::place::{Place, has_code, working_folder};
 use crate::inputs::{Batch, Classified, Fleet, NodeInputs, Warnings, data_files, missing_extensions};
 use crate::text::count;
+
+const WORKING: &str = "the working folder";
+const CONFIGURED: &str = "this site";
+
+/// What a person asks to compare. By default, the last commit with the working folder.
+pub struct Request<'a> {
+    pub old: Option<&'a str>,
+    pub new: Option<&'a str>,
+    /// A folder of catalogs that is the old side. The one side that is named is then the new one.
+    pub catalogs: Option<&'a Path>,
+    /// The dialect of the new side. With no side named, both have the same code.
+    pub upgrade_to: Option<Dialect>,
+}
 
 pub struct Sides {
     pub old: Side,
     pub new: Side,
+    upgrade_to: Option<Dialect>,
 }
 
 pub struct Side {
@@ -45,29 +59,45 @@ pub struct Built {
 }
 
 impl Sides {
-    /// By default, the last commit and the working folder.
-    pub fn of_code(old: Option<&str>, new: Option<&str>, fleet: &Fleet) -> Result<Self> {
-        let working = working_folder(&fleet.settings)?;
-        let locate = |name| Place::named(name, &working, &fleet.settings);
-        let before = locate(old.unwrap_or("git:HEAD"))?;
-        let after = new.map_or_else(|| Ok(Place::Folder(working.clone())), locate)?;
-        let is_confdir = [&before, &after].iter().any(|place| place.is_confdir(&working, &fleet.settings));
+    pub fn new(request: &Request, fleet: &Fleet) -> Result<Self> {
+        let (settings, upgrade_to) = (&fleet.settings, request.upgrade_to);
+        let working = working_folder(settings)?;
+        let named = |name| Place::named(name, &working, settings).map(|place| (name, place));
+        let is_confdir = |places: &[&Place]| places.iter().any(|place| place.is_confdir(&working, settings));
+        if let Some(catalogs) = request.catalogs {
+            let (label, place) = request.old.map_or(Ok((CONFIGURED, Place::Configured(None))), named)?;
+            let is_confdir = is_confdir(&[&place]);
+            let source = Source::Catalogs(data_files(catalogs, &["json"])?);
+            let old = Side { label: format!("the catalogs in {}", catalogs.display()), source };
+            return Ok(Self { old, new: Side::of_code(label, place, is_confdir, upgrade_to, fleet)?, upgrade_to });
+        }
+        let here = || (WORKING, Place::Folder(working.clone()));
+        let own = || {
+            if has_code(&working) && !settings.is_flag("confdir") {
+                here()
+            } else {
+                (CONFIGURED, Place::Configured(None))
+            }
+        };
+        let (old, new) = match (request.old, upgrade_to) {
+            (Some(old), _) => (named(old)?, request.new.map_or_else(|| Ok(here()), named)?),
+            (None, Some(_)) => (own(), own()),
+            (None, None) => (("HEAD", named("git:HEAD")?.1), here()),
+        };
+        let is_confdir = is_confdir(&[&old.1, &new.1]);
         Ok(Self {
-            old: Side::of_code(old.unwrap_or("HEAD"), before, is_confdir, fleet)?,
-            new: Side::of_code(new.unwrap_or("the working folder"), after, is_confdir, fleet)?,
+            old: Side::of_code(old.0, old.1, is_confdir, None, fleet)?,
+            new: Side::of_code(new.0, new.1, is_confdir, upgrade_to, fleet)?,
+            upgrade_to,
         })
     }
 
-    /// By default, the catalogs are compared with what the master would compile.
-    pub fn against(catalogs: &Path, new: Option<&str>, fleet: &Fleet) -> Result<Self> {
-        let working = working_folder(&fleet.settings)?;
-        let place = new.map_or(Ok(Place::Configured(None)), |name| Place::named(name, &working, &fleet.settings))?;
-        let is_confdir = place.is_confdir(&working, &fleet.settings);
-        let source = Source::Catalogs(data_files(catalogs, &["json"])?);
-        Ok(Self {
-            old: Side { label: format!("the catalogs in {}", catalogs.display()), source },
-            new: Side::of_code(new.unwrap_or("this site"), place, is_confdir, fleet)?,
-        })
+    /// Whether one of a node's two catalogs is Puppet 3's, and the other is not.
+    pub(super) fn cross_dialects(&self, builds: [&Built; 2]) -> bool {
+        match builds.map(|built| built.environment.as_ref().map(|it| it.dialect() == Dialect::Three)) {
+            [Some(old), Some(new)] => old != new,
+            _ => self.upgrade_to.is_some(),
+        }
     }
 
     /// The classifier is asked once, unless each side has its own. Only the new side's warnings are shown.
@@ -97,6 +127,11 @@ impl Sides {
         if left_out > 0 {
             caveats.push(format!("left out for want of facts, or by `--node`: {}", count(left_out, "catalog")));
         }
+        let before = self.old.code().map(|code| code.site.loaded()).unwrap_or_default();
+        if let Some(dialect) = self.upgrade_to.filter(|&dialect| before.iter().any(|it| it.dialect() == dialect)) {
+            let version = dialect.as_str();
+            caveats.push(format!("the old side is compiled as Puppet {version} too; `--compatibility` gives its own"));
+        }
         let checkouts: Vec<_> = codes.iter().filter_map(|code| code.place.checkout()).collect();
         let puppetfiles = codes.iter().map(|code| std::fs::read(code.place.folder()?.join("Puppetfile")).ok());
         if !checkouts.is_empty() && !{ puppetfiles }.all_equal() {
@@ -110,18 +145,24 @@ impl Sides {
 }
 
 impl Side {
-    fn of_code(label: &str, place: Place, is_confdir: bool, fleet: &Fleet) -> Result<Self> {
-        let with = |name, path: &Path| fleet.settings_with(name, &path.to_string_lossy()).map(Site::once);
-        let site = match place.folder() {
-            None => Site::once(fleet.settings.clone()),
-            Some(folder) if is_confdir => with("confdir", folder)?,
+    fn of_code(label: &str, place: Place, is_confdir: bool, dialect: Option<Dialect>, fleet: &Fleet) -> Result<Self> {
+        let mut flags = Vec::from_iter(dialect.map(|dialect| ("compatibility", dialect.as_str().to_owned())));
+        let mut root = None;
+        match place.folder() {
+            None => {}
+            Some(folder) if is_confdir => flags.push(("confdir", folder.display().to_string())),
             Some(folder) if folder.join("environments").is_dir() => {
-                with("environmentpath", &folder.join("environments"))?
+                flags.push(("environmentpath", folder.join("environments").display().to_string()));
             }
-            Some(folder) => Site::once(fleet.settings.clone()).rooted_at(folder.into()),
-        };
+            Some(folder) => root = Some(folder.to_owned()),
+        }
+        let mut site = Site::once(fleet.settings_with(&flags)?);
+        if let Some(root) = root {
+            site = site.rooted_at(root);
+        }
+        let label = dialect.map_or_else(|| label.to_owned(), |it| format!("{label} as Puppet {}", it.as_str()));
         let code = Code { site: site.unversioned(), place };
-        Ok(Self { label: label.into(), source: Source::Code(Box::new(code)) })
+        Ok(Self { label, source: Source::Code(Box::new(code)) })
     }
 
     fn code(&self) -> Option<&Code> {
@@ -166,7 +207,7 @@ impl Code {
     }
 }
 
-/// Puppet prints its log before a catalog, and its v4 route wraps one.
+/// Puppet prints its log before a catalog, and its v4 route wraps one, as Puppet 3 always does.
 fn recorded(files: &BTreeMap<Str, PathBuf>, node: &str) -> Result<Compiled> {
     let path = files.get(node).context("the folder has no catalog for this node")?;
     let text = disk::require(path)?;
@@ -174,7 +215,8 @@ fn recorded(files: &BTreeMap<Str, PathBuf>, node: &str) -> Result<Compiled> {
     let json: String = lines.skip_while(|line| !line.trim_start().starts_with('{')).collect();
     let parse = || {
         let mut data: serde_json::Value = serde_json::from_str(&json)?;
-        serde_json::from_value(data.get_mut("catalog").map(serde_json::Value::take).unwrap_or(data))
+        let wrapped = ["catalog", "data"].iter().find_map(|key| data.get_mut(key).map(serde_json::Value::take));
+        serde_json::from_value(wrapped.unwrap_or(data))
     };
     // serde quotes the value that it could not use, which may be a secret.
     let catalog = parse().map_err(|_| anyhow!("{} is not a catalog in Puppet's JSON", path.display()))?;

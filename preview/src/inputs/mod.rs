@@ -118,9 +118,12 @@ impl Fleet {
         Options { inventory: Some(self.master_data.clone() as Arc<dyn Inventory>), ..Options::default() }
     }
 
-    /// The settings as they would be with one more flag, which may lead to another `puppet.conf`.
-    pub fn settings_with(&self, name: &str, value: &str) -> Result<Arc<Settings>> {
-        let settings = self.master_data.settings.with(name, value)?.reloaded()?;
+    /// The settings as they would be with more flags, which may lead to another `puppet.conf`.
+    pub fn settings_with(&self, flags: &[(&str, String)]) -> Result<Arc<Settings>> {
+        let mut settings = Settings::clone(&self.master_data.settings);
+        for (name, value) in flags {
+            settings = settings.with(name, value)?.reloaded()?;
+        }
         for warning in settings.warnings().iter().filter(|it| !self.settings.warnings().contains(it)) {
             tracing::warn!("{warning}");
         }

@@ -24,7 +24,7 @@ fn git(site: &Site, folder: &str, words: &str) -> String {
     git.args(words.split(' ')).current_dir(site.path(folder)).run().exits(0).stdout
 }
 
-fn commit(site: &Site, folder: &str) {
+pub fn commit(site: &Site, folder: &str) {
     ["init -q", "add -A", "commit -qm change"].iter().for_each(|words| drop(git(site, folder, words)));
 }
 

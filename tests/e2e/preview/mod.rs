@@ -10,6 +10,7 @@ use std::path::Path;
 use walkdir::WalkDir;
 
 use crate::support::{Outcome, Run, Site};
+pub use diff::commit;
 
 const CODE: &str = "environments/production";
 

@@ -1,6 +1,7 @@
 //! A class or defined type is defined twice.
 
 use kukla_compiler::error::Severity;
+use kukla_compiler::loader::Loaded;
 use kukla_compiler::syntax::ast::Program;
 
 use super::Rule;
@@ -15,7 +16,7 @@ fn manifest(check: &mut Check, program: &Program) {
     }
     for named in program.definitions().filter(|named| named.folder == "manifests") {
         // Of the loader's errors only this one points at two places. The others have rules of their own.
-        if let Err(fault) = check.environment.class(named.name)
+        if let Err(fault) = Loaded::new(check.environment).class_syntax(&[], named.name)
             && !fault.related.is_empty()
         {
             check.report(Severity::Error, fault);

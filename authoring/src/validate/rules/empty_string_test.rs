@@ -2,13 +2,15 @@
 
 use kukla_compiler::Error;
 use kukla_compiler::syntax::ast::{Expr, ExprKind, Operator};
-use kukla_model::{Map, Set, Str};
+use kukla_model::Set;
 
-use super::Rule;
-use crate::validate::body::{calls, literal_text, variable};
+use super::{Rule, When};
+use crate::validate::body::{literal_text, variable};
 use crate::validate::check::Check;
+use crate::validate::sources::Sources;
 
 pub const RULE: Rule = Rule {
+    when: When::SincePuppet4,
     body,
     ..Rule::new(
         "empty-string-test",
@@ -17,24 +19,16 @@ pub const RULE: Rule = Rule {
 };
 
 fn body(check: &mut Check) {
-    let defaults = check.body.parameters.iter().filter_map(|it| Some((&it.name, it.default.as_ref()?)));
-    let mut values: Vec<(&Str, &Expr)> = defaults.collect();
-    let mut conditions = Vec::new();
+    let sources = Sources::of(check.body);
     for expr in check.body.expressions() {
-        match &expr.kind {
-            ExprKind::Assign(assign) => values.extend(variable(&assign.target).map(|name| (name, &assign.value))),
-            ExprKind::If(branch) => conditions.push(&branch.condition),
-            _ => {}
-        }
-    }
-    let empty: Map<_, _> = values.into_iter().filter_map(|(name, value)| Some((name, empty_string(value)?))).collect();
-    for condition in conditions.into_iter().filter(|_| !empty.is_empty()) {
-        let operands = operands(condition);
+        let ExprKind::If(branch) = &expr.kind else { continue };
+        let operands = operands(&branch.condition);
         // `$a and $a != ''` knows what it is doing.
         let others = operands.iter().filter(|operand| variable(operand).is_none());
         let examined: Set<_> = others.flat_map(|operand| operand.descendants()).filter_map(variable).collect();
         for operand in &operands {
-            if let Some((name, value)) = variable(operand).and_then(|name| empty.get_key_value(name))
+            if let Some(name) = variable(operand)
+                && let Some(value) = sources.behind(operand).into_iter().find(|value| literal_text(value) == Some(""))
                 && !examined.contains(name)
             {
                 let error = Error::new(format!("`${name}` may be `''`, which is true since Puppet 4"))
@@ -43,15 +37,6 @@ fn body(check: &mut Check) {
                 check.warn(operand.span, error);
             }
         }
-    }
-}
-
-/// The `''` that an expression may give: itself, a selector's result, or the default of a lookup.
-fn empty_string(expr: &Expr) -> Option<&Expr> {
-    match &expr.kind {
-        ExprKind::Selector(selector) => selector.options.iter().find_map(|(_, value)| empty_string(value)),
-        ExprKind::Call(call) if calls(expr, &["hiera", "extlookup"]) => empty_string(call.arguments.get(1)?),
-        _ => (literal_text(expr) == Some("")).then_some(expr),
     }
 }
 

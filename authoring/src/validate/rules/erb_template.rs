@@ -37,10 +37,11 @@ fn file(check: &mut Check) {
     let Content::Erb = check.file.content else { return };
     let text = &check.file.source.text;
     let span = |offset: usize, length| Span::new(offset.min(text.trim_end().len()), text.len().min(offset + length));
+    let needs_sigils = !check.is_puppet3();
     if let Ok(template) = Template::parse(text, check.environment.dialect()) {
-        for (name, offset) in template.bare_names().filter(|(name, _)| !METHODS.contains(name)) {
+        for (name, offset) in template.bare_names().filter(|(name, _)| needs_sigils && !METHODS.contains(name)) {
             let error = Error::new(format!("`{name}` is a variable without its `@`")).help(format!("write `@{name}`"));
-            check.perhaps(|check| check.outdated(span(offset, name.len()), error));
+            check.perhaps(|check| check.fails(span(offset, name.len()), error));
         }
     } else if let Some((reason, offset)) = syntax_error(text) {
         check.fails(span(offset, 1), Error::new(format!("invalid Ruby in a template: {reason}")));

@@ -67,7 +67,7 @@ fn yaml_data(check: &mut Check) {
 /// Only ever a warning, since `lookup` may ask for any key.
 fn idle_key(check: &Check, key: &str) -> Option<Error> {
     let (name, _) = key.rsplit_once("::")?;
-    let class = check.environment.class(name).ok()??;
+    let class = check.class(name).ok()??;
     let keys = class.parameters.iter().map(|parameter| format!("{}::{}", class.name, parameter.name));
     if keys.clone().any(|known| known == key) || check.survey.usage.is_looked_up(key) {
         return None;

@@ -18,16 +18,29 @@ fn manifest(check: &mut Check, program: &Program) {
     let is_for_classes = folder.is_some_and(|folder| folder == "manifests");
     for named in program.definitions() {
         let is_own = named.name.eq_ignore_ascii_case(&namespace) && folder.is_some_and(|it| it == named.folder);
-        if !is_own && (!is_for_classes || named.folder != "types" && placement::is_stranger(&named, &namespace)) {
+        if check.is_puppet3() {
+            if placement::is_stranger(&named, &namespace) {
+                check.report(Severity::Warning, hidden(&named, &namespace));
+            }
+        } else if !is_own && (!is_for_classes || named.folder != "types" && placement::is_stranger(&named, &namespace))
+        {
             check.report(Severity::Error, placement::misplaced(&named, &namespace));
         } else if !is_own {
             check.report(Severity::Warning, lodger(&named, &namespace));
         }
     }
-    if program.definitions().next().is_none() && program.imports.is_empty() && namespace.contains("::") {
+    let is_empty = program.definitions().next().is_none() && check.file.gaps().next().is_none();
+    if is_empty && program.imports.is_empty() && namespace.contains("::") {
         let error = Error::new(format!("this file should define `{namespace}`, but defines nothing"));
         check.warn(Default::default(), error);
     }
+}
+
+/// Puppet 3 lets a file define any name, but does not load the file for that name.
+fn hidden(named: &Named, namespace: &str) -> Error {
+    Error::new(format!("`{}` is found only after the file of `{namespace}` is loaded", named.name))
+        .at(named.location.clone())
+        .help(format!("move it to {}", placement::home(named.name, named.folder)))
 }
 
 /// Puppet accepts a longer name beside the file's own, but may not find it there.

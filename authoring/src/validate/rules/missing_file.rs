@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use kukla_compiler::Error;
+use kukla_compiler::loader::Environment;
 use kukla_compiler::source::Span;
 use kukla_compiler::syntax::ast::{Expr, ExprKind};
 
@@ -58,6 +59,15 @@ fn require_one(check: &mut Check, folder: &str, candidates: Option<Vec<(String, 
     let Some((name, span)) = candidates.last().filter(|_| !may_exist) else { return };
     let noun = folder.trim_end_matches('s');
     let mut error = Error::new(format!("{noun} '{name}' was not found"));
+    if folder == "templates" && !environment.template_folders().is_empty() {
+        error = error.note("it is not in `templatedir`");
+        if !name.contains('/') {
+            return check.missing(*span, None, error);
+        }
+    } else if folder == "templates" && is_in_templatedir(environment, name) {
+        let error = error.note("only Puppet 3 looks in `templatedir`");
+        return check.fails(*span, error.help("move it into a module"));
+    }
     let Some((module, inside)) = name.split_once('/') else {
         return check.perhaps(|check| check.fails(*span, error.help("start the name with that of a module")));
     };
@@ -66,6 +76,11 @@ fn require_one(check: &mut Check, folder: &str, candidates: Option<Vec<(String, 
         error = with_nearest(check, error, name, &found.path.join(folder));
     }
     check.missing(*span, Some(module), error);
+}
+
+fn is_in_templatedir(environment: &Environment, name: &str) -> bool {
+    let mut folders = environment.settings().templatedir.iter().cloned().chain([environment.root().join("templates")]);
+    environment.is_classic() && folders.any(|folder| environment.is_file(folder.join(name)))
 }
 
 fn with_nearest(check: &Check, error: Error, name: &str, folder: &Path) -> Error {

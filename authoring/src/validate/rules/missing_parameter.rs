@@ -33,6 +33,7 @@ fn declaration(check: &mut Check, Declaration { target, span, arguments, is_part
         let error = unset(&target.subject(), parameter).related(source.at(parameter.span), "it is declared here");
         match target {
             Target::Class(class) if may_be_in_hiera(check, class, parameter) => {}
+            Target::Class(_) if check.is_puppet3() && check.survey.usage.may_amend("class", &parameter.name) => {}
             Target::Class(class) if is_site_code(check) => check.fails(*span, error.help(advice(class, parameter))),
             Target::Class(class) => check.warn(*span, error.help(advice(class, parameter))),
             Target::Define(define) if check.survey.usage.may_amend(&define.name, &parameter.name) => {}

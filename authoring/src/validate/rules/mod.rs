@@ -7,7 +7,7 @@ mod erb_template;
 mod file_case;
 mod hidden_module;
 mod hiera_data;
-mod misplaced_definition;
+pub(super) mod misplaced_definition;
 mod missing_file;
 mod missing_parameter;
 mod module_metadata;
@@ -18,9 +18,11 @@ mod site_habit;
 mod stray_code;
 mod unknown_class;
 mod unknown_function;
+mod unknown_node;
 mod unknown_parameter;
 mod unknown_type;
 mod unreachable_node;
+mod upgrade;
 mod wrong_type;
 
 use kukla_compiler::loader::Module;
@@ -33,6 +35,7 @@ use super::declaration::Declaration;
 pub struct Rule {
     pub id: &'static str,
     pub summary: &'static str,
+    pub(super) when: When,
     /// The folder of a module that is checked whole.
     pub(super) module: fn(&mut Check, &Module),
     pub(super) file: fn(&mut Check),
@@ -41,6 +44,15 @@ pub struct Rule {
     pub(super) body: fn(&mut Check),
     pub(super) expression: fn(&mut Check, &Expr),
     pub(super) declaration: fn(&mut Check, &Declaration),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum When {
+    Always,
+    /// In dialects 7 and 8, and so also for a Puppet 3 site that is to move to one.
+    SincePuppet4,
+    /// Only for such a site. The rule sees it as Puppet 3 does.
+    Upgrading,
 }
 
 /// The parser and the loader apply these two themselves.
@@ -61,6 +73,7 @@ pub const RULES: &[Rule] = &[
     unknown_class::RULE,
     unknown_type::RULE,
     unknown_function::RULE,
+    unknown_node::RULE,
     unknown_parameter::RULE,
     missing_parameter::RULE,
     wrong_type::RULE,
@@ -73,6 +86,14 @@ pub const RULES: &[Rule] = &[
     relative_name::RULE,
     dynamic_variable::RULE,
     empty_string_test::RULE,
+    upgrade::syntax::RULE,
+    upgrade::name::RULE,
+    upgrade::comparison::RULE,
+    upgrade::interpolation::RULE,
+    upgrade::function::RULE,
+    upgrade::template::RULE,
+    upgrade::late_default::RULE,
+    upgrade::short_node_name::RULE,
 ];
 
 impl Rule {
@@ -80,6 +101,7 @@ impl Rule {
         Self {
             id,
             summary,
+            when: When::Always,
             module: |_, _| {},
             file: |_| {},
             manifest: |_, _| {},

@@ -1,4 +1,4 @@
-//! Code uses `+=`, `extlookup` or a file mode without quotes, which Puppet 7 refuses.
+//! Code uses `extlookup` or a file mode without quotes, which Puppet 7 refuses.
 
 use kukla_compiler::Error;
 use kukla_compiler::syntax::ast::{Expr, ExprKind};
@@ -11,23 +11,16 @@ use crate::validate::declaration::{Declaration, Target};
 pub const RULE: Rule = Rule {
     declaration,
     expression,
-    ..Rule::new("removed-feature", "Code uses `+=`, `extlookup` or a file mode without quotes, which Puppet 7 refuses.")
+    ..Rule::new("removed-feature", "Code uses `extlookup` or a file mode without quotes, which Puppet 7 refuses.")
 };
 
 fn expression(check: &mut Check, expr: &Expr) {
-    match &expr.kind {
-        ExprKind::Assign(assign) if assign.appends => {
-            let target = check.text(assign.target.span);
-            let help = format!("give the sum a new name: `{target}_all = {target} + ...`");
-            check.outdated(expr.span, Error::new("`+=` is from Puppet 3").help(help));
-        }
-        ExprKind::Call(call)
-            if call.name == "extlookup" && !check.evaluator.function_exists(&call.name).unwrap_or(true) =>
-        {
-            let help = "move the data to Hiera, and call `lookup`";
-            check.outdated(call.name_span, Error::new("`extlookup` is from Puppet 3").help(help));
-        }
-        _ => {}
+    if let ExprKind::Call(call) = &expr.kind
+        && call.name == "extlookup"
+        && !check.evaluator.function_exists(&call.name).unwrap_or(true)
+    {
+        let help = "move the data to Hiera, and call `lookup`";
+        check.fails(call.name_span, Error::new("`extlookup` is from Puppet 3").help(help));
     }
 }
 
@@ -37,6 +30,6 @@ fn declaration(check: &mut Check, Declaration { target, arguments, .. }: &Declar
         && matches!(mode.value.kind, ExprKind::Literal(Value::Int(_)))
     {
         let help = format!("write `'{:0>4}'`", check.text(mode.value.span));
-        check.outdated(mode.value.span, Error::new("a file's mode must be in quotes").help(help));
+        check.fails(mode.value.span, Error::new("a file's mode must be in quotes").help(help));
     }
 }

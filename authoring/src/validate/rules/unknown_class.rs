@@ -6,6 +6,7 @@ use kukla_compiler::syntax::ast::Expr;
 use kukla_model::names::unrooted;
 
 use super::Rule;
+use super::relative_name::has_class;
 use crate::validate::body::Owner;
 use crate::validate::check::Check;
 use crate::validate::check::module_of;
@@ -30,12 +31,9 @@ fn expression(check: &mut Check, expr: &Expr) {
 }
 
 fn require(check: &mut Check, name: &str, span: Span) {
-    let is_absent = |name: &str| matches!(check.class(name), Ok(None));
     let bare = unrooted(name);
-    if matches!(bare, "main" | "settings")
-        || !is_absent(name)
-        || !check.relative_names(name).iter().all(|it| is_absent(it))
-    {
+    let is_relative = || !check.is_puppet3() && check.relative_names(name).iter().any(|name| has_class(check, name));
+    if matches!(bare, "main" | "settings" | "") || has_class(check, name) || is_relative() {
         return;
     }
     let mut error = check.environment.not_found(Kind::Class, name);
