@@ -30,6 +30,10 @@ module Kukla
         @catalog.instances(type_name)
       end
 
+      def default_provider(type_name)
+        Puppet::Type.type(type_name)&.defaultprovider&.name
+      end
+
       def resource(reference, step, *arguments)
         @catalog[reference].public_send(step, *arguments)
       end

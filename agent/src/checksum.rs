@@ -20,6 +20,7 @@ pub fn copy(checksum_type: &str, from: &mut dyn Read, to: &mut dyn Write) -> Res
 
     impl Read for Tee<'_> {
         fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            kukla_system::deadline::check().map_err(io::Error::other)?;
             let length = self.0.read(buffer)?;
             self.1.write_all(&buffer[..length]).map(|()| length)
         }

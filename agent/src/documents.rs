@@ -10,6 +10,7 @@ use aws_lc_rs::digest::{SHA256, digest};
 use jiff::Timestamp;
 use kukla_model::catalog::Catalog;
 use kukla_model::settings::Settings;
+use kukla_model::{Set, Str};
 use kukla_system::disk::{self, PRIVATE};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -22,6 +23,8 @@ pub struct Document {
     pub catalog: Catalog,
     pub origin: Origin,
     pub saved: Timestamp,
+    /// Of a pending document that a run has applied in part, the resources that are left.
+    pub unfinished: Option<Set<Str>>,
 }
 
 /// Where a document came from, and so where its `puppet:` files and plugins are.
@@ -60,13 +63,15 @@ struct Stored<'a> {
     origin: Origin,
     saved: Timestamp,
     sha256: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    unfinished: Option<Set<Str>>,
     #[serde(borrow)]
     catalog: &'a RawValue,
 }
 
 impl Document {
     pub fn new(catalog: Catalog, origin: Origin) -> Self {
-        Self { catalog, origin, saved: Timestamp::now() }
+        Self { catalog, origin, saved: Timestamp::now(), unfinished: None }
     }
 
     /// Whether both ask for the same state. A catalog's version and id differ with every compile.
@@ -80,17 +85,17 @@ impl Document {
         same_resources && a.edges == b.edges && a.environment == b.environment && self.origin == other.origin
     }
 
-    fn encode(&self) -> Result<Vec<u8>> {
+    fn encode(&self, unfinished: Option<Set<Str>>) -> Result<Vec<u8>> {
         let catalog = &*serde_json::value::to_raw_value(&self.catalog)?;
         let (origin, sha256) = (self.origin.clone(), checksum(catalog));
-        Ok(serde_json::to_vec(&Stored { format: FORMAT, origin, saved: self.saved, sha256, catalog })?)
+        Ok(serde_json::to_vec(&Stored { format: FORMAT, origin, saved: self.saved, sha256, unfinished, catalog })?)
     }
 
     fn decode(text: &str) -> Result<Self> {
-        let Stored { format, origin, saved, sha256, catalog } = serde_json::from_str(text)?;
+        let Stored { format, origin, saved, sha256, unfinished, catalog } = serde_json::from_str(text)?;
         ensure!(format == FORMAT, "it has format {format}, and this version of kukla reads only {FORMAT}");
         ensure!(sha256 == checksum(catalog), "its catalog does not match its checksum");
-        Ok(Self { catalog: serde_json::from_str(catalog.get())?, origin, saved })
+        Ok(Self { catalog: serde_json::from_str(catalog.get())?, origin, saved, unfinished })
     }
 }
 
@@ -147,7 +152,11 @@ impl Documents {
     }
 
     pub fn write(&self, slot: Slot, document: &Document) -> Result<()> {
-        disk::write(&self.path(slot), document.encode()?, PRIVATE)
+        disk::write(&self.path(slot), document.encode(None)?, PRIVATE)
+    }
+
+    pub fn write_pending(&self, document: &Document, unfinished: Option<&Set<Str>>) -> Result<()> {
+        disk::write(&self.path(Slot::Pending), document.encode(unfinished.cloned())?, PRIVATE)
     }
 
     /// Makes the pending document current. `replaced` is the one that was, if it differs.

@@ -1,8 +1,9 @@
 //! `kukla push`.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use kukla_agent::push::{Binary, Host, Outcome, Rollout, Transport};
@@ -68,6 +69,9 @@ struct Connection {
     /// An option for ssh, such as IdentityFile=deploy.key
     #[arg(short = 'o', long, value_name = "OPTION")]
     ssh_option: Vec<String>,
+    /// Give up a host that is silent for this long; one that is running a long command is not silent
+    #[arg(long, value_name = "SECONDS", default_value = "35")]
+    timeout: NonZeroU64,
     /// The build of kukla to run on the hosts; by default, this one
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
@@ -106,12 +110,12 @@ impl Push {
 
 impl Connection {
     fn transport(self) -> Result<Transport> {
-        let Self { user, port, sudo, ssh_config, ssh_option, binary } = self;
+        let Self { user, port, sudo, ssh_config, ssh_option, timeout, binary } = self;
         let options = ssh_option.into_iter().map(|option| ["-o".into(), option]);
         let ssh_arguments = ssh_config.map(|file| ["-F".into(), file]).into_iter().chain(options).flatten().collect();
         // This name stays right even if the file is replaced during the push.
         let binary = Binary::at(binary.unwrap_or_else(|| "/proc/self/exe".into()))?;
-        Ok(Transport { binary, ssh_arguments, user, port, sudo })
+        Ok(Transport { binary, ssh_arguments, user, port, sudo, timeout: Duration::from_secs(timeout.get()) })
     }
 }
 

@@ -40,7 +40,7 @@ pub struct Replacement {
 impl Replacement {
     /// An empty file in the same folder. Until it is committed, only its maker can read it.
     pub fn beside(path: &Path, mode: u32) -> Result<Self> {
-        Ok(Self { temporary: NamedTempFile::new_in(create_parent(path)?)?, mode })
+        Ok(Self { temporary: crate::temporary::file_in(create_parent(path)?)?, mode })
     }
 
     pub fn file(&self) -> &File {

@@ -197,3 +197,25 @@ fn a_name_that_is_no_host_is_refused_before_any_connection() {
     site.kukla(&["push", "--hosts-file", "hosts"]).run().exits(1).says("hosts:2");
     site.kukla(&["push"]).run().exits(1).says("there are no hosts");
 }
+
+#[test]
+fn a_silent_host_is_given_up() {
+    const SSH: &str = "#!/bin/sh\ncase \"$*\" in
+        *greeting*) echo kukla:ready 2;;
+        *upload*) echo kukla:send;;
+        esac\nexec sleep 600";
+    let site = Site::new(&[("bin/ssh", SSH), ("manifests/site.pp", "")]);
+    let mut push = site.kukla(&["push", "--timeout=1", "--batch-size=2", "login", "upload", "greeting"]);
+    let outcome = push.env("PATH", format!("{}:/usr/bin:/bin", site.path("bin").display())).run().exits(1);
+    assert_eq!(rows(&outcome).iter().filter(|row| row.contains("has not answered for 1 s")).count(), 3);
+}
+
+#[test]
+fn a_host_that_runs_a_long_command_is_not_silent() {
+    with_fleet(|fleet| {
+        fleet.code("");
+        fleet.push(&["web1"]).exits(0);
+        fleet.code("exec { '/bin/sleep 9': }");
+        fleet.push(&["web1", "--timeout=8"]).exits(2);
+    });
+}

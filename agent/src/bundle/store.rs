@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use kukla_model::Map;
 use kukla_model::settings::Settings;
 use kukla_system::disk::{self, PRIVATE};
+use kukla_system::temporary;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -72,7 +73,7 @@ impl Store {
         disk::create_parent(&self.0)?;
         DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
         let known = self.known_files()?;
-        let staging = installation.staging.insert(TempDir::new_in(&self.0)?).path();
+        let staging = installation.staging.insert(temporary::folder_in(&self.0)?).path();
         for (name, entry) in &installation.listing.entries {
             let path = staging.join(name);
             disk::create_parent(&path)?;
@@ -106,7 +107,7 @@ impl Store {
         for tree in disk::list(&self.0)?.into_iter().map(Tree) {
             if !keep.contains(&&tree) && !origins.contains(&Origin::Bundle { tree: tree.clone() }) {
                 // A tree that is half removed must not pass for a whole one.
-                let doomed = TempDir::new_in(&self.0)?;
+                let doomed = temporary::folder_in(&self.0)?;
                 let removed = fs::rename(&tree.0, doomed.path()).and_then(|()| doomed.close());
                 removed.with_context(|| format!("could not remove {}", tree.0.display()))?;
             }

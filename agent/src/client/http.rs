@@ -48,7 +48,7 @@ impl Http {
             let Some((again, wait)) = again.zip(retry_after(&response)) else { return Ok(response) };
             let wait = wait.min(self.longest_wait);
             tracing::info!("The master is busy; asking again in {} s", wait.as_secs());
-            std::thread::sleep(wait);
+            kukla_system::deadline::sleep(wait)?;
             request = again;
         }
         bail!("the master was still busy after {MAX_RETRIES} tries")

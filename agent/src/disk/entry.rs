@@ -5,7 +5,6 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::Write;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -94,9 +93,15 @@ impl Entry {
     }
 
     fn could_be_planted(&self, link: &Stat) -> Result<bool> {
-        let is_trusted = |owner: u32| owner == 0 || owner == nix::unistd::geteuid().as_raw();
         let folder = fs::fstat(&self.folder)?;
         Ok(!is_trusted(link.st_uid) && (!is_trusted(folder.st_uid) || folder.st_mode & 0o022 != 0))
+    }
+
+    /// Whether the file has other hard links, and no other user can have made this one to reach it.
+    pub(super) fn has_other_names(&self) -> Result<bool> {
+        let Some(file) = self.stat()?.filter(|file| file.st_nlink > 1) else { return Ok(false) };
+        let folder = fs::fstat(&self.folder)?;
+        Ok((is_trusted(folder.st_uid) || folder.st_uid == file.st_uid) && folder.st_mode & 0o022 == 0)
     }
 
     /// Passes if the user owns the entry or, where it does not exist, its folder.
@@ -143,14 +148,7 @@ impl Entry {
         self.open_regular(OFlags::RDONLY)
     }
 
-    pub(super) fn overwrite(&self, content: &[u8]) -> Result<()> {
-        let mut file = self.open_regular(OFlags::WRONLY)?;
-        file.write_all(content)?;
-        file.set_len(content.len().try_into()?)?;
-        Ok(file.sync_all()?)
-    }
-
-    fn open_regular(&self, access: OFlags) -> Result<File> {
+    pub(super) fn open_regular(&self, access: OFlags) -> Result<File> {
         let file = File::from(self.open_any(access)?);
         ensure!(file.metadata()?.is_file(), "{} is not a regular file", self.path.display());
         Ok(file)
@@ -165,7 +163,7 @@ impl Entry {
     }
 
     /// Replaces whatever is here, except a folder, with a link in one step.
-    pub fn make_link(&self, target: &str, permissions: Permissions) -> Result<()> {
+    pub fn make_link(&self, target: &Path, permissions: Permissions) -> Result<()> {
         let temporary = self.temporary()?;
         fs::symlinkat(target, &temporary.folder, &temporary.name)?;
         let outcome = temporary.set_permissions(Permissions { mode: None, ..permissions });
@@ -174,7 +172,7 @@ impl Entry {
 
     /// An unused, hidden name in the same folder.
     pub(super) fn temporary(&self) -> Result<Self> {
-        self.sibling(format!(".kukla-{}", uuid::Uuid::new_v4().simple()).as_ref())
+        self.sibling(kukla_system::temporary::name_in(self.path.parent().unwrap_or(&self.path)).as_ref())
     }
 
     /// The owner comes first, because changing it clears the set-id bits.
@@ -239,6 +237,10 @@ impl Entry {
         }
         visit(self, kind)
     }
+}
+
+fn is_trusted(user: u32) -> bool {
+    user == 0 || user == nix::unistd::geteuid().as_raw()
 }
 
 fn kind(stat: &Stat) -> FileType {

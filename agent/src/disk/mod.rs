@@ -1,6 +1,7 @@
 //! Changes to files that neither a crash nor another user's symbolic link can turn against the system.
 
 mod entry;
+mod in_place;
 mod staged;
 
 use std::io::{self, ErrorKind, Write};
@@ -26,8 +27,13 @@ pub fn rewrite_file(path: &Path, content: &[u8], if_new: Permissions) -> Result<
     let write = || {
         let entry = Entry::following(path)?;
         let permissions = entry.permissions()?.unwrap_or(Permissions { mode: if_new.mode.or(Some(0o644)), ..if_new });
+        if entry.has_other_names()? {
+            return entry.overwrite(content, Permissions::default());
+        }
         match write_whole(&entry, content, permissions) {
-            Err(error) if is_pinned(&error) && entry.kind()?.is_some() => entry.overwrite(content),
+            Err(error) if is_pinned(&error) && entry.kind()?.is_some() => {
+                entry.overwrite(content, Permissions::default())
+            }
             other => other,
         }
     };
@@ -37,10 +43,10 @@ pub fn rewrite_file(path: &Path, content: &[u8], if_new: Permissions) -> Result<
 fn write_whole(entry: &Entry, content: &[u8], permissions: Permissions) -> Result<()> {
     let mut staged = Staged::beside(entry)?;
     staged.file.write_all(content)?;
-    staged.set_permissions(permissions)?;
     if entry.kind()?.is_some() {
         staged.inherit_attributes(&entry.open()?)?;
     }
+    staged.set_permissions(permissions)?;
     staged.commit(entry)
 }
 
@@ -79,6 +85,11 @@ pub fn normalized(path: &str) -> Str {
         }
     }
     format!("/{}", names.join("/")).into()
+}
+
+/// The title of a resource for a file. A path that is not UTF-8 is quoted, so that no other has the same title.
+pub fn title_of(path: &Path) -> Str {
+    path.to_str().map_or_else(|| format!("{path:?}").into(), Str::from)
 }
 
 /// A file cannot be renamed over if it is a mount point, as `/etc/hosts` is in a container, or if its folder is closed.

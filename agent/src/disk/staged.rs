@@ -1,16 +1,21 @@
 //! A file that is written under a hidden name, and takes its real one only when it is complete and on the disk.
 
 use std::fs::File;
+use std::io::{Read, Seek};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use rustix::fs::{self, Mode, OFlags, XattrFlags};
+use kukla_system::temporary;
+use rustix::fs::{self, FileType, Mode, OFlags, XattrFlags};
+use rustix::io::Errno;
+use tempfile::TempDir;
 
-use super::{Entry, Permissions};
+use super::{Entry, Permissions, is_pinned};
 
 /// The extended attribute that holds a file's SELinux label.
 const LABEL: &str = "security.selinux";
+const ACL: &[u8] = b"system.posix_acl_access";
 /// The kernel's limit on an attribute, and on the list of their names.
 const MAX_ATTRIBUTE_BYTES: usize = 64 << 10;
 /// These vouch for the old content, so new content must not have them.
@@ -21,6 +26,8 @@ pub struct Staged {
     pub file: File,
     entry: Entry,
     is_committed: bool,
+    /// Holds the file, if the folder of its destination takes no new one.
+    scratch: Option<TempDir>,
 }
 
 impl Staged {
@@ -30,7 +37,20 @@ impl Staged {
         let flags = OFlags::RDWR | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
         let file = fs::openat(&entry.folder, &entry.name, flags, Mode::RUSR | Mode::WUSR)
             .with_context(|| format!("could not make a file beside {}", neighbour.path().display()))?;
-        Ok(Self { file: file.into(), entry, is_committed: false })
+        Ok(Self { file: file.into(), entry, is_committed: false, scratch: None })
+    }
+
+    /// Like [`Self::beside`], but in a private folder if the file exists and can only be written in place.
+    pub fn to_replace(destination: &Entry) -> Result<Self> {
+        match Self::beside(destination) {
+            Err(error) if is_pinned(&error) && destination.kind()? == Some(FileType::RegularFile) => {
+                let scratch = temporary::folder_in(&std::env::temp_dir()).context(error)?;
+                let mut staged = Self::beside(&Entry::at(&scratch.path().join("staged"))?)?;
+                staged.scratch = Some(scratch);
+                Ok(staged)
+            }
+            other => other,
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -44,7 +64,12 @@ impl Staged {
         if owner.is_some() || group.is_some() {
             fchown(&self.file, owner, group).context("could not set the owner")?;
         }
-        mode.map(|mode| self.file.set_permissions(PermissionsExt::from_mode(mode))).transpose()?;
+        // Some servers drop an NFS ACL at any change of mode.
+        if let Some(mode) = mode
+            && mode != self.file.metadata()?.mode() & 0o7777
+        {
+            self.file.set_permissions(PermissionsExt::from_mode(mode))?;
+        }
         Ok(())
     }
 
@@ -57,19 +82,33 @@ impl Staged {
     }
 
     /// Takes all extended attributes of the file that this one replaces: its label, its ACL and the user's own.
+    ///
+    /// Call this before [`Self::set_permissions`], until which nobody else can open the file.
     pub fn inherit_attributes(&self, old: &File) -> Result<()> {
+        self.drop_acl()?;
         let (mut names, mut value) = (vec![0; MAX_ATTRIBUTE_BYTES], vec![0; MAX_ATTRIBUTE_BYTES]);
         // A file system without attributes has none to list.
         let length = fs::flistxattr(old, &mut names[..]).unwrap_or(0);
         for name in names[..length].split(|&byte| byte == 0).filter(|name| !name.is_empty() && !SEALS.contains(name)) {
             let length = fs::fgetxattr(old, name, &mut value[..])?;
+            if name == ACL {
+                close_acl(&mut value[..length]);
+            }
             match fs::fsetxattr(&self.file, name, &value[..length], XattrFlags::empty()) {
                 // Some mounts give every file one fixed label.
-                Err(rustix::io::Errno::NOTSUP) => {}
+                Err(Errno::NOTSUP) => {}
                 other => other.context("could not copy an extended attribute")?,
             }
         }
         Ok(())
+    }
+
+    /// Removes the ACL that a folder gives to every new file.
+    pub fn drop_acl(&self) -> Result<()> {
+        match fs::fremovexattr(&self.file, ACL) {
+            Err(_) if fs::fgetxattr(&self.file, ACL, &mut [0; 0][..]).is_err() => Ok(()),
+            other => other.context("could not remove the folder's ACL"),
+        }
     }
 
     pub fn label(&self) -> Option<String> {
@@ -81,7 +120,27 @@ impl Staged {
             .context("could not set the SELinux label")
     }
 
+    /// Like [`Self::commit`], but copies the content into a file that cannot be replaced, such as a mount point.
+    pub fn replace(mut self, destination: &Entry) -> Result<()> {
+        if self.scratch.is_none() {
+            match self.rename_to(destination) {
+                Err(error) if is_pinned(&error) && destination.kind()? == Some(FileType::RegularFile) => {}
+                other => return other,
+            }
+        }
+        let (permissions, mut content) = (self.entry.permissions()?.unwrap_or_default(), Vec::new());
+        self.file.rewind()?;
+        self.file.read_to_end(&mut content)?;
+        // The destination may need its room.
+        drop(self);
+        destination.overwrite(&content, permissions)
+    }
+
     pub fn commit(mut self, destination: &Entry) -> Result<()> {
+        self.rename_to(destination)
+    }
+
+    fn rename_to(&mut self, destination: &Entry) -> Result<()> {
         self.file.sync_all()?;
         self.entry.rename_to(destination)?;
         self.is_committed = true;
@@ -90,6 +149,21 @@ impl Staged {
             fs::fsync(folder)?;
         }
         Ok(())
+    }
+}
+
+/// Makes an ACL stand for the mode 0600. Setting a mode later opens it again, since that sets just these entries.
+fn close_acl(acl: &mut [u8]) {
+    const OWNER: u8 = 0x01;
+    const MASK: u8 = 0x10;
+    const OTHERS: u8 = 0x20;
+    // After the version, an entry is a tag and rights of two bytes each, and an id of four.
+    for entry in acl.get_mut(4..).unwrap_or_default().chunks_exact_mut(8) {
+        match entry[0] {
+            OWNER => entry[2] = 0o6,
+            MASK | OTHERS => entry[2] = 0,
+            _ => {}
+        }
     }
 }
 

@@ -8,15 +8,20 @@ use kukla_model::settings::Settings;
 use kukla_model::{Hash, Value, yaml};
 use kukla_system::command::Command;
 
+use super::config::Config;
 use super::tree::Tree;
 use crate::plugins::{Plugins, files_in};
 
 /// Where two files give one fact, the earlier folder wins, and within a folder the later name.
-pub(super) fn read(settings: &Settings, plugins: &Plugins) -> Tree {
+pub(super) fn read(settings: &Settings, plugins: &Plugins, config: &Config) -> Tree {
     let mut facts = Tree::default();
-    let folders =
-        plugins.external_fact_folders().chain(settings.external_facts.iter().cloned()).collect::<Vec<PathBuf>>();
+    let is_configured = !config.external_folders.is_empty() && !settings.is_given("external_facts");
+    let own = if is_configured { &config.external_folders } else { &settings.external_facts };
+    let folders = plugins.external_fact_folders().chain(own.iter().cloned()).collect::<Vec<PathBuf>>();
     for file in folders.iter().rev().flat_map(|folder| files_in(folder)) {
+        if config.blocks(&file.file_name().unwrap_or_default().to_string_lossy()) {
+            continue;
+        }
         match read_file(&file) {
             Ok(found) => {
                 for (name, value) in &found {

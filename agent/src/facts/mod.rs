@@ -4,6 +4,7 @@
 //! both, and `FACTER_name` variables override all.
 
 mod cloud;
+mod config;
 mod external;
 mod hardware;
 mod legacy;
@@ -20,8 +21,10 @@ mod tree;
 mod virtualization;
 
 use anyhow::Result;
+use config::Config;
 use kukla_model::Value;
 use kukla_model::settings::Settings;
+use kukla_system::deadline::{self, Deadline};
 use machine::Machine;
 use tree::Tree;
 
@@ -29,28 +32,33 @@ use crate::plugins::Plugins;
 
 /// Every fact, as the hash that a catalog is compiled from.
 pub fn gather(settings: &Settings, plugins: &Plugins) -> Result<Value> {
+    let _deadline = Deadline::within(settings.runtimeout);
     let machine = Machine::this();
     let mut facts = core(&machine);
+    let config = Config::read(&machine)?;
     if settings.cloud_metadata {
         cloud::add(&mut facts, cloud::METADATA_SERVICE);
     }
     facts.set("puppetversion", settings.puppet_version());
     facts.set("kukla_version", env!("CARGO_PKG_VERSION"));
-    let ruby_files = stdlib::add(&mut facts, &machine, settings, plugins.fact_files());
-    let external = external::read(settings, plugins);
+    let ruby_files = stdlib::add(&mut facts, &machine, settings, plugins.fact_files(&config.ruby_folders));
+    facts = config.unblocked(facts);
+    let external = config.unblocked(external::read(settings, plugins, &config));
     // Ruby code can ask for a legacy fact even where none is sent.
-    let mut known = legacy::of(&facts, &machine);
+    let mut known = config.unblocked(legacy::of(&facts, &machine));
     known.extend(facts.clone());
-    if settings.include_legacy_facts {
+    if settings.include_legacy_facts && !config.blocks("legacy") {
         facts = known.clone();
     }
     if settings.ruby_facts && !ruby_files.is_empty() {
         plugins.know_facts(known.into());
-        facts.extend(plugins.ruby_facts(&ruby_files, &external.clone().into())?.into());
+        facts.extend(config.unblocked(plugins.ruby_facts(&ruby_files, &external.clone().into())?.into()));
     } else {
         known.extend(external.clone());
         plugins.know_facts(known.into());
     }
+    // A fact whose program was ended is missing.
+    deadline::check()?;
     facts.extend(external);
     facts.set("clientcert", settings.certname.clone());
     facts.set("clientversion", settings.puppet_version());

@@ -129,3 +129,19 @@ fn azure_and_google_answer_in_json() {
     assert_eq!((&azure["cloud"]["provider"], &azure["az_metadata"]["compute"]["name"]), (&json!("azure"), &json!("a")));
     assert_eq!(google["gce"], json!({"instance": {"zone": "b"}}));
 }
+
+#[test]
+fn facters_configuration_blocks_facts_and_names_folders() {
+    let root = tempfile::tempdir().unwrap();
+    let machine = Machine::at(root.path());
+    let text = r#"facts { blocklist: ["EC2", "own", "os.selinux"] }
+        fact-groups { own: ["rack"] }
+        global { external-dir: "/srv/facts" }"#;
+    kukla_system::disk::write(&machine.path("/etc/facter/facter.conf"), text, 0o644).unwrap();
+    let (config, mut facts) = (Config::read(&machine).unwrap(), Tree::default());
+    for path in ["ec2_userdata", "rack", "rack_size", "os.selinux.enabled", "os.name"] {
+        facts.set(path, 1);
+    }
+    assert_eq!(json!(Value::from(config.unblocked(facts))), json!({"rack_size": 1, "os": {"name": 1}}));
+    assert_eq!(config.external_folders, [std::path::Path::new("/srv/facts")]);
+}

@@ -56,6 +56,11 @@ impl Tree {
         self.0.extend(other.0);
     }
 
+    /// Removes the entries, at any depth, whose dotted paths pass the test.
+    pub fn remove_if(&mut self, test: &dyn Fn(&str) -> bool) {
+        remove_below(&mut self.0, "", test);
+    }
+
     pub fn unless_empty(self) -> Option<Self> {
         Some(self).filter(|tree| !tree.0.is_empty())
     }
@@ -76,6 +81,16 @@ impl From<Hash> for Tree {
     fn from(hash: Hash) -> Self {
         Self(hash)
     }
+}
+
+fn remove_below(hash: &mut Hash, prefix: &str, test: &dyn Fn(&str) -> bool) {
+    hash.retain(|key, value| {
+        let path = format!("{prefix}{}", key.as_str().unwrap_or_default());
+        if let Value::Hash(inner) = value {
+            remove_below(Arc::make_mut(inner), &format!("{path}."), test);
+        }
+        !test(&path)
+    });
 }
 
 fn size(bytes: u64) -> String {

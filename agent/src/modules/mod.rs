@@ -90,9 +90,12 @@ impl<'a> Module<'a> {
     }
 
     fn private_folder(&self) -> Result<TempDir> {
-        let mut builder = tempfile::Builder::new();
-        builder.prefix("kukla-module-").permissions(Permissions::from_mode(0o700));
-        let folder = builder.disable_cleanup(self.library.keeps_files).tempdir();
+        let folder = if self.library.keeps_files {
+            let mut builder = tempfile::Builder::new();
+            builder.prefix("kukla-module-").permissions(Permissions::from_mode(0o700)).disable_cleanup(true).tempdir()
+        } else {
+            kukla_system::temporary::folder_in(&std::env::temp_dir())
+        };
         let folder = folder.context("could not make a folder for the module's arguments")?;
         if self.library.keeps_files {
             tracing::warn!("The arguments of `{}` are kept in {}", self.name, folder.path().display());

@@ -5,11 +5,13 @@
 use std::cell::RefCell;
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use kukla_model::Value;
 use kukla_model::report::Level;
 use kukla_model::settings::{Kind, Settings};
-use kukla_ruby::worker::Process;
+use kukla_ruby::worker::{Process, WorkerError};
+use kukla_system::command::kill_family;
+use kukla_system::deadline::{self, Overdue};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -27,7 +29,7 @@ const PARTS: [(&str, &str); 7] = [
 
 pub(super) struct Helper {
     pub settings: Settings,
-    libraries: Vec<PathBuf>,
+    pub libraries: Vec<PathBuf>,
     pub modulepath: Vec<PathBuf>,
     /// What `Facter.value` answers with.
     pub facts: RefCell<Value>,
@@ -89,8 +91,21 @@ impl Helper {
     }
 
     fn exchange<T: DeserializeOwned>(&self, process: &mut Process, request: impl Serialize) -> Result<T> {
+        if let Some(rest) = deadline::remaining() {
+            ensure!(!rest.is_zero(), Overdue);
+            process.set_time_limit(rest)?;
+        }
         send(process, request)?;
-        let answer: Answer<T> = serde_json::from_slice(&process.receive()?)?;
+        let message = match process.receive() {
+            Err(WorkerError::TimedOut(_)) => {
+                kill_family(process.id());
+                // The socket's clock is coarser than the run's.
+                deadline::sleep(deadline::remaining().unwrap_or_default())?;
+                return Err(Overdue.into());
+            }
+            message => message?,
+        };
+        let answer: Answer<T> = serde_json::from_slice(&message)?;
         self.logs.borrow_mut().extend(answer.logs);
         answer.outcome.map_err(anyhow::Error::msg)
     }

@@ -1,5 +1,6 @@
 //! The code that modules bring to a node: Ruby under `lib`, and external facts under `facts.d`.
 
+mod defaults;
 mod helper;
 mod provider;
 mod sync;
@@ -80,8 +81,8 @@ impl Plugins {
         self.external_facts.iter().cloned()
     }
 
-    pub(crate) fn fact_files(&self) -> Vec<PathBuf> {
-        let files = self.fact_folders.iter().unique().flat_map(|folder| files_in(folder));
+    pub(crate) fn fact_files(&self, more_folders: &[PathBuf]) -> Vec<PathBuf> {
+        let files = self.fact_folders.iter().chain(more_folders).unique().flat_map(|folder| files_in(folder));
         files.filter(|file| file.extension().is_some_and(|extension| extension == "rb")).collect()
     }
 

@@ -36,6 +36,10 @@ impl Fallback for Plugins {
         logged(&self.helper, system, ("instances", type_name))
     }
 
+    fn default_provider(&self, type_name: &str, native: &[&str], system: &System) -> Option<Str> {
+        self.claimed_default(type_name, native, system)
+    }
+
     fn finish(&self, system: &System) -> Result<()> {
         if self.has_catalog.take() { logged(&self.helper, system, ["finish"]) } else { Ok(()) }
     }

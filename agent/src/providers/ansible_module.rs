@@ -39,6 +39,10 @@ fn prepare(attributes: Attributes, _: &System) -> Prepared {
 }
 
 impl Provider for AnsibleModule {
+    fn converges(&self) -> bool {
+        true
+    }
+
     fn converge(&mut self, step: Step, system: &System) -> Result<Option<Verdict>> {
         let (name, call) = (&self.module, Call { arguments: &self.arguments, step, is_secret: self.is_secret });
         let Some(output) = system.context.library.module(name)?.run(&call)? else {

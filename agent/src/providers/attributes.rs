@@ -58,6 +58,11 @@ impl<'a> Attributes<'a> {
         self.text(name).map(parse).transpose()
     }
 
+    /// A flag for which Puppet refuses `yes` and `no`.
+    pub fn strict_flag(self, name: &str) -> Result<Option<bool>> {
+        Ok(self.choice(name, &["true", "false"])?.map(|word| word == "true"))
+    }
+
     /// A flag that is off unless it is set.
     pub fn is_on(self, name: &str) -> Result<bool> {
         Ok(self.flag(name)?.unwrap_or(false))

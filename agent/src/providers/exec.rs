@@ -79,7 +79,7 @@ fn prepare(attributes: Attributes, _: &System) -> Prepared {
         unless: guards("unless")?,
         only_if: guards("onlyif")?,
         creates: attributes.list("creates").into_iter().map(|path| absolute("creates", path)).collect::<Result<_>>()?,
-        refresh_only: attributes.is_on("refreshonly")?,
+        refresh_only: attributes.strict_flag("refreshonly")?.unwrap_or(false),
         returns: if attributes.has("returns") { attributes.list("returns") } else { vec!["0".into()] },
         tries: attributes.number::<std::num::NonZeroU32>("tries")?.map_or(1, u32::from),
         try_sleep: Duration::try_from_secs_f64(attributes.number("try_sleep")?.unwrap_or(0.0))
@@ -180,7 +180,7 @@ impl Exec {
             if is_accepted(&output) {
                 break;
             }
-            std::thread::sleep(self.try_sleep);
+            kukla_system::deadline::sleep(self.try_sleep)?;
             output = self.run(&self.command, system)?;
         }
         if self.log_output == "true" || (self.log_output == "on_failure" && !is_accepted(&output)) {

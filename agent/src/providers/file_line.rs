@@ -50,13 +50,13 @@ impl FileLine {
             line: attributes.text("line"),
             pattern: attributes.text("match"),
             after: attributes.text("after"),
-            match_for_absence: attributes.is_on("match_for_absence")?,
-            multiple: attributes.is_on("multiple")?,
-            replace: attributes.flag("replace")?.unwrap_or(true),
-            replace_all: attributes.is_on("replace_all_matches_not_matching_line")?,
-            append: attributes.flag("append_on_no_match")?.unwrap_or(true),
+            match_for_absence: attributes.strict_flag("match_for_absence")?.unwrap_or(false),
+            multiple: attributes.strict_flag("multiple")?.unwrap_or(false),
+            replace: attributes.strict_flag("replace")?.unwrap_or(true),
+            replace_all: attributes.strict_flag("replace_all_matches_not_matching_line")?.unwrap_or(false),
+            append: attributes.strict_flag("append_on_no_match")?.unwrap_or(true),
         };
-        let is_limited = !own.replace || attributes.flag("multiple")? == Some(false);
+        let is_limited = !own.replace || attributes.strict_flag("multiple")? == Some(false);
         ensure!(
             !(own.replace_all && is_limited),
             "`replace_all_matches_not_matching_line` needs `multiple` and `replace`"

@@ -79,6 +79,7 @@ fn store_locally(folder: &Path, mut content: std::fs::File, origin: &Path) -> Re
     if entry.kind()?.is_none() {
         let mut staged = Staged::beside(&entry)?;
         std::io::copy(&mut content, &mut staged.file)?;
+        staged.drop_acl()?;
         staged.set_permissions(Permissions { mode: Some(0o440), ..Permissions::default() })?;
         staged.commit(&entry)?;
     }

@@ -86,7 +86,8 @@ pub fn prepare(resource: &Resource, catalog: &Catalog, system: &System) -> Prepa
         prepared => prepared,
     };
     let Some(native) = native(&resource.type_name, catalog) else { return fallback() };
-    match native.check_names(resource).and_then(|()| (native.prepare)(Attributes::of(resource), system)) {
+    let checked = native.check_names(resource).and_then(|()| native.check_default(resource, system));
+    match checked.and_then(|()| (native.prepare)(Attributes::of(resource), system)) {
         Err(Refusal::Unsupported(ours)) => fallback().map_err(|refusal| match refusal {
             Refusal::Unsupported(theirs) => Refusal::Unsupported(format!("{ours}, and {theirs}")),
             invalid => invalid,
@@ -127,6 +128,16 @@ fn presence(exists: bool) -> &'static str {
 }
 
 impl Type {
+    fn check_default(&self, resource: &Resource, system: &System) -> Result<(), Refusal> {
+        if !self.providers.is_empty()
+            && let Some(name) = system.context.fallback.default_provider(self.name, self.providers, system)
+            && !Attributes::of(resource).has("provider")
+        {
+            return Err(Refusal::Unsupported(format!("a module's provider `{name}` claims to be the default")));
+        }
+        Ok(())
+    }
+
     fn check_names(&self, resource: &Resource) -> Result<(), Refusal> {
         let is_supported = |name: &str| {
             schema::is_metaparameter(name)

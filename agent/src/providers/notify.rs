@@ -40,7 +40,11 @@ fn prepare(attributes: Attributes, _: &System) -> Prepared {
         Some(message) => to_s(message).as_str().into(),
         None => attributes.name("name"),
     };
-    Ok(Box::new(Notify { message, level: attributes.log_level(), with_path: attributes.is_on("withpath")? }))
+    Ok(Box::new(Notify {
+        message,
+        level: attributes.log_level(),
+        with_path: attributes.strict_flag("withpath")?.unwrap_or(false),
+    }))
 }
 
 impl Provider for Notify {

@@ -75,16 +75,13 @@ impl Provider for Tidy {
         for entry in entries.iter().rev() {
             let Some(stat) = disk::if_exists(entry.path().symlink_metadata())? else { continue };
             let is_named = self.matches.as_ref().is_none_or(|matches| matches.is_match(entry.file_name()));
-            match entry.path().to_str() {
-                _ if !is_named || !self.is_stale(&stat) => {}
-                None => {
-                    system.log(Level::Warning, format!("Not tidying {}, which is not UTF-8", entry.path().display()))
+            let (path, title) = (entry.path(), disk::title_of(entry.path()));
+            if is_named && self.is_stale(&stat) && catalog.get("File", &title).is_none() {
+                let mut removal = vec![("ensure".into(), "absent".into()), ("force".into(), true.into())];
+                if path.to_str().is_none() {
+                    removal.push(("path".into(), Value::Binary(path.as_os_str().as_encoded_bytes().to_vec().into())));
                 }
-                Some(path) if catalog.get("File", path).is_some() => {}
-                Some(path) => {
-                    let removal = [("ensure".into(), "absent".into()), ("force".into(), true.into())];
-                    resources.push(resource("File", path, self.inheritance.iter().cloned().chain(removal)));
-                }
+                resources.push(resource("File", &title, self.inheritance.iter().cloned().chain(removal)));
             }
         }
         if !resources.is_empty() {

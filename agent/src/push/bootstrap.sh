@@ -9,7 +9,8 @@ cache="${XDG_CACHE_HOME:-$HOME/.cache}/kukla";
 binary="$cache/kukla-$sum";
 test -x "$binary" || (
   umask 077;
-  mkdir -p "$cache" && part=$(mktemp "$cache/part.XXXXXX") || exit;
+  mkdir -p "$cache" && find "$cache" -type f -name "part.*" -mmin +10 -exec rm -f {} +;
+  part=$(mktemp "$cache/part.XXXXXX") || exit;
   clean() { rm -f "$part"; };
   trap clean EXIT;
   trap "exit 1" HUP INT PIPE TERM;

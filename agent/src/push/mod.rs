@@ -4,6 +4,7 @@
 //! conversation that `protocol` describes, and `rollout` decides which hosts go when.
 
 mod host;
+mod pipe;
 mod protocol;
 mod rollout;
 mod session;

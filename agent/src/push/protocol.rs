@@ -5,6 +5,7 @@
 //! 3. It gets a bundle, and answers with events and then a tally.
 //!
 //! Before either answer it may name the files that it lacks, and their bytes then follow with nothing between them.
+//! All the while it says that it is alive, so that a long command can be told from a host that has frozen.
 
 use std::io::{BufRead, Read, Write};
 
@@ -17,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::bundle::Blob;
 
 /// The number is the protocol's version.
-pub(super) const GREETING: &str = "kukla:ready 1";
+pub(super) const GREETING: &str = "kukla:ready 2";
 const MAX_MESSAGE: u64 = 256 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -39,6 +40,7 @@ pub enum Purpose {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Reply {
+    Alive,
     Missing(Vec<Blob>),
     Facts(Value),
     Event(Event),

@@ -8,7 +8,7 @@ use kukla_model::catalog::Catalog;
 use kukla_model::report::{Level, Log};
 
 use super::protocol::{self, Reply};
-use super::ssh::Connection;
+use super::ssh::{Connection, is_silence};
 use super::{Event, Host, Request, Tally, Transport};
 use crate::bundle::{Blob, Bundle, Contents};
 
@@ -43,8 +43,17 @@ impl<'a> Session<'a> {
 
     /// Passes on events and sends files until the host has an answer.
     fn answer(&mut self, contents: &Contents) -> Result<Reply> {
+        let answer = self.wait_for_answer(contents);
+        if answer.as_ref().is_err_and(|error| error.downcast_ref().is_some_and(is_silence)) {
+            self.connection.process.kill()?;
+        }
+        answer
+    }
+
+    fn wait_for_answer(&mut self, contents: &Contents) -> Result<Reply> {
         loop {
             match protocol::receive(&mut self.connection.output)? {
+                Some(Reply::Alive) => {}
                 Some(Reply::Event(event)) => (self.watch)(event),
                 Some(Reply::Missing(blobs)) => unless_gone(self.upload(&blobs, contents))?,
                 Some(Reply::Failed(reason)) => bail!(reason),

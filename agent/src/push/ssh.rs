@@ -3,7 +3,7 @@
 //! The remote command is a constant. Whatever varies goes through standard input, so no shell ever reads it.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::OnceLock;
@@ -14,6 +14,7 @@ use itertools::Itertools;
 use kukla_model::checksum::Kind;
 
 use super::Host;
+use super::pipe::Pipe;
 use super::protocol::GREETING;
 
 const BOOTSTRAP: &str = include_str!("bootstrap.sh");
@@ -32,6 +33,8 @@ pub struct Transport {
     pub user: Option<String>,
     pub port: Option<u16>,
     pub sudo: bool,
+    /// How long a host may be silent.
+    pub timeout: Duration,
 }
 
 /// The build of kukla that hosts run.
@@ -52,8 +55,8 @@ pub(super) enum NotStarted {
 }
 
 pub(super) struct Connection {
-    pub input: ChildStdin,
-    pub output: BufReader<ChildStdout>,
+    pub input: Pipe<ChildStdin>,
+    pub output: BufReader<Pipe<ChildStdout>>,
     pub process: Process,
 }
 
@@ -81,17 +84,31 @@ impl Binary {
 impl Transport {
     /// A connection whose other end has greeted us. `uploading` is called if the host lacks the binary.
     pub(super) fn connect(&self, host: &Host, uploading: impl Fn()) -> Result<Connection> {
-        let mut connection = Connection::open(self.command(host))?;
+        let mut connection = Connection::open(self.command(host), self.timeout)?;
+        match self.start(&mut connection, uploading) {
+            Ok(()) => Ok(connection),
+            Err(error) if error.downcast_ref().is_some_and(is_silence) => {
+                connection.process.kill()?;
+                Err(NotStarted::Unreachable(error.to_string()).into())
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn start(&self, connection: &mut Connection, uploading: impl Fn()) -> Result<()> {
         // A write fails only when ssh has ended, and reading then finds out why.
         let _ = writeln!(connection.input, "{} {}", self.binary.sha256()?, self.binary.size);
         let mut platform = None;
         for line in (&mut connection.output).take(MAX_NOISE).split(b'\n') {
             let line = line?;
             match String::from_utf8_lossy(&line).as_ref() {
-                GREETING => return Ok(connection),
+                GREETING => return Ok(()),
                 "kukla:send" => {
                     uploading();
-                    let _ = io::copy(&mut File::open(&self.binary.path)?.take(self.binary.size), &mut connection.input);
+                    let mut binary = File::open(&self.binary.path)?.take(self.binary.size);
+                    if let Some(error) = io::copy(&mut binary, &mut connection.input).err().filter(is_silence) {
+                        return Err(error.into());
+                    }
                 }
                 other if other.starts_with("kukla:ready") => {
                     return Err(NotStarted::CannotRun("the binary is of another version of kukla".into()).into());
@@ -118,15 +135,16 @@ impl Transport {
 }
 
 impl Connection {
-    fn open(mut command: Command) -> Result<Self> {
+    fn open(mut command: Command, timeout: Duration) -> Result<Self> {
         let errors = tempfile::tempfile().context("could not make a temporary file")?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors.try_clone()?);
         let mut child = command.spawn().context("could not run `ssh`")?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).context("ssh has no pipes")?;
-        Ok(Self { input, output: BufReader::new(output), process: Process { child, errors } })
+        let process = Process { child, errors };
+        Ok(Self { input: Pipe::new(input, timeout)?, output: BufReader::new(Pipe::new(output, timeout)?), process })
     }
 
-    fn why_not_started(mut self, platform: Option<String>) -> NotStarted {
+    fn why_not_started(&mut self, platform: Option<String>) -> NotStarted {
         let (code, said) = self.process.end();
         match platform {
             _ if code == Some(SSH_FAILED) => NotStarted::Unreachable(said),
@@ -139,6 +157,11 @@ impl Connection {
 }
 
 impl Process {
+    /// Spares the wait for a host that will not say farewell.
+    pub fn kill(&mut self) -> io::Result<()> {
+        self.child.kill()
+    }
+
     /// Waits for ssh, and gives its exit code and what was said on standard error.
     pub fn end(&mut self) -> (Option<i32>, String) {
         let began = Instant::now();
@@ -157,6 +180,10 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.end();
     }
+}
+
+pub(super) fn is_silence(error: &io::Error) -> bool {
+    error.kind() == ErrorKind::TimedOut
 }
 
 fn one_line(script: &str) -> String {

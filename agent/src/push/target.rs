@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 use std::io::{self, Write};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use kukla_model::report::{Level, Log, ResourceStatus};
@@ -16,6 +18,10 @@ use crate::facts;
 use crate::run::{self, MakeResolver, Means, Run};
 use crate::transaction::Observer;
 
+const HEARTBEAT: Duration = Duration::from_millis(500);
+/// How long a run may take to end after its `runtimeout`.
+const WINDING_UP: Duration = Duration::from_secs(60);
+
 /// Serves one push. A fault of the run is told to the other end, so an error means that it has gone.
 pub fn serve(resolver: MakeResolver, start_log: fn(&Settings)) -> Result<()> {
     writeln!(io::stdout(), "{GREETING}")?;
@@ -23,9 +29,23 @@ pub fn serve(resolver: MakeResolver, start_log: fn(&Settings)) -> Result<()> {
     let tally = receive().and_then(|(request, plugins): (Request, Listing)| {
         let settings = &settings_for(&request)?;
         start_log(settings);
+        show_life(settings.runtimeout)?;
         Target { settings, purpose: request.purpose, store: Store::new(settings), controller, resolver }.run(&plugins)
     });
     send(&tally.map_or_else(|error| Reply::Failed(format!("{error:#}")), Reply::Done))
+}
+
+/// A run that is stuck where `runtimeout` cannot end it falls silent, and is then given up.
+fn show_life(runtimeout: Duration) -> Result<()> {
+    let began = Instant::now();
+    let is_stuck = move || !runtimeout.is_zero() && began.elapsed() > runtimeout.saturating_add(WINDING_UP);
+    thread::Builder::new().name("heartbeat".into()).spawn(move || {
+        thread::sleep(HEARTBEAT);
+        while !is_stuck() && send(&Reply::Alive).is_ok() {
+            thread::sleep(HEARTBEAT);
+        }
+    })?;
+    Ok(())
 }
 
 /// The node's own settings decide whether it takes the push. The run then goes by the name that it was given.

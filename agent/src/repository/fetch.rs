@@ -14,7 +14,6 @@ use kukla_model::report::Level;
 use kukla_model::settings::Settings;
 use kukla_system::disk::{self, PRIVATE};
 use serde_json::json;
-use tempfile::TempDir;
 
 use super::archive::{self, MAX_SIZE};
 use crate::disk::if_exists;
@@ -106,7 +105,7 @@ impl<'a> Shelf<'a> {
         if disk::read(&home.join(SOURCE))?.as_ref() == Some(&source) {
             return Ok(None);
         }
-        let staging = TempDir::new_in(disk::create_parent(home)?)?;
+        let staging = kukla_system::temporary::folder_in(disk::create_parent(home)?)?;
         self.download(&offer, name, &staging.path().join(FILES)).with_context(|| offer.file.to_owned())?;
         disk::write(&staging.path().join(SOURCE), source, PRIVATE)?;
         remove(home)?;

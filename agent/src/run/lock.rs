@@ -1,5 +1,6 @@
 //! One run at a time, and none while an operator has disabled the agent. The files are Puppet's.
 
+use std::ffi::CString;
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -14,7 +15,27 @@ use kukla_system::disk::{self, PUBLIC};
 /// A file that holds our process id. The kernel's lock on it ends with the process, so it is never stale.
 pub struct Lock {
     path: PathBuf,
-    _file: File,
+    file: File,
+    _name: ProcessName,
+}
+
+/// Puppet deletes a lock unless its holder's name, as `ps` shows it, ends in `puppet`. This holds the name before.
+struct ProcessName(CString);
+
+impl ProcessName {
+    /// The process is named by its first thread, which is the one that takes locks.
+    fn that_puppet_respects() -> Result<Self> {
+        let before = rustix::thread::name()?;
+        rustix::thread::set_name(c"kukla-puppet")?;
+        Ok(Self(before))
+    }
+}
+
+impl Drop for ProcessName {
+    fn drop(&mut self) {
+        // The other name does no harm.
+        let _ = rustix::thread::set_name(&self.0);
+    }
 }
 
 impl Lock {
@@ -40,14 +61,18 @@ impl Lock {
     /// `None` if another process has it.
     pub(super) fn try_new(path: &Path) -> Result<Option<Self>> {
         disk::create_parent(path)?;
+        let _name = ProcessName::that_puppet_respects()?;
         let file = take(path).with_context(|| format!("could not lock {}", path.display()))?;
-        Ok(file.map(|_file| Self { path: path.into(), _file }))
+        Ok(file.map(|file| Self { path: path.into(), file, _name }))
     }
 }
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        if let Err(error) = disk::remove(&self.path) {
+        // If ours was deleted, the path may be another's lock.
+        if self.file.metadata().is_ok_and(|file| file.nlink() > 0)
+            && let Err(error) = disk::remove(&self.path)
+        {
             tracing::warn!("{error:#}");
         }
     }
@@ -73,7 +98,10 @@ fn take(path: &Path) -> Result<Option<File>> {
         }
         file.set_len(0)?;
         write!(file, "{}", std::process::id())?;
-        return Ok(Some(file));
+        // Puppet deletes a lock that it finds empty.
+        if file.metadata()?.nlink() > 0 {
+            return Ok(Some(file));
+        }
     }
 }
 
@@ -82,7 +110,8 @@ fn is_puppet(owner: &str) -> bool {
     let command =
         owner.trim().parse::<u32>().ok().and_then(|id| std::fs::read_to_string(format!("/proc/{id}/cmdline")).ok());
     command.is_some_and(|command| {
-        command.split('\0').take(2).any(|word| word.ends_with("/puppet") || word.starts_with("puppet"))
+        let mut words = command.split('\0').filter(|word| !word.starts_with('-')).take(2);
+        words.any(|word| word.ends_with("/puppet") || word.starts_with("puppet"))
     })
 }
 

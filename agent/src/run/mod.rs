@@ -11,10 +11,10 @@ mod yaml;
 use std::time::Instant;
 
 use anyhow::{Context as _, Result, ensure};
-use kukla_model::Value;
 use kukla_model::catalog::Catalog;
 use kukla_model::report::{Level, Log, Report, ResourceStatus, Status};
 use kukla_model::settings::{ConfigurationMode, Settings};
+use kukla_model::{Set, Str, Value};
 pub(crate) use lock::check_enabled;
 pub use lock::{Lock, disable, enable};
 pub use periodic::Agent;
@@ -22,8 +22,10 @@ pub use signals::watch as watch_signals;
 
 use crate::documents::{Document, Documents, Slot};
 use crate::plugins::Plugins;
-use crate::transaction::{self, Context, FileServer, Observer, Options, Resolver};
+use crate::transaction::{self, Context, FileServer, Observer, Options, Resolver, Retry};
 use kukla_system::command::Command;
+use kukla_system::deadline::{self, Deadline};
+use kukla_system::temporary::Listing;
 
 /// Makes what calls `Deferred` functions, from the settings, facts and plugins of a run.
 pub type MakeResolver = for<'a> fn(&'a Settings, &'a Value, &'a Plugins) -> Box<dyn Resolver + 'a>;
@@ -50,12 +52,18 @@ pub struct Run<'a> {
     observer: &'a dyn Observer,
     options: Options,
     began: Instant,
+    /// The resources that have yet to be applied, if the run came as far as to know.
+    unfinished: Option<Set<Str>>,
+    _deadline: Deadline,
+    _temporaries: Listing,
     _lock: Lock,
 }
 
 impl<'a> Run<'a> {
     pub fn begin(settings: &'a Settings, observer: &'a dyn Observer) -> Result<Self> {
         let _lock = Lock::for_run(settings)?;
+        let list = settings.agent_catalog_run_lockfile.with_added_extension("temporaries");
+        let _temporaries = Listing::begin(&list).with_context(|| format!("could not open {}", list.display()))?;
         let report = Report {
             transaction_uuid: Some(uuid::Uuid::new_v4().to_string().into()),
             puppet_version: settings.puppet_version().into(),
@@ -63,7 +71,17 @@ impl<'a> Run<'a> {
             noop: settings.noop,
             ..Report::begin(&settings.node_name_value, &settings.environment)
         };
-        Ok(Self { report, settings, observer, options: settings.into(), began: Instant::now(), _lock })
+        Ok(Self {
+            report,
+            settings,
+            observer,
+            options: settings.into(),
+            began: Instant::now(),
+            unfinished: None,
+            _deadline: Deadline::within(settings.runtimeout),
+            _temporaries,
+            _lock,
+        })
     }
 
     /// Shows a message and keeps it in the report.
@@ -93,12 +111,14 @@ impl<'a> Run<'a> {
         if self.hook("prerun_command", self.settings.prerun_command.as_deref()) {
             let observer = &Stoppable(self.observer, &|| self.interruption().is_some());
             let mut report = self.report.clone();
-            transaction::apply(catalog, &means.context(self.options.clone(), observer), &mut report);
+            let unfinished = transaction::apply(catalog, &means.context(self.options.clone(), observer), &mut report);
             self.report = report;
+            self.unfinished = unfinished;
         }
         if let Some(reason) = self.interruption() {
             self.fail(reason);
         }
+        let _deadline = Deadline::anew(self.settings.runtimeout);
         self.hook("postrun_command", self.settings.postrun_command.as_deref());
     }
 
@@ -125,13 +145,27 @@ impl<'a> Run<'a> {
             self.check_again(&document.catalog, means);
             return Ok(());
         }
-        documents.write(Slot::Pending, document)?;
+        self.options.retry = self.retry(document, &documents);
+        documents.write_pending(document, self.options.retry.as_ref().map(|retry| &retry.unfinished))?;
         self.apply(&document.catalog, means);
         let is_whole = self.settings.tags.is_empty() && self.settings.skip_tags.is_empty();
         if is_whole && self.report.status != Status::Failed {
             documents.promote(applied.as_ref().filter(|_| !is_known))?;
+        } else if let Some(unfinished) = &self.unfinished {
+            documents.write_pending(document, Some(unfinished))?;
         }
         Ok(())
+    }
+
+    /// Where drift is not to be corrected, only what is left of a pending document is applied.
+    fn retry(&self, document: &Document, documents: &Documents) -> Option<Retry> {
+        let tests_the_rest = match self.settings.configuration_mode {
+            ConfigurationMode::Autocorrect => return None,
+            ConfigurationMode::Monitor => true,
+            ConfigurationMode::ApplyOnly => false,
+        };
+        let pending = documents.read(Slot::Pending).ok()?.filter(|pending| pending.is_like(document))?;
+        Some(Retry { unfinished: pending.unfinished?, tests_the_rest })
     }
 
     /// What becomes of a document that was applied before.
@@ -165,8 +199,7 @@ impl<'a> Run<'a> {
     }
 
     fn interruption(&self) -> Option<&'static str> {
-        let limit = self.settings.runtimeout;
-        let is_late = !limit.is_zero() && self.began.elapsed() > limit;
+        let is_late = deadline::check().is_err();
         signals::stop_requested()
             .then_some("The run was stopped by a signal")
             .or(is_late.then_some("The run took longer than `runtimeout`"))

@@ -61,7 +61,9 @@ impl<'a> Transaction<'a> {
         provider: Option<Box<dyn Provider>>,
         container: Option<Id>,
     ) -> Id {
-        self.members.push(Member { provider, container, ..Member::default() });
+        let retry = self.system.context.options.retry.as_ref();
+        let was_applied = retry.is_some_and(|retry| !retry.unfinished.contains(&resource.reference()));
+        self.members.push(Member { provider, container, was_applied, ..Member::default() });
         let id = self.index.add(resource);
         self.publish_messages(id, None);
         id
@@ -153,11 +155,14 @@ impl<'a> Transaction<'a> {
             child.tags.iter().chain([&own_tag]).chain(&parent.tags).cloned().collect::<Set<_>>().into_iter().collect();
         (child.file, child.line) = (parent.file.clone(), parent.line);
         let provider = provider.map_or_else(|| self.provider(&child), Ok)?;
-        Ok(self.add_member(Cow::Owned(child), Some(provider), self.members[maker].container))
+        let id = self.add_member(Cow::Owned(child), Some(provider), self.members[maker].container);
+        self.members[id].was_applied &= self.members[maker].was_applied;
+        Ok(id)
     }
 
     pub(super) fn failed_to_generate(&mut self, id: Id, error: &anyhow::Error) {
         self.generation = Generation::Incomplete;
+        self.members[id].failed_to_generate = true;
         self.log(id, None, Level::Err, format!("Failed to generate additional resources: {error:#}"));
     }
 
@@ -166,7 +171,7 @@ impl<'a> Transaction<'a> {
         let Some(provider) = &mut self.members[id].provider else { return Ok(()) };
         provider.link(&self.index)?;
         let attributes = Attributes::of(&self.index[id]);
-        attributes.flag("noop")?;
+        attributes.strict_flag("noop")?;
         if let Some(level) = attributes.text("loglevel").filter(|level| level != "verbose") {
             Level::named(&level).ok_or_else(|| anyhow!("`{level}` is not a log level"))?;
         }

@@ -64,10 +64,28 @@ impl Transaction<'_> {
         companions
     }
 
+    /// False if that cannot be found out.
+    fn is_out_of_sync(&mut self, id: Id) -> bool {
+        let system = self.system;
+        self.provider_of(id).and_then(|provider| provider.read(system)).is_ok_and(|state| !changes(&state).is_empty())
+    }
+
     fn run_batch(&mut self, first: (Id, Vec<Property>), batch: Batch, others: Vec<(Id, Vec<Property>, String)>) {
         let arguments = [&batch.argument].into_iter().chain(others.iter().map(|(.., argument)| argument));
-        let outcome = batch.command.args(arguments).run();
+        let command = batch.command.args(arguments);
+        let ids: Vec<Id> = others.iter().map(|(id, ..)| *id).chain([first.0]).collect();
+        for &id in &ids {
+            self.expect_change(self.members[id].entry);
+        }
+        self.owed.sync(self.system);
+        let outcome = command.run();
         self.system.forget_prefetched();
+        // The run may be stopped before their turns.
+        for id in ids {
+            if outcome.is_ok() || !self.is_out_of_sync(id) {
+                self.confirm_change(self.members[id].entry);
+            }
+        }
         if outcome.is_err() {
             self.log(first.0, None, Level::Info, "The shared transaction failed; going on one by one".into());
         }

@@ -9,7 +9,7 @@ use kukla_model::catalog::{Catalog, Resource};
 use kukla_model::report::{Level, Log, ResourceStatus};
 use kukla_model::settings::{Role, Settings};
 use kukla_model::value::Deferred;
-use kukla_model::{Str, Value};
+use kukla_model::{Set, Str, Value};
 
 use super::{Provider, Refusal, System};
 use crate::modules::Library;
@@ -39,10 +39,22 @@ pub struct Options {
     pub log_level: Level,
     /// Where schedules, audits and drift detection keep their memory. Without it nothing is remembered.
     pub statedir: Option<PathBuf>,
+    /// Puppet's `state.yaml`, from which schedules go on.
+    pub statefile: Option<PathBuf>,
     pub clientbucketdir: PathBuf,
     pub digest_algorithm: Option<Str>,
     /// Mark the changes that undo drift. An agent does; `apply`, whose manifest may differ each time, does not.
     pub detect_drift: bool,
+    pub retry: Option<Retry>,
+}
+
+/// Applies only what earlier runs left of a catalog. The other resources are still refreshed.
+#[derive(Clone, Debug)]
+pub struct Retry {
+    /// By reference. What these generate is applied too.
+    pub unfinished: Set<Str>,
+    /// Whether the others report their drift, as under noop.
+    pub tests_the_rest: bool,
 }
 
 impl Options {
@@ -63,9 +75,11 @@ impl From<&Settings> for Options {
             lazy_deferred: !settings.preprocess_deferred,
             log_level: Level::named(settings.log_level.as_str()).unwrap_or(Level::Err),
             statedir: Some(settings.statedir.clone()),
+            statefile: Some(settings.statefile.clone()),
             clientbucketdir: settings.clientbucketdir.clone(),
             digest_algorithm: Some(settings.digest_algorithm.clone()),
             detect_drift: settings.role() == Role::Agent,
+            retry: None,
         }
     }
 }
@@ -139,6 +153,11 @@ pub trait Fallback {
 
     /// What exists of a type, each with just the parameters that identify it. For purging and `kukla resource`.
     fn instances(&self, type_name: &str, catalog: &Catalog, system: &System) -> Result<Vec<Resource>>;
+
+    /// The provider from a module that Puppet would take for a native type, in place of the `native` ones.
+    fn default_provider(&self, _type_name: &str, _native: &[&str], _system: &System) -> Option<Str> {
+        None
+    }
 
     /// Called once after the last resource.
     fn finish(&self, _system: &System) -> Result<()> {

@@ -23,6 +23,10 @@ pub(super) fn changes(properties: &[Property]) -> Vec<&Property> {
 
 impl Transaction<'_> {
     pub(super) fn converge(&mut self, node: Node, status: &mut ResourceStatus) {
+        let is_left_alone = self.system.context.options.retry.as_ref().is_some_and(|retry| !retry.tests_the_rest);
+        if is_left_alone && self.members[self.vertices[node].id].was_applied {
+            return;
+        }
         if let Err(error) = self.try_converge(node, status).and_then(|()| self.amend_others(node)) {
             self.fail(self.vertices[node].id, status, "Could not evaluate", &error);
         }
@@ -45,6 +49,9 @@ impl Transaction<'_> {
     fn try_converge(&mut self, node: Node, status: &mut ResourceStatus) -> Result<()> {
         let (id, system) = (self.vertices[node].id, self.system);
         let step = if self.is_noop(id) { Step::Test } else { Step::Set };
+        if step == Step::Set && self.provider_of(id)?.converges() {
+            self.expect_change(node);
+        }
         let (properties, is_written) = match self.provider_of(id)?.converge(step, system)? {
             None => self.read_or_batch(node)?,
             Some(verdict) => (self.accept(id, verdict, status), true),
@@ -56,6 +63,10 @@ impl Transaction<'_> {
         self.audit(id, status)?;
         let changes = changes(&properties);
         system.context.observer.tested(&status.resource, changes.is_empty());
+        if step == Step::Set && !changes.is_empty() {
+            self.expect_change(node);
+            self.owed.sync(system);
+        }
         for &property in &changes {
             let outcome = (!self.is_noop(id)).then(|| if is_written { Ok(()) } else { self.write(id, property) });
             self.record(id, property, outcome, status);
@@ -66,7 +77,7 @@ impl Transaction<'_> {
             self.publish_messages(id, None);
             flushed?;
         }
-        if !status.failed {
+        if !status.failed && !self.members[id].was_applied {
             self.adjust_events(node, &changes);
         }
         if system.context.options.detect_drift {
@@ -195,17 +206,18 @@ impl Transaction<'_> {
     pub(super) fn refresh(&mut self, node: Node, status: &mut ResourceStatus) -> bool {
         let (vertex, system) = (&self.vertices[node], self.system);
         let (id, count) = (vertex.id, vertex.events + vertex.noop_events);
-        let is_pretended = vertex.events == 0 || self.is_noop(id);
-        let provider = self.members[id].provider.as_mut();
-        let Some(provider) = provider.filter(|provider| count > 0 && provider.refreshes() != Refreshes::Never) else {
+        let is_pretended = vertex.events == 0 || self.is_declared_noop(id);
+        if count == 0 || self.members[id].provider.as_ref().is_none_or(|it| it.refreshes() == Refreshes::Never) {
             return false;
-        };
+        }
         let cause = format!("'refresh' from {count} event{}", if count == 1 { "" } else { "s" });
         if is_pretended {
             self.log(id, None, Level::Notice, format!("Would have triggered {cause}"));
             return true;
         }
-        let outcome = provider.refresh(system);
+        self.expect_change(node);
+        self.owed.sync(system);
+        let outcome = self.provider_of(id).and_then(|provider| provider.refresh(system));
         system.forget_prefetched();
         self.publish_messages(id, None);
         (status.restarted, status.failed_to_restart) = (outcome.is_ok(), outcome.is_err());
@@ -231,6 +243,10 @@ impl Transaction<'_> {
     }
 
     pub(super) fn is_noop(&self, id: Id) -> bool {
+        self.members[id].was_applied || self.is_declared_noop(id)
+    }
+
+    pub(super) fn is_declared_noop(&self, id: Id) -> bool {
         Attributes::of(&self.index[id]).flag("noop").ok().flatten().unwrap_or(self.system.context.options.noop)
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use kukla_model::report::{Level, Log};
-use kukla_model::{Map, Str};
+use kukla_model::{Map, Str, Value, yaml};
 use kukla_system::disk;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,7 @@ use super::System;
 
 const VERSION: u32 = 1;
 /// A resource that no run has met for this long is forgotten. It is longer than the longest schedule.
-const RETENTION: SignedDuration = SignedDuration::from_hours(32 * 24);
+pub const RETENTION: SignedDuration = SignedDuration::from_hours(32 * 24);
 /// The time at which a resource was last met is renewed this seldom, so that most runs write nothing.
 const RENEWAL: SignedDuration = SignedDuration::from_hours(24);
 
@@ -65,8 +65,8 @@ impl Memory {
         disk::write(path, serde_json::to_vec(&self.stored)?, disk::PRIVATE).context("could not save the run's state")
     }
 
-    pub fn last_checked(&self, reference: &str) -> Option<Timestamp> {
-        self.stored.resources.get(reference)?.checked
+    pub fn last_checked(&self, reference: &str, system: &System) -> Option<Timestamp> {
+        self.stored.resources.get(reference).and_then(|it| it.checked).or_else(|| checked_by_puppet(reference, system))
     }
 
     pub fn check(&mut self, reference: &Str) {
@@ -98,6 +98,15 @@ impl Memory {
         }
         record
     }
+}
+
+fn checked_by_puppet(reference: &str, system: &System) -> Option<Timestamp> {
+    struct State(Option<Value>);
+    let path = system.context.options.statefile.as_ref()?;
+    let state = system.kept("", || Ok(State(disk::read(path)?.and_then(|text| yaml::load_dump(&text).ok())))).ok()?;
+    let time = state.0.as_ref()?.get(reference)?.get("checked")?.as_str()?;
+    // Ruby puts a space before the zone.
+    time.replacen(' ', "T", 1).replace(' ', "").parse().ok()
 }
 
 fn read(path: &Path) -> Result<Stored> {

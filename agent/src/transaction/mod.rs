@@ -12,6 +12,7 @@ mod graph;
 mod index;
 mod journal;
 mod memory;
+mod owed;
 mod provider;
 mod relate;
 mod system;
@@ -25,9 +26,9 @@ use std::time::Instant;
 use anyhow::Result;
 use kukla_model::catalog::Catalog;
 use kukla_model::report::{Level, Log, Report, ResourceStatus, Status};
-use kukla_model::{Map, Str};
+use kukla_model::{Map, Set, Str};
 
-pub use context::{Content, Context, Fallback, FileServer, Metadata, Observer, Options, Query, Resolver};
+pub use context::{Content, Context, Fallback, FileServer, Metadata, Observer, Options, Query, Resolver, Retry};
 pub use index::{Id, Index, is_container};
 pub use provider::{
     Amendment, AutomaticEdge, Batch, Child, Generated, Identity, Property, Provider, Refreshes, Refusal, Relation,
@@ -38,9 +39,12 @@ pub use terminal::Terminal;
 
 use graph::{Graph, Node};
 use memory::Memory;
+use owed::Owed;
 
 /// Applies the catalog and completes the report. A catalog that is refused leaves `transaction_completed` false.
-pub fn apply(catalog: &Catalog, context: &Context, report: &mut Report) {
+///
+/// Unless it is refused, returns the resources that have yet to be applied.
+pub fn apply(catalog: &Catalog, context: &Context, report: &mut Report) -> Option<Set<Str>> {
     let began = Instant::now();
     let system = System::new(context);
     report.configuration_version = catalog.version.clone();
@@ -58,12 +62,13 @@ pub fn apply(catalog: &Catalog, context: &Context, report: &mut Report) {
     report.conclude();
     report.set_metric("time", "transaction_evaluation", seconds);
     report.set_metric("time", "catalog_application", seconds);
-    if matches!(outcome, Ok(Generation::Incomplete)) {
+    if matches!(outcome, Ok((Generation::Incomplete, _))) {
         report.status = Status::Failed;
     }
+    outcome.ok().map(|(_, unfinished)| unfinished)
 }
 
-fn run(catalog: &Catalog, system: &System, statuses: &mut Map<Str, ResourceStatus>) -> Result<Generation> {
+fn run(catalog: &Catalog, system: &System, statuses: &mut Map<Str, ResourceStatus>) -> Result<(Generation, Set<Str>)> {
     let restated = catalog.is_of_puppet_3().then(|| crate::providers::puppet3::restated(catalog));
     let catalog = deferred::resolve_catalog(restated.as_ref().unwrap_or(catalog), system.context)?;
     let mut transaction = Transaction {
@@ -73,20 +78,22 @@ fn run(catalog: &Catalog, system: &System, statuses: &mut Map<Str, ResourceStatu
         graph: Graph::default(),
         vertices: Vec::new(),
         memory: Memory::load(system),
+        owed: Owed::load(system)?,
+        unfinished: system.context.options.retry.iter().flat_map(|retry| retry.unfinished.clone()).collect(),
         generation: Generation::Complete,
         statuses,
     };
     let order = transaction.admit_catalog()?;
     transaction.relate(&order)?;
     transaction.walk();
-    for result in [system.context.fallback.finish(system), transaction.memory.save()] {
+    for result in [transaction.owed.save(), system.context.fallback.finish(system), transaction.memory.save()] {
         if let Err(error) = result {
             system.publish(Log::new(Level::Err, format!("{error:#}")));
         }
     }
     // Resources that were added during the walk can close a cycle, which leaves its members unvisited.
     transaction.refuse_cycle()?;
-    Ok(transaction.generation)
+    Ok((transaction.generation, transaction.unfinished))
 }
 
 struct Transaction<'a> {
@@ -98,6 +105,9 @@ struct Transaction<'a> {
     /// By [`Node`], like the graph.
     vertices: Vec<Vertex>,
     memory: Memory,
+    owed: Owed,
+    /// The references of the resources that no run has applied yet.
+    unfinished: Set<Str>,
     generation: Generation,
     statuses: &'a mut Map<Str, ResourceStatus>,
 }
@@ -115,6 +125,9 @@ struct Member {
     precedes: Vec<Id>,
     /// The state that it had before a command that it shared with its neighbours.
     batched: Option<Vec<Property>>,
+    /// An earlier run applied it, and this one is a [`Retry`] of others.
+    was_applied: bool,
+    failed_to_generate: bool,
 }
 
 /// A point of the run: a resource, or the start or the end of something that contains others.

@@ -25,6 +25,11 @@ pub trait Provider {
         Ok(None)
     }
 
+    /// Whether it has `converge`.
+    fn converges(&self) -> bool {
+        false
+    }
+
     /// Called once after the writes, if any succeeded.
     fn flush(&mut self, _system: &System) -> Result<()> {
         Ok(())

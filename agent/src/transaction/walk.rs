@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::ZonedDateTime;
 use kukla_model::Str;
 use kukla_model::catalog::Resource;
-use kukla_model::report::{Level, Outcome};
+use kukla_model::report::{Level, Outcome, ResourceStatus};
 
 use super::graph::{Edge, Node};
 use super::index::Id;
@@ -83,10 +83,13 @@ impl Transaction<'_> {
         } else if let Err(error) = readiness {
             self.fail(id, &mut status, "Could not evaluate", &error);
         } else {
+            self.recall_refresh(node, &status.resource);
             self.converge(node, &mut status);
             would_refresh = self.refresh(node, &mut status);
+            self.settle_refreshes(node, &status);
             status.evaluation_time = Some(began.elapsed().as_secs_f64());
         }
+        self.note_progress(id, &status);
         let noop_events = status.events.iter().filter(|event| event.status == Outcome::Noop).count();
         let legacy = Legacy {
             events: status.events.len() - noop_events,
@@ -97,6 +100,15 @@ impl Transaction<'_> {
         observer.finished(&status);
         self.statuses.insert(status.resource.clone(), status);
         legacy
+    }
+
+    fn note_progress(&mut self, id: Id, status: &ResourceStatus) {
+        let member = &self.members[id];
+        if !member.was_applied && (status.skipped || status.failed || member.failed_to_generate) {
+            self.unfinished.insert(status.resource.clone());
+        } else {
+            self.unfinished.swap_remove(&status.resource);
+        }
     }
 
     /// Resolves late `Deferred` values, and adds the resources that can be known only now.
@@ -201,7 +213,7 @@ impl Transaction<'_> {
         let name = Attributes::of(resource).text("schedule").filter(|_| !self.system.context.options.ignoreschedules);
         let schedule = name.and_then(|name| Schedule::named(&name, &self.index).ok());
         schedule.is_none_or(|schedule| {
-            schedule.allows(self.memory.last_checked(&resource.reference()), &ZonedDateTime::now())
+            schedule.allows(self.memory.last_checked(&resource.reference(), self.system), &ZonedDateTime::now())
         })
     }
 }

@@ -312,7 +312,7 @@ settings! {
         onetime: bool = "false";
         /// The time from the start of one run to the start of the next.
         runinterval: Duration = "30m";
-        /// After this time a run skips its remaining resources and fails. 0 sets no limit.
+        /// After this time a run ends the command at hand, skips its remaining resources and fails. 0 sets no limit.
         runtimeout: Duration = "1h";
         /// Whether the first run waits for a random time.
         splay: bool = "false";

@@ -49,6 +49,16 @@ impl Process {
         Ok(Self { child, socket: BufReader::new(ours), time_limit })
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// For the answers from now on.
+    pub fn set_time_limit(&mut self, time_limit: Duration) -> io::Result<()> {
+        self.time_limit = time_limit;
+        self.socket.get_ref().set_read_timeout(Some(time_limit))
+    }
+
     pub fn is_running(&mut self) -> bool {
         matches!(self.child.try_wait(), Ok(None))
     }

@@ -126,3 +126,30 @@ fn a_push_node_enforces_its_document_with_no_master() {
         assert_eq!(pair.node.read("motd"), "local");
     });
 }
+
+#[test]
+fn while_a_resource_fails_only_it_and_its_dependents_are_tried_again() {
+    with_pair(|pair| {
+        for mode in ["apply_and_monitor", "apply_only"] {
+            pair.configure(&format!("configuration_mode = {mode}"));
+            pair.serve(&format!(
+                r#"file {{ "$home/motd": content => '{mode}' }}
+                file {{ "$home/purged": ensure => directory, recurse => true, purge => true }}
+                file {{ "$home/{mode}/conf": content => '' }} ~> exec {{ "/bin/touch $home/{mode}/log": refreshonly => true }}"#
+            ));
+            pair.cycle().exits(6);
+            pair.node.write("motd", "drift");
+            pair.node.write("purged/stray", "");
+            pair.cycle().exits(4);
+            let is_reported = pair.node.read("var/state/last_run_report.yaml").contains("noop_pending: true");
+            assert_eq!(is_reported, mode == "apply_and_monitor");
+            pair.node.write(&format!("{mode}/other"), "");
+            pair.cycle().exits(2);
+            pair.cycle().exits(0);
+            assert_eq!(
+                ["motd", "purged/stray", &format!("{mode}/log")].map(|it| pair.node.read(it)),
+                ["drift", "", ""]
+            );
+        }
+    });
+}

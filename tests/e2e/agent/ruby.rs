@@ -97,3 +97,22 @@ fn without_the_library_ruby_facts_stop_the_run_and_ruby_resources_fail() {
         assert!(pair.node.path("b").exists());
     });
 }
+
+#[test]
+fn a_modules_default_provider_is_used_and_runtimeout_ends_its_command() {
+    const PROVIDER: &str = "Puppet::Type.type(:service).provide(:own) do
+      defaultfor kernel: :linux, osfamily: Facter.value(:osfamily), operatingsystem: Facter.value(:operatingsystem)
+      def status; execute([File.join(Facter.value(:home), 'status')]).strip.to_sym; end
+    end";
+    if require("puppet") {
+        with_pair(|pair| {
+            pair.add_to_module("lib/puppet/provider/service/own.rb", PROVIDER);
+            pair.serve("service { 'only-its-provider-knows': ensure => running }");
+            pair.node.write("status", "#!/bin/sh\necho running");
+            pair.test(&[]).exits(0);
+            pair.node.write("status", "#!/bin/sh\nexec flock $ROOT/held sleep 600");
+            pair.test(&["--runtimeout=8"]).exits(1).says("longer than `runtimeout`");
+            std::process::Command::new("flock").arg("-w60").arg(pair.node.path("held")).arg("true").run().exits(0);
+        });
+    }
+}

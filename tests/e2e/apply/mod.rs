@@ -1,7 +1,9 @@
 //! `kukla apply` and `kukla resource`. `suites/apply` compares their effects with Puppet's; these test the rest.
 
+mod access;
 mod command_line;
 mod convergence;
+mod interruptions;
 mod packages;
 mod puppet3;
 mod reference;

@@ -129,3 +129,15 @@ fn a_yum_repository_is_added_edited_and_removed() {
         Command::new("umount").arg("--lazy").arg("/etc").arg(site.root()).run().exits(0);
     });
 }
+
+#[test]
+fn a_purge_that_would_leave_gems_fails() {
+    let site = red_hat("stray 0 1.0 1 noarch\n");
+    site.write("modules/site/facts.d/os.json", r#"{"os": {"family": "RedHat"}}"#);
+    site.write("bin/gem", "#!/bin/sh\necho 'rake (13.0.6)'");
+    for pip in ["bin/pip", "bin/pip3"] {
+        site.write(pip, "#!/bin/sh\ncase $* in *json*) echo '[]';; esac");
+    }
+    let outcome = apply(&site, "resources { 'package': purge => true }").arg("--noop").run();
+    outcome.exits(4).says("Package[stray]/ensure").says("leaves rake (gem)");
+}

@@ -80,18 +80,21 @@ impl File {
         let permissions = self.permissions(kept, FileType::RegularFile, system)?;
         let mut staged = match &self.policy.staging_location {
             Some(folder) => Staged::beside(&Entry::at(&Path::new(folder.as_str()).join("staged"))?)?,
-            None => Staged::beside(&entry)?,
+            None => Staged::to_replace(&entry)?,
         };
         match self.source(system)? {
             Some(found) => found.download(self.desired_checksum(system)?.as_deref(), &mut staged.file, system)?,
             None => staged.file.write_all(self.policy.bytes().unwrap_or_default())?,
         }
+        match kept {
+            Some(_) => staged.inherit_attributes(&old.open()?)?,
+            None => staged.inherit_label(old)?,
+        }
         staged.set_permissions(permissions)?;
-        staged.inherit_label(old)?;
         self.policy.label.apply_to_staged(&staged, &self.path)?;
         self.validate(staged.path())?;
         ensure!(self.make_way(&entry, system)?, "{} is a folder; `force` would replace it", self.path.display());
-        staged.commit(&entry)
+        staged.replace(&entry)
     }
 
     fn validate(&self, staged: &Path) -> Result<()> {
@@ -185,6 +188,7 @@ fn copy_file(from: &Entry, to: &Entry) -> Result<()> {
     let (mut original, mut staged) = (from.open()?, Staged::beside(to)?);
     std::io::copy(&mut original, &mut staged.file)?;
     staged.file.set_modified(original.metadata()?.modified()?)?;
+    staged.inherit_attributes(&original)?;
     staged.set_permissions(from.permissions()?.unwrap_or_default())?;
     staged.commit(to)
 }

@@ -7,7 +7,9 @@ mod selinux;
 mod source;
 mod state;
 
-use std::path::PathBuf;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Result, bail, ensure};
@@ -38,7 +40,7 @@ pub static TYPE: Type = Type {
 struct File {
     path: PathBuf,
     ensure: Option<Ensure>,
-    target: Option<Str>,
+    target: Option<PathBuf>,
     sources: Option<Vec<Str>>,
     /// What the first source that exists turned out to be.
     found: Option<Found>,
@@ -116,9 +118,13 @@ impl File {
             _ => Backup::None,
         };
         Ok(Self {
-            path: disk::normalized(&absolute("path", attributes.name("path"))?).as_str().into(),
+            path: match attributes.get("path") {
+                // `tidy` names so a file whose path is not UTF-8.
+                Some(Value::Binary(bytes)) if bytes.starts_with(b"/") => OsStr::from_bytes(bytes).into(),
+                _ => disk::normalized(&absolute("path", attributes.name("path"))?).as_str().into(),
+            },
             ensure,
-            target,
+            target: target.map(|target| target.as_str().into()),
             sources: attributes.has("source").then(|| source::all_checked(&attributes.list("source"))).transpose()?,
             found: None,
             recursion: recurse::Recursion::new(attributes)?,
@@ -216,7 +222,7 @@ impl Provider for File {
     fn automatic_edges(&self, catalog: &Index) -> Vec<AutomaticEdge> {
         let mut ancestors = self.path.ancestors().skip(1).filter_map(|ancestor| ancestor.to_str());
         let nearest = ancestors.find(|ancestor| catalog.get("File", ancestor).is_some());
-        let files = nearest.into_iter().chain(self.target.as_deref()).map(|path| ("File", path));
+        let files = nearest.into_iter().chain(self.target.as_deref().and_then(Path::to_str)).map(|path| ("File", path));
         let owner = self.policy.owners.first().map(|name| ("User", name.as_str()));
         let group = self.policy.groups.first().map(|name| ("Group", name.as_str()));
         files.chain(owner).chain(group).map(|(type_name, title)| AutomaticEdge::require(type_name, title)).collect()

@@ -8,9 +8,9 @@ use kukla_model::{Map, Str, Value};
 
 use super::source::{self, Found};
 use super::{Ensure, File};
-use crate::files;
 use crate::providers::{Attributes, attributes};
 use crate::transaction::{Child, Content, Index, Query, System};
+use crate::{disk, files};
 
 pub struct Recursion {
     /// `recurse => remote` looks only at the source, and so purges nothing.
@@ -77,14 +77,14 @@ impl File {
             return Ok(children);
         };
         // A link that recurses is a tree of folders with a link for each file.
-        for entry in below(Path::new(target.as_str()))? {
+        for entry in below(&target)? {
             if entry.depth() == 0 {
                 self.ensure = Some(Ensure::Directory);
                 continue;
             }
-            let child = self.child(&mut children, self.path.join(entry.path().strip_prefix(target.as_str())?));
+            let child = self.child(&mut children, self.path.join(entry.path().strip_prefix(&target)?));
             child.ensure = Some(if entry.file_type().is_dir() { Ensure::Directory } else { Ensure::Link });
-            child.target = (!entry.file_type().is_dir()).then(|| entry.path().to_string_lossy().as_ref().into());
+            child.target = (!entry.file_type().is_dir()).then(|| entry.into_path());
         }
         Ok(children)
     }
@@ -146,7 +146,7 @@ impl File {
         let mut managed: Option<PathBuf> = None;
         let mut arranged = Vec::new();
         for (path, file) in children {
-            let title = path.to_string_lossy();
+            let title = disk::title_of(&path);
             if managed.as_ref().is_some_and(|managed| path.starts_with(managed)) {
                 continue;
             }

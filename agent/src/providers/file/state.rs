@@ -46,12 +46,11 @@ impl File {
             properties.extend(self.content_property(&stat, system)?);
         }
         if let Some(target) = self.target.as_ref().filter(|_| self.recursion.is_none()) {
-            let current =
-                self.path.read_link().map_or("notlink".into(), |current| current.to_string_lossy().into_owned());
+            let current = self.path.read_link().map_or("notlink".into(), |current| disk::title_of(&current));
             let is_kept = !self.policy.replace && self.path.exists();
             properties.push(Property {
                 satisfied: is_kept.then_some(true),
-                ..Property::new("target", current, target.clone())
+                ..Property::new("target", current, disk::title_of(target))
             });
         }
         let access = self.access(false);

@@ -40,7 +40,7 @@ impl Subsetting {
             item_separator: attributes.text("subsetting_separator").unwrap_or_else(|| " ".into()),
             key_separator: attributes.text("subsetting_key_val_separator").unwrap_or_default(),
             quote: attributes.choice("quote_char", &["", "\"", "'"])?.unwrap_or_default(),
-            is_exact: attributes.is_on("use_exact_match")?,
+            is_exact: attributes.strict_flag("use_exact_match")?.unwrap_or(false),
             insert_type: attributes.choice("insert_type", &["start", "end", "before", "after", "index"])?,
             insert_value: attributes.text("insert_value").unwrap_or_default(),
         })

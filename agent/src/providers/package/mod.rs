@@ -134,6 +134,20 @@ fn instances(_: &Index, system: &System) -> Result<Vec<Resource>> {
     Ok(names.iter().map(|name| resource("Package", name, [("provider", any.provider.into())])).collect())
 }
 
+/// What the managers of languages have installed, such as `rake (gem)`, and the catalog does not name.
+pub fn unmanaged_libraries(catalog: &Index, system: &System) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    for provider in ["gem", "pip", "pip3"] {
+        let any = Package::new(Attributes::of(&resource("Package", "any", [("provider", provider.into())])), system)?;
+        if require_tool(any.manager.tool(&any), system).is_ok() {
+            let names = any.manager.names(&any, system)?.into_iter();
+            let unmanaged = names.filter(|name| catalog.get("Package", name).is_none());
+            found.extend(unmanaged.map(|name| format!("{name} ({provider})")));
+        }
+    }
+    Ok(found)
+}
+
 fn default_provider(system: &System) -> Result<&'static str, Refusal> {
     let fact = |name| system.fact(name).and_then(Value::as_str).unwrap_or_default();
     match (fact("os.family"), fact("os.name")) {
@@ -149,7 +163,7 @@ impl Package {
     fn new(attributes: Attributes, system: &System) -> Result<Self, Refusal> {
         let provider = attributes.choice("provider", TYPE.providers)?.map_or_else(|| default_provider(system), Ok)?;
         // None of these managers can reinstall, in Puppet either.
-        attributes.flag("reinstall_on_refresh")?;
+        attributes.strict_flag("reinstall_on_refresh")?;
         Ok(Self {
             name: not_an_option(attributes.name("name"))?,
             provider,
@@ -171,7 +185,7 @@ impl Package {
             uninstall_options: options(attributes.get("uninstall_options")),
             replaces_configuration: attributes.choice("configfiles", &["keep", "replace"])? == Some("replace"),
             allow_virtual: attributes.flag("allow_virtual")?,
-            allow_cdrom: attributes.is_on("allowcdrom")?,
+            allow_cdrom: attributes.strict_flag("allowcdrom")?.unwrap_or(false),
             install_only: attributes.is_on("install_only")?,
             state: State::default(),
             batch: None,

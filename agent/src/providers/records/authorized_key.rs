@@ -100,6 +100,8 @@ fn split_options(line: &str) -> Option<(&str, &str)> {
 }
 
 impl Format for AuthorizedKeys {
+    const MOVES: bool = false;
+
     fn parse(text: &str, target: &str) -> Vec<Line> {
         each_line(text, |line| {
             let (options, rest) = split_options(line)?;

@@ -141,6 +141,8 @@ fn crontab(user: &str) -> Command {
 }
 
 impl Format for Crontab {
+    const IS_FILE: bool = false;
+    const MOVES: bool = false;
     const NAME: &str = "crontab";
     const LISTS: &[(&str, char)] =
         &[("minute", ','), ("hour", ','), ("monthday", ','), ("month", ','), ("weekday", ','), ("environment", '\n')];

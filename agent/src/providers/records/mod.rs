@@ -10,14 +10,16 @@ pub mod mail_alias;
 pub mod mount;
 pub mod nagios;
 
+use std::cell::RefCell;
 use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use kukla_model::catalog::Resource;
-use kukla_model::{Map, Str, Value};
+use kukla_model::{Map, Set, Str, Value};
 
+use super::filebucket::Bucket;
 use super::{Attributes, presence};
 use crate::disk::{self, Permissions};
 use crate::transaction::{AutomaticEdge, Generated, Identity, Index, Property, Provider, System};
@@ -30,6 +32,10 @@ pub trait Format: 'static {
     /// The mode of a table that did not exist.
     const MODE: u32 = 0o600;
     const DEFAULT_TARGET: Option<&str> = None;
+    /// Whether a target is a file, which is then copied to the filebucket before a run first changes it.
+    const IS_FILE: bool = true;
+    /// Whether a record is also looked for in the targets of other resources.
+    const MOVES: bool = true;
     /// The fields that a manifest writes as lists, and what separates their items here.
     const LISTS: &[(&str, char)] = &[];
 
@@ -164,12 +170,23 @@ impl<F: Format> Entry<F> {
         named.or_else(|| table.numbered().find(|(_, record)| F::adopts(record, &self.desired)))
     }
 
-    /// The table that has the record, or else the resource's own. A record in the default table is moved from there.
+    /// The table that has the record, or else the resource's own. A record in another table is moved from there.
     fn home(&self, target: &Str, system: &System) -> Result<Str> {
         let has = |target: &str| self.table(target, system).map(|table| self.find(&table).is_some());
-        Ok(match F::DEFAULT_TARGET.filter(|default| default != target) {
-            Some(default) if !has(target)? && has(default)? => default.into(),
-            _ => target.clone(),
+        if !has(target)? {
+            for other in self.targets(system)?.0.borrow().iter().rev() {
+                // A table that cannot be read fails only its own resources.
+                if has(other).unwrap_or(false) {
+                    return Ok(other.clone());
+                }
+            }
+        }
+        Ok(target.clone())
+    }
+
+    fn targets(&self, system: &System) -> Result<Rc<Targets>> {
+        system.kept(std::any::type_name::<F>(), || {
+            Ok(Targets(RefCell::new(F::DEFAULT_TARGET.into_iter().map(Str::from).collect())))
         })
     }
 
@@ -207,6 +224,9 @@ impl<F: Format> Entry<F> {
                 Line::Record(record) => F::render(&record)?,
             };
             text.push('\n');
+        }
+        if F::IS_FILE {
+            system.kept(target, || back_up(Path::new(target), system).context("could not make a backup"))?;
         }
         system.forget_prefetched();
         self.format.store(target, &text)
@@ -261,7 +281,10 @@ impl<F: Format> Provider for Entry<F> {
         self.format.check_tools(system)
     }
 
-    fn generate(&mut self, catalog: &Index, _: &System) -> Result<Generated> {
+    fn generate(&mut self, catalog: &Index, system: &System) -> Result<Generated> {
+        if F::MOVES {
+            self.targets(system)?.0.borrow_mut().extend(self.format.target().ok());
+        }
         let missing = self.format.companion().filter(|other| catalog.find(&other.reference()).is_none());
         Ok(Generated { resources: missing.into_iter().cloned().collect(), come_first: false })
     }
@@ -269,6 +292,18 @@ impl<F: Format> Provider for Entry<F> {
     fn automatic_edges(&self, _: &Index) -> Vec<AutomaticEdge> {
         self.format.user().map(|user| AutomaticEdge::require("User", user)).into_iter().collect()
     }
+}
+
+/// The tables in which a record may be.
+struct Targets(RefCell<Set<Str>>);
+
+struct BackedUp;
+
+fn back_up(path: &Path, system: &System) -> Result<BackedUp> {
+    if path.exists() {
+        Bucket::Local(None).store(&disk::Entry::following(path)?, system)?;
+    }
+    Ok(BackedUp)
 }
 
 /// The named attributes that are set, each on one line.

@@ -11,7 +11,7 @@ use kukla_system::command::Command;
 use super::{Entry, Format, Line, Record, Table, each_line, fields, without_spaces};
 use crate::disk;
 use crate::providers::{Attributes, Type, named, require_tool};
-use crate::transaction::{AutomaticEdge, Identity, Index, Property, Provider, Refreshes, Relation, System};
+use crate::transaction::{AutomaticEdge, Generated, Identity, Index, Property, Provider, Refreshes, Relation, System};
 
 pub static TYPE: Type = Type {
     name: "Mount",
@@ -52,7 +52,7 @@ impl Mount {
         }
         let format = Fstab(attributes.absolute_path("target")?.unwrap_or_else(|| PATH.into()));
         let entry = Entry { format, name: disk::normalized(&attributes.name("name")), ensure: None, desired };
-        Ok(Self { entry, ensure, remounts: attributes.flag("remounts")?.unwrap_or(true), state: "absent" })
+        Ok(Self { entry, ensure, remounts: attributes.strict_flag("remounts")?.unwrap_or(true), state: "absent" })
     }
 
     fn is_mounted(&self, system: &System) -> Result<bool> {
@@ -112,6 +112,10 @@ impl Provider for Mount {
 
     fn identity(&self) -> Option<Identity> {
         self.entry.identity()
+    }
+
+    fn generate(&mut self, catalog: &Index, system: &System) -> Result<Generated> {
+        self.entry.generate(catalog, system)
     }
 
     fn check_tools(&mut self, system: &System) -> Result<()> {

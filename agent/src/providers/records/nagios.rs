@@ -105,6 +105,7 @@ fn without_comment(value: &str) -> String {
 }
 
 impl Format for Objects {
+    const MOVES: bool = false;
     const NAME: &str = "naginator";
 
     /// A block that is no record, and any comment, stays as it is.

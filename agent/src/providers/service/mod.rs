@@ -103,8 +103,8 @@ fn prepare(attributes: Attributes, system: &System) -> Prepared {
         binary: command("binary"),
         pattern: attributes.unless_false("pattern").or_else(|| command("binary")).unwrap_or_else(|| name.clone()),
         path: attributes.list("path"),
-        has_status: attributes.flag("hasstatus")?.unwrap_or(true),
-        has_restart: attributes.is_on("hasrestart")?,
+        has_status: attributes.strict_flag("hasstatus")?.unwrap_or(true),
+        has_restart: attributes.strict_flag("hasrestart")?.unwrap_or(false),
         name,
     }))
 }

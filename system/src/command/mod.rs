@@ -1,26 +1,26 @@
 //! Runs other programs: with no input, with a time limit that covers their children, and as another user.
 
+mod watch;
+
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{self, Seek, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
-use std::process::{Child, ExitStatus, Stdio};
-use std::sync::mpsc;
+use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use nix::sys::memfd::{MFdFlags, memfd_create};
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
 use rustix::fs::{Gid, Uid};
 use rustix::thread;
 
+pub use watch::kill_family;
+
+use crate::deadline;
+use watch::Stream;
+
 /// How long a provider's tool may take. Installing a large package over a slow line is the worst case.
 const TOOL_TIMEOUT: Duration = Duration::from_secs(3600);
-/// How long a command has between SIGTERM and SIGKILL.
-const GRACE: Duration = Duration::from_secs(2);
-/// Only the end of a longer output is kept.
-const MAX_OUTPUT: u64 = 64 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Command {
@@ -102,13 +102,14 @@ impl Command {
         Ok(self.output()?.code == 0)
     }
 
-    /// Output goes to files in memory, not to pipes, so that a daemon that keeps them open holds nothing up.
+    /// A daemon that keeps the output open holds nothing up. The run's [`deadline`] holds besides the timeout.
     pub fn output(&self) -> Result<Output> {
+        deadline::check()?;
         let (program, arguments) = self.words.split_first().context("the command is empty")?;
-        let (stdout, stderr) = (memory_file()?, memory_file()?);
+        let ((stdout, to_stdout), (stderr, to_stderr)) = (io::pipe()?, io::pipe()?);
         let mut command = std::process::Command::new(program);
-        command.args(arguments).process_group(0).stdin(self.stdin()?).stdout(stdout.try_clone()?);
-        command.stderr(if self.merge_output { &stdout } else { &stderr }.try_clone()?);
+        command.args(arguments).process_group(0).stdin(self.stdin()?).stdout(to_stdout.try_clone()?);
+        command.stderr(if self.merge_output { &to_stdout } else { &to_stderr }.try_clone()?);
         for (name, value) in &self.environment {
             match value {
                 Some(value) => command.env(name, value),
@@ -120,14 +121,23 @@ impl Command {
         }
         let child =
             self.credentials.assumed(|| Ok(command.spawn()?)).with_context(|| format!("could not run `{program}`"))?;
-        let status = wait(child, self.timeout)?;
+        drop((command, to_stdout, to_stderr));
+        let mut streams = [stdout, stderr].map(Stream::new);
+        let limit = self.timeout.into_iter().chain(deadline::remaining()).min();
+        let Some(status) = watch::wait(child, &mut streams, limit)? else {
+            deadline::check()?;
+            return Err(TimedOut(limit.unwrap_or_default()).into());
+        };
+        let [stdout, stderr] = streams.each_mut().map(Stream::take_bytes);
         let code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default());
-        Ok(Output { code, stdout: contents(stdout)?, stderr: contents(stderr)? })
+        Ok(Output { code, stdout, stderr })
     }
 
     fn stdin(&self) -> Result<Stdio> {
         let Some(input) = &self.input else { return Ok(Stdio::null()) };
-        let mut file = memory_file()?;
+        let file =
+            memfd_create("kukla", MFdFlags::MFD_CLOEXEC).context("could not make a file for a command's input")?;
+        let mut file = File::from(file);
         file.write_all(input)?;
         file.rewind()?;
         Ok(file.into())
@@ -162,32 +172,4 @@ impl Output {
     pub fn complaint(&self) -> String {
         String::from_utf8_lossy(&[&self.stdout[..], &self.stderr].concat()).trim().to_owned()
     }
-}
-
-fn memory_file() -> Result<File> {
-    Ok(memfd_create("kukla", MFdFlags::MFD_CLOEXEC).context("could not make a file for a command's output")?.into())
-}
-
-fn contents(mut file: File) -> Result<Vec<u8>> {
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(MAX_OUTPUT)))?;
-    let mut bytes = Vec::new();
-    file.take(MAX_OUTPUT).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-fn wait(mut child: Child, timeout: Option<Duration>) -> Result<ExitStatus> {
-    let Some(timeout) = timeout else { return Ok(child.wait()?) };
-    let group = Pid::from_raw(child.id().cast_signed());
-    let (sender, ended) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || sender.send(child.wait()))?;
-    if let Ok(status) = ended.recv_timeout(timeout) {
-        return Ok(status?);
-    }
-    for signal in [Signal::SIGTERM, Signal::SIGKILL] {
-        // This fails only when the whole group has already ended.
-        if killpg(group, signal).is_ok() {
-            ended.recv_timeout(GRACE).ok();
-        }
-    }
-    Err(TimedOut(timeout).into())
 }
