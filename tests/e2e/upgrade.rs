@@ -128,15 +128,12 @@ fn validate_lists_what_means_something_else() {
           notice(fqdn_rand(60)) # warning: changed-function
           notice(size('a')) # warning: changed-function
         }
-        class sign { notify { 'a': message => template('kit/sign.erb') } } # warning: changed-template"#;
+        class sign { notify { 'a': message => template('kit/sign') } } # warning: changed-template"#;
     let size = "Puppet::Parser::Functions.newfunction(:size, :type => :rvalue) { |_| 'medium' }";
     let files = [
         ("manifests/site.pp", site),
         ("modules/kit/lib/puppet/parser/functions/size.rb", size),
-        (
-            "modules/kit/templates/sign.erb",
-            "a@teas <%= @milk %> <%= @town != :undef %> <%# warning: changed-template %>",
-        ),
+        ("modules/kit/templates/sign", "a@teas <%= @milk %> <%= @town != :undef %> <%# warning: changed-template %>"),
     ];
     assert_has_the_marked_findings(&files, &["--upgrade-to=7"]);
 }
@@ -202,4 +199,39 @@ fn diff_compares_revisions_of_a_classic_checkout() {
     outcome.says("-   uid => '500'\n+   uid => '501'\n");
     let outcome = diff(&site, &["HEAD", "--upgrade-to=7"]).exits(0).says("From HEAD to the working folder as Puppet 7");
     outcome.says("+   uid => 501\n").never_says("Notify[white]");
+}
+
+#[test]
+fn nodes_that_meet_one_fault_by_different_ways_are_one_group() {
+    let site = fleet();
+    site.write(
+        "site/manifests/nodes.pp",
+        "class a { $b = Mint }\nnode /same/ { include a }\nnode default { include a }",
+    );
+    diff(&site, &["--upgrade-to=7"]).exits(0).says("3 nodes would stop compiling");
+    site.write("site/manifests/nodes.pp", "$b = Mint\nfail('closed')");
+    diff(&site, &["--upgrade-to=7"]).exits(0).says("`Mint`").says("before, it failed with: closed");
+}
+
+#[test]
+fn diff_reads_a_catalog_of_puppet_3() {
+    let site = fleet();
+    let compile = ["compile", "same.example.com", "--facts=facts", "--format=json", "--confdir=site"];
+    let mut catalog = site.kukla(&compile).run().exits(0).json();
+    for resource in catalog["resources"].as_array_mut().unwrap().iter_mut().filter(|it| it["type"] == "User") {
+        resource["parameters"]["uid"] = "499".into();
+        resource["parameters"]["groups"] = serde_json::json!(["cafe"]);
+    }
+    let document = serde_json::json!({"document_type": "Catalog", "data": catalog, "metadata": {"api_version": 1}});
+    site.write("catalogs/same.example.com.json", &document.to_string());
+    let outcome = diff(&site, &["--against-catalogs=../catalogs", "--node=same*", "."]).exits(0);
+    outcome.says("~ User[tea]\n-   uid => '499'\n+   uid => '500'\n").never_says("groups");
+}
+
+#[test]
+fn a_template_in_latin_1_is_no_fault_in_puppet_3() {
+    let site = Site::new(&[("manifests/site.pp", ""), ("modules/kit/templates/sign.erb", "")]);
+    std::fs::write(site.path("modules/kit/templates/sign.erb"), b"caf\xe9 <%= @name %>").unwrap();
+    site.kukla(&["validate"]).run().exits(0);
+    site.kukla(&["validate", "--upgrade-to=7"]).run().exits(1).says("UTF-8");
 }

@@ -61,7 +61,7 @@ impl Survey {
         let modules = files.iter().filter_map(|(_, module)| module.as_ref()).unique_by(|module| &module.path);
         let modules = modules.filter(|module| selection.covers(&module.path)).cloned().collect();
         let read = |(path, module)| File::read(&environment, selection, path, module);
-        let (files, findings): (Vec<_>, Vec<_>) = files.into_par_iter().filter_map(read).unzip();
+        let (mut files, findings): (Vec<_>, Vec<_>) = files.into_par_iter().filter_map(read).unzip();
         let mut faults = environment.salvage_main();
         // A name that is defined twice leaves nothing out, but a file that cannot be loaded might define anything.
         let is_complete = is_complete && faults.iter().all(|fault| !fault.related.is_empty());
@@ -79,6 +79,7 @@ impl Survey {
         let findings = findings.into_iter().flatten().chain(faults).collect();
         let (usage, main) =
             (Usage::gather(&programs, environment.dialect()), main.iter().map(|it| it.source.path.clone()).collect());
+        files.extend(other_templates(&environment, selection, &usage));
         let spoiled = files.iter().flat_map(File::gaps).flat_map(defined_in).collect();
         let mut homes = Map::default();
         for (index, file) in files.iter().enumerate().filter(|(_, file)| file.namespace().is_some()) {
@@ -126,10 +127,7 @@ impl File {
     ) -> Option<(Self, Vec<Finding>)> {
         let is_named = selection.names(&path);
         let plain = match Kind::of(&path) {
-            Some(Kind::Erb) if is_named || path.iter().any(|part| part == "templates") => Some(Content::Erb),
-            Some(Kind::Erb) if environment.template_folders().iter().any(|it| path.starts_with(it)) => {
-                Some(Content::Erb)
-            }
+            Some(Kind::Erb) if is_named || is_among_templates(environment, &path) => Some(Content::Erb),
             Some(Kind::Erb) => return None,
             // It may be a script. If the site imports it, the loader reports its faults.
             Some(Kind::RubyManifest) if module.is_none() && !is_named => return None,
@@ -137,7 +135,9 @@ impl File {
             _ => None,
         };
         let mut source = whole(&path).source;
-        let parsed = environment.read(&path).and_then(|read| {
+        let read =
+            if matches!(plain, Some(Content::Erb)) { read_erb(environment, &path) } else { environment.read(&path) };
+        let parsed = read.and_then(|read| {
             source = read.ok_or_else(|| Error::new(format!("there is no file {}", path.display())))?;
             plain.map_or_else(|| parse(environment, &source), |content| Ok((content, Vec::new())))
         });
@@ -162,6 +162,31 @@ impl File {
     pub fn namespace(&self) -> Option<String> {
         self.module.as_ref()?.namespace(self.path())
     }
+}
+
+fn is_among_templates(environment: &Environment, path: &Path) -> bool {
+    path.iter().any(|part| part == "templates") || environment.template_folders().iter().any(|it| path.starts_with(it))
+}
+
+/// Puppet 3 takes a template in any encoding.
+fn read_erb(environment: &Environment, path: &Path) -> Result<Option<Arc<Source>>> {
+    environment.read(path).or_else(|error| match environment.read_bytes(path)? {
+        Some(bytes) if environment.dialect() == Dialect::Three => {
+            Ok(Some(Source::new(&*path.to_string_lossy(), String::from_utf8_lossy(&bytes))))
+        }
+        _ => Err(error),
+    })
+}
+
+/// A file of any name is ERB if `template` is given it.
+fn other_templates(environment: &Environment, selection: &Selection, usage: &Usage) -> Vec<File> {
+    let paths = usage.templates().filter_map(|name| environment.find_template(name)).unique();
+    let others = paths.filter(|path| Kind::of(path) != Some(Kind::Erb) && selection.covers(path));
+    let file = |path: PathBuf| {
+        let module = environment.module_of(&path).and_then(|name| environment.module(&name).cloned());
+        Some(File { source: read_erb(environment, &path).ok()??, module, content: Content::Erb })
+    };
+    others.filter_map(file).collect()
 }
 
 /// The word after each keyword that starts a definition.

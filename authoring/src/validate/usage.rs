@@ -8,7 +8,7 @@ use kukla_model::settings::Dialect;
 use kukla_model::{Map, Set, Str};
 use rayon::prelude::*;
 
-use super::body::{Body, Owner, bound_by, items, literal_text};
+use super::body::{Body, Owner, bound_by, calls, items, literal_text};
 use super::names;
 
 /// Stands for a type or an attribute whose name is computed.
@@ -27,6 +27,8 @@ pub struct Usage {
     /// The keys that code asks Hiera for by name.
     looked_up: Set<Str>,
     parent_nodes: Set<Str>,
+    /// The names that `template` is given.
+    templates: Set<Str>,
 }
 
 impl Usage {
@@ -65,6 +67,10 @@ impl Usage {
         self.looked_up.contains(key)
     }
 
+    pub fn templates(&self) -> impl Iterator<Item = &Str> {
+        self.templates.iter()
+    }
+
     pub fn is_parent_node(&self, name: &str) -> bool {
         self.parent_nodes.contains(name)
     }
@@ -96,6 +102,9 @@ impl Usage {
             let keys = call.arguments.iter().take(1).flat_map(items).filter_map(literal_text);
             self.looked_up.extend(keys.filter_map(|key| key.split('.').next()).map(Str::from));
         }
+        if calls(expr, &["template"]) {
+            self.templates.extend(expr.children().into_iter().filter_map(literal_text).map(Str::from));
+        }
         if let Some((type_name, attributes)) = names::amendment(expr) {
             let types = type_name.map_or_else(|| vec![ANY.into()], |name| candidates(namespaces, &name));
             let names = attributes.iter().map(|attribute| attribute.name.clone().unwrap_or(ANY.into()));
@@ -110,6 +119,7 @@ impl Usage {
         self.amended.extend(other.amended);
         self.parameterised.extend(other.parameterised);
         self.looked_up.extend(other.looked_up);
+        self.templates.extend(other.templates);
         self.parent_nodes.extend(other.parent_nodes);
         self
     }

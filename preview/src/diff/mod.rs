@@ -6,6 +6,7 @@
 mod changes;
 mod checkout;
 mod dialects;
+mod failure;
 mod normalizer;
 mod patch;
 mod place;
@@ -19,6 +20,7 @@ use kukla_model::{Map, Str};
 use serde::Serialize;
 
 pub use changes::{Changes, Depth, ParameterChange, ResourceChange, Verb};
+pub use failure::Failure;
 pub use side::{Request, Sides};
 
 use crate::inputs::{Batch, Fleet, KnownNode, Warnings};
@@ -51,15 +53,15 @@ pub struct Group {
 pub enum Outcome {
     /// It compiled before, and now does not.
     Broken {
-        error: String,
+        error: Failure,
     },
     /// Neither side has a catalog, or the node itself could not be read.
     Unknown {
-        error: String,
+        error: Failure,
     },
     /// It failed with this error, and now compiles.
     Mended {
-        error: String,
+        error: Failure,
     },
     Changed(Changes),
 }
@@ -98,10 +100,11 @@ impl Comparison<'_> {
     fn compare(&self, known: &KnownNode, warnings: &Warnings) -> (Option<Outcome>, bool) {
         let inputs = match self.fleet.inputs(known) {
             Ok(inputs) => inputs,
-            Err(error) => return (Some(Outcome::Unknown { error: format!("{error:#}") }), true),
+            Err(error) => return (Some(Outcome::Unknown { error: format!("{error:#}").into() }), true),
         };
         let [old, new] = self.sides.build(&known.name, &inputs, self.fleet, warnings);
         let normalizer = Normalizer::new(&known.name, [&old, &new]);
+        let failure = |error| Failure::new(error, &normalizer);
         let outcome = match (&old.compiled, &new.compiled) {
             (Ok(before), Ok(after)) => {
                 let crosses_dialects = self.sides.cross_dialects([&old, &new]);
@@ -113,12 +116,10 @@ impl Comparison<'_> {
                 )
                 .map(Outcome::Changed)
             }
-            (Ok(_), Err(error)) => Some(Outcome::Broken { error: normalizer.error(error) }),
-            (Err(error), Ok(_)) if self.sides.old.is_recorded() => {
-                Some(Outcome::Unknown { error: normalizer.error(error) })
-            }
-            (Err(error), Ok(_)) => Some(Outcome::Mended { error: normalizer.error(error) }),
-            (Err(_), Err(error)) => Some(Outcome::Unknown { error: normalizer.error(error) }),
+            (Ok(_), Err(error)) => Some(Outcome::Broken { error: failure(error) }),
+            (Err(error), Ok(_)) if self.sides.old.is_recorded() => Some(Outcome::Unknown { error: failure(error) }),
+            (Err(error), Ok(_)) => Some(Outcome::Mended { error: failure(error) }),
+            (Err(before), Err(error)) => Some(Outcome::Unknown { error: failure(error).after(failure(before)) }),
         };
         (outcome, inputs.has_certificate())
     }

@@ -32,10 +32,6 @@ impl<'a> Normalizer<'a> {
         self.general(&self.redactor().text(text))
     }
 
-    pub fn error(&self, error: &anyhow::Error) -> String {
-        self.text(&format!("{error:#}"))
-    }
-
     pub fn reference(&self, resource: &Resource) -> String {
         self.text(&resource.reference())
     }

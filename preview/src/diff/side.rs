@@ -92,11 +92,11 @@ impl Sides {
         })
     }
 
-    /// Whether one of a node's two catalogs is Puppet 3's, and the other is not.
+    /// Whether only one of a node's two catalogs is in Puppet 3's form. The real Puppet 3 has a form of its own.
     pub(super) fn cross_dialects(&self, builds: [&Built; 2]) -> bool {
         match builds.map(|built| built.environment.as_ref().map(|it| it.dialect() == Dialect::Three)) {
             [Some(old), Some(new)] => old != new,
-            _ => self.upgrade_to.is_some(),
+            [_, new] => new == Some(true) || self.upgrade_to.is_some(),
         }
     }
 

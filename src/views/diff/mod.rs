@@ -64,8 +64,10 @@ fn names(group: &Group) -> String {
 /// The first character of each line says what it is, as in a unified diff.
 fn body(group: &Group) -> Vec<String> {
     let lines = match &group.outcome {
-        Outcome::Broken { error } | Outcome::Unknown { error } => error.lines().map(|it| format!("  {it}")).collect(),
-        Outcome::Mended { error } => vec![format!("  it failed with: {error}")],
+        Outcome::Broken { error } | Outcome::Unknown { error } => {
+            error.text.lines().map(|it| format!("  {it}")).collect()
+        }
+        Outcome::Mended { error } => vec![format!("  it failed with: {}", error.text)],
         Outcome::Changed(changes) => change_lines(changes),
     };
     lines.iter().map(|line| printable(line).replace('\n', "\\n")).collect()
