@@ -80,6 +80,8 @@ fn validate_lists_what_puppet_7_refuses() {
           include kettle # error: relative-name
           file { '/sign': mode => 644 } # error: removed-feature
           notify { 'a': message => template('sign.erb') } # error: missing-file
+          notify { 1: } # error: removed-feature
+          notice(inline_template('<%= kernel %>')) # warning: erb-template
           nagios_host { 'urn': } # error: unknown-type
           $tea = Mint # error: unknown-type
           $pots = extlookup('pots') # error: removed-feature

@@ -2,14 +2,17 @@
 
 use kukla_compiler::Error;
 use kukla_compiler::source::Span;
+use kukla_compiler::syntax::ast::Expr;
 use kukla_ruby::erb::{Template, syntax_error};
 
 use super::Rule;
+use crate::validate::body::{calls, literal_text};
 use crate::validate::check::Check;
 use crate::validate::survey::Content;
 
 pub const RULE: Rule = Rule {
     file,
+    expression,
     ..Rule::new("erb-template", "An ERB template is not valid Ruby, or names a variable without `@` as in Puppet 3.")
 };
 
@@ -36,7 +39,21 @@ const METHODS: [&str; 16] = [
 fn file(check: &mut Check) {
     let Content::Erb = check.file.content else { return };
     let text = &check.file.source.text;
-    let span = |offset: usize, length| Span::new(offset.min(text.trim_end().len()), text.len().min(offset + length));
+    judge(check, text, |offset, length| Span::new(offset.min(text.trim_end().len()), text.len().min(offset + length)));
+}
+
+fn expression(check: &mut Check, expr: &Expr) {
+    if calls(expr, &["inline_template"]) {
+        for argument in expr.children() {
+            if let Some(text) = literal_text(argument) {
+                judge(check, text, |_, _| argument.span);
+            }
+        }
+    }
+}
+
+/// `span` places a piece of the template, given its offset and its length.
+fn judge(check: &mut Check, text: &str, span: impl Fn(usize, usize) -> Span) {
     let needs_sigils = !check.is_puppet3();
     if let Ok(template) = Template::parse(text, check.environment.dialect()) {
         for (name, offset) in template.bare_names().filter(|(name, _)| needs_sigils && !METHODS.contains(name)) {

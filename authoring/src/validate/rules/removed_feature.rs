@@ -1,17 +1,21 @@
-//! Code uses `extlookup` or a file mode without quotes, which Puppet 7 refuses.
+//! Code uses `extlookup`, or a number as a title or a file mode, which Puppet 7 refuses.
 
 use kukla_compiler::Error;
 use kukla_compiler::syntax::ast::{Expr, ExprKind};
 use kukla_model::Value;
 
 use super::Rule;
+use crate::validate::body::items;
 use crate::validate::check::Check;
 use crate::validate::declaration::{Declaration, Target};
 
 pub const RULE: Rule = Rule {
     declaration,
     expression,
-    ..Rule::new("removed-feature", "Code uses `extlookup` or a file mode without quotes, which Puppet 7 refuses.")
+    ..Rule::new(
+        "removed-feature",
+        "Code uses `extlookup`, or a number as a title or a file mode, which Puppet 7 refuses.",
+    )
 };
 
 fn expression(check: &mut Check, expr: &Expr) {
@@ -21,6 +25,14 @@ fn expression(check: &mut Check, expr: &Expr) {
     {
         let help = "move the data to Hiera, and call `lookup`";
         check.fails(call.name_span, Error::new("`extlookup` is from Puppet 3").help(help));
+    }
+    if let ExprKind::Resource(resource) = &expr.kind {
+        for title in resource.bodies.iter().flat_map(|body| items(&body.title)) {
+            if matches!(title.kind, ExprKind::Literal(Value::Int(_) | Value::Float(_))) {
+                let help = format!("write `'{}'`", check.text(title.span));
+                check.fails(title.span, Error::new("a title must be a string").help(help));
+            }
+        }
     }
 }
 
