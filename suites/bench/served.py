@@ -20,6 +20,31 @@ def real_modules() -> str:
     return subprocess.check_output([CONFORMANCE / "conformance", "modules"], text=True).strip()
 
 
+def isolate() -> None:
+    """Starts this program again in a PID and a network namespace of its own, with only loopback."""
+    if "BENCH_ISOLATED" not in os.environ:
+        os.execvpe(
+            "unshare",
+            ["unshare", "-np", "--kill-child", "--mount-proc", sys.executable, *sys.argv],
+            os.environ | {"BENCH_ISOLATED": "1", "LANG": "C.UTF-8", "RUBYOPT": "-W0"},
+        )
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+
+
+def usage(session: int) -> tuple[float, float]:
+    """CPU milliseconds and resident megabytes of a server with all its child processes."""
+    ticks = pages = 0
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            fields = stat.read_text().rpartition(")")[2].split()
+        except OSError:
+            continue
+        if int(fields[3]) == session:
+            ticks += sum(map(int, fields[11:15]))
+            pages += int(fields[21])
+    return ticks * 1000 / os.sysconf("SC_CLK_TCK"), pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
 class Master:
     def __init__(self, kukla: str, root: Path, files: dict[str, str], *more: str) -> None:
         for name, text in files.items():
