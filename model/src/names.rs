@@ -23,6 +23,12 @@ pub fn segments(name: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// What stands before the last `::`, and what after.
+pub fn split_last(name: &str) -> Option<(&str, &str)> {
+    let start = name.as_bytes().windows(2).rposition(|pair| pair == b"::")?;
+    Some((name.get(..start)?, name.get(start + 2..)?))
+}
+
 /// Shares the text if it is in lower case already.
 pub fn lower_case(name: &Str) -> Str {
     if name.is_ascii() { ascii_lower_case(name) } else { name.to_lowercase() }

@@ -1,6 +1,6 @@
 //! Reading variables.
 
-use kukla_model::names::unrooted;
+use kukla_model::names::{split_last, unrooted};
 use kukla_model::{Map, Str, Value};
 
 use super::Evaluator;
@@ -154,7 +154,7 @@ impl Evaluator {
         if !self.rules.names_are_relative {
             return Ok(self.catalog.class_scope(class));
         }
-        let written = variable.rsplit_once("::").map_or(class.text, |(class, _)| class);
+        let written = split_last(variable).map_or(class.text, |(class, _)| class);
         let name = self.catalog.full_class_name(self.scope, written)?;
         Ok(name.and_then(|name| self.catalog.class_scope(Key::new(&name))))
     }
@@ -169,7 +169,7 @@ impl Evaluator {
         if ALWAYS_DEFINED.contains(&name) {
             return Ok(Value::Undef);
         }
-        if let Some((class, _)) = name.rsplit_once("::").filter(|(class, _)| !class.is_empty()) {
+        if let Some((class, _)) = split_last(name).filter(|(class, _)| !class.is_empty()) {
             self.catalog.refuse_relative_class(self.scope, class).map_err(|error| error.at(self.locate(span)))?;
         }
         let message = || format!("unknown variable `${name}`");
@@ -204,7 +204,5 @@ pub fn unbound_parameter(name: &str) -> Error {
 
 /// The class and the variable of `::apache::port`.
 fn split_qualified(name: &str) -> Option<(&str, &str)> {
-    let name = name.strip_prefix("::").unwrap_or(name);
-    let (class, variable) = name.split_at_checked(name.bytes().rposition(|byte| byte == b':')? + 1)?;
-    Some((class.strip_suffix("::")?, variable))
+    split_last(name.strip_prefix("::").unwrap_or(name))
 }

@@ -150,5 +150,5 @@ fn check_placement(module: &Module, program: &Program) -> Result<()> {
 pub(super) fn is_loadable(name: &str) -> bool {
     let is_segment =
         |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_alphanumeric() || b"_-".contains(&it));
-    name.len() <= 1024 && name.split("::").all(is_segment)
+    name.len() <= 1024 && kukla_model::names::segments(name).all(is_segment)
 }

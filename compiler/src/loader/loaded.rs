@@ -6,11 +6,11 @@
 
 use std::sync::Arc;
 
-use kukla_model::names::unrooted;
+use kukla_model::names::{segments, split_last, unrooted};
 use kukla_model::{Map, Set, Str};
 
 use super::Environment;
-use super::autoload::is_loadable;
+use super::autoload::{Table, is_loadable};
 use super::definitions::Definitions;
 use super::imports::Importer;
 use crate::resolve::Body;
@@ -93,27 +93,32 @@ impl Loaded {
         self.first_node.as_ref()
     }
 
-    fn find<T>(&mut self, namespaces: &[Str], name: &str, table: super::autoload::Table<T>) -> Result<Option<Arc<T>>> {
+    fn find<T>(&mut self, namespaces: &[Str], name: &str, table: Table<T>) -> Result<Option<Arc<T>>> {
         for candidate in candidates(namespaces, name) {
-            let mut imports = enclosing_names(&candidate).filter(|_| is_loadable(&candidate));
-            loop {
-                let in_main = table(&self.environment.main()?.definitions).get(&candidate);
-                if let Some(found) = in_main.or_else(|| table(&self.definitions).get(&candidate)) {
-                    return Ok(Some(Arc::clone(found)));
-                }
-                match imports.next() {
-                    Some(import) => self.load(import)?,
-                    None => break,
+            if let Some(found) = self.known(&candidate, table)? {
+                return Ok(Some(found));
+            }
+            if segments(&candidate).next().is_none_or(|module| self.environment.module(module).is_none()) {
+                continue;
+            }
+            for import in enclosing_names(&candidate) {
+                if !self.tried.contains(import) && is_loadable(&candidate) {
+                    self.load(import)?;
+                    if let Some(found) = self.known(&candidate, table)? {
+                        return Ok(Some(found));
+                    }
                 }
             }
         }
         Ok(None)
     }
 
+    fn known<T>(&self, name: &str, table: Table<T>) -> Result<Option<Arc<T>>> {
+        let in_main = table(&self.environment.main()?.definitions).get(name);
+        Ok(in_main.or_else(|| table(&self.definitions).get(name)).cloned())
+    }
+
     fn load(&mut self, name: &str) -> Result<()> {
-        if self.tried.contains(name) {
-            return Ok(());
-        }
         self.tried.insert(name.into());
         let environment = &self.environment;
         let imported = environment.memo::<Imports>(name, || {
@@ -159,7 +164,7 @@ pub fn candidates(namespaces: &[Str], name: &str) -> Vec<Str> {
 
 /// `a::b::c`, `a::b` and `a`.
 fn enclosing_names(name: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(name), |name| name.rsplit_once("::").map(|(outer, _)| outer))
+    std::iter::successors(Some(name), |name| split_last(name).map(|(outer, _)| outer))
 }
 
 fn path(location: &Location) -> &str {
