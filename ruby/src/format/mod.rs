@@ -13,7 +13,7 @@ pub use inspect::{inspect, inspect_regex, inspect_str, regex_to_s, to_s};
 pub use json::{JsonLayout, to_json};
 pub use kukla_model::regex::escape as regexp_escape;
 pub use number::{float_to_s, int_to_s, parse_float, parse_integer, to_f, to_i};
-pub use sprintf::sprintf;
+pub use sprintf::{sprintf, sprintf_in};
 pub use substitute::{Occurrences, Separator, expand, gsub, replace_with, split};
 pub use symbol::Symbol;
 pub use text::{capitalize, chomp, chop, downcase, lstrip, rstrip, strip, succ, swapcase};

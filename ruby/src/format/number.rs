@@ -23,6 +23,25 @@ pub(super) fn scientific(mut text: String) -> (String, i32) {
     (text, exponent)
 }
 
+/// Since 2.4, Ruby takes a number that is within its arithmetic's error of a half for that half: 2.675 to three digits is
+/// 2.68, though the float is a little less. `kept` gives the count of digits from the exponent.
+pub(super) fn half_to_even(number: f64, kept: impl Fn(i32) -> i32) -> f64 {
+    let (_, exponent) = scientific(format!("{number:e}"));
+    let count @ 1..=14 = kept(exponent) else { return number };
+    let scale = 10f64.powi(exponent.abs());
+    let mut rest = if exponent > 0 { number / scale } else { number * scale };
+    let error = (2.0 * rest + 7.0) * f64::EPSILON * 10f64.powi(count - 1);
+    let mut digits = 0.0;
+    for _ in 1..count {
+        (digits, rest) = ((digits + rest.trunc()) * 10.0, rest.fract() * 10.0);
+    }
+    digits += rest.trunc();
+    match (rest.fract() - 0.5).abs() <= error {
+        true => format!("{}e{}", digits + digits % 2.0, exponent + 1 - count).parse().unwrap_or(number),
+        false => number,
+    }
+}
+
 /// `Integer#to_s(radix)`, for a radix from 2 to 36.
 pub fn int_to_s(value: impl Into<i128>, radix: u32) -> String {
     let (value, radix) = (value.into(), radix.clamp(2, 36));

@@ -1,8 +1,9 @@
 //! `Kernel#sprintf`.
 
 use kukla_model::Value;
+use kukla_model::settings::Dialect;
 
-use super::number::scientific;
+use super::number::{half_to_even, scientific};
 use super::{FormatError, Symbol, check_size, inspect, int_to_s, parse_float, parse_integer, to_s};
 
 /// Rust's formatter refuses a precision beyond 16 bits.
@@ -10,6 +11,11 @@ const FLOAT_PRECISION_LIMIT: usize = 10_000;
 
 /// `%<name>s` and `%{name}` look in a hash given as the only argument, whose keys may be strings or symbols.
 pub fn sprintf(format: &str, arguments: &[Value]) -> Result<String, FormatError> {
+    sprintf_in(Dialect::Seven, format, arguments)
+}
+
+/// As the Ruby of a dialect does it.
+pub fn sprintf_in(dialect: Dialect, format: &str, arguments: &[Value]) -> Result<String, FormatError> {
     let mut reader = Reader { rest: format, arguments, taken: 0, is_numbered: false };
     let mut out = String::with_capacity(format.len());
     while let Some((plain, rest)) = reader.rest.split_once('%') {
@@ -19,7 +25,7 @@ pub fn sprintf(format: &str, arguments: &[Value]) -> Result<String, FormatError>
             out.push('%');
         } else {
             let (spec, value) = reader.directive()?;
-            out.push_str(&spec.apply(value)?);
+            out.push_str(&Spec { rounds_exactly: dialect == Dialect::Three, ..spec }.apply(value)?);
         }
         check_size(out.len())?;
     }
@@ -40,6 +46,7 @@ struct Spec {
     width: usize,
     precision: Option<usize>,
     kind: char,
+    rounds_exactly: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -190,7 +197,15 @@ impl Spec {
             return Some([sign, if number.is_nan() { "NaN" } else { "Inf" }].concat());
         }
         let precision = Some(self.precision.unwrap_or(6)).filter(|&digits| digits <= FLOAT_PRECISION_LIMIT)?;
-        let (prefix, digits) = match (self.kind.to_ascii_lowercase(), value) {
+        let kind = self.kind.to_ascii_lowercase();
+        let number = match kind {
+            _ if self.rounds_exactly => number,
+            'f' => half_to_even(number.abs(), |exponent| exponent + 1 + precision as i32),
+            'e' => half_to_even(number.abs(), |_| precision as i32 + 1),
+            'g' => half_to_even(number.abs(), |_| precision.max(1) as i32),
+            _ => number,
+        };
+        let (prefix, digits) = match (kind, value) {
             ('f', Value::Int(whole)) if precision == 0 => ("", whole.unsigned_abs().to_string()),
             ('f', Value::Int(whole)) => ("", format!("{}.{}", whole.unsigned_abs(), "0".repeat(precision))),
             ('f', _) => ("", self.pointed(format!("{:.precision$}", number.abs()))),

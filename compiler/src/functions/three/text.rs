@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use kukla_model::regex::Regex;
+use kukla_model::settings::Dialect;
 use kukla_ruby::format::{self, Separator};
 use kukla_ruby::undef;
 
@@ -13,7 +14,7 @@ builtins!(
     /// Formats values as Ruby's `sprintf` does; `%d` and `%f` read a string as a number.
     #[example("sprintf('%-4s%03d', 'ab', 010)", "'ab  008'")]
     fn sprintf(format: &str, values: Rest<&Value>) -> Result<String> {
-        Ok(format::sprintf(format, &values.iter().map(undef::to_ruby).collect_vec())?)
+        Ok(format::sprintf_in(Dialect::Three, format, &values.iter().map(undef::to_ruby).collect_vec())?)
     }
 
     /// Replaces the first match, or with the flag `G` all. The other flags are `E`, `I` and `M`.

@@ -67,7 +67,7 @@ pub fn sprintf<'a>(c: &Call<'a, '_>, format: &str, arguments: &[Val<'a>]) -> Out
     let has_string_keys =
         |value: &Value| value.as_hash().is_some_and(|hash| hash.keys().any(|key| key.as_str().is_some()));
     c.sure((!format.contains(['{', '<']) || !arguments.iter().any(has_string_keys)).then_some(()))?;
-    c.give(format::sprintf(format, &arguments)?)
+    c.give(format::sprintf_in(c.vm.program.dialect, format, &arguments)?)
 }
 
 fn is_surely_no_float(text: &str) -> bool {
