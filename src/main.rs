@@ -9,12 +9,14 @@ mod views;
 
 use std::process::ExitCode;
 
+use alloc_metrics::MetricAlloc;
 use kukla_compiler::STACK_SIZE;
+use tikv_jemallocator::Jemalloc;
 
 /// Its lists of free blocks are not kept in the blocks, which a master that has been waiting no longer has in its cache.
-/// That makes a catalog 3 to 12% cheaper than with mimalloc.
+/// That makes a catalog 3 to 12% cheaper than with mimalloc. The count for each thread bounds the memory of a request.
 #[global_allocator]
-static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
+static ALLOCATOR: MetricAlloc<Jemalloc> = MetricAlloc::new(Jemalloc);
 
 /// The deep stack is not a second thread's: with one, the kernel takes 10 ms to set up the first lock-free map.
 fn main() -> ExitCode {

@@ -4,6 +4,7 @@ use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use kukla_model::Value;
+use kukla_model::allowance::Stop;
 
 use crate::source::Location;
 
@@ -29,7 +30,7 @@ pub struct Diagnostic {
     pub fault: Fault,
 }
 
-/// The kinds of error that Ruby code tells apart when it rescues one.
+/// The kinds of error that a master tells apart, or Ruby code when it rescues one.
 #[derive(Clone, Copy, Debug, Default)]
 pub enum Fault {
     #[default]
@@ -37,6 +38,8 @@ pub enum Fault {
     /// An unknown function, or arguments that it does not take.
     Call,
     Lookup,
+    /// The code is being deployed, so the same request may work later.
+    Deploying,
 }
 
 #[derive(Clone, Debug)]
@@ -63,6 +66,13 @@ impl Jump {
 #[macro_export]
 macro_rules! bail {
     ($($message:tt)*) => { return Err($crate::Error::new(format!($($message)*))) };
+}
+
+impl From<Stop> for Error {
+    #[cold]
+    fn from(stop: Stop) -> Self {
+        Self::new(stop.to_string())
+    }
 }
 
 impl Error {

@@ -1,16 +1,17 @@
 //! From a node and its facts to its catalog.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use kukla_compiler::classify::{Wanted, classify};
+use kukla_compiler::error::Fault;
 use kukla_compiler::loader::Environment;
 use kukla_compiler::message::Message;
 use kukla_compiler::node::{Authentication, Node, Trusted};
 use kukla_compiler::{Compiled, Options, Serialized, compile, compile_to_json};
 use kukla_model::catalog::{self, Catalog};
-use kukla_model::{Hash, Str, Value};
+use kukla_model::{Hash, Str, Value, allowance};
 
 use crate::x509::Subject;
 use crate::{Master, refusal};
@@ -84,10 +85,11 @@ impl Master {
             Reclassified::Follow | Reclassified::Redirect => Wanted::Preferred(&asked),
             Reclassified::Stay => Wanted::Required(&asked),
         };
+        let patience = self.config.settings.deployment_timeout;
         let classification = classify(&self.config.settings, &name, wanted)?;
         let environment = classification.environment.clone();
         if environment != asked && if_reclassified == Reclassified::Redirect {
-            self.site.environment(&environment)?;
+            self.site.with_environment(&environment, patience, |_| ())?;
             let empty = Catalog { name, environment, catalog_format: catalog::FORMAT, ..Catalog::default() };
             return Ok(Outcome::Redirected(empty.into()));
         }
@@ -102,9 +104,12 @@ impl Master {
         let node = classification.apply(Node { name, facts, trusted, server_facts, ..Node::default() });
         let options = Options { messages, inventory: self.store.inventory(), ..Options::default() };
         let start = Instant::now();
-        let compiled = self.site.with_environment(&environment, |loaded| T::compile(loaded, &node, options.clone()));
+        let compile = |loaded: &Arc<Environment>| T::compile(loaded, &node, options.clone());
+        let compiled = self.site.with_environment(&environment, patience, compile)?;
         self.metrics.compile_failures.inc_by(compiled.is_err().into());
         let compiled = compiled?;
+        // The code may have rescued the error.
+        allowance::check()?;
         let time = start.elapsed();
         self.metrics.compile_seconds.observe(time.as_secs_f64());
         let (resources, ms) = (compiled.resource_count(), time.as_micros() as f64 / 1000.0);
@@ -119,12 +124,17 @@ impl Master {
     }
 
     /// One that does not exist is a 404, on which an agent falls back to its default environment.
-    pub(crate) fn environment(&self, name: &str) -> Result<Arc<Environment>> {
-        self.site.environment(name).map_err(|error| match self.site.environment_names() {
-            Ok(names) if !names.iter().any(|known| known == name) => {
+    pub(crate) fn in_environment<T>(
+        &self,
+        name: &str,
+        patience: Duration,
+        work: impl FnMut(&Arc<Environment>) -> Result<T>,
+    ) -> Result<T> {
+        self.site.with_environment(name, patience, work).map_err(|error| match self.site.environment_names() {
+            Ok(names) if !matches!(error.fault, Fault::Deploying) && !names.iter().any(|known| known == name) => {
                 refusal!(NOT_FOUND, "Could not find environment '{name}'")
             }
             _ => error.into(),
-        })
+        })?
     }
 }

@@ -5,6 +5,7 @@
 
 pub mod ca;
 mod catalog;
+mod client;
 pub mod config;
 mod dashboard;
 pub mod db;
@@ -30,7 +31,8 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use kukla_compiler::STACK_SIZE;
 use kukla_compiler::loader::Site;
-use kukla_model::settings::Dialect;
+use kukla_model::allowance::Memory;
+use kukla_model::settings::{Dialect, Settings};
 use kukla_model::{Map, Str, Value};
 
 pub use server::serve;
@@ -47,6 +49,7 @@ const ENROLMENT_STACK: usize = 2 << 20;
 /// A report processor that hangs must hold up only reports.
 const REPORT_THREADS: usize = 8;
 const REPORT_QUEUE: usize = 512;
+const MEGABYTES_FOR_EACH_SLOT: usize = 64;
 
 /// All that requests share.
 pub struct Master {
@@ -61,6 +64,7 @@ pub struct Master {
     store: Arc<store::Store>,
     server_facts: Map<Str, Value>,
     checksums: files::Checksums,
+    memory: Arc<Memory>,
     compiles: Queue,
     enrolments: Queue,
     reports: Queue,
@@ -83,11 +87,6 @@ impl Master {
         }
         let database = Arc::new(Database::open(config.database.clone())?);
         let authority = config.ca.is_enabled.then(|| Authority::open_or_create(&config, &database)).transpose()?;
-        // Twice the cores, because a compile may wait for the classifier, a Ruby worker or the database.
-        let threads = match settings.compile_threads {
-            0 => 2 * std::thread::available_parallelism().map_or(1, usize::from),
-            threads => threads,
-        };
         Ok(Self {
             authority: authority.map(Arc::new),
             foreign_revocations: tls::RevocationFile::new(&config),
@@ -97,9 +96,10 @@ impl Master {
             store: Arc::new(store::Store::new(database.clone(), settings)?),
             server_facts,
             checksums: files::Checksums::default(),
-            compiles: Queue::new("compile", threads, settings.compile_queue, STACK_SIZE)?,
-            enrolments: Queue::new("enrolment", ENROLMENT_THREADS, ENROLMENT_QUEUE, ENROLMENT_STACK)?,
-            reports: Queue::new("report", REPORT_THREADS, REPORT_QUEUE, STACK_SIZE)?,
+            memory: shared_memory(settings),
+            compiles: Queue::new("compile", settings.compile_slots(), settings.compile_queue, STACK_SIZE),
+            enrolments: Queue::new("enrolment", ENROLMENT_THREADS, ENROLMENT_QUEUE, ENROLMENT_STACK),
+            reports: Queue::new("report", REPORT_THREADS, REPORT_QUEUE, STACK_SIZE),
             report_client: processors::http_client(settings),
             metrics: metrics::Metrics::default(),
             config,
@@ -111,6 +111,16 @@ impl Master {
     fn is_puppet_3(&self) -> bool {
         *self.is_puppet_3.get_or_init(|| speaks_puppet_3(&self.site, &self.config))
     }
+}
+
+fn shared_memory(settings: &Settings) -> Arc<Memory> {
+    let each = settings.max_request_memory;
+    let total = match settings.max_total_memory {
+        0 => each.saturating_mul(2).max(settings.compile_slots().saturating_mul(MEGABYTES_FOR_EACH_SLOT)),
+        total => total,
+    };
+    // A node never gets more than half, and must not be told to come back for it.
+    Memory::new(total.saturating_mul(1 << 20), each.min(total / 2).saturating_mul(1 << 20))
 }
 
 /// Returns the version of Puppet to report. The code is forgotten again, since a deployment may be yet to come.

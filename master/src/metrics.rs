@@ -19,6 +19,7 @@ pub struct Metrics {
     pub compile_seconds: Histogram,
     pub compile_failures: Counter,
     pub compile_queue: Gauge,
+    pub request_memory: Gauge,
     pub connections: Gauge,
     pub handshake_failures: Counter,
 }
@@ -45,6 +46,7 @@ impl Default for Metrics {
             compile_seconds: add(&mut registry, "compile_seconds", "Time to compile a catalog", seconds()),
             compile_failures: add(&mut registry, "compile_failures", "Compiles that failed", Counter::default()),
             compile_queue: add(&mut registry, "compile_queue", "Compiles running or waiting", Gauge::default()),
+            request_memory: add(&mut registry, "request_memory_bytes", "Memory that requests hold", Gauge::default()),
             connections: add(&mut registry, "connections", "Open connections", Gauge::default()),
             handshake_failures: add(&mut registry, "handshake_failures", "Failed TLS handshakes", Counter::default()),
             registry,

@@ -22,7 +22,6 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::queue::blocking;
 use crate::routes::{self, Peer};
-use crate::store::Store;
 use crate::x509::Certificate;
 use crate::{Master, tls};
 
@@ -31,6 +30,8 @@ const GRACE: Duration = Duration::from_secs(30);
 const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(3600);
 /// How long the facts and the catalog of a compile may wait to be stored.
 const BACKLOG_INTERVAL: Duration = Duration::from_secs(1);
+/// How long a changed or deleted environment may keep its memory and its workers.
+const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 const MAX_BLOCKING_THREADS: usize = 64;
 /// Bounds a request's head. A catalog request by GET has the facts in its URL.
 const MAX_BUFFER: usize = 128 << 10;
@@ -58,8 +59,9 @@ async fn accept_until_stopped(master: Arc<Master>, tls: Arc<ServerConfig>) -> Re
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let (renewed, tls) = watch::channel(tls);
     tokio::spawn(maintain(master.clone(), renewed, signal(SignalKind::hangup())?));
-    tokio::spawn(every(BACKLOG_INTERVAL, master.clone(), Store::flush_or_warn));
-    tokio::spawn(every(MAINTENANCE_INTERVAL, master.clone(), Store::expire_or_warn));
+    tokio::spawn(every(BACKLOG_INTERVAL, master.clone(), |master| master.store.flush_or_warn()));
+    tokio::spawn(every(MAINTENANCE_INTERVAL, master.clone(), |master| master.store.expire_or_warn()));
+    tokio::spawn(every(SWEEP_INTERVAL, master.clone(), |master| master.site.sweep()));
     let (host, port) = (&master.config.listener.host, master.config.listener.port);
     let listener = listen(master).await.with_context(|| format!("could not listen on {host}, port {port}"))?;
     crate::dashboard::start(master, tls.clone()).await?;
@@ -136,11 +138,11 @@ async fn maintain(master: Arc<Master>, renewed: watch::Sender<Arc<ServerConfig>>
     }
 }
 
-async fn every(interval: Duration, master: Arc<Master>, chore: fn(&Store)) {
+async fn every(interval: Duration, master: Arc<Master>, chore: fn(&Master)) {
     loop {
-        let store = master.store.clone();
+        let master = master.clone();
         // A chore logs its own failures.
-        let _ = tokio::task::spawn_blocking(move || chore(&store)).await;
+        let _ = tokio::task::spawn_blocking(move || chore(&master)).await;
         sleep(interval).await;
     }
 }

@@ -1,5 +1,6 @@
 //! What crosses a wire or a disk: values, catalogs, facts, reports, schemas and settings.
 
+pub mod allowance;
 pub mod catalog;
 pub mod checksum;
 pub mod facts;

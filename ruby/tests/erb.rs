@@ -98,6 +98,8 @@ fn workers() -> Option<Arc<Pool>> {
         puppet_version,
         dialect: Dialect::Seven,
         time_limit: Duration::from_secs(600),
+        max_idle: 16,
+        is_for_server: false,
     };
     has_ruby.then(|| Arc::new(Pool::new(config)))
 }

@@ -38,7 +38,7 @@ impl Compiler {
 
     fn run_in(&self, environment: &str, code: &str) -> Result<Value, String> {
         let node = Node::local("web1", Value::hash_of([("code", code)]));
-        let work = || self.0.with_environment(environment, |loaded| compile(loaded, &node, Options::default()));
+        let work = || compile(&self.0.environment(environment)?, &node, Options::default());
         let compiled = std::thread::scope(|scope| {
             std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work).unwrap().join().unwrap()
         });

@@ -56,6 +56,7 @@ impl Evaluator {
                 return Ok(member);
             }
         }
+        kukla_model::allowance::check_memory()?;
         let callee = self.callee(call.callee.key())?;
         if call.last_use.is_some() && !callee.0.sees_scope() {
             self.release(call.last_use);

@@ -24,6 +24,7 @@ impl Evaluation for Evaluator {
     }
 
     fn run(&mut self, scope: ScopeId, inherited: Option<ScopeId>, body: &Body) -> Result<()> {
+        kukla_model::allowance::check()?;
         let global = self.scopes[self.catalog.scopes[scope].parent.unwrap_or(TOP)].global;
         self.scopes.add(Scope::new(Bindings::new(&body.slots), inherited.or(Some(global)), global));
         let category = if body.kind == BodyKind::Class { Category::Class } else { Category::Define };

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use kukla_model::Value;
+use kukla_model::{Value, allowance};
 
 use super::Evaluator;
 use crate::values::limits::Extents;
@@ -56,6 +56,6 @@ impl Evaluator {
         if self.budget.iterations.is_multiple_of(1024) && self.budget.started.elapsed() > MAX_DURATION {
             bail!("the compile took more than {} seconds", MAX_DURATION.as_secs());
         }
-        Ok(())
+        Ok(allowance::check()?)
     }
 }

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use foldhash::fast::{FixedState, RandomState};
+use kukla_model::allowance;
 use papaya::Equivalent;
 
 use crate::Result;
@@ -72,6 +73,10 @@ impl Cache {
             return Ok(known);
         }
         let value = make()?;
+        // The value may hold the failure of a request that was stopped, which is no fault of the environment's.
+        if allowance::stopped().is_some() {
+            return Ok(value);
+        }
         let mut length = Length(0);
         key.hash(&mut length);
         self.weight.fetch_add(ENTRY_WEIGHT + 3 * length.0, Ordering::Relaxed);

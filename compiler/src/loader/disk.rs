@@ -9,7 +9,7 @@ use kukla_model::Str;
 use parking_lot::Mutex;
 
 use super::cache::{Cache, MemoTable};
-use super::watch::{Interest, Watcher};
+use super::watch::{Change, Interest, Watcher};
 use crate::source::{Source, Span};
 use crate::{Error, Result, memo_table};
 
@@ -47,6 +47,23 @@ impl Disk {
 
     pub fn has_changed(&self) -> bool {
         self.watcher.as_ref().is_some_and(|watcher| watcher.lock().has_changed())
+    }
+
+    pub fn has_reported_change(&self) -> bool {
+        self.watcher.as_ref().is_some_and(|watcher| watcher.lock().has_reported_change())
+    }
+
+    pub fn changed_paths(&self) -> Vec<PathBuf> {
+        self.watcher.as_ref().map(|watcher| watcher.lock().changed_paths()).unwrap_or_default()
+    }
+
+    /// Of what has been looked at since the last call, all that had changed shortly before.
+    pub fn take_recent(&self) -> Vec<Change> {
+        self.watcher.as_ref().map(|watcher| std::mem::take(&mut watcher.lock().recent)).unwrap_or_default()
+    }
+
+    pub fn is_watched(&self) -> bool {
+        self.watcher.is_some()
     }
 
     pub fn read(&self, path: &Path) -> Result<Option<Arc<Source>>> {

@@ -58,8 +58,17 @@ impl Environment {
     }
 
     pub(super) fn is_current(&self) -> bool {
-        let is_held = self.layout.timeout.allows(self.opened.elapsed());
-        !self.disk.cache.is_full() && (is_held || !self.disk.has_changed())
+        !self.disk.cache.is_full() && (self.is_held() || !self.disk.has_changed())
+    }
+
+    /// Like `!is_current()`, but cheap enough to ask of all environments all the time, as it compares no timestamps.
+    pub(super) fn is_plainly_outdated(&self) -> bool {
+        let is_deleted = !self.root().exists() && self.exists(self.root());
+        is_deleted || (!self.is_held() && self.disk.has_reported_change())
+    }
+
+    fn is_held(&self) -> bool {
+        self.layout.timeout.allows(self.opened.elapsed())
     }
 
     /// Makes any later change below these folders replace the environment at once. False if that cannot be promised.

@@ -81,7 +81,13 @@ impl Layout {
     /// The environment that the `environment` setting names.
     fn configured(disk: &Disk, settings: &Settings) -> Result<Self> {
         let name = settings.environment.as_str();
-        let Some(folders) = environment_folders(disk, settings)? else { return Ok(Self::classic(settings)) };
+        // Listing the others would make this environment change whenever one of them comes or goes.
+        let mut own = settings.environmentpath.iter().map(|folder| folder.join(name));
+        let folders = match own.find(|root| is_environment_name(name) && disk.presence(root) == Presence::Folder) {
+            Some(root) => Some(Map::from_iter([(name.into(), root)])),
+            None => environment_folders(disk, settings)?,
+        };
+        let Some(folders) = folders else { return Ok(Self::classic(settings)) };
         if settings.has_environment_section() {
             let error = Error::new(format!("{} has a section [{name}]", settings.config.display()));
             return Err(

@@ -8,6 +8,7 @@ mod bodies;
 mod cache;
 mod checkout;
 mod definitions;
+mod deployment;
 mod disk;
 mod environment;
 mod glob;

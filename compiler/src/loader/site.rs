@@ -2,31 +2,33 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use kukla_model::Str;
 use kukla_model::settings::Settings;
-use parking_lot::Mutex;
+use kukla_model::{Map, Str, allowance};
+use parking_lot::{Mutex, RwLock};
 
 use super::checkout::Folder;
 use super::disk::Disk;
 use super::inference::Opener;
 use super::layout::{Overrides, environment_folders, is_environment_name};
 use super::watch::Watcher;
-use super::{Entry, Environment, remembered};
+use super::{Entry, Environment, deployment, remembered};
 use crate::source::Source;
 use crate::{Result, bail};
 
 /// In a classic site any name is an environment, and agents choose the name.
 const MAX_LOADED_ENVIRONMENTS: usize = 512;
-/// How often work is tried while files keep changing under it.
-const MAX_ATTEMPTS: usize = 4;
+/// How often work is tried while files keep changing under it, however long that takes.
+const MIN_ATTEMPTS: usize = 4;
 
 pub struct Site {
     settings: Arc<Settings>,
     follows_changes: bool,
     overrides: Overrides,
     dialect_file: Option<PathBuf>,
-    loaded: papaya::HashMap<Str, Arc<Environment>>,
+    /// An environment is never dropped while this is locked, since that waits for its workers to end.
+    loaded: RwLock<Map<Str, Arc<Environment>>>,
     /// Held while an environment is opened, so that a burst of requests shares one.
     opening: Mutex<()>,
 }
@@ -44,7 +46,7 @@ impl Site {
             follows_changes: false,
             overrides: Overrides::default(),
             dialect_file: None,
-            loaded: papaya::HashMap::new(),
+            loaded: RwLock::default(),
             opening: Mutex::new(()),
         }
     }
@@ -90,27 +92,54 @@ impl Site {
         self.current(name).map_or_else(|| self.open(name), Ok)
     }
 
-    /// Runs `work`, and runs it again if the environment changed meanwhile: files load on demand, so it might have
-    /// seen some from before a deployment and some from after.
-    pub fn with_environment<T>(&self, name: &str, mut work: impl FnMut(&Arc<Environment>) -> Result<T>) -> Result<T> {
-        for _ in 1..MAX_ATTEMPTS {
-            let environment = self.environment(name)?;
+    /// Runs `work` on one whole deployment. Files load on demand, so it may see some from before a deployment and some
+    /// from after. It is then run again once that has ended, or fails with `Fault::Deploying` after `patience`.
+    pub fn with_environment<T>(
+        &self,
+        name: &str,
+        patience: Duration,
+        mut work: impl FnMut(&Arc<Environment>) -> T,
+    ) -> Result<T> {
+        let deadline = Instant::now() + patience.min(Duration::from_secs(u32::MAX.into()));
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            let environment = match self.environment(name) {
+                Ok(environment) => environment,
+                Err(_) if is_environment_name(name) && deployment::await_arrival(&self.settings, name, deadline)? => {
+                    continue;
+                }
+                Err(error) => return Err(error),
+            };
             let outcome = work(&environment);
-            if environment.is_current() {
-                return outcome;
+            if environment.await_deployment(deadline)? {
+                // Not even `environment_timeout` keeps half a deployment.
+                self.forget(|loaded| std::ptr::eq(loaded, &*environment));
+            } else if environment.is_current()
+                || (attempts >= MIN_ATTEMPTS && environment.has_only_incidental_changes())
+            {
+                return Ok(outcome);
+            }
+            allowance::check()?;
+            if attempts >= MIN_ATTEMPTS && Instant::now() >= deadline {
+                return Err(deployment::keeps_changing(name));
             }
         }
-        work(&self.environment(name)?)
     }
 
     /// Forgets one environment, or all.
     pub fn flush(&self, name: Option<&str>) {
-        self.loaded.pin().retain(|loaded, _| name.is_some_and(|name| loaded != name));
+        self.forget(|loaded| name.is_none_or(|name| loaded.name() == name));
+    }
+
+    /// Forgets the environments that were changed or deleted, which no request may ever ask for again.
+    pub fn sweep(&self) {
+        self.forget(Environment::is_plainly_outdated);
     }
 
     /// The environments that are in memory, in no order.
     pub fn loaded(&self) -> Vec<Arc<Environment>> {
-        self.loaded.pin().values().cloned().collect()
+        self.loaded.read().values().cloned().collect()
     }
 
     pub fn environment_names(&self) -> Result<Vec<Str>> {
@@ -120,8 +149,14 @@ impl Site {
         })
     }
 
+    fn forget(&self, is_unwanted: impl Fn(&Environment) -> bool) {
+        for unwanted in self.loaded().iter().filter(|environment| is_unwanted(environment)) {
+            self.loaded.write().retain(|_, loaded| !Arc::ptr_eq(loaded, unwanted));
+        }
+    }
+
     fn current(&self, name: &str) -> Option<Arc<Environment>> {
-        let environment = self.loaded.pin().get(name).cloned();
+        let environment = self.loaded.read().get(name).cloned();
         environment.filter(|environment| environment.is_current())
     }
 
@@ -143,13 +178,10 @@ impl Site {
             environment = remembered::hold(environment, &opener, file, name)?;
         }
         let environment = Arc::new(environment);
-        let loaded = self.loaded.pin();
-        if loaded.len() >= MAX_LOADED_ENVIRONMENTS
-            && let Some((oldest, _)) = loaded.iter().min_by_key(|(_, environment)| environment.opened)
-        {
-            loaded.remove(oldest);
-        }
+        let mut loaded = self.loaded.write();
         loaded.insert(name.into(), Arc::clone(&environment));
+        let _oldest = (loaded.len() > MAX_LOADED_ENVIRONMENTS).then(|| loaded.shift_remove_index(0));
+        drop(loaded);
         Ok(environment)
     }
 

@@ -2,6 +2,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use kukla_model::Value;
 use kukla_model::settings::Role;
@@ -82,13 +83,13 @@ fn work_never_sees_half_of_a_deployment() {
     symlink("../../current", confdir.path("ENV")).unwrap();
     symlink("v1", confdir.path("current")).unwrap();
     symlink("v2", confdir.path("next")).unwrap();
-    let seen = confdir.site().with_environment("production", |environment| {
+    let seen = confdir.site().with_environment("production", Duration::MAX, |environment| {
         let read = |name| environment.read(environment.root().join(name)).unwrap().unwrap().text.clone();
         let first = read("a");
         if first == "1" {
             fs::rename(confdir.path("next"), confdir.path("current")).unwrap();
         }
-        Ok(first + &read("b"))
+        first + &read("b")
     });
     assert_eq!(seen.unwrap(), "22");
 }

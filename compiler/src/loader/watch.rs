@@ -5,9 +5,11 @@
 //! are swapped in by rename. Where the kernel cannot report changes, timestamps are compared instead.
 
 use std::ffi::OsString;
+use std::fs::Metadata;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use foldhash::{HashMap, HashSet};
 use inotify::{Event, EventMask, Inotify, WatchDescriptor, WatchMask};
@@ -28,6 +30,16 @@ const ZFS: FsType = FsType(0x2fc1_2fc1);
 
 const NAME_CHANGES: WatchMask = WatchMask::CREATE.union(WatchMask::DELETE).union(WatchMask::MOVE);
 
+/// A deployment is taken to be over this long after it changed a file.
+pub(super) const RECENT: Duration = Duration::from_secs(600);
+
+/// When a path last changed. For one that does not exist, that is when the nearest folder above it did.
+#[derive(Clone)]
+pub(super) struct Change {
+    pub path: PathBuf,
+    pub time: SystemTime,
+}
+
 /// What was learned about a path.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Interest {
@@ -43,11 +55,15 @@ pub(super) struct Watcher {
     /// For each path, whether events cover the whole way to it.
     routes: HashMap<PathBuf, bool>,
     polled: Vec<(PathBuf, Interest, Option<Stamp>)>,
-    has_changed: bool,
+    /// Since they were observed. An empty path stands for events that were lost.
+    changed: HashSet<PathBuf>,
+    /// Shortly before they were observed.
+    pub recent: Vec<Change>,
 }
 
 #[derive(Default)]
 struct Watch {
+    path: PathBuf,
     names: HashSet<OsString>,
     is_listed: bool,
 }
@@ -56,6 +72,13 @@ struct Watch {
 struct Stamp {
     identity: (u64, u64),
     version: Option<(u64, i64, i64)>,
+}
+
+impl Change {
+    pub fn if_recent(path: &Path) -> Option<Self> {
+        let time = change_time(&path.ancestors().find_map(|path| path.metadata().ok())?);
+        (age(time)? < RECENT).then(|| Self { path: path.to_owned(), time })
+    }
 }
 
 impl Watcher {
@@ -69,13 +92,32 @@ impl Watcher {
         if !is_covered {
             self.polled.push((path.to_owned(), interest, stamp(path, interest)));
         }
+        self.recent.extend(Change::if_recent(path));
     }
 
     pub fn has_changed(&mut self) -> bool {
-        self.has_changed = self.has_changed
-            || self.drain_events()
-            || self.polled.iter().any(|(path, interest, before)| stamp(path, *interest) != *before);
-        self.has_changed
+        if !self.has_reported_change() {
+            self.compare_stamps();
+        }
+        !self.changed.is_empty()
+    }
+
+    pub fn has_reported_change(&mut self) -> bool {
+        if self.changed.is_empty() {
+            self.drain_events();
+        }
+        !self.changed.is_empty()
+    }
+
+    pub fn changed_paths(&mut self) -> Vec<PathBuf> {
+        self.drain_events();
+        self.compare_stamps();
+        self.changed.iter().cloned().collect()
+    }
+
+    fn compare_stamps(&mut self) {
+        let differing = self.polled.iter().filter(|(path, interest, before)| stamp(path, *interest) != *before);
+        self.changed.extend(differing.map(|(path, ..)| path.clone()));
     }
 
     fn watch_route(&mut self, path: &Path) -> bool {
@@ -103,34 +145,49 @@ impl Watcher {
         let writes = if path.is_dir() { WatchMask::empty() } else { WatchMask::MODIFY };
         match events.watches().add(path, NAME_CHANGES | WatchMask::ATTRIB | writes) {
             Ok(descriptor) => {
-                narrow(self.watches.entry(descriptor).or_default());
+                narrow(
+                    self.watches.entry(descriptor).or_insert_with(|| Watch { path: path.into(), ..Watch::default() }),
+                );
                 statfs::statfs(path).is_ok_and(|system| LOCAL_FILE_SYSTEMS.contains(&system.filesystem_type()))
             }
             Err(error) => matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory),
         }
     }
 
-    fn drain_events(&mut self) -> bool {
-        let Some(inotify) = &mut self.events else { return false };
+    fn drain_events(&mut self) {
+        let Some(inotify) = &mut self.events else { return };
         let mut buffer = [0; 4096];
         loop {
-            match inotify.read_events(&mut buffer) {
-                Ok(mut events) => {
-                    if events.any(|event| self.watches.get(&event.wd).is_none_or(|watch| watch.is_hit_by(&event))) {
-                        return true;
-                    }
-                }
-                Err(error) => return error.kind() != ErrorKind::WouldBlock,
+            let events = match inotify.read_events(&mut buffer) {
+                Ok(events) => events,
+                Err(error) => return self.changed.extend((error.kind() != ErrorKind::WouldBlock).then(PathBuf::new)),
+            };
+            for event in events {
+                let watch = self.watches.get(&event.wd);
+                self.changed.extend(watch.map_or(Some(PathBuf::new()), |watch| watch.path_hit_by(&event)));
             }
         }
     }
 }
 
 impl Watch {
-    fn is_hit_by(&self, event: &Event<&std::ffi::OsStr>) -> bool {
+    fn path_hit_by(&self, event: &Event<&std::ffi::OsStr>) -> Option<PathBuf> {
+        let Some(name) = event.name else { return Some(self.path.clone()) };
         let changes_listing = self.is_listed && !event.mask.contains(EventMask::ATTRIB);
-        changes_listing || event.name.is_none_or(|name| self.names.contains(name))
+        (changes_listing || self.names.contains(name)).then(|| self.path.join(name))
     }
+}
+
+/// Unlike the time of modification, no tool can set this.
+pub(super) fn change_time(file: &Metadata) -> SystemTime {
+    let seconds = Duration::from_secs(file.ctime().unsigned_abs());
+    let since_epoch = seconds + Duration::from_nanos(file.ctime_nsec().unsigned_abs());
+    SystemTime::UNIX_EPOCH.checked_add(since_epoch).unwrap_or(SystemTime::UNIX_EPOCH)
+}
+
+/// `None` for a time in the future, which tells nothing.
+pub(super) fn age(time: SystemTime) -> Option<Duration> {
+    time.elapsed().ok()
 }
 
 fn stamp(path: &Path, interest: Interest) -> Option<Stamp> {

@@ -20,6 +20,11 @@ impl Environment {
                 puppet_version: settings.puppet_version().into(),
                 dialect: self.dialect(),
                 time_limit: settings.ruby_timeout,
+                max_idle: match settings.max_idle_ruby_workers {
+                    0 => settings.compile_slots().saturating_mul(2).max(16),
+                    most => most,
+                },
+                is_for_server: self.disk.is_watched(),
             }))
         })
     }

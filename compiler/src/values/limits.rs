@@ -4,32 +4,35 @@ use std::any::Any;
 use std::sync::{Arc, Weak};
 
 use foldhash::HashMap;
-use kukla_model::Value;
+use kukla_model::{Value, allowance};
 
 use crate::{Result, bail};
 
 pub const MAX_STRING_BYTES: usize = 128 << 20;
 pub const MAX_ITEMS: usize = 10_000_000;
+const MAX_VALUE_BYTES: usize = 256 << 20;
 const MAX_VALUE_DEPTH: usize = 100;
 
 pub fn check_string(bytes: usize) -> Result<()> {
     if bytes > MAX_STRING_BYTES {
         bail!("a string grew past {} MiB", MAX_STRING_BYTES >> 20);
     }
-    Ok(())
+    Ok(allowance::check_memory()?)
 }
 
 pub fn check_items(count: usize) -> Result<()> {
     if count > MAX_ITEMS {
         bail!("a value grew past {MAX_ITEMS} items");
     }
-    Ok(())
+    Ok(allowance::check_memory()?)
 }
 
 /// How large a value is to walk, counting a shared part each time that it appears.
 #[derive(Clone, Copy)]
 struct Extent {
     items: usize,
+    /// Of its strings.
+    bytes: usize,
     depth: usize,
 }
 
@@ -55,7 +58,9 @@ impl Extents {
             Value::Hash(entries) => self.of_parts(entries, entries.iter().flat_map(|(key, value)| [key, value]), level),
             Value::Deferred(call) => self.of_parts(call, call.arguments.iter(), level),
             Value::Sensitive(secret) => self.of_parts(secret, std::iter::once(&**secret), level),
-            _ => Ok(Extent { items: 1, depth: 0 }),
+            Value::String(text) => Ok(Extent { items: 1, bytes: text.len(), depth: 0 }),
+            Value::Binary(bytes) => Ok(Extent { items: 1, bytes: bytes.len(), depth: 0 }),
+            _ => Ok(Extent { items: 1, bytes: 0, depth: 0 }),
         }
     }
 
@@ -71,10 +76,15 @@ impl Extents {
             return Ok(*extent);
         }
         check_depth(level)?;
-        let mut extent = Extent { items: 1, depth: 1 };
+        let mut extent = Extent { items: 1, bytes: 0, depth: 1 };
         for part in parts {
             let inner = self.of(part, level + 1)?;
-            extent = Extent { items: extent.items + inner.items, depth: extent.depth.max(inner.depth + 1) };
+            extent.items += inner.items;
+            extent.bytes += inner.bytes;
+            extent.depth = extent.depth.max(inner.depth + 1);
+        }
+        if extent.bytes > MAX_VALUE_BYTES {
+            bail!("the strings in a value grew past {} MiB", MAX_VALUE_BYTES >> 20);
         }
         check_items(extent.items).and(check_depth(extent.depth))?;
         if extent.items > Self::WORTH_REMEMBERING {

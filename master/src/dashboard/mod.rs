@@ -53,7 +53,7 @@ struct Visit<'a> {
 type Shared = State<Arc<Dashboard>>;
 
 fn router(master: &Arc<Master>, token: access::Token, is_encrypted: bool) -> Result<Router> {
-    let pages = Queue::new("dashboard", THREADS, QUEUE, STACK)?;
+    let pages = Queue::new("dashboard", THREADS, QUEUE, STACK);
     let dashboard = Arc::new(Dashboard { master: master.clone(), token, is_encrypted, pages });
     Ok(Router::new()
         .route("/", serving(fleet::page))

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -44,6 +44,8 @@ pub struct Metadata {
     #[serde(rename = "type")]
     kind: &'static str,
     destination: Option<String>,
+    #[serde(skip)]
+    changed: (i64, i64),
 }
 
 #[derive(Debug, Serialize)]
@@ -54,6 +56,12 @@ struct Checksum {
 }
 
 impl Metadata {
+    /// The path of the one that changed last.
+    pub fn newest(listing: &[Self]) -> Option<PathBuf> {
+        let newest = listing.iter().max_by_key(|metadata| metadata.changed)?;
+        Some(Path::new(&newest.path).join(newest.relative_path.as_deref()?))
+    }
+
     pub(super) fn at(self, relative_path: String) -> Self {
         Self { relative_path: Some(relative_path), ..self }
     }
@@ -103,6 +111,7 @@ impl Inspector<'_> {
             mode,
             checksum: Checksum { kind: checksum.name(), value: sum.map(|sum| format!("{{{}}}{sum}", checksum.name())) },
             kind,
+            changed: (status.ctime(), status.ctime_nsec()),
             destination: status.is_symlink().then(|| Some(path.read_link().ok()?.to_string_lossy().into())).flatten(),
         })
     }

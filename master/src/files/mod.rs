@@ -53,6 +53,11 @@ impl Target {
         File::open(real).map_err(|error| self.unreadable(&error))
     }
 
+    /// Everywhere that it may be.
+    pub fn places(&self) -> impl Iterator<Item = &Path> {
+        self.candidates.iter().map(PathBuf::as_path)
+    }
+
     fn existing(&self) -> impl Iterator<Item = &Path> {
         self.candidates.iter().map(PathBuf::as_path).filter(|path| path.symlink_metadata().is_ok())
     }

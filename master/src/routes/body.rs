@@ -1,6 +1,6 @@
-//! Reads bodies within limits of size and time, and writes JSON answers.
+//! Reads bodies within limits of size, time and memory, and writes JSON answers.
 
-use std::io::{Read, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -14,10 +14,12 @@ use flate2::Compression;
 use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 use http_body_util::BodyExt;
+use kukla_model::allowance::{self, Reservation};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, timeout_at};
 
+use crate::client::{self, Client};
 use crate::{Master, refusal, refuse};
 
 pub const JSON: &str = "application/json";
@@ -28,6 +30,8 @@ pub const SMALL: usize = 1 << 20;
 const TIME_PER_BYTE: Duration = Duration::from_millis(1);
 /// Smaller answers fit in one packet anyway.
 const WORTH_COMPRESSING: usize = 1024;
+/// Smaller JSON cannot take much memory, and is quicker to parse whole.
+const WORTH_CHECKING: usize = 256 << 10;
 
 /// A body as it arrives.
 pub struct Chunks {
@@ -58,9 +62,14 @@ impl Chunks {
         self.deadline = (self.deadline + earned).min(Instant::now() + self.patience);
         Ok(Some(chunk))
     }
+
+    async fn discard(mut self) {
+        while let Ok(Some(_)) = self.next().await {}
+    }
 }
 
 /// A whole body, perhaps still compressed. Decoding takes time, and is left to the thread that does the work.
+#[derive(Clone)]
 pub struct Upload {
     bytes: Vec<u8>,
     is_compressed: bool,
@@ -80,8 +89,14 @@ impl Upload {
             Some(_) => refuse!(UNSUPPORTED_MEDIA_TYPE, "a request can be compressed only with gzip"),
         };
         let (mut chunks, mut bytes) = (Chunks::new(master, request.into_body(), limit), Vec::new());
+        let client = Client::current();
         while let Some(chunk) = chunks.next().await? {
             bytes.extend_from_slice(&chunk);
+            if let Err(stop) = client.allowance.reserve(bytes.len()) {
+                drop(bytes);
+                chunks.discard().await;
+                return Err(client::refused(stop));
+            }
         }
         Ok(Self { bytes, is_compressed, limit })
     }
@@ -102,6 +117,16 @@ impl Upload {
     }
 }
 
+/// Stops whatever reads from it, once that has used too much memory.
+struct WithinAllowance<R>(R);
+
+impl<R: Read> Read for WithinAllowance<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        allowance::check_memory().map_err(io::Error::other)?;
+        self.0.read(buffer)
+    }
+}
+
 /// The limit for facts and reports.
 pub fn large(master: &Master) -> usize {
     master.config.settings.max_request_size.saturating_mul(1 << 20)
@@ -109,7 +134,7 @@ pub fn large(master: &Master) -> usize {
 
 pub fn decompressed(decoder: impl Read, limit: usize) -> Result<Vec<u8>> {
     let mut plain = Vec::new();
-    let read = decoder.take((limit as u64).saturating_add(1)).read_to_end(&mut plain);
+    let read = WithinAllowance(decoder).take((limit as u64).saturating_add(1)).read_to_end(&mut plain);
     check_size(read.map_err(|error| refusal!(BAD_REQUEST, "the request cannot be decompressed: {error}"))?, limit)?;
     Ok(plain)
 }
@@ -120,7 +145,13 @@ pub fn content_type(headers: &HeaderMap) -> &str {
 
 /// The error gives only a place, because serde's own message quotes values.
 pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    serde_json::from_str(&bytes.to_str_lossy()).map_err(|error| {
+    let text = bytes.to_str_lossy();
+    let parsed = if text.len() < WORTH_CHECKING {
+        serde_json::from_str(&text)
+    } else {
+        serde_json::from_reader(BufReader::new(WithinAllowance(text.as_bytes())))
+    };
+    parsed.map_err(|error| {
         let (line, column) = (error.line(), error.column());
         match error.is_data() && !error.to_string().starts_with("missing field") {
             true => refusal!(BAD_REQUEST, "the JSON has a value of the wrong kind at line {line} column {column}"),
@@ -131,8 +162,7 @@ pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 
 /// Reads a refused request's body. Closing on it unread would reset the connection, and lose the reason.
 pub async fn discard(master: &Master, body: Body) {
-    let mut chunks = Chunks::new(master, body, SMALL);
-    while let Ok(Some(_)) = chunks.next().await {}
+    Chunks::new(master, body, SMALL).discard().await;
 }
 
 fn check_size(size: usize, limit: usize) -> Result<()> {
@@ -189,9 +219,22 @@ pub struct Encoded(Encoding, Bytes);
 impl Encoded {
     pub fn response(self, content_type: &'static str) -> Response {
         let content_type = (header::CONTENT_TYPE, content_type);
+        let body = Bytes::from_owner(Unsent { _memory: allowance::hold(self.1.len()), bytes: self.1 });
         match self.0 {
-            Encoding::Identity => ([content_type], self.1).into_response(),
-            Encoding::Gzip => ([content_type, (header::CONTENT_ENCODING, "gzip")], self.1).into_response(),
+            Encoding::Identity => ([content_type], body).into_response(),
+            Encoding::Gzip => ([content_type, (header::CONTENT_ENCODING, "gzip")], body).into_response(),
         }
+    }
+}
+
+/// An answer takes memory until its client has read it.
+struct Unsent {
+    bytes: Bytes,
+    _memory: Option<Reservation>,
+}
+
+impl AsRef<[u8]> for Unsent {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
     }
 }

@@ -33,8 +33,7 @@ pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, re
     let form = Upload::large(&master, request).await?;
     master
         .compiling(move |master| {
-            let form = form.bytes()?;
-            let parameters = Parameters::new(&uri, &form);
+            let parameters = Parameters::new(&uri, &form.bytes()?);
             let facts = facts_in(master, &parameters, format)?.map(|it| nodes::own_facts(it, &name)).transpose()?;
             let checks = format != PSON && parameters.get("check_environment") == Some("true");
             let order = Order {
@@ -94,13 +93,13 @@ fn format(headers: &HeaderMap) -> Result<&'static str> {
 fn facts_in(master: &Master, parameters: &Parameters, catalog_format: &str) -> Result<Option<Facts>> {
     let Some(escaped) = parameters.get("facts") else { return Ok(None) };
     let bytes = unescaped(escaped.as_bytes());
-    match parameters.get("facts_format") {
+    nodes::reading_facts(|| match parameters.get("facts_format") {
         format if catalog_format == PSON => {
             uploads::facts(bytes, format.unwrap_or_default(), body::large(master)).map(Some)
         }
         Some(JSON | "pson") => body::parse_json(&bytes).map(Some),
         _ => refuse!(BAD_REQUEST, "`facts_format` must be {JSON}"),
-    }
+    })
 }
 
 #[derive(Deserialize)]
@@ -145,7 +144,7 @@ pub async fn v4(State(master): Shared, request: Request) -> Answer {
     let upload = Upload::large(&master, request).await?;
     master
         .compiling(move |master| {
-            let request: V4Request = upload.json()?;
+            let request: V4Request = nodes::reading_facts(|| upload.json())?;
             let options = request.options.unwrap_or_default();
             let persistence = request.persistence.unwrap_or_default();
             if request.facts.is_none() && master.store.last_facts(&request.certname)?.is_none() {

@@ -7,6 +7,7 @@ use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
+use kukla_compiler::error::Fault;
 use serde_json::json;
 
 use crate::refusal::Refusal;
@@ -56,13 +57,20 @@ impl Failure {
     /// Puppet 3 answers a fault in the site's code with 400.
     pub fn for_puppet_3(&self) -> Response {
         let mut response = self.as_text();
-        if self.0.is::<kukla_compiler::Error>() {
+        if self.0.is::<kukla_compiler::Error>() && !self.is_deployment() {
             *response.status_mut() = StatusCode::BAD_REQUEST;
         }
         response
     }
 
+    pub fn is_deployment(&self) -> bool {
+        self.0.downcast_ref::<kukla_compiler::Error>().is_some_and(|error| matches!(error.fault, Fault::Deploying))
+    }
+
     fn status(&self) -> StatusCode {
+        if self.is_deployment() {
+            return StatusCode::SERVICE_UNAVAILABLE;
+        }
         self.0.downcast_ref::<Refusal>().map_or(StatusCode::INTERNAL_SERVER_ERROR, |refusal| refusal.status)
     }
 

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use axum::body::Body;
@@ -24,11 +25,13 @@ use super::puppet3::Protocol;
 use super::{Answer, Shared};
 use crate::Master;
 use crate::config::puppet3::Client;
-use crate::files::{self, Inspector, Links, Recursion, Target, bucket};
+use crate::files::{self, Inspector, Links, Metadata, Recursion, Target, bucket};
 
 const BINARY: &str = "application/octet-stream";
 const METADATA: &str = "FileMetadata";
 const CHUNK: usize = 128 << 10;
+/// How often a request looks whether a deployment has ended. It holds no thread meanwhile.
+const DEPLOYMENT_INTERVAL: Duration = Duration::from_millis(100);
 const MAX_BACKUP: usize = 2 << 30;
 
 /// A request about a file in a mount.
@@ -36,13 +39,13 @@ struct Query<'a> {
     master: &'a Master,
     environment: &'a Environment,
     protocol: Protocol,
-    parameters: Parameters,
+    parameters: &'a Parameters,
     target: Target,
 }
 
 pub async fn metadata(State(master): Shared, Path(key): Path<String>, caller: Caller, request: Request) -> Answer {
     with_query(&master, key, caller, request, |query| {
-        let found = query.inspector()?.find(&query.target)?;
+        let found = query.settled(query.inspector()?.find(&query.target), query.target.places())?;
         Encoding::Identity.answer(JSON, &query.protocol.document(METADATA, found))
     })
     .await
@@ -53,7 +56,9 @@ pub async fn listing(State(master): Shared, Path(key): Path<String>, caller: Cal
     with_query(&master, key, caller, request, move |query| {
         let Query { environment, protocol, parameters, target, .. } = query;
         let encoded = target.remembered(environment, format!("{encoding:?} {protocol:?} {parameters:?}"), || {
-            let found = query.inspector()?.search(target, &query.recursion()?)?;
+            let found = query.inspector()?.search(target, &query.recursion()?);
+            let newest = found.as_deref().ok().and_then(Metadata::newest);
+            let found = query.settled(found, target.places().chain(newest.as_deref()))?;
             let documents: Vec<_> = found.iter().map(|it| protocol.document(METADATA, it)).collect();
             encoding.encode(serde_json::to_vec(&documents)?.into())
         });
@@ -63,7 +68,10 @@ pub async fn listing(State(master): Shared, Path(key): Path<String>, caller: Cal
 }
 
 pub async fn content(State(master): Shared, Path(key): Path<String>, caller: Caller, request: Request) -> Answer {
-    with_query(&master, key, caller, request, |query| stream(query.target.open()?)).await
+    with_query(&master, key, caller, request, |query| {
+        stream(query.settled(query.target.open(), query.target.places())?)
+    })
+    .await
 }
 
 pub async fn restore(State(master): Shared, Path(key): Path<String>, request: Request) -> Answer {
@@ -93,16 +101,15 @@ async fn with_query(
     key: String,
     caller: Caller,
     request: Request,
-    answer: impl FnOnce(&Query<'_>) -> Result<Response> + Send + 'static,
+    answer: impl Fn(&Query<'_>) -> Result<Response> + Send + Sync + 'static,
 ) -> Answer {
     let (uri, protocol) = (request.uri().clone(), Protocol::of(request.extensions()));
     let address = request.extensions().get::<Arc<Peer>>().context("the request has no peer")?.address;
     let form = Upload::read(master, request, SMALL).await?;
-    master
-        .blocking(move |master| {
-            let parameters = Parameters::new(&uri, &form.bytes()?);
-            let environment = &*master.environment(parameters.environment()?)?;
-            let name = caller.certificate().map(|certificate| certificate.subject.name.as_str());
+    let attempt = Arc::new(move |master: &Master| {
+        let parameters = &Parameters::new(&uri, &form.clone().bytes()?);
+        let name = caller.certificate().map(|certificate| certificate.subject.name.as_str());
+        master.in_environment(parameters.environment()?, Duration::ZERO, |environment| {
             let target = if environment.dialect() == Dialect::Three || master.is_puppet_3() {
                 files::resolve_if_admitted(environment, &key, Client { name, address })?
             } else {
@@ -110,10 +117,26 @@ async fn with_query(
             };
             answer(&Query { master, environment, protocol, parameters, target })
         })
-        .await
+    });
+    let start = Instant::now();
+    loop {
+        let attempt = attempt.clone();
+        match master.blocking(move |master| attempt(master)).await {
+            Err(failure) if failure.is_deployment() && start.elapsed() < master.config.settings.deployment_timeout => {
+                tokio::time::sleep(DEPLOYMENT_INTERVAL).await;
+            }
+            answer => return answer,
+        }
+    }
 }
 
 impl Query<'_> {
+    /// What was found at these places, or was not, unless a deployment is changing them.
+    fn settled<'a, T>(&self, found: Result<T>, places: impl Iterator<Item = &'a std::path::Path>) -> Result<T> {
+        self.environment.check_served(places)?;
+        found
+    }
+
     fn inspector(&self) -> Result<Inspector<'_>> {
         let Self { master, parameters, .. } = self;
         let settings = &master.config.settings;

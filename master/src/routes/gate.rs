@@ -7,15 +7,17 @@ use std::time::Instant;
 
 use anyhow::Result;
 use axum::extract::{FromRequestParts, MatchedPath, Request, State};
-use axum::http::HeaderValue;
 use axum::http::request::Parts;
+use axum::http::{HeaderValue, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
+use kukla_model::Str;
 use percent_encoding::percent_decode_str;
 
 use super::puppet3::Protocol;
 use super::{Failure, Shared, body};
+use crate::client::Client;
 use crate::config::rules::{Attempt, Verdict};
 use crate::queue::blocking;
 use crate::x509::Certificate;
@@ -63,8 +65,9 @@ pub async fn guard(
     let protocol = Protocol::of(&parts.extensions);
     let mut response = match admit(&master, &peer, &parts).await {
         Ok(caller) => {
+            let client = client(&master, &caller, &uri);
             parts.extensions.insert(caller);
-            next.run(Request::from_parts(parts, body)).await
+            client.serve(next.run(Request::from_parts(parts, body))).await
         }
         Err(error) => {
             body::discard(&master, body).await;
@@ -90,6 +93,13 @@ pub async fn guard(
     response.headers_mut().insert("x-puppet-version", version);
     master.metrics.count_request(route.as_ref().map_or("other", MatchedPath::as_str), status, start.elapsed());
     response
+}
+
+/// Strangers all count as one.
+fn client(master: &Master, caller: &Caller, uri: &Uri) -> Arc<Client> {
+    let Some(certificate) = caller.certificate() else { return Client::new(&master.memory, Str::new(), Str::new()) };
+    let environment = uri.query().unwrap_or_default().split('&').find_map(|pair| pair.strip_prefix("environment="));
+    Client::new(&master.memory, certificate.subject.name.clone(), environment.unwrap_or_default().into())
 }
 
 /// A peer whose certificate has lapsed is a stranger, and may still fetch what strangers may.

@@ -20,6 +20,7 @@ use axum::{Router, middleware};
 pub use gate::Peer;
 pub use puppet3::translate;
 
+use crate::client::Client;
 use crate::{Master, refusal};
 use failure::Failure;
 
@@ -57,12 +58,13 @@ pub fn router(master: &Arc<Master>) -> Router {
 }
 
 impl Master {
-    /// Runs a job that may run Puppet code or the classifier.
+    /// Runs a job that may run Puppet code or the classifier. It is stopped if its client leaves.
     async fn compiling<T: Send + 'static>(
         self: &Arc<Self>,
         job: impl FnOnce(&Self) -> anyhow::Result<T> + Send + 'static,
     ) -> Answer<T> {
         let master = self.clone();
+        let _presence = Client::current().presence();
         Ok(self.compiles.run(move || job(&master)).await?)
     }
 

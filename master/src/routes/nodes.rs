@@ -5,9 +5,9 @@ use axum::Json;
 use axum::extract::{Path, Request, State};
 use axum::http::{Extensions, Uri};
 use kukla_compiler::classify::{Wanted, classify};
-use kukla_model::Str;
 use kukla_model::facts::Facts;
 use kukla_model::report::Report;
+use kukla_model::{Str, allowance};
 use serde_json::{Value, json};
 
 use super::body::{self, Upload};
@@ -16,6 +16,9 @@ use super::parameters::Parameters;
 use super::puppet3::{Document, Protocol, uploads};
 use super::{Answer, Shared};
 use crate::refuse;
+
+/// Facts are kept, and every query over them reads them again.
+const MAX_FACTS_MEMORY: usize = 128 << 20;
 
 pub async fn classification(
     State(master): Shared,
@@ -26,8 +29,11 @@ pub async fn classification(
     let protocol = Protocol::of(&extensions);
     master
         .compiling(move |master| {
-            let asked = master.environment(Parameters::new(&uri, &[]).environment()?)?;
-            let node = classify(&master.config.settings, &name, Wanted::Preferred(asked.name()))?;
+            let settings = &master.config.settings;
+            let parameters = Parameters::new(&uri, &[]);
+            let asked = parameters.environment()?;
+            master.in_environment(asked, settings.deployment_timeout, |_| Ok(()))?;
+            let node = classify(settings, &name, Wanted::Preferred(asked))?;
             let node = json!({
                 "name": name, "environment": node.environment, "classes": node.classes, "parameters": node.parameters,
             });
@@ -56,10 +62,11 @@ pub async fn save_facts(
     let upload = Upload::large(&master, request).await?;
     master
         .blocking(move |master| {
-            let facts = match format {
-                Some(format) => uploads::facts(upload.bytes()?, &format, body::large(master))?,
-                None => upload.json()?,
-            };
+            let bytes = upload.bytes()?;
+            let facts = reading_facts(|| match format {
+                Some(format) => uploads::facts(bytes, &format, body::large(master)),
+                None => body::parse_json(&bytes),
+            })?;
             let facts = own_facts(facts, &name)?;
             master.store.save_facts(&name, Parameters::new(&uri, &[]).environment()?, &facts.values, &trusted)?;
             tracing::debug!(node = %name, "received facts");
@@ -89,6 +96,10 @@ pub async fn save_report(State(master): Shared, Path(name): Path<Str>, request: 
 /// The format of a body that Puppet 3 sent.
 fn old_format(request: &Request) -> Option<String> {
     Protocol::of(request.extensions()).is_three().then(|| body::content_type(request.headers()).into())
+}
+
+pub fn reading_facts<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+    allowance::at_most(MAX_FACTS_MEMORY, "the facts", read)
 }
 
 /// The rules judge the name in the URL, so the facts must be for that name.

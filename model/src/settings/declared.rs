@@ -77,6 +77,11 @@ settings! {
         config_version_timeout: Duration = "60s";
         /// `unlimited` keeps loaded code until the cache is flushed. Otherwise an edit is served by the next request.
         environment_timeout: Limit = "0";
+        /// How long a request waits for a checkout, rsync or r10k run to finish. It is then told to come back.
+        deployment_timeout: Duration = "15s";
+        /// The most Ruby workers that are kept between compiles, over all environments. 0 means twice
+        /// `compile_threads`, and at least 16.
+        max_idle_ruby_workers: usize = "0";
         /// How long one call of a module's Ruby code may take. `0` means no limit.
         ruby_timeout: Duration = "60s";
         /// What doubtful code causes. It has no say in dialect 3.
@@ -166,7 +171,7 @@ settings! {
         /// The CA and the store, where there is no `database_url`.
         database_file: PathBuf = "`kukla.sqlite3` in `vardir`, or in `/var/lib/kukla` for root's usual folders"
             => defaults::database_file;
-        /// The most catalogs that are compiled at once. 0 means twice the number of cores.
+        /// The most catalogs that are compiled at once, beside those that are slow or hung. 0 means twice the number of cores.
         compile_threads: usize = "0";
         /// The most requests that may wait for a compile. Later ones are told to come back.
         compile_queue: usize = "512";
@@ -174,6 +179,11 @@ settings! {
         max_connections: usize = "4096";
         /// The largest facts or report that a node may send, in megabytes, once decompressed.
         max_request_size: usize = "64";
+        /// The most memory that one request may use, in megabytes: its body, what is read from that, and its compile.
+        max_request_memory: usize = "768";
+        /// The most memory that all requests together may use, in megabytes. 0 means twice `max_request_memory`, or 64
+        /// for each of `compile_threads` if that is more.
+        max_total_memory: usize = "0";
         /// How long a client may take over a handshake or a request's headers, or pause in a transfer.
         client_timeout: Duration = "30s";
         /// The rules of a Puppet 3 master, if that file exists.

@@ -149,6 +149,14 @@ impl Settings {
         values.extend(others.filter_map(|(name, _)| Some((name, self.sources.guessed_value(name)?))));
         values
     }
+
+    /// By default twice the cores, because a compile may wait for the classifier, a Ruby worker or the database.
+    pub fn compile_slots(&self) -> usize {
+        match self.compile_threads {
+            0 => 2 * std::thread::available_parallelism().map_or(1, usize::from),
+            threads => threads,
+        }
+    }
 }
 
 /// Generates [`Settings`] and [`DECLARATIONS`] from `name: Type = "default";`, with `=> function` for a computed one.

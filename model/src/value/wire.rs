@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde::ser::{self, Serialize, SerializeMap, Serializer};
 
 use super::{Deferred, Hash, Tagged, Value};
+use crate::allowance::check_memory;
 use crate::regex::Regex;
 
 const TYPE_KEY: &str = "__ptype";
@@ -15,6 +16,8 @@ const VALUE_KEY: &str = "__pvalue";
 
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        // A shared part is written each time that it appears.
+        check_memory().map_err(ser::Error::custom)?;
         match self {
             Self::Undef => serializer.serialize_unit(),
             Self::Bool(value) => serializer.serialize_bool(*value),
@@ -93,6 +96,7 @@ fn revive_known(kind: &Value, hash: &Value) -> Option<Value> {
 
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        check_memory().map_err(de::Error::custom)?;
         deserializer.deserialize_any(PlainData)
     }
 }

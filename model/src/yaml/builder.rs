@@ -134,6 +134,7 @@ impl<'a> Builder<'a> {
 
     fn node(&mut self, event: Event<'a>, depth: usize) -> Result<Node> {
         self.check_depth(depth)?;
+        crate::allowance::check_memory().map_err(|stop| self.error(stop.to_string()))?;
         let tag = event.tag().map(tag_name);
         let node = match &event {
             Event::Alias { anchor_id, .. } => return self.alias(*anchor_id, depth),

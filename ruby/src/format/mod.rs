@@ -40,5 +40,9 @@ impl From<kukla_model::regex::RegexError> for FormatError {
 }
 
 fn check_size(bytes: usize) -> Result<(), FormatError> {
-    if bytes > SIZE_LIMIT { Err(FormatError::new("the result would be longer than 64 MiB")) } else { Ok(()) }
+    if bytes > SIZE_LIMIT { Err(FormatError::new("the result would be longer than 64 MiB")) } else { check_memory() }
+}
+
+fn check_memory() -> Result<(), FormatError> {
+    kukla_model::allowance::check_memory().map_err(FormatError::new)
 }

@@ -3,7 +3,9 @@
 use kukla_model::regex::{Groups, Regex};
 
 use super::text::is_space;
-use super::{FormatError, check_size};
+use super::{FormatError, check_memory, check_size};
+
+const MAX_FIELDS: usize = 10_000_000;
 
 /// `sub` or `gsub`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -118,6 +120,10 @@ fn split_at_matches<'t>(text: &'t str, regex: &Regex, most: usize) -> Result<Vec
         }
         fields.push(text.get(start..whole.start).unwrap_or_default());
         fields.extend(inner.iter().flatten().map(|group| &text[group.clone()]));
+        if fields.len() > MAX_FIELDS {
+            return Err(FormatError::new(format!("the result would have more than {MAX_FIELDS} items")));
+        }
+        check_memory()?;
         (start, count) = (whole.end, count + 1);
         if count == most {
             break;

@@ -7,6 +7,7 @@
 mod decode;
 mod encode;
 mod foreign;
+mod idle;
 mod pool;
 mod process;
 mod request;
@@ -41,6 +42,8 @@ pub enum WorkerError {
     Crashed(String),
     #[error("the Ruby worker did not finish within {0:?}, and was stopped")]
     TimedOut(Duration),
+    #[error(transparent)]
+    Stopped(#[from] kukla_model::allowance::Stop),
     #[error("the Ruby worker sent a message that makes no sense")]
     Garbled,
     #[error("a value for Ruby is nested more than {MAX_DEPTH} deep or is larger than 256 MiB")]

@@ -1,9 +1,9 @@
-//! The idle workers of one environment.
+//! The workers of one environment.
 
-use std::sync::atomic::{AtomicI64, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
+use std::sync::{Arc, Once, Weak};
 use std::thread::{self, ThreadId};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use kukla_model::schema::METAPARAMETERS;
 use kukla_model::settings::Dialect;
@@ -11,11 +11,9 @@ use kukla_model::{Map, Str, Value};
 use parking_lot::Mutex;
 
 use super::process::Process;
-use super::{Session, WorkerError, encode, shim};
+use super::{Session, WorkerError, encode, idle, shim};
 
-/// A worker that hears nothing for this long ends itself, so that unused environments cost no memory. One that has
-/// been idle for half as long is not handed out, lest it end during the compile.
-const IDLE_LIMIT: Duration = Duration::from_secs(7200);
+static POOLS: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -26,12 +24,17 @@ pub struct Config {
     pub dialect: Dialect,
     /// How long one request may take. Zero means no limit.
     pub time_limit: Duration,
+    /// How many workers all pools together keep between compiles.
+    pub max_idle: usize,
+    /// A server's worker takes the commands that it started with it when it ends. Others stay within reach of Ctrl-C.
+    pub is_for_server: bool,
 }
 
 /// Holds at most as many workers as there have been compiles at one time. They end when it is dropped.
 pub struct Pool {
     pub(super) config: Config,
-    idle: Mutex<Vec<(Process, Instant)>>,
+    id: u64,
+    first_worker: Once,
     sessions: AtomicI64,
     /// The latest of each thread.
     open: Mutex<Map<ThreadId, Weak<Session>>>,
@@ -39,26 +42,29 @@ pub struct Pool {
 
 impl Pool {
     pub fn new(config: Config) -> Self {
-        Self { config, idle: Mutex::default(), sessions: AtomicI64::new(0), open: Mutex::default() }
+        let id = POOLS.fetch_add(1, Ordering::SeqCst);
+        Self { config, id, first_worker: Once::new(), sessions: AtomicI64::new(0), open: Mutex::default() }
     }
 
     /// Takes an idle worker, or starts one.
     pub fn session(self: &Arc<Self>) -> Result<Arc<Session>, WorkerError> {
         let id = self.sessions.fetch_add(1, Ordering::SeqCst);
-        let idle = std::iter::from_fn(|| self.idle.lock().pop())
-            .find_map(|(mut idle, since)| (since.elapsed() < IDLE_LIMIT / 2 && idle.is_running()).then_some(idle));
-        let process = idle.map_or_else(|| self.start(), Ok)?;
+        self.first_worker.call_once(|| ());
+        let process = idle::take(self.id).map_or_else(|| self.start(), Ok)?;
         let session = Arc::new(Session::new(Arc::clone(self), process, id));
-        self.open.lock().insert(thread::current().id(), Arc::downgrade(&session));
+        let mut open = self.open.lock();
+        open.retain(|_, session| session.strong_count() > 0);
+        open.insert(thread::current().id(), Arc::downgrade(&session));
         Ok(session)
     }
 
     /// Starts the first worker ahead of its use. If it cannot start, that use will say so.
     pub fn warm_up(&self) {
-        let mut idle = self.idle.lock();
-        if idle.is_empty() && self.sessions.load(Ordering::SeqCst) == 0 {
-            idle.extend(self.start().map(|process| (process, Instant::now())));
-        }
+        self.first_worker.call_once(|| {
+            if let Ok(process) = self.start() {
+                self.give_back(process);
+            }
+        });
     }
 
     /// For a request that keeps no state. In the middle of a compile it borrows that compile's worker.
@@ -68,23 +74,30 @@ impl Pool {
     }
 
     pub(super) fn give_back(&self, process: Process) {
-        self.idle.lock().push((process, Instant::now()));
+        idle::put(self.id, process, self.config.max_idle);
     }
 
     fn start(&self) -> Result<Process, WorkerError> {
-        let Config { environment, libs, puppet_version, dialect, time_limit } = self.config.clone();
+        let Config { environment, libs, puppet_version, dialect, time_limit, is_for_server, .. } = self.config.clone();
         let setup = Value::hash_of([
             ("parts", Value::hash_of(shim::sources())),
             ("eager", Value::array(shim::eager(dialect))),
             ("environment", environment.into()),
             ("libs", Value::array(libs)),
             ("puppet_version", puppet_version.into()),
-            ("idle_limit", IDLE_LIMIT.as_secs_f64().into()),
+            ("idle_limit", idle::LIMIT.as_secs_f64().into()),
             ("metaparameters", Value::array(METAPARAMETERS)),
             ("debug", tracing::enabled!(tracing::Level::DEBUG).into()),
         ]);
-        let mut process = Process::start(time_limit)?;
+        let mut process =
+            if is_for_server { Process::start_in_own_group(time_limit) } else { Process::start(time_limit) }?;
         process.send(&encode::message(&[setup], &mut Vec::new())?)?;
         Ok(process)
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        idle::end_all(self.id);
     }
 }

@@ -5,7 +5,11 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use kukla_model::allowance::Wait;
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
 
 use super::{MAX_MESSAGE, WorkerError, shim};
 
@@ -15,18 +19,28 @@ const PACKAGED_RUBY: &str = "/opt/puppetlabs/puppet/bin/ruby";
 /// Longer lines of a worker's output are logged in pieces.
 const MAX_LINE: u64 = 8192;
 
+/// Only the memory that a worker has beyond this counts against its request.
+const USUAL_MEMORY: usize = 128 << 20;
+
 pub struct Process {
     child: Child,
     socket: BufReader<UnixStream>,
     time_limit: Duration,
+    stops_its_group: bool,
 }
 
 impl Process {
     pub fn start(time_limit: Duration) -> Result<Self, WorkerError> {
-        let ruby = which::which("ruby").or_else(|_| which::which(PACKAGED_RUBY)).map_err(|_| WorkerError::NoRuby)?;
-        let mut command = Command::new(ruby);
-        command.args(["--disable-gems", "--encoding=UTF-8", "-e", shim::BOOT]);
-        Self::spawn(command, time_limit).map_err(WorkerError::Start)
+        Self::spawn(shim_command()?, time_limit).map_err(WorkerError::Start)
+    }
+
+    /// The commands that it starts end with it.
+    pub fn start_in_own_group(time_limit: Duration) -> Result<Self, WorkerError> {
+        let mut command = shim_command()?;
+        command.process_group(0);
+        let mut process = Self::spawn(command, time_limit).map_err(WorkerError::Start)?;
+        process.stops_its_group = true;
+        Ok(process)
     }
 
     /// Runs a program on the Ruby that is most likely to have Puppet's library. A Ctrl-C does not reach it.
@@ -41,12 +55,12 @@ impl Process {
     fn spawn(mut command: Command, time_limit: Duration) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         let timeout = Some(time_limit).filter(|limit| !limit.is_zero());
-        ours.set_read_timeout(timeout)?;
+        ours.set_read_timeout(Some(Wait::TICK))?;
         ours.set_write_timeout(timeout)?;
         let (output, printer) = io::pipe()?;
         std::thread::Builder::new().name("ruby output".into()).spawn(move || log_lines(output))?;
         let child = command.stdin(OwnedFd::from(theirs)).stdout(printer.try_clone()?).stderr(printer).spawn()?;
-        Ok(Self { child, socket: BufReader::new(ours), time_limit })
+        Ok(Self { child, socket: BufReader::new(ours), time_limit, stops_its_group: false })
     }
 
     pub fn id(&self) -> u32 {
@@ -69,14 +83,41 @@ impl Process {
 
     pub fn receive(&mut self) -> Result<Vec<u8>, WorkerError> {
         let mut length = [0; 4];
-        self.socket.read_exact(&mut length).map_err(|error| self.failure(&error))?;
+        self.fill(&mut length)?;
         let length = u32::from_le_bytes(length) as usize;
         if length > MAX_MESSAGE {
             return Err(WorkerError::TooLarge);
         }
         let mut message = vec![0; length];
-        self.socket.read_exact(&mut message).map_err(|error| self.failure(&error))?;
+        self.fill(&mut message)?;
         Ok(message)
+    }
+
+    fn fill(&mut self, mut buffer: &mut [u8]) -> Result<(), WorkerError> {
+        let mut wait = Wait::default();
+        let mut silent_since = None;
+        while !buffer.is_empty() {
+            match self.socket.read(buffer) {
+                Ok(0) => return Err(self.failure(&ErrorKind::UnexpectedEof.into())),
+                Ok(length) => buffer = &mut buffer[length..],
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    let silence = silent_since.get_or_insert_with(Instant::now).elapsed() + Wait::TICK;
+                    if !self.time_limit.is_zero() && silence >= self.time_limit {
+                        return Err(WorkerError::TimedOut(self.time_limit));
+                    }
+                    wait.go_on(self.memory().unwrap_or(0).saturating_sub(USUAL_MEMORY))?;
+                }
+                Err(error) => return Err(self.failure(&error)),
+            }
+        }
+        Ok(())
+    }
+
+    fn memory(&self) -> Option<usize> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).ok()?;
+        let kilobytes: usize = status.split_once("VmRSS:")?.1.split_whitespace().next()?.parse().ok()?;
+        Some(kilobytes << 10)
     }
 
     fn failure(&mut self, error: &io::Error) -> WorkerError {
@@ -87,6 +128,10 @@ impl Process {
     }
 
     fn stop(&mut self) -> io::Result<std::process::ExitStatus> {
+        // Once it has been waited for, its number may be another's.
+        if self.stops_its_group && self.is_running() {
+            killpg(Pid::from_raw(self.child.id().cast_signed()), Signal::SIGKILL)?;
+        }
         self.child.kill()?;
         self.child.wait()
     }
@@ -98,6 +143,13 @@ impl Drop for Process {
             tracing::warn!("a Ruby worker could not be stopped: {error}");
         }
     }
+}
+
+fn shim_command() -> Result<Command, WorkerError> {
+    let ruby = which::which("ruby").or_else(|_| which::which(PACKAGED_RUBY)).map_err(|_| WorkerError::NoRuby)?;
+    let mut command = Command::new(ruby);
+    command.args(["--disable-gems", "--encoding=UTF-8", "-e", shim::BOOT]);
+    Ok(command)
 }
 
 fn log_lines(output: PipeReader) {

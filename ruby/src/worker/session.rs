@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use kukla_model::Value;
 use kukla_model::settings::Dialect;
+use kukla_model::{Value, allowance};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::process::Process;
@@ -49,6 +49,7 @@ impl Session {
         let convert = if request.gives_values() { self.from_ruby } else { Value::clone };
         let (name, arguments) = request.into_call(self.to_ruby);
         let message: Vec<_> = [name.into(), self.id.into()].into_iter().chain(arguments).collect();
+        allowance::check()?;
         self.send(&message)?;
         self.state().open_requests += 1;
         let outcome = self.converse(host).map(|reply| convert(&reply));
@@ -83,7 +84,8 @@ impl Session {
                 }
                 _ => return Err(WorkerError::Garbled),
             }
-            // The socket's own timeout never fires for code that keeps asking.
+            // Code that keeps asking is never waited for.
+            allowance::check()?;
             if !limit.is_zero() && start.elapsed() > limit {
                 return Err(WorkerError::TimedOut(limit));
             }

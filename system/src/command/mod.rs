@@ -14,7 +14,7 @@ use nix::sys::memfd::{MFdFlags, memfd_create};
 use rustix::fs::{Gid, Uid};
 use rustix::thread;
 
-pub use watch::kill_family;
+pub use watch::{MAX_OUTPUT, kill_family};
 
 use crate::deadline;
 use watch::Stream;

@@ -1,4 +1,4 @@
-//! Collects a command's output until it ends, and ends it when its time is up.
+//! Collects a command's output until it ends, and ends it when its time is up or its request is stopped.
 
 use std::collections::VecDeque;
 use std::io::{self, PipeReader, Read};
@@ -8,6 +8,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
+use kukla_model::allowance::Wait;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{Signal, killpg};
@@ -16,7 +17,7 @@ use nix::unistd::Pid;
 /// How long a command has between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);
 /// Only the end of a longer output is kept.
-const MAX_OUTPUT: usize = 64 << 20;
+pub const MAX_OUTPUT: usize = 64 << 20;
 const BLOCK: usize = 64 << 10;
 /// A command can make its pipe hold a megabyte. One more read finds the end.
 const LAST_READS: usize = (1 << 20) / BLOCK + 1;
@@ -36,11 +37,12 @@ pub fn wait(mut child: Child, streams: &mut [Stream], limit: Option<Duration>) -
         let _is_running = is_running;
         child.wait()
     })?;
-    if !collect(streams, &ended, limit)? {
+    let mut wait = Wait::default();
+    if !collect(streams, &ended, limit, || wait.go_on(0).is_ok())? {
         for signal in [Signal::SIGTERM, Signal::SIGKILL] {
             // This fails only when the whole group has already ended.
             if killpg(group, signal).is_ok() {
-                collect(streams, &ended, Some(GRACE))?;
+                collect(streams, &ended, Some(GRACE), || true)?;
             }
         }
         return Ok(None);
@@ -52,7 +54,12 @@ pub fn wait(mut child: Child, streams: &mut [Stream], limit: Option<Duration>) -
 }
 
 /// Reads until `ended` closes, and says whether it did in time.
-fn collect(streams: &mut [Stream], ended: &PipeReader, limit: Option<Duration>) -> io::Result<bool> {
+fn collect(
+    streams: &mut [Stream],
+    ended: &PipeReader,
+    limit: Option<Duration>,
+    mut is_wanted: impl FnMut() -> bool,
+) -> io::Result<bool> {
     let began = Instant::now();
     loop {
         let rest = limit.map(|limit| limit.saturating_sub(began.elapsed()));
@@ -60,9 +67,11 @@ fn collect(streams: &mut [Stream], ended: &PipeReader, limit: Option<Duration>) 
             return Ok(false);
         }
         let open = streams.iter().filter_map(|stream| stream.pipe.as_ref());
-        let ready = readable(open.chain([ended]), rest)?;
+        let ready = readable(open.chain([ended]), Some(rest.map_or(Wait::TICK, |rest| rest.min(Wait::TICK))))?;
         if ready.last() == Some(&true) {
             return Ok(true);
+        } else if !is_wanted() {
+            return Ok(false);
         }
         for (stream, is_ready) in streams.iter_mut().filter(|stream| stream.pipe.is_some()).zip(ready) {
             if is_ready {

@@ -2,6 +2,8 @@
 
 mod catalogs;
 mod certificates;
+mod deployments;
+mod isolation;
 mod operations;
 mod own_agent;
 mod puppet3;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use kukla_ruby::format;
-use kukla_system::command::Command;
+use kukla_system::command::{Command, MAX_OUTPUT};
 
 use super::legacy_argument;
 use crate::functions::prelude::*;
-use crate::values::{self, limits};
+use crate::values;
 
 builtins!(
     /// Gives the text of the first file that exists. A name is absolute, or `module/file` for that module's `files`.
@@ -86,7 +86,9 @@ pub fn output(program: &str, arguments: impl Iterator<Item = kukla_model::Str>) 
     let directory = Path::new(program).parent().map(Path::to_owned);
     let command = Command { directory, merge_output: true, ..Command::new([program]).args(arguments) };
     let output = command.output().map_err(|error| Error::new(format!("{error:#}")))?;
-    limits::check_string(output.stdout.len())?;
+    if output.stdout.len() >= MAX_OUTPUT {
+        bail!("{program} printed more than {} MiB", MAX_OUTPUT >> 20);
+    }
     if output.code != 0 {
         bail!("{program} failed with exit code {}: {}", output.code, output.complaint());
     }

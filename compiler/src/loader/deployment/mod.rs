@@ -1,0 +1,133 @@
+//! Waits for a deployment that is in progress.
+//!
+//! Work that saw half a deployment has looked at something that changed a short while ago, so work that has not costs
+//! nothing here. Otherwise it waits until no sign of a deployment is left. If the rest of that changed anything that
+//! the work read, the environment is then no longer current, and the work is done again.
+
+mod signs;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use kukla_model::allowance::Wait;
+use kukla_model::settings::Settings;
+use parking_lot::Mutex;
+
+use super::watch::Change;
+use super::{Entry, Environment};
+use crate::error::Fault;
+use crate::{Error, Result};
+use signs::{Sign, Tree};
+
+/// Requests that wait for the same deployment share each look at it.
+const SURVEY_INTERVAL: Duration = Duration::from_millis(50);
+
+#[derive(Default)]
+struct Deployment(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    /// What the environment has read that may be part of a deployment in progress.
+    unsettled: Vec<Change>,
+    /// Whatever changed in the tree before this is known to have settled.
+    settled: Option<SystemTime>,
+    last_sign: Option<(Instant, Sign)>,
+    has_read_during_deployment: bool,
+    /// The deployment went on to change what had been read.
+    is_mixed: bool,
+}
+
+impl Environment {
+    /// Fails while a deployment is changing these files or folders, which are served but not loaded.
+    pub fn check_served<'a>(&self, paths: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+        let changes = paths.into_iter().filter_map(Change::if_recent).collect();
+        self.sign_of_deployment(changes).map_or(Ok(()), |sign| Err(in_progress(self.name(), &sign)))
+    }
+
+    /// Returns whether the environment is now known to hold half a deployment.
+    pub(super) fn await_deployment(&self, deadline: Instant) -> Result<bool> {
+        await_end(self.name(), deadline, || self.sign_of_deployment(Vec::new()))?;
+        Ok(self.part::<Deployment>().0.lock().is_mixed)
+    }
+
+    /// Whether all that has changed is files that are no part of the site, such as one that `generate` writes.
+    pub(super) fn has_only_incidental_changes(&self) -> bool {
+        let tree = self.tree();
+        self.disk.changed_paths().iter().all(|path| path.is_file() && !tree.holds(path) && !signs::is_code(path))
+    }
+
+    fn sign_of_deployment(&self, mut changes: Vec<Change>) -> Option<Sign> {
+        let mut state = self.part::<Deployment>().0.lock();
+        state.unsettled.append(&mut self.disk.take_recent());
+        changes.extend_from_slice(&state.unsettled);
+        if changes.is_empty() {
+            return None;
+        }
+        let tree = self.tree();
+        changes.retain(|change| state.settled.is_none_or(|time| change.time > time) || !tree.holds(&change.path));
+        let is_in_tree = changes.iter().any(|change| tree.holds(&change.path));
+        if let Some((_, sign)) = state.last_sign.as_ref().filter(|(time, _)| time.elapsed() < SURVEY_INTERVAL)
+            && is_in_tree
+        {
+            return Some(sign.clone());
+        }
+        let start = SystemTime::now();
+        let sign = tree.sign_of_deployment(&changes);
+        if sign.is_none() {
+            state.unsettled = Vec::new();
+            state.is_mixed |= std::mem::take(&mut state.has_read_during_deployment) && self.disk.has_changed();
+        }
+        state.has_read_during_deployment |= !state.unsettled.is_empty();
+        if is_in_tree {
+            state.last_sign = sign.clone().map(|sign| (Instant::now(), sign));
+            if sign.is_none() {
+                // The clock of a file's times lags a little.
+                state.settled = start.checked_sub(SURVEY_INTERVAL);
+            }
+        }
+        sign
+    }
+
+    /// A classic site's root also holds the master's own files.
+    fn tree(&self) -> Tree<'_> {
+        let manifests = match self.entry() {
+            Entry::Path(path) if path.extension().is_some_and(|it| it == "pp") => path.parent(),
+            Entry::Path(path) => Some(path.as_path()),
+            Entry::Code(_) => None,
+        };
+        let root = (!self.is_classic()).then(|| self.root());
+        let others = self.modulepath().iter().chain(self.template_folders()).map(PathBuf::as_path);
+        Tree::new(self.settings(), root.into_iter().chain(manifests).chain(others), self.modules())
+    }
+}
+
+/// For an environment that could not be opened: its folder or its `environment.conf` may be on the way.
+pub(super) fn await_arrival(settings: &Settings, name: &str, deadline: Instant) -> Result<bool> {
+    let roots: Vec<_> = settings.environmentpath.iter().map(|folder| folder.join(name)).collect();
+    let files = roots.iter().flat_map(|root| [root.clone(), root.join("environment.conf")]);
+    let changes: Vec<_> = files.filter_map(|path| Change::if_recent(&path)).collect();
+    let tree = Tree::new(settings, roots.iter().map(PathBuf::as_path), &[]);
+    await_end(name, deadline, || tree.sign_of_deployment(&changes))
+}
+
+pub(super) fn keeps_changing(name: &str) -> Error {
+    in_progress(name, &Sign::Changing)
+}
+
+fn await_end(name: &str, deadline: Instant, look: impl Fn() -> Option<Sign>) -> Result<bool> {
+    let mut wait = Wait::default();
+    let mut has_waited = false;
+    while let Some(sign) = look() {
+        if Instant::now() >= deadline {
+            return Err(in_progress(name, &sign));
+        }
+        std::thread::sleep(SURVEY_INTERVAL);
+        wait.go_on(0)?;
+        has_waited = true;
+    }
+    Ok(has_waited)
+}
+
+fn in_progress(name: &str, sign: &Sign) -> Error {
+    Error::new(format!("environment `{name}` is being deployed: {sign}")).of_kind(Fault::Deploying)
+}
