@@ -3,7 +3,7 @@
 //! Each folder imports only those before it: `syntax`, `values`, `resolve`, `loader`, `catalog`, `hiera`, `bridge`,
 //! `eval`, `functions`.
 
-pub mod arena;
+mod arena;
 pub mod bridge;
 pub mod catalog;
 pub mod classify;

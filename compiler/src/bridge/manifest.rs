@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kukla_model::{Hash, Str, Value};
+use kukla_model::{Str, Value};
 use kukla_ruby::question::{CatalogQuestion, Question};
 use kukla_ruby::worker::Request;
 use kukla_ruby::{Host, HostError};
@@ -55,7 +55,7 @@ pub fn declare(compile: &mut impl Compile, type_name: &str, titles: &Value, attr
 
 /// The resource's parameters, its title, and its name, which is the title unless it is given.
 fn instance_variables(resource: &Value) -> Value {
-    let mut variables = resource.get("parameters").and_then(Value::as_hash).map(Hash::clone).unwrap_or_default();
+    let mut variables = resource.get("parameters").and_then(Value::as_hash).cloned().unwrap_or_default();
     let title = resource.get("title").cloned().unwrap_or_default();
     variables.entry("name".into()).or_insert_with(|| title.clone());
     variables.insert("title".into(), title);

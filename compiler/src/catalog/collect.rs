@@ -50,7 +50,7 @@ enum Wanted {
 pub struct Handle(pub CollectorId);
 
 impl Collection {
-    pub fn add(self, host: &mut impl Evaluation) -> Result<Value> {
+    pub fn declare(self, host: &mut impl Evaluation) -> Result<Value> {
         let Self { type_id, is_exported, filter, change } = self;
         if type_id == CLASS {
             bail!("classes cannot be collected");

@@ -119,7 +119,7 @@ impl Evaluator {
         let parameters = self.eval_attributes(type_id, &collector.attributes, Origin::Collector)?;
         let change = catalog::Override { parameters, scope: self.scope, location: self.locate(span) };
         let filter = collector.query.as_ref().map(|query| self.eval_query(query)).transpose()?;
-        Collection { type_id, is_exported: collector.exported, filter, change }.add(self)
+        Collection { type_id, is_exported: collector.exported, filter, change }.declare(self)
     }
 
     fn eval_query(&mut self, query: &Query) -> Result<Filter> {

@@ -127,9 +127,7 @@ pub fn traced<H: Host>(
         if trace.is_secret() || result.is_err() {
             trace.conceal();
         } else if trace.steps.iter().any(Step::is_secret) {
-            if let Some(value) = &mut trace.value {
-                conceal(value);
-            }
+            trace.value.iter_mut().for_each(conceal);
         }
         tracer.open.last_mut().map_or(&mut tracer.finished, |outer| &mut outer.pending).push(trace);
     }
