@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use kukla_model::settings::Settings;
-use kukla_model::{Map, Str, allowance};
+use kukla_model::{Map, Set, Str, allowance};
 use parking_lot::{Mutex, RwLock};
 
 use super::checkout::Folder;
@@ -30,7 +30,8 @@ pub struct Site {
     /// An environment is never dropped while this is locked, since that waits for its workers to end.
     loaded: RwLock<Map<Str, Arc<Environment>>>,
     /// Held while an environment is opened, so that a burst of requests shares one.
-    opening: Mutex<()>,
+    /// It has the names of those that have had a folder.
+    opening: Mutex<Set<Str>>,
 }
 
 impl Site {
@@ -47,7 +48,7 @@ impl Site {
             overrides: Overrides::default(),
             dialect_file: None,
             loaded: RwLock::default(),
-            opening: Mutex::new(()),
+            opening: Mutex::default(),
         }
     }
 
@@ -88,8 +89,8 @@ impl Site {
         if let Some(environment) = self.current(name) {
             return Ok(environment);
         }
-        let _opening = self.opening.lock();
-        self.current(name).map_or_else(|| self.open(name), Ok)
+        let mut with_folder = self.opening.lock();
+        self.current(name).map_or_else(|| self.open(name, &mut with_folder), Ok)
     }
 
     /// Runs `work` on one whole deployment. Files load on demand, so it may see some from before a deployment and some
@@ -106,17 +107,18 @@ impl Site {
             attempts += 1;
             let environment = match self.environment(name) {
                 Ok(environment) => environment,
-                Err(_) if is_environment_name(name) && deployment::await_arrival(&self.settings, name, deadline)? => {
-                    continue;
-                }
+                Err(error) if !is_environment_name(name) => return Err(error),
+                Err(error) if deployment::await_arrival(&self.settings, name, &error, deadline)? => continue,
                 Err(error) => return Err(error),
             };
+            let start = SystemTime::now();
             let outcome = work(&environment);
+            let was_checked_out = environment.await_checkout(start, deadline)?;
             if environment.await_deployment(deadline)? {
                 // Not even `environment_timeout` keeps half a deployment.
                 self.forget(|loaded| std::ptr::eq(loaded, &*environment));
-            } else if environment.is_current()
-                || (attempts >= MIN_ATTEMPTS && environment.has_only_incidental_changes())
+            } else if !was_checked_out
+                && (environment.is_current() || (attempts >= MIN_ATTEMPTS && environment.has_only_incidental_changes()))
             {
                 return Ok(outcome);
             }
@@ -160,7 +162,7 @@ impl Site {
         environment.filter(|environment| environment.is_current())
     }
 
-    fn open(&self, name: &str) -> Result<Arc<Environment>> {
+    fn open(&self, name: &str, with_folder: &mut Set<Str>) -> Result<Arc<Environment>> {
         if !is_environment_name(name) {
             bail!("{name:?} is not an environment's name, which has only letters, digits and `_`");
         }
@@ -173,6 +175,11 @@ impl Site {
         let new_disk = &|| Disk::new(self.follows_changes.then(Watcher::new));
         let opener = Opener { settings: &settings, overrides: &self.overrides, new_disk };
         let mut environment = opener.open()?;
+        if !environment.is_classic() && environment.exists(environment.root()) {
+            with_folder.insert(name.into());
+        } else if with_folder.contains(name) {
+            deployment::check_removal(&self.settings, name)?;
+        }
         if let Some(file) = &self.dialect_file {
             let name = if self.has_own_manifest(&environment) { name } else { &self.settings.environment };
             environment = remembered::hold(environment, &opener, file, name)?;

@@ -29,6 +29,10 @@ impl Environment {
         })
     }
 
+    pub(super) fn has_run_ruby(&self) -> bool {
+        self.part::<Workers>().0.get().is_some()
+    }
+
     /// Each module's name and `lib` folder. The environment's own comes last, with an empty name.
     pub(crate) fn libs(&self) -> impl Iterator<Item = (&str, Str)> {
         let modules = self.modules().iter().map(|module| (module.name.as_str(), &*module.path));

@@ -19,7 +19,7 @@ use turns::Turns;
 /// How often the jobs that wait look for a slot that a slow one has given up.
 const REVIEW_INTERVAL: Duration = Duration::from_millis(50);
 /// A thread ends after a job that held more, which makes the allocator give that memory back to the system.
-const LARGE_JOB: usize = 128 << 20;
+const LARGE_JOB: usize = 64 << 20;
 
 /// It returns the step that hands over its outcome, which is taken once its place is free.
 type Job = Box<dyn FnOnce() -> Box<dyn FnOnce()> + Send>;

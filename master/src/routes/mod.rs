@@ -58,7 +58,7 @@ pub fn router(master: &Arc<Master>) -> Router {
 }
 
 impl Master {
-    /// Runs a job that may run Puppet code or the classifier. It is stopped if its client leaves.
+    /// Runs a job that may read facts, or run Puppet code or the classifier. It is stopped if its client leaves.
     async fn compiling<T: Send + 'static>(
         self: &Arc<Self>,
         job: impl FnOnce(&Self) -> anyhow::Result<T> + Send + 'static,

@@ -61,7 +61,7 @@ pub async fn save_facts(
     let format = old_format(&request);
     let upload = Upload::large(&master, request).await?;
     master
-        .blocking(move |master| {
+        .compiling(move |master| {
             let bytes = upload.bytes()?;
             let facts = reading_facts(|| match format {
                 Some(format) => uploads::facts(bytes, &format, body::large(master)),

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::thread;
 
 use super::open_site;
-use crate::support::{Caller, Master, Reply, Run, Site, wait_until};
+use crate::support::{Caller, Master, Reply, Run, Site, require, wait_until};
 
 const ROOT: &str = "code/environments/production";
 const MOTD: &str = "GET /puppet/v3/file_content/modules/a/motd?environment=production";
@@ -109,4 +109,35 @@ fn a_forgotten_lock_and_a_file_that_each_compile_rewrites_hold_nothing_up() {
     let manifest = "$done = generate('$ROOT/renew') notify { file('$ROOT/token'): } $again = generate('$ROOT/renew')";
     site.write(&format!("{ROOT}/manifests/site.pp"), manifest);
     Master::start(&site).enrol("web").catalog("web").is(200).says("token");
+}
+
+#[test]
+fn a_checkout_of_data_that_only_ruby_reads_is_noticed() {
+    if !require("ruby") {
+        return;
+    }
+    let site = repository();
+    let read = format!("File.read('$ROOT/{ROOT}/own.json') rescue 'none'");
+    let function = format!("Puppet::Functions.create_function(:own) {{ def own; {read}; end }}");
+    site.write(&format!("{ROOT}/lib/puppet/functions/own.rb"), &function);
+    site.write(&format!("{ROOT}/manifests/site.pp"), "notify { own(): }");
+    site.write(&format!("{ROOT}/own.json"), "before");
+    let master = Master::start_with(&site, &["--deployment_timeout=0"]);
+    let node = master.enrol("web");
+    once_settled(&node).says("before");
+    site.write(&format!("{ROOT}/.git/index.lock"), "");
+    fs::remove_file(site.path(&format!("{ROOT}/own.json"))).unwrap();
+    node.catalog("web").is(503);
+}
+
+#[test]
+fn production_is_not_served_empty_while_it_is_replaced() {
+    let site = repository();
+    let master = Master::start_with(&site, &["--deployment_timeout=0"]);
+    let node = master.enrol("web");
+    once_settled(&node);
+    fs::remove_dir_all(site.path(ROOT)).unwrap();
+    node.catalog("web").is(503).says("its folder has gone");
+    release(&site, "next");
+    once_settled(&node).says("next next");
 }

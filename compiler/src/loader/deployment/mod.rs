@@ -7,6 +7,7 @@
 mod signs;
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant, SystemTime};
 
 use kukla_model::allowance::Wait;
@@ -24,6 +25,10 @@ const SURVEY_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 struct Deployment(Mutex<State>);
+
+/// The `.git` of the repository that holds the environment.
+#[derive(Default)]
+struct GitFolder(OnceLock<Option<PathBuf>>);
 
 #[derive(Default)]
 struct State {
@@ -48,6 +53,19 @@ impl Environment {
     pub(super) fn await_deployment(&self, deadline: Instant) -> Result<bool> {
         await_end(self.name(), deadline, || self.sign_of_deployment(Vec::new()))?;
         Ok(self.part::<Deployment>().0.lock().is_mixed)
+    }
+
+    /// What Ruby code reads by itself is not watched. So where that runs, any checkout since `start` spoils the work.
+    /// Returns whether there was one, once it has ended.
+    pub(super) fn await_checkout(&self, start: SystemTime, deadline: Instant) -> Result<bool> {
+        if !self.has_run_ruby() {
+            return Ok(false);
+        }
+        let git = self.part::<GitFolder>().0.get_or_init(|| self.root().ancestors().find_map(signs::git_folder));
+        let Some(since) = git.as_ref().and_then(|git| signs::checkout_since(git, start)) else { return Ok(false) };
+        let Some(change) = self.tree().including(self.root()).changed_since(since) else { return Ok(false) };
+        await_end(self.name(), deadline, || self.sign_of_deployment(vec![change.clone()]))?;
+        Ok(true)
     }
 
     /// Whether all that has changed is files that are no part of the site, such as one that `generate` writes.
@@ -102,12 +120,21 @@ impl Environment {
 }
 
 /// For an environment that could not be opened: its folder or its `environment.conf` may be on the way.
-pub(super) fn await_arrival(settings: &Settings, name: &str, deadline: Instant) -> Result<bool> {
+pub(super) fn await_arrival(settings: &Settings, name: &str, error: &Error, deadline: Instant) -> Result<bool> {
     let roots: Vec<_> = settings.environmentpath.iter().map(|folder| folder.join(name)).collect();
     let files = roots.iter().flat_map(|root| [root.clone(), root.join("environment.conf")]);
     let changes: Vec<_> = files.filter_map(|path| Change::if_recent(&path)).collect();
     let tree = Tree::new(settings, roots.iter().map(PathBuf::as_path), &[]);
-    await_end(name, deadline, || tree.sign_of_deployment(&changes))
+    let is_gone = || matches!(error.fault, Fault::Deploying) && !roots.iter().any(|root| root.is_dir());
+    await_end(name, deadline, || if is_gone() { Some(Sign::Gone) } else { tree.sign_of_deployment(&changes) })
+}
+
+/// For an environment that had a folder, and would now be served without one, as `production` can be.
+pub(super) fn check_removal(settings: &Settings, name: &str) -> Result<()> {
+    if settings.environmentpath.iter().any(|folder| Change::if_recent(folder).is_some()) {
+        return Err(in_progress(name, &Sign::Gone));
+    }
+    Ok(())
 }
 
 pub(super) fn keeps_changing(name: &str) -> Error {

@@ -23,6 +23,8 @@ const CODE_EXTENSIONS: [&str; 9] = ["pp", "rb", "erb", "epp", "yaml", "yml", "ey
 pub enum Sign {
     #[error("its files keep changing")]
     Changing,
+    #[error("its folder has gone")]
+    Gone,
     #[error("git holds {0}; if no git is running, remove that file and check the code out again")]
     GitLock(PathBuf),
     #[error("git is cloning into {0}")]
@@ -82,6 +84,19 @@ impl<'a> Tree<'a> {
             .or_else(|| is_within(QUIET).then_some(Sign::Changing))
             .or_else(|| sign_of_r10k(self.roots.first().filter(|_| is_in_tree)?))
             .or_else(|| is_within(STALLED).then(|| self.sign_of_process())?)
+    }
+
+    pub fn including(mut self, folder: &'a Path) -> Self {
+        if !self.holds(folder) {
+            self.roots.push(folder);
+        }
+        self
+    }
+
+    /// The last change, if there has been one since.
+    pub fn changed_since(&self, since: SystemTime) -> Option<Change> {
+        let time = self.survey().newest.filter(|time| *time >= since)?;
+        Some(Change { path: self.roots.first()?.into(), time })
     }
 
     fn survey(&self) -> Survey {
@@ -165,6 +180,14 @@ fn sign_of_git(folder: &Path, last: SystemTime) -> Option<Sign> {
     (is_empty && age(modified(&git)?)? < RECENT).then(|| Sign::GitClone(folder.into()))
 }
 
+/// If git has been at work since `start`, the time from which a change would have mattered.
+pub fn checkout_since(git: &Path, start: SystemTime) -> Option<SystemTime> {
+    match modified(&git.join("index.lock")) {
+        Some(taken) if age(taken)? < RECENT => Some(taken.min(start)),
+        _ => (modified(&git.join("index"))? >= start).then_some(start),
+    }
+}
+
 /// r10k checks out a commit, installs the modules, and only then writes its record.
 fn sign_of_r10k(root: &Path) -> Option<Sign> {
     let git = git_folder(root).filter(|_| root.join("Puppetfile").exists())?;
@@ -178,7 +201,7 @@ fn sign_of_r10k(root: &Path) -> Option<Sign> {
 }
 
 /// In a submodule or a second work tree, `.git` is a file that names the folder.
-fn git_folder(folder: &Path) -> Option<PathBuf> {
+pub fn git_folder(folder: &Path) -> Option<PathBuf> {
     let git = folder.join(".git");
     if git.metadata().ok()?.is_dir() {
         return Some(git);
