@@ -69,7 +69,7 @@ pub fn with_evaluator<T>(
         // Each restart marks one more template, so this ends.
         if !result.as_ref().is_err_and(|error| matches!(error.jump, Some(Jump::Restart))) {
             evaluator.messages.messages.iter().for_each(options.messages.unwrap_or(&Message::trace));
-            return result;
+            return result.and_then(|value| evaluator.check_misuses().map(|()| value));
         }
     }
 }

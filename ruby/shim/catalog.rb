@@ -22,7 +22,7 @@ module Puppet
 
     # The catalog so far.
     class Catalog
-      include Kukla::Partial
+      include Kukla::Probed
 
       def resource(type, title = nil)
         Resource.kukla_from(Kukla::Channel.ask('resource', *Resource.type_and_title(type, title)))

@@ -20,6 +20,18 @@ module Kukla
     end
   end
 
+  # For the stand-ins that code probes to choose its way. To deny a method that Puppet has would hide the choice.
+  module Probed
+    include Partial
+
+    def respond_to?(name, *)
+      return true if super
+      return false if PUPPET3 || name.start_with?('to_', 'function_') || caller(1, 1).first.start_with?('<')
+
+      method_missing(name)
+    end
+  end
+
   # Marks an exception that stands for an error of the compiler's. If nothing rescues it, the original is reported.
   module FromCompiler
     attr_accessor :kukla_id

@@ -4,7 +4,7 @@ module Puppet
   module Parser
     # The running compile.
     class Compiler
-      include Kukla::Partial
+      include Kukla::Probed
 
       def node
         Node.new

@@ -51,7 +51,7 @@ module Puppet
 
     # The environment that the worker belongs to.
     class Environment
-      include Kukla::Partial
+      include Kukla::Probed
 
       def name
         to_s.to_sym

@@ -42,7 +42,7 @@ module Kukla
 
       # Runs a file that the compiler reads for us, and so will notice a change to.
       def evaluate(path, source = Channel.ask('read', path))
-        TOPLEVEL_BINDING.dup.eval(source, path)
+        TOPLEVEL_BINDING.dup.eval(Preloaded.provide_tested(source), path)
       end
 
       private
@@ -59,7 +59,7 @@ module Kukla
 
       def load_module_file(path)
         @needs[@loading.last] |= [path]
-        Channel.ask('watch', path) unless @needs.key?(path)
+        first_sight(path) unless @needs.key?(path)
         @needs[path] ||= []
         begin
           @loading.push(path)
@@ -67,6 +67,11 @@ module Kukla
         ensure
           @loading.pop
         end
+      end
+
+      def first_sight(path)
+        Channel.ask('watch', path)
+        Preloaded.provide_tested(File.binread(path))
       end
 
       def require_library(feature, &plain)

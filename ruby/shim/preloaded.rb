@@ -14,6 +14,12 @@ module Kukla
       Delegator: 'delegate', SimpleDelegator: 'delegate', OptionParser: 'optparse'
     }.freeze
 
+    # Those that Puppet does not load, though most sites' other code does.
+    NOT_IN_PUPPET = (PUPPET3 ? %i[Logger Net Open3 SemanticPuppet Shellwords Tempfile Zlib] : %i[Shellwords]).freeze
+
+    # `Digest` loads these by itself, but not for `defined?`.
+    DIGESTS = /\A(?:::)?Digest::(?:MD5|SHA1|SHA256|SHA384|SHA512)\z/.freeze
+
     STAND_INS = %i[Facter PSON].freeze
 
     # The parts of the shim that define constants only when they are first named.
@@ -50,10 +56,32 @@ module Kukla
       Preloaded.missing_from_puppet(self, constant)
     end
 
+    def const_defined?(constant, *)
+      return true if super
+
+      Preloaded.provide_path(constant.to_s) if equal?(Object)
+      super
+    end
+
+    # `defined?` loads nothing by itself, so what some code will test for is loaded before it runs.
+    def self.provide_tested(source)
+      source.b.scan(/\bdefined\?[\s(]*((?:::)?[A-Z][\w:]*)/) { |(path)| provide_path(path) }
+      source
+    end
+
+    def self.provide_path(path)
+      first, *rest = path.delete_prefix('::').split('::').map(&:to_sym)
+      rest.each { |constant| Kukla.part(*parts_for(constant)) } if first == :Puppet
+      provide(first) unless NOT_IN_PUPPET.include?(first)
+      Digest.const_get(rest.first) if path.match?(DIGESTS)
+    rescue LoadError
+      nil
+    end
+
     def self.provide(constant)
       Kukla.part(*parts_for(constant)) if STAND_INS.include?(constant)
       require CONSTANTS[constant] if CONSTANTS.key?(constant)
-      (STAND_INS.include?(constant) || CONSTANTS.key?(constant)) && Object.const_defined?(constant)
+      (STAND_INS.include?(constant) || CONSTANTS.key?(constant)) && Object.constants.include?(constant)
     end
 
     def self.parts_for(constant)

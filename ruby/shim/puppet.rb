@@ -2,7 +2,7 @@
 
 # The top of Puppet's namespace: errors, logging, settings and the context.
 module Puppet
-  extend Kukla::Partial
+  extend Kukla::Probed
 
   PUPPETVERSION = Kukla::SETUP['puppet_version']
 

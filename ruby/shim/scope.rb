@@ -4,7 +4,7 @@ module Puppet
   module Parser
     # A scope of the running compile: there is one object for each. Legacy functions are its methods.
     class Scope
-      include Kukla::Partial
+      include Kukla::Probed
       include Logging
       include Util
 

@@ -57,7 +57,9 @@ module Puppet
 
       # Inline templates can be built from node data, so only those in files are kept.
       def self.kukla_compile(source, path)
-        compile = -> { ERB.new(source, trim_mode: '-').tap { |template| template.filename = path } }
+        compile = lambda do
+          ERB.new(Kukla::Preloaded.provide_tested(source), trim_mode: '-').tap { |template| template.filename = path }
+        end
         path ? (@compiled ||= {})[[path, source]] ||= compile.call : compile.call
       end
 

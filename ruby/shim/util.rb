@@ -3,7 +3,7 @@
 module Puppet
   # Puppet's general helpers.
   module Util
-    extend Kukla::Partial
+    extend Kukla::Probed
 
     WINDOWS_ROOT = %r{\A(?:[a-z]:[\\/]|[\\/]{2}[^\\/]+[\\/][^\\/]+)}i.freeze
     Logging = Puppet::Logging

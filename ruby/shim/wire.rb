@@ -40,6 +40,7 @@ module Kukla
       end
 
       def write_integer(out, value)
+        return ['u', value].pack('aQ<', buffer: out) if value.positive? && value.bit_length == 64
         raise RangeError, "#{value} is outside the range of Puppet's integers" if value.bit_length > 63
 
         ['i', value].pack('aq<', buffer: out)

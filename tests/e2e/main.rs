@@ -6,6 +6,7 @@ mod apply;
 mod command_line;
 mod compiler;
 mod dialects;
+mod exactness;
 mod explain;
 mod facts;
 mod functions;

@@ -61,6 +61,15 @@ impl Attempts {
         Err(Stopped::Failed(error, location))
     }
 
+    /// From now on it goes to Ruby.
+    pub fn give_up(&self, feature: impl FnOnce() -> String) {
+        self.late_refusal.get_or_init(|| Refusal { feature: feature(), location: self.source.at(Span::default()) });
+    }
+
+    pub fn has_given_up(&self) -> bool {
+        self.late_refusal.get().is_some()
+    }
+
     fn refusal(&self, failure: &Failure) -> Refusal {
         Refusal { feature: failure.fault.to_string(), location: self.locate(failure) }
     }

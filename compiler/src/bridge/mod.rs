@@ -37,6 +37,8 @@ pub struct State {
     session: Option<Arc<Session>>,
     /// The global variables that interpreted code has set, and that the worker has not heard of yet.
     globals: Hash,
+    /// The templates so far that define methods, and whether each was sure to run in the worker.
+    definers: Vec<(Arc<Erb>, bool)>,
 }
 
 /// The resource defaults of the running scope, where a function has replaced its `lookupdefaults`.

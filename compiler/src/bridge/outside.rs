@@ -38,7 +38,10 @@ pub fn request(environment: &Environment, request: Request) -> Result<Value, Wor
 pub fn answer(environment: &Environment, question: EnvironmentQuestion) -> Result<Value> {
     use EnvironmentQuestion::*;
     Ok(match question {
-        Settings => Value::hash_of(environment.setting_values()),
+        Settings => {
+            let dropped = kukla_model::settings::dropped_by_puppet_7().map(|name| (name.into(), Value::Undef));
+            Value::hash_of(dropped.chain(environment.setting_values()))
+        }
         PuppetVersion => environment.settings().puppet_version().into(),
         Modules => {
             let modules = environment.modules().iter();

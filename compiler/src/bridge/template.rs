@@ -1,18 +1,19 @@
 //! ERB templates.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use kukla_model::settings::Dialect;
 use kukla_model::{Str, Value};
-use kukla_ruby::erb::{Failure, Fault, Template};
+use kukla_ruby::erb::{self, Failure, Fault, Template};
 
 use super::interpreted::{Attempts, Refusal, Stopped};
 use super::{Code, Compile, CompileHost, explain};
 use crate::error::Jump;
 use crate::loader::Environment;
 use crate::source::Source;
+use crate::values::as_binary;
 use crate::{Error, Result, bail, memo_table};
 
 /// Inline templates can be built from facts, so an environment keeps only this many bytes of them.
@@ -25,6 +26,9 @@ pub struct Erb {
     parsed: Result<Template, Failure>,
     /// The file, where it is not UTF-8 and so differs from the source's text.
     bytes: Option<Arc<Vec<u8>>>,
+    /// The methods that it defines, and those that it calls on itself.
+    methods: Vec<Str>,
+    called: OnceLock<Vec<Str>>,
 }
 
 memo_table!(Files: Str => Arc<Erb>);
@@ -56,14 +60,14 @@ impl Erb {
 
     /// The result is a `String`, or in Puppet 3 a `Binary` if it is not UTF-8.
     pub fn render(self: &Arc<Self>, compile: &mut impl Compile) -> Result<Value> {
+        self.share_methods(compile)?;
         let (error, location) = match self.attempts.run(&self.parsed, |it| it.render(&mut CompileHost::new(compile))) {
             Ok(text) => return Ok(text.into()),
             Err(Stopped::NeedsRuby(refusal)) => return self.render_in_ruby(compile, &refusal),
             Err(Stopped::Failed(error, location)) => (error, location),
         };
-        if self.path().is_none() && matches!(error.jump, Some(Jump::Restart)) {
-            // The next attempt must find this template and its mark, even if there was no room for it.
-            compile.environment().memo::<Inline>(&*self.attempts.source.text, || Ok(Arc::clone(self)))?;
+        if matches!(error.jump, Some(Jump::Restart)) {
+            self.keep(compile.environment())?;
         }
         // An inline template has no file to point at, so its errors stay with the call.
         Err(match (self.path(), &error.location) {
@@ -85,7 +89,47 @@ impl Erb {
     }
 
     fn new(source: Arc<Source>, dialect: Dialect) -> Self {
-        Self { parsed: Template::parse(&source.text, dialect), attempts: Attempts::new(source), bytes: None }
+        let methods = erb::defined_methods(&source.text, dialect);
+        Self {
+            parsed: Template::parse(&source.text, dialect),
+            attempts: Attempts::new(source),
+            bytes: None,
+            methods,
+            called: OnceLock::new(),
+        }
+    }
+
+    /// The next attempt must find an inline template and its mark, even if there was no room for it.
+    fn keep(self: &Arc<Self>, environment: &Environment) -> Result<()> {
+        if self.path().is_none() {
+            environment.memo::<Inline>(&*self.attempts.source.text, || Ok(Arc::clone(self)))?;
+        }
+        Ok(())
+    }
+
+    /// A method that one template defines is known to all later ones. Only a worker keeps it, so both go there.
+    fn share_methods(self: &Arc<Self>, compile: &mut impl Compile) -> Result<()> {
+        if compile.ruby().definers.is_empty() && self.methods.is_empty() {
+            return Ok(());
+        }
+        let environment = Arc::clone(compile.environment());
+        let definers = &mut compile.ruby().definers;
+        let called = self.called.get_or_init(|| erb::called_methods(&self.attempts.source.text, environment.dialect()));
+        for (definer, ran_in_ruby) in definers.iter() {
+            let is_borrowed = |name: &&Str| called.contains(name) && !self.methods.contains(name);
+            let Some(name) = definer.methods.iter().find(is_borrowed) else { continue };
+            let reason = || format!("the method `{name}`, which templates share");
+            self.attempts.give_up(reason);
+            if !ran_in_ruby {
+                definer.attempts.give_up(reason);
+                definer.keep(&environment)?;
+                return Err(Error::jump(Jump::Restart, "this code needs Ruby"));
+            }
+        }
+        if !self.methods.is_empty() && !definers.iter().any(|(known, _)| Arc::ptr_eq(known, self)) {
+            definers.push((Arc::clone(self), self.parsed.is_err() || self.attempts.has_given_up()));
+        }
+        Ok(())
     }
 
     /// Puppet 3 takes a template's bytes as they are, in any encoding and with any byte order mark.
@@ -100,7 +144,7 @@ impl Erb {
         let Err(invalid) = str::from_utf8(&bytes) else { return Ok(Some(Self::new(source, dialect))) };
         let fault = Fault::NeedsRuby("bytes that are not UTF-8".into());
         let parsed = Err(Failure { fault, offset: invalid.valid_up_to(), had_effects: false });
-        Ok(Some(Self { attempts: Attempts::new(source), parsed, bytes: Some(bytes) }))
+        Ok(Some(Self { parsed, bytes: Some(bytes), ..Self::new(source, dialect) }))
     }
 
     fn path(&self) -> Option<&str> {
@@ -112,7 +156,8 @@ impl Erb {
         let template = self.bytes.as_deref().map_or(self.attempts.source.text.as_bytes(), Vec::as_slice);
         let subject = || self.path().map_or_else(|| "an inline template".into(), |path| format!("template `{path}`"));
         let mut host = CompileHost::new(compile);
-        match host.session().and_then(|session| session.render(template, self.path(), &mut host)) {
+        let rendered = host.session().and_then(|session| session.render(template, self.path(), &mut host));
+        match rendered.map(|text| as_binary(&text).unwrap_or(text)) {
             Ok(text @ Value::String(_)) => Ok(text),
             Ok(bytes @ Value::Binary(_)) if compile.environment().dialect() == Dialect::Three => Ok(bytes),
             Ok(_) => bail!("{}: the template's result is not UTF-8", subject()),

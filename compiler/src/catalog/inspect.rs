@@ -144,14 +144,22 @@ impl Builder {
 
     fn is_name_defined(&mut self, scope: ScopeId, name: &str) -> Result<bool> {
         let main_class = if self.rules.names_are_relative { "" } else { "main" };
-        Ok(name == main_class || self.has_resource_type(scope, name)? || self.full_class_name(scope, name)?.is_some())
+        Ok(name == main_class || self.has_resource_type(scope, name)? || self.has_class(scope, name)?)
+    }
+
+    fn has_class(&mut self, scope: ScopeId, name: &str) -> Result<bool> {
+        let is_found = self.full_class_name(scope, name)?.is_some();
+        if !is_found && !self.rules.names_are_relative {
+            self.environment.refuse_misplaced(name)?;
+        }
+        Ok(is_found)
     }
 
     fn is_type_defined(&mut self, scope: ScopeId, subject: &Type) -> Result<bool> {
         match subject {
             Type::Resource { type_name: Some(name), title: None } => self.has_resource_type(scope, name),
             Type::Type(inner) => match inner.as_deref() {
-                Some(Type::Class(Some(name))) => Ok(self.full_class_name(scope, name)?.is_some()),
+                Some(Type::Class(Some(name))) => self.has_class(scope, name),
                 Some(inner) => self.is_type_defined(scope, inner),
                 None => Ok(false),
             },

@@ -1,10 +1,11 @@
 //! The catalog as a function sees it from the running scope.
 
+use kukla_model::value::{Misuse, RawText};
 use kukla_model::{Str, Value};
 
 use super::Evaluator;
-use crate::Result;
 use crate::catalog::{self, ResourceId};
+use crate::{Error, Result};
 
 impl Evaluator {
     /// Declares the classes that are not declared yet, and only then runs them.
@@ -53,6 +54,27 @@ impl Evaluator {
     /// Whether a reference stands for the class, node or defined resource whose code is running.
     pub fn is_running(&self, reference: &Value) -> Result<bool> {
         Ok(self.catalog.find_referenced(reference)? == Some(self.container()))
+    }
+
+    /// For a value that the running function makes. If the value reports to it, the compile fails at this call.
+    pub(crate) fn fail_on_misuse(&mut self, message: &'static str) -> Misuse {
+        let misuse = Misuse::default();
+        self.misuses.push((misuse.clone(), message, self.call_site()));
+        misuse
+    }
+
+    /// Makes a string of the bytes that stand for one that is not UTF-8. Any other value stays as it is.
+    pub(crate) fn raw_text(&mut self, value: Value) -> Value {
+        let Value::Binary(bytes) = value else { return value };
+        let printed = self.fail_on_misuse("this text is not UTF-8, so it cannot be made part of another string");
+        Value::rich(RawText { bytes, printed })
+    }
+
+    pub(crate) fn check_misuses(&self) -> Result<()> {
+        match self.misuses.iter().find(|(misuse, ..)| misuse.happened()) {
+            Some((_, message, location)) => Err(Error::new(*message).at(location.clone())),
+            None => Ok(()),
+        }
     }
 
     /// Such as `Class[Ntp]`.

@@ -70,6 +70,7 @@ pub struct Evaluator {
     /// The strings that the running function changed in place, before and after.
     changed_strings: Vec<[kukla_model::Value; 2]>,
     budget: limits::Budget,
+    misuses: Vec<(kukla_model::value::Misuse, &'static str, Location)>,
     pub(crate) messages: Log,
     pub hiera: crate::hiera::State,
     pub(crate) profile: Option<Profile>,

@@ -42,6 +42,7 @@ impl Evaluator {
             plain: Default::default(),
             scopes_shown: 0,
             changed_strings: Vec::new(),
+            misuses: Vec::new(),
             budget: Default::default(),
             hiera: Default::default(),
             messages: Log::new(environment.settings().strict),

@@ -30,6 +30,9 @@ impl Evaluator {
     pub(super) fn eval_type_name(&mut self, name: &str) -> Result<Value> {
         match self.find_type(name)? {
             Some(found) => Ok(Value::rich(found)),
+            None if self.environment.has_type_set_for(name) => Err(Error::new(format!(
+                "`{name}` may be in its module's `init_typeset.pp`, and a TypeSet is not supported"
+            ))),
             // In an alias or a Ruby function's signature an unknown name is no error, but a type that nothing matches.
             None if self.aliases.depth > 0 || self.aliases.local.is_some() => Ok(Value::rich(Type::unresolved(name))),
             None => Err(self.unknown_type(name)),

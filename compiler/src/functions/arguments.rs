@@ -38,6 +38,7 @@ macro_rules! arguments {
 arguments! {
     &'a Value: Type::Any, Some;
     &'a str: Type::STRING, Value::as_str;
+    &'a kukla_model::value::RawText: Type::STRING, Value::as_rich;
     bool: Type::Boolean(None), Value::as_bool;
     i64: Type::INTEGER, Value::as_int;
     &'a [Value]: Type::ARRAY, Value::as_array;

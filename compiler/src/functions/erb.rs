@@ -38,5 +38,5 @@ fn render_each(
         let text = text.map_err(|error| error.through(|| format!("in the template rendered at {site}")))?;
         joined = Erb::join(joined, text);
     }
-    Ok(joined)
+    Ok(evaluator.raw_text(joined))
 }

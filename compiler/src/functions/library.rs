@@ -17,6 +17,8 @@ struct Ruby {
     name: Str,
     source: FunctionSource,
     stand_in: Option<StandIn>,
+    /// Another module has a function of the same name.
+    is_contested: bool,
 }
 
 pub fn find(environment: &Environment, name: &str) -> Result<Arc<dyn Callable>> {
@@ -32,7 +34,12 @@ fn in_later_puppet(environment: &Environment, name: &str) -> Result<Option<Arc<d
         Some(FunctionSource::Puppet(function)) => Some(Arc::new(environment.resolver().function(&function))),
         Some(source) => {
             let stand_in = StandIn::find(environment, name, &source);
-            Some(Arc::new(Ruby { name: name.into(), source, stand_in }))
+            Some(Arc::new(Ruby {
+                name: name.into(),
+                source,
+                stand_in,
+                is_contested: environment.is_function_contested(name)?,
+            }))
         }
         None => None,
     })
@@ -42,7 +49,7 @@ fn in_later_puppet(environment: &Environment, name: &str) -> Result<Option<Arc<d
 fn in_puppet_3(environment: &Environment, name: &str) -> Result<Option<Arc<dyn Callable>>> {
     match environment.function(name)? {
         Some(source @ FunctionSource::Ruby { api: RubyApi::Legacy, .. }) if three::is_replaceable(name) => {
-            Ok(Some(Arc::new(Ruby { name: name.into(), source, stand_in: None })))
+            Ok(Some(Arc::new(Ruby { name: name.into(), source, stand_in: None, is_contested: false })))
         }
         _ => Ok(builtins(Dialect::Three).get(name).map(|&builtin| Arc::new(builtin) as _)),
     }
@@ -87,12 +94,18 @@ impl Callable for resolve::Function {
 
 impl Callable for Ruby {
     fn call(&self, evaluator: &mut Evaluator, mut arguments: Vec<Value>, block: Option<Block>) -> Result<Value> {
+        if self.is_contested {
+            evaluator.environment().refuse_other_function(&self.name, &evaluator.call_site().source.path)?;
+        }
         if let Some(stand_in) = &self.stand_in
             && let Some(value) = stand_in.invoke(evaluator, &mut arguments, block)?
         {
             return Ok(value);
         }
-        bridge::call_function(evaluator, &self.name, &self.source, arguments, block.as_ref().map(|block| block as _))
+        let lambda = block.as_ref().map(|block| block as _);
+        let result = bridge::call_function(evaluator, &self.name, &self.source, arguments, lambda)?;
+        let is_legacy = matches!(self.source, FunctionSource::Ruby { api: RubyApi::Legacy, .. });
+        Ok(if is_legacy { evaluator.raw_text(result) } else { result })
     }
 
     fn sees_scope(&self) -> bool {

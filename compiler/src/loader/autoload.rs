@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use kukla_model::names::{segments, unrooted};
 use kukla_model::{Map, Str};
 
 use super::definitions::Definitions;
@@ -46,6 +47,29 @@ impl Environment {
                 _ => Ok(self.beside_classes(name, table)),
             }
         })
+    }
+
+    pub fn has_type_set_for(&self, name: &str) -> bool {
+        let module = segments(unrooted(name)).next().and_then(|module| self.module(&module.to_ascii_lowercase()));
+        module.is_some_and(|module| self.is_file(&module.path.join("types/init_typeset.pp")))
+    }
+
+    /// Fails for a name that was not found, if the file of a shorter name defines it, as `web.pp` may define `webapp`.
+    /// Puppet knows such a name only once some node has needed that file.
+    pub fn refuse_misplaced(&self, name: &str) -> Result<()> {
+        let misplaced = self.find(name, |name| {
+            let shorter = (1..name.len()).map(|end| &name[..end]).filter(|prefix| is_loadable(prefix));
+            let mut files = shorter.filter_map(|prefix| self.manifests_for(prefix)?.1.into_iter().next());
+            Ok(files.find_map(|file| {
+                let program = self.manifest(&file).ok()??;
+                let mut definitions = program.definitions().filter(|named| named.folder == "manifests");
+                Some(definitions.find(|named| named.name.eq_ignore_ascii_case(name))?.location.clone())
+            }))
+        })?;
+        let Some(location) = misplaced else { return Ok(()) };
+        Err(Error::new(format!("`{name}` is defined in a file that its name does not map to"))
+            .related(location, "Puppet finds this only after loading the file for another name")
+            .help(format!("move it to {}", placement::home(name, "manifests"))))
     }
 
     /// Remembers the outcome of a search, which is given the name in lower case and without a leading `::`.

@@ -93,6 +93,11 @@ impl Environment {
         if self.dialect() == Dialect::Three && self.is_classic() {
             values.insert("environmentpath".into(), "".into());
         }
+        if self.dialect() != Dialect::Three && !self.is_classic() {
+            for name in kukla_model::settings::dropped_by_puppet_7() {
+                values.shift_remove(name);
+            }
+        }
         if let Entry::Path(manifest) = &self.layout.entry {
             values.insert("manifest".into(), manifest.display().to_string().into());
         }

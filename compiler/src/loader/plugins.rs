@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kukla_model::settings::Dialect;
-use kukla_model::{Map, Str};
+use kukla_model::{Map, Str, Value};
 
 use super::Environment;
 use super::autoload::Table;
 use crate::syntax::ast::Function;
-use crate::{Result, memo_table};
+use crate::{Error, Result, memo_table};
 
 const MODERN_FUNCTIONS: &str = "lib/puppet/functions";
 const LEGACY_FUNCTIONS: &str = "lib/puppet/parser/functions";
@@ -39,12 +39,33 @@ pub enum RubyApi {
 pub(super) struct RubyFiles(pub Map<Str, RubyFile>);
 
 memo_table!(FunctionFiles: () => Arc<RubyFiles>);
+memo_table!(CheckedCallers: (Str, Str) => ());
 memo_table!(TypeFiles: () => Arc<RubyFiles>);
 
 pub(super) struct RubyFile {
     path: PathBuf,
     module: Option<Str>,
     folder: &'static str,
+    /// The files of the same name in later modules.
+    hidden: Vec<RubyFile>,
+}
+
+impl RubyFile {
+    /// Within a folder of the module path, Puppet takes the modules in the order in which the file system lists them.
+    fn meet(&mut self, mut later: Self, environment: &Environment) {
+        let root = |file: &Self| Some(&environment.module(file.module.as_ref()?)?.path);
+        let (Some(own), Some(other)) = (root(self), root(&later)) else { return };
+        if own == other {
+            return;
+        }
+        let listing = own.parent().filter(|_| own.parent() == other.parent()).and_then(|it| it.read_dir().ok());
+        let mut listed = listing.into_iter().flatten().flatten().map(|entry| entry.path());
+        if listed.find(|path| path == own || path == other).as_ref() == Some(other) {
+            later.hidden = std::mem::take(&mut self.hidden);
+            std::mem::swap(self, &mut later);
+        }
+        self.hidden.push(later);
+    }
 }
 
 impl Environment {
@@ -65,6 +86,44 @@ impl Environment {
                 _ => Ok(in_ruby.or_else(|| self.beside_classes(name, table).map(FunctionSource::Puppet))),
             }
         })
+    }
+
+    /// Whether several modules have a Ruby function of this name.
+    pub fn is_function_contested(&self, name: &str) -> Result<bool> {
+        Ok(self.global_ruby_functions()?.0.get(name).is_some_and(|file| !file.hidden.is_empty()))
+    }
+
+    /// Puppet looks for a function in the calling module and its dependencies first, but here a name has one meaning.
+    pub fn refuse_other_function(&self, name: &str, caller: &str) -> Result<()> {
+        let Some(caller) = self.module_of(caller) else { return Ok(()) };
+        self.memo::<CheckedCallers>(&(name.into(), caller.clone()), || {
+            let files = self.global_ruby_functions()?;
+            let Some(chosen) = files.0.get(name) else { return Ok(()) };
+            let of_module = |module: Str| {
+                std::iter::once(chosen).chain(&chosen.hidden).find(|file| file.module.as_ref() == Some(&module))
+            };
+            let mut searched = std::iter::once(caller.clone()).chain(self.dependencies(&caller));
+            match searched.find_map(of_module) {
+                Some(own) if self.read_bytes(&own.path)? != self.read_bytes(&chosen.path)? => {
+                    Err(Error::new(format!("two modules define the function `{name}` differently"))
+                        .note(format!("the site uses {}", self.shorten(&chosen.path).display()))
+                        .note(format!("Puppet may give this module {}", self.shorten(&own.path).display()))
+                        .help("remove or rename one of them"))
+                }
+                _ => Ok(()),
+            }
+        })
+    }
+
+    /// The modules that one's `metadata.json` lists.
+    fn dependencies(&self, module: &str) -> Vec<Str> {
+        let read = || {
+            let source = self.read(self.module(module)?.path.join("metadata.json")).ok()??;
+            let metadata: Value = serde_json::from_str(&source.text).ok()?;
+            let names = metadata.get("dependencies")?.as_array()?.iter().filter_map(|it| it.get("name")?.as_str());
+            Some(names.filter_map(|name| name.rsplit(['/', '-']).next()).map(Str::from).collect())
+        };
+        read().unwrap_or_default()
     }
 
     /// The file that defines a resource type.
@@ -105,14 +164,18 @@ impl Environment {
 
     fn ruby_files(&self, folders: &[&'static str]) -> Result<Arc<RubyFiles>> {
         let modules = self.modules().iter().map(|module| (module.path.as_path(), Some(&module.name)));
-        let mut files = Map::default();
+        let mut files = Map::<Str, RubyFile>::default();
         for (root, module) in [(self.root(), None)].into_iter().chain(modules) {
             for &folder in folders {
                 let path = root.join(folder);
                 for child in self.disk.children(&path)?.iter() {
                     if let Some(name) = child.name.strip_suffix(".rb") {
-                        let file = || RubyFile { path: path.join(&*child.name), module: module.cloned(), folder };
-                        files.entry(name.into()).or_insert_with(file);
+                        let path = path.join(&*child.name);
+                        let file = RubyFile { path, module: module.cloned(), folder, hidden: Vec::new() };
+                        match files.get_mut(name) {
+                            Some(first) => first.meet(file, self),
+                            None => files.extend([(name.into(), file)]),
+                        }
                     }
                 }
             }

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use kukla_model::Value;
 
 use super::types::Type;
-use super::{Version, compare_rich};
+use super::{Timespan, Version, compare_rich};
 
 /// `==`: strings ignore ASCII case, and `1` equals `1.0`.
 pub fn equal(left: &Value, right: &Value) -> bool {
@@ -33,6 +33,9 @@ pub fn identical(left: &Value, right: &Value) -> bool {
         }
         (Value::Hash(a), Value::Hash(b)) => {
             a.len() == b.len() && a.iter().all(|(key, value)| b.get(key).is_some_and(|other| identical(value, other)))
+        }
+        (Value::Rich(_), Value::Rich(_)) if Timespan::within(left).is_some() => {
+            compare_rich(left, right) == Some(Ordering::Equal)
         }
         _ => compare_numbers(left, right).map_or_else(|| left == right, Ordering::is_eq),
     }

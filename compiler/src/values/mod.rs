@@ -3,6 +3,9 @@
 /// Makes a value whose rich JSON is its text.
 macro_rules! rich_as_text {
     ($kind:ty, $name:literal) => {
+        rich_as_text!($kind, $name, PartialEq::eq);
+    };
+    ($kind:ty, $name:literal, $is_same_key:path) => {
         impl kukla_model::value::Rich for $kind {
             fn type_name(&self) -> &str {
                 $name
@@ -13,7 +16,7 @@ macro_rules! rich_as_text {
             }
 
             fn equals(&self, other: &dyn kukla_model::value::Rich) -> bool {
-                (other as &dyn std::any::Any).downcast_ref() == Some(self)
+                (other as &dyn std::any::Any).downcast_ref::<Self>().is_some_and(|other| $is_same_key(self, other))
             }
         }
 
@@ -44,14 +47,14 @@ mod version;
 mod version_range;
 mod versioncmp;
 
-pub use create::{create, whole};
+pub use create::{can_initialize, create, whole};
 pub use equality::{compare_numbers, equal, identical};
 pub use format::format;
 pub use object::Object;
 pub use operators::{arithmetic_rich, compare_rich, member, negate_rich, number, range_includes};
 pub use plain::PlainValues;
 pub use random::Random;
-pub use reference::{Reference, as_attribute, as_data, class_title};
+pub use reference::{Reference, as_attribute, as_binary, as_data, class_title};
 pub use sequence::{Items, Sequence, is_iterable, iterate};
 pub use signature::{Arity, Signature};
 pub use text::{double_quoted, literal, quoted, text, write_text};

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use kukla_model::value::{Key, Rich};
 use kukla_model::{Hash, Value};
 
-use super::literal;
+use super::{identical, literal};
 use crate::values::types::{Attribute, ObjectType, Size, Type};
 use crate::{Result, bail};
 
@@ -84,6 +84,7 @@ impl Object {
         }
         Type::Error(match ["kind", "issue_code"].map(|name| self.given.get(name).cloned()) {
             [kind, Some(code)] => [kind.unwrap_or(Value::Default), code].into(),
+            [None, None] => [Value::Undef, Value::Undef].into(),
             [kind, None] => kind.into_iter().collect(),
         })
     }
@@ -130,8 +131,10 @@ impl Rich for Object {
         (other as &dyn Any).downcast_ref::<Self>().is_some_and(|other| {
             self.definition == other.definition
                 && match &self.definition.equality {
-                    Some(names) => names.iter().all(|name| self.attribute(name) == other.attribute(name)),
-                    None => self.given == other.given,
+                    Some(names) => {
+                        names.iter().all(|name| identical(&self.attribute(name).into(), &other.attribute(name).into()))
+                    }
+                    None => identical(&self.given, &other.given),
                 }
         })
     }

@@ -28,8 +28,19 @@ pub fn compare_rich(a: &Value, b: &Value) -> Option<Ordering> {
     same::<Timestamp>(a, b)
         .or_else(|| same::<Timespan>(a, b))
         .or_else(|| Some(a.as_rich::<Version>()?.precedence(b.as_rich()?)))
+        .or_else(|| compare_huge(a, b))
+        .or_else(|| compare_huge(b, a).map(Ordering::reverse))
         .or_else(|| with_seconds(a, b))
         .or_else(|| with_seconds(b, a).map(Ordering::reverse))
+}
+
+fn compare_huge(huge: &Value, other: &Value) -> Option<Ordering> {
+    let huge = huge.as_huge_int()?;
+    match other {
+        Value::Int(_) => Some(Ordering::Greater),
+        Value::Float(other) => (huge as f64).partial_cmp(other),
+        _ => Some(huge.cmp(&other.as_huge_int()?)),
+    }
 }
 
 /// One of `+ - * / %`, if an operand is a time or the left one is a URI.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use kukla_model::catalog::capitalize_segments;
 use kukla_model::names::unrooted;
-use kukla_model::value::Rich;
+use kukla_model::value::{RawText, Rich};
 use kukla_model::{Str, Value};
 
 use crate::values::types::Type;
@@ -104,13 +104,19 @@ pub fn as_data(value: Value) -> Result<Value> {
     let is_nested = value.as_array().is_some_and(|items| items.iter().any(|item| item.as_array().is_some()));
     let value =
         if is_nested && value.flattened().any(is_reference) { Value::array(value.flattened().cloned()) } else { value };
-    Ok(replace_rich(&value, &mut |rich| Ok(text(rich)))?.unwrap_or(value))
+    Ok(replace_rich(&value, &mut |rich| Ok(text(rich).or_else(|| as_binary(rich))))?.unwrap_or(value))
+}
+
+/// A string that is not UTF-8 reaches the agent as a `Binary`.
+pub fn as_binary(value: &Value) -> Option<Value> {
+    value.as_rich::<RawText>().map(RawText::to_wire)
 }
 
 /// Replaces rich values inside arrays and hashes. It copies nothing, and gives `None`, where none is replaced.
 fn replace_rich(value: &Value, replace: &mut impl FnMut(&Value) -> Result<Option<Value>>) -> Result<Option<Value>> {
     match value {
         Value::Rich(_) => replace(value),
+        Value::Sensitive(secret) if secret.as_rich::<RawText>().is_some() => Ok(replace(secret)?.map(Value::sensitive)),
         Value::Array(items) => {
             let mut copy = None;
             for (position, item) in items.iter().enumerate() {

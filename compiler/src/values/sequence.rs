@@ -2,8 +2,9 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use kukla_model::value::Rich;
+use kukla_model::value::{Misuse, Rich};
 use kukla_model::{Hash, Value};
 
 use crate::values::types::{Bounds, Type};
@@ -29,8 +30,12 @@ enum Source {
     Integers,
 }
 
-/// An `Iterator` value. Iterating over it starts from its first item each time.
-pub struct Sequence(pub Items);
+/// An `Iterator` value. What Puppet's gives a second time depends on how it was made and used, so that is refused.
+pub struct Sequence {
+    items: Items,
+    is_used: AtomicBool,
+    reused: Misuse,
+}
 
 /// The items of an array, the `[key, value]` pairs of a hash, the characters of a string, the integers below a count,
 /// or the instances of a type that has a known number of them.
@@ -45,13 +50,13 @@ pub fn iterate(value: &Value) -> Option<Items> {
                 Items::new(Source::Integers, from.into(), u128::from(to.abs_diff(from)) + 1)
             }
             Some(Type::Enum { choices, .. }) => iterate(&Value::array(choices.iter().cloned()))?,
-            _ => value.as_rich::<Sequence>()?.0.clone(),
+            _ => value.as_rich::<Sequence>()?.take(),
         },
     })
 }
 
 pub fn is_iterable(value: &Value) -> bool {
-    value.as_str().is_some() || iterate(value).is_some()
+    value.as_str().is_some() || value.as_rich::<Sequence>().is_some() || iterate(value).is_some()
 }
 
 impl Items {
@@ -137,15 +142,26 @@ impl Iterator for Items {
 }
 
 impl Sequence {
+    pub fn new(items: Items, reused: Misuse) -> Self {
+        Self { items, is_used: AtomicBool::new(false), reused }
+    }
+
+    pub fn take(&self) -> Items {
+        if self.is_used.swap(true, Relaxed) {
+            self.reused.report();
+        }
+        self.items.clone()
+    }
+
     pub fn element_type(&self) -> Type {
-        match self.0.source {
+        match self.items.source {
             Source::Integers => {
-                let [first, last] = [self.0.clone(), self.0.clone().reversed()]
+                let [first, last] = [self.items.clone(), self.items.clone().reversed()]
                     .map(|mut items| items.next().and_then(|end| end.as_int()).map(Bounds::exactly));
                 first.zip(last).map_or(Type::Unit, |(first, last)| Type::Integer(first.hull(&last)))
             }
-            _ if self.0.remaining == 0 => Type::Unit,
-            _ => Type::variant(self.0.clone().map(|item| Type::infer(&item))),
+            _ if self.items.remaining == 0 => Type::Unit,
+            _ => Type::variant(self.items.clone().map(|item| Type::infer(&item))),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use itertools::Itertools;
+use kukla_model::value::RawText;
 use kukla_model::{Str, Value};
 
 use super::types::{Size, Type};
@@ -69,6 +70,12 @@ impl Signature {
         }
         match (self.first_misfit(arguments), block, &self.block) {
             (Some(((name, expected), value)), ..) => format!("parameter `${name}` {}", expected.mismatch(value)),
+            _ if arguments.iter().any(|value| value.as_rich::<RawText>().is_some()) => {
+                "cannot take a string that is not UTF-8".into()
+            }
+            _ if arguments.iter().any(|value| value.as_huge_int().is_some()) => {
+                "cannot take an integer of 2^63 or more".into()
+            }
             (None, None, _) => "needs a block".into(),
             (None, Some(_), None) => "takes no block".into(),
             (None, Some(_), Some(_)) => "got a block with the wrong number of parameters".into(),

@@ -47,6 +47,37 @@ impl VersionRange {
         Self::between(Some(version), Included(version))
     }
 
+    /// Joins the ranges that overlap or touch, in the order in which a `SemVer` type does.
+    pub fn merged(mut ranges: Vec<Self>) -> Vec<Self> {
+        let mut merged = Vec::new();
+        while let Some(mut range) = ranges.pop() {
+            ranges.retain(|other| match range.union(other) {
+                Some(union) => {
+                    range = union;
+                    false
+                }
+                None => true,
+            });
+            merged.insert(0, range);
+        }
+        merged
+    }
+
+    fn union(&self, other: &Self) -> Option<Self> {
+        let ([a], [b]) = (&self.alternatives[..], &other.alternatives[..]) else { return None };
+        let overlap = self.includes(&b.start()) || other.includes(&a.start());
+        if !overlap && a.upper != Excluded(b.start()) && b.upper != Excluded(a.start()) {
+            return None;
+        }
+        let first = if reaches(&a.lower, &b.lower, -1) { a } else { b };
+        let upper = match (&a.upper, &b.upper) {
+            // Puppet forgets to leave the end out where the other range reaches further and leaves out its own.
+            (Excluded(own), Excluded(further)) if overlap && own.precedence(further).is_lt() => Included(further),
+            (own, further) => if reaches(own, further, 1) { own } else { further }.as_ref(),
+        };
+        Some(Self::between(Some(&first.start()), upper))
+    }
+
     pub fn includes(&self, version: &Version) -> bool {
         let point = Interval { lower: Included(version.clone()), upper: Included(version.clone()) };
         self.alternatives.iter().any(|interval| interval.covers(&point) && interval.admits(version))
@@ -94,6 +125,13 @@ impl Interval {
             _ => return None,
         };
         Some(Self { lower, upper })
+    }
+
+    fn start(&self) -> Version {
+        match &self.lower {
+            Included(version) | Excluded(version) => version.clone(),
+            Unbounded => Version::default(),
+        }
     }
 
     fn intersection(self, other: Self) -> Self {

@@ -45,7 +45,7 @@ impl Search<'_> {
         if !self.text.is_char_boundary(from) {
             return Ok(None);
         }
-        if self.dialect == Dialect::Full {
+        if self.dialect == Dialect::Full || self.pattern.shape.repeats_nothing {
             let found = self.full_engine()?.captures_from_pos(self.text, from).map_err(|error| self.failure(error))?;
             return Ok(found.map(|found| self.groups(|number| Some(found.get(number)?.range()))));
         }
@@ -64,7 +64,7 @@ impl Search<'_> {
         let Engines { searched, cold, hot, .. } = &self.pattern.engines;
         let cost = self.text.len() + SEARCH_OVERHEAD;
         let is_hot = hot.get().is_some() || searched.fetch_add(cost, Relaxed) + cost > HOT_BYTES;
-        self.built(if is_hot { hot } else { cold }, |pattern| {
+        self.built(if is_hot { hot } else { cold }, Dialect::Ascii, |pattern| {
             let config = meta::Config::new().utf8_empty(false).dfa(false);
             let config = config.hybrid(is_hot).onepass(is_hot).auto_prefilter(is_hot);
             let syntax = syntax::Config::new().unicode(false).utf8(false);
@@ -73,7 +73,7 @@ impl Search<'_> {
     }
 
     fn full_engine(&self) -> Result<&fancy_regex::Regex, RegexError> {
-        let engine = self.built(&self.pattern.engines.full, |pattern| {
+        let engine = self.built(&self.pattern.engines.full, Dialect::Full, |pattern| {
             let mut builder = fancy_regex::RegexBuilder::new(pattern);
             builder.oniguruma_mode(true).backtrack_limit(BACKTRACK_LIMIT);
             builder.build().map(Box::new).map_err(|error| format!("is not supported ({error})"))
@@ -84,9 +84,10 @@ impl Search<'_> {
     fn built<'e, T>(
         &self,
         engine: &'e Lazy<T>,
+        dialect: Dialect,
         build: impl FnOnce(&str) -> Result<T, String>,
     ) -> Result<&'e T, RegexError> {
-        let engine = engine.get_or_init(|| build(&translate(&self.pattern.source, self.dialect)?.0));
+        let engine = engine.get_or_init(|| build(&translate(&self.pattern.source, dialect)?.0));
         engine.as_ref().map_err(|reason| self.failure(reason))
     }
 

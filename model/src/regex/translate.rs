@@ -27,6 +27,8 @@ pub(super) struct Shape {
     pub needs_backtracking: bool,
     /// The pattern has `^` or `\Z`, which need look-around only on a text that ends in a newline.
     pub minds_last_newline: bool,
+    /// The pattern repeats what can match nothing. Only backtracking then finds Ruby's match, not just whether there is one.
+    pub repeats_nothing: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -46,6 +48,8 @@ pub(super) struct Translator<'s> {
     pub known_names: Vec<(String, usize)>,
     pub highest_reference: usize,
     depth: usize,
+    /// Whether what was last read might match nothing.
+    may_be_empty: bool,
 }
 
 pub(super) fn translate(source: &str, dialect: Dialect) -> Outcome<(String, Shape)> {
@@ -63,7 +67,17 @@ pub(super) fn translate(source: &str, dialect: Dialect) -> Outcome<(String, Shap
 impl<'s> Translator<'s> {
     fn run(source: &'s str, dialect: Dialect, known_names: Vec<(String, usize)>) -> Outcome<Self> {
         let (out, shape, flags) = (String::with_capacity(source.len() * 2), Shape::default(), Flags::default());
-        let mut pass = Self { rest: source, out, dialect, shape, flags, known_names, highest_reference: 0, depth: 0 };
+        let mut pass = Self {
+            rest: source,
+            out,
+            dialect,
+            shape,
+            flags,
+            known_names,
+            highest_reference: 0,
+            depth: 0,
+            may_be_empty: false,
+        };
         pass.alternatives()?;
         if pass.rest.is_empty() { Ok(pass) } else { Err("has a `)` that closes nothing") }
     }
@@ -118,22 +132,32 @@ impl<'s> Translator<'s> {
 
     /// Everything up to an unmatched `)` or the end.
     fn alternatives(&mut self) -> Outcome {
+        self.branch()?;
+        while self.eat("|") {
+            let earlier_may_be_empty = self.may_be_empty;
+            self.out.push('|');
+            self.branch()?;
+            self.may_be_empty |= earlier_may_be_empty;
+        }
+        Ok(())
+    }
+
+    fn branch(&mut self) -> Outcome {
+        let mut all_may_be_empty = true;
         loop {
             self.skip_ignored()?;
-            if self.rest.starts_with(')') {
+            if self.rest.is_empty() || self.rest.starts_with([')', '|']) {
+                self.may_be_empty = all_may_be_empty;
                 return Ok(());
             }
             if self.interval()?.is_some() {
                 return Err("has a repetition of nothing");
             }
             let start = self.out.len();
+            let may_take_nothing = may_take_nothing(self.rest);
+            self.may_be_empty = false;
             match self.next() {
-                None => return Ok(()),
-                Some('|') => {
-                    self.out.push('|');
-                    continue;
-                }
-                Some('*' | '+' | '?') => return Err("has a repetition of nothing"),
+                None | Some('*' | '+' | '?') => return Err("has a repetition of nothing"),
                 Some('(') => self.nested(Self::group)?,
                 Some('[') => self.class()?,
                 Some('\\') => self.escape()?,
@@ -142,7 +166,9 @@ impl<'s> Translator<'s> {
                 Some('$') => self.out.push_str("(?m:$)"),
                 Some(c) => self.literal(c),
             }
+            self.may_be_empty |= may_take_nothing;
             self.quantifiers(start)?;
+            all_may_be_empty &= self.may_be_empty;
         }
     }
 
@@ -175,6 +201,10 @@ impl<'s> Translator<'s> {
             if count > 0 {
                 self.wrap(start, "(?:");
             }
+            if self.may_be_empty && (quantifier.ends_with(['*', '+']) || quantifier.ends_with(",}")) {
+                self.backtrack_in(start);
+            }
+            self.may_be_empty |= quantifier.starts_with(['*', '?']) || quantifier.starts_with("{0");
             self.out.push_str(&quantifier);
             if (is_symbol || quantifier.contains(',')) && self.eat("?") {
                 self.out.push('?');
@@ -184,6 +214,15 @@ impl<'s> Translator<'s> {
             }
         }
         Err("has too many repetitions in a row")
+    }
+
+    /// An empty look-ahead keeps fancy-regex from handing the loop to an automaton, which never takes an empty turn.
+    fn backtrack_in(&mut self, start: usize) {
+        self.shape.repeats_nothing = true;
+        if self.dialect == Dialect::Full {
+            self.out.push_str("(?=)");
+            self.wrap(start, "(?:");
+        }
     }
 
     fn wrap(&mut self, start: usize, opening: &str) {
@@ -275,5 +314,15 @@ impl<'s> Translator<'s> {
         };
         let _ = write!(self.out, "(?{change}:");
         Ok(end)
+    }
+}
+
+/// Whether a pattern starts with an anchor, a look-around, a condition or a reference to a group.
+fn may_take_nothing(pattern: &str) -> bool {
+    match pattern.as_bytes() {
+        [b'^' | b'$', ..] => true,
+        [b'\\', letter, ..] => b"AzZbBGKkg123456789".contains(letter),
+        [b'(', b'?', b'<', kind, ..] | [b'(', b'?', kind, ..] => b"=!~(".contains(kind),
+        _ => false,
     }
 }

@@ -45,7 +45,11 @@ impl Settings {
     /// `$settings::*`
     pub fn variables(&self) -> Vec<(&'static str, Value)> {
         if self.compatibility != Dialect::Three {
-            return self.values();
+            return self
+                .values()
+                .into_iter()
+                .map(|(name, value)| (name, super::in_code::as_in_puppet(name, value)))
+                .collect();
         }
         let declared: Map<_, _> = self.declared_values().into_iter().collect();
         let value = |name| match declared.get(name) {

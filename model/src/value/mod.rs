@@ -1,6 +1,7 @@
 //! The values of the Puppet language. They are immutable and cheap to clone, so all threads share them.
 
 mod convert;
+mod raw_text;
 mod rich;
 mod wire;
 
@@ -8,9 +9,11 @@ use std::any::Any;
 use std::hash::{Hash as StdHash, Hasher};
 use std::sync::Arc;
 
+pub use raw_text::{Misuse, RawText};
 pub use rich::{Deferred, Rich, Tagged};
 
 use crate::regex::Regex;
+use crate::yaml::Foreign;
 use crate::{Map, Str};
 
 /// A value. `==` is the strict equality of hash keys (`1` is not `1.0`, `'a'` is not `'A'`), not Puppet's operator.
@@ -51,6 +54,16 @@ impl Value {
     /// Puppet 3's `nil`, which Ruby code and Hiera's data can hold and which is not `undef`.
     pub fn nil() -> Self {
         Self::rich(rich::Nil)
+    }
+
+    /// Puppet's integers have 64 bits with a sign, but a fact may use them all for its size, and keeps its digits.
+    pub fn unsigned(number: u64) -> Self {
+        i64::try_from(number).map_or_else(|_| Self::rich(Foreign::BigInteger(number.to_string().into())), Self::Int)
+    }
+
+    /// What [`Self::unsigned`] made of a number that is too large for an `Int`.
+    pub fn as_huge_int(&self) -> Option<u64> {
+        if let Some(Foreign::BigInteger(digits)) = self.as_rich() { digits.parse().ok() } else { None }
     }
 
     pub fn is_nil(&self) -> bool {

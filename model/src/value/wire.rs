@@ -45,6 +45,7 @@ impl Serialize for Value {
                 }
                 map.end()
             }
+            Self::Rich(_) if let Some(number) = self.as_huge_int() => serializer.serialize_u64(number),
             Self::Rich(value) => match value.to_wire() {
                 Self::Hash(entries) => serializer.collect_map(entries.iter()),
                 other => other.serialize(serializer),
@@ -122,9 +123,8 @@ impl<'de> Visitor<'de> for PlainData {
         Ok(value.into())
     }
 
-    /// Puppet's integers have 64 bits with a sign. A larger fact must not stop its node, so it keeps its magnitude.
     fn visit_u64<E: de::Error>(self, value: u64) -> Result<Value, E> {
-        Ok(i64::try_from(value).map_or(Value::Float(value as f64), Value::Int))
+        Ok(Value::unsigned(value))
     }
 
     fn visit_f64<E>(self, value: f64) -> Result<Value, E> {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use base64::Engine;
-use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, Span, StrInput, Tag};
+use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, Span, StrInput, StructureStyle, Tag};
 
 use super::scalar::{self, Scalar};
 use super::{Document, Foreign, MAX_ALIAS_BYTES, MAX_DEPTH, Objects, YamlError};
@@ -46,6 +46,8 @@ struct Builder<'a> {
     /// Where the last event began.
     mark: Marker,
     met_tight_comment: bool,
+    /// Whether the node that is being read is inside brackets or braces.
+    is_in_flow: bool,
 }
 
 /// A value with its height and size, as they would be with every alias written out.
@@ -88,6 +90,7 @@ impl<'a> Builder<'a> {
             skipped: text.len() - body.len(),
             mark: Marker::new(0, 1, 0),
             met_tight_comment: false,
+            is_in_flow: false,
         }
     }
 
@@ -136,13 +139,21 @@ impl<'a> Builder<'a> {
         self.check_depth(depth)?;
         crate::allowance::check_memory().map_err(|stop| self.error(stop.to_string()))?;
         let tag = event.tag().map(tag_name);
+        let was_in_flow = self.is_in_flow;
+        if let Event::SequenceStart { style, .. } | Event::MappingStart { style, .. } = &event {
+            self.is_in_flow |= matches!(style, StructureStyle::Flow);
+        }
         let node = match &event {
+            Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. } if was_in_flow && value.starts_with('?') => {
+                return Err(self.error("a word in brackets starts with `?`, which Ruby takes for a key (quote it)"));
+            }
             Event::Alias { anchor_id, .. } => return self.alias(*anchor_id, depth),
             Event::Scalar { value, style, .. } => Node::leaf(self.scalar(value, *style, tag.as_deref())?),
             Event::SequenceStart { .. } => self.sequence(tag.as_deref(), depth)?,
             Event::MappingStart { .. } => self.mapping(tag.as_deref(), depth)?,
             _ => return Err(self.error("expected a value")),
         };
+        self.is_in_flow = was_in_flow;
         if let Some(anchor) = event.anchor_id() {
             self.anchors.insert(anchor, node.clone());
         }

@@ -12,6 +12,7 @@ mod legacy;
 mod lower;
 mod manifest;
 mod methods;
+mod own_methods;
 mod split;
 mod tree;
 mod value;
@@ -21,6 +22,7 @@ pub use function::Function;
 use kukla_model::settings::Dialect;
 pub use legacy::{LegacyFunction, Returned};
 pub use manifest::{Body, Definition, DefinitionKind, Manifest};
+pub use own_methods::{called_methods, defined_methods};
 
 use crate::{Host, HostError};
 

@@ -33,8 +33,38 @@ pub fn downcase(text: &str) -> String {
 
 pub fn capitalize(text: &str) -> String {
     let mut rest = text.chars();
-    let mut first = rest.next().into_iter().flat_map(char::to_uppercase);
-    first.next().into_iter().chain(first.chain(rest).flat_map(char::to_lowercase)).collect()
+    let mut out = String::with_capacity(text.len());
+    if let Some(first) = rest.next() {
+        push_title_case(&mut out, first);
+    }
+    out.extend(rest.flat_map(char::to_lowercase));
+    out
+}
+
+/// Letters that hold two, and Georgian, start a word in a form that is not their upper case.
+fn push_title_case(out: &mut String, letter: char) {
+    const IOTA_BELOW: char = '\u{345}';
+    let mut upper = letter.to_uppercase();
+    match letter {
+        'ŉ' => out.extend(upper),
+        'Ǆ'..='ǆ' => out.push('ǅ'),
+        'Ǉ'..='ǉ' => out.push('ǈ'),
+        'Ǌ'..='ǌ' => out.push('ǋ'),
+        'Ǳ'..='ǳ' => out.push('ǲ'),
+        'ა'..='ჿ' | 'Ა'..='Ჿ' => out.extend(letter.to_lowercase()),
+        '\u{1f80}'..='\u{1faf}' => out.extend(char::from_u32(u32::from(letter) | 8)),
+        '\u{1fb3}' | '\u{1fbc}' => out.push('\u{1fbc}'),
+        '\u{1fc3}' | '\u{1fcc}' => out.push('\u{1fcc}'),
+        '\u{1ff3}' | '\u{1ffc}' => out.push('\u{1ffc}'),
+        '\u{1fb2}'..='\u{1ff7}' if upper.clone().next_back() == Some('\u{399}') && upper.len() > 1 => {
+            upper.next_back();
+            out.extend(upper.chain([IOTA_BELOW]));
+        }
+        _ => {
+            out.extend(upper.next());
+            out.extend(upper.flat_map(char::to_lowercase));
+        }
+    }
 }
 
 pub fn swapcase(text: &str) -> String {

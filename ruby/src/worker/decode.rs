@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kukla_model::Value;
 use kukla_model::regex::Regex;
-use kukla_model::value::Deferred;
+use kukla_model::value::{Deferred, RawText};
 
 use super::{Foreign, MAX_DEPTH};
 use crate::format::Symbol;
@@ -29,10 +29,11 @@ impl<'a> Decoder<'a> {
             b't' => true.into(),
             b'f' => false.into(),
             b'i' => i64::from_le_bytes(self.take()?).into(),
+            b'u' => Value::unsigned(u64::from_le_bytes(self.take()?)),
             b'r' => f64::from_le_bytes(self.take()?).into(),
             b's' => {
                 let bytes = self.bytes()?;
-                str::from_utf8(bytes).map_or_else(|_| Value::Binary(Arc::new(bytes.to_vec())), Value::from)
+                str::from_utf8(bytes).map_or_else(|_| self.raw_text(bytes), Value::from)
             }
             b'y' => Value::rich(Symbol(String::from_utf8_lossy(self.bytes()?).as_ref().into())),
             b'a' => self.items(depth)?.into(),
@@ -46,6 +47,12 @@ impl<'a> Decoder<'a> {
             }
             _ => return None,
         })
+    }
+
+    /// The string that Ruby was given, if it is one.
+    fn raw_text(&self, bytes: &[u8]) -> Value {
+        let given = self.handles.iter().find(|value| value.as_rich().is_some_and(|raw: &RawText| *raw.bytes == bytes));
+        given.cloned().unwrap_or_else(|| Value::Binary(Arc::new(bytes.to_vec())))
     }
 
     fn object(&self, parts: &[Value]) -> Option<Value> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kukla_model::value::Rich;
+use kukla_model::value::{RawText, Rich};
 use kukla_model::{Map, Value};
 
 use super::{Foreign, MAX_DEPTH, MAX_MESSAGE, WorkerError};
@@ -81,7 +81,7 @@ impl<'a> Encoder<'a> {
             Value::Undef => self.out.push(b'0'),
             Value::Bool(value) => self.out.push(if *value { b'T' } else { b'F' }),
             Value::Default => self.bytes(b":", b"default"),
-            Value::Int(number) => self.integer(*number),
+            Value::Int(number) => self.integer(*number < 0, number.unsigned_abs()),
             Value::Float(number) => self.bytes(b"f", format!("{number:e}").to_ascii_lowercase().as_bytes()),
             Value::String(text) => self.text(b"I\"", text, b""),
             Value::Regex(regex) => self.text(b"I/", regex.source(), b"\0"),
@@ -112,8 +112,17 @@ impl<'a> Encoder<'a> {
         if let Some(foreign) = value.as_rich::<Foreign>() {
             return self.object(&["foreign".into(), foreign.id.into()], depth);
         }
+        if let Some(number) = value.as_huge_int() {
+            self.integer(false, number);
+            return Ok(());
+        }
         let id = self.handles.len();
         self.handles.push(value.clone());
+        if let Some(raw) = value.as_rich::<RawText>() {
+            self.bytes(b"I\"", &raw.bytes);
+            self.out.extend(UTF_8);
+            return Ok(());
+        }
         let attributes = if rich.type_name() == "Type" { Value::Undef } else { rich.to_wire() };
         self.object(&["handle".into(), id.into(), rich.type_name().into(), rich.to_string().into(), attributes], depth)
     }
@@ -137,9 +146,9 @@ impl<'a> Encoder<'a> {
     }
 
     /// Any size may be written as a big number, in 16-bit words. Ruby makes it a small one where it fits.
-    fn integer(&mut self, number: i64) {
-        self.counted(if number < 0 { b"l-" } else { b"l+" }, 4);
-        self.out.extend(number.unsigned_abs().to_le_bytes());
+    fn integer(&mut self, is_negative: bool, magnitude: u64) {
+        self.counted(if is_negative { b"l-" } else { b"l+" }, 4);
+        self.out.extend(magnitude.to_le_bytes());
     }
 
     fn text(&mut self, kind: &[u8], text: &str, options: &[u8]) {

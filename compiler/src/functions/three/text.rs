@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use kukla_model::regex::Regex;
 use kukla_model::settings::Dialect;
+use kukla_model::value::RawText;
 use kukla_ruby::format::{self, Separator};
 use kukla_ruby::undef;
 
@@ -75,9 +76,9 @@ builtins!(
 
     /// Gives the text of the first file that exists. A name is absolute, or `module/file` for that module's `files`.
     #[example("file('site/missing', '/dev/null')", "''")]
-    fn file(environment: &Environment, names: Rest<&str, 1>) -> Result<Value> {
-        let bytes = contents(environment, &names.each().collect_vec())?;
-        Ok(str::from_utf8(&bytes).map(Value::from).unwrap_or(Value::Binary(bytes)))
+    fn file(evaluator: &mut Evaluator, names: Rest<&str, 1>) -> Result<Value> {
+        let bytes = contents(evaluator.environment(), &names.each().collect_vec())?;
+        Ok(evaluator.raw_text(str::from_utf8(&bytes).map(Value::from).unwrap_or(Value::Binary(bytes))))
     }
 
     /// Runs a program on the compiling machine, in its own directory and with no shell, and gives its output.
@@ -90,12 +91,12 @@ builtins!(
 /// Only Ruby code can pass a regex.
 type Pattern<'a> = Variant<'a, &'a str, &'a Regex>;
 
-/// The content of a file that is not text is a Binary.
-type Bytes<'a> = Variant<'a, &'a str, Binary<'a>>;
+type Bytes<'a> = Variant<'a, &'a str, &'a RawText, Binary<'a>>;
 
 fn bytes(value: &Value) -> &[u8] {
     match value {
         Value::Binary(bytes) => bytes,
+        _ if let Some(raw) = value.as_rich::<RawText>() => &raw.bytes,
         text => text.as_str().unwrap_or_default().as_bytes(),
     }
 }

@@ -1,6 +1,7 @@
 //! Functions on arrays and hashes.
 
 use kukla_model::regex::Regex;
+use kukla_model::value::RawText;
 use kukla_model::{Map, Set};
 
 use super::text::joined;
@@ -10,19 +11,19 @@ use crate::values::{self, Items, identical};
 builtins!(
     /// Counts the items of an array or hash, the characters of a string, or the bytes of a Binary.
     #[example("length('naïve')", "5")]
-    fn length(value: Variant<Collection, &str, Binary>) -> Option<usize> {
+    fn length(value: Variant<Collection, &str, Binary, &RawText>) -> Option<usize> {
         length_of(&value)
     }
 
     /// The same as `length`.
     #[example("{ 'a' => 1 }.size", "1")]
-    fn size(value: Variant<Collection, &str, Binary>) -> Option<usize> {
+    fn size(value: Variant<Collection, &str, Binary, &RawText>) -> Option<usize> {
         length_of(&value)
     }
 
     /// Tells whether a value is undef or has a length of 0. A number is never empty.
     #[example("[empty([]), empty(undef), empty(0)]", "[true, true, false]")]
-    fn empty(value: Variant<Variant<&str, Collection, Undef>, Numeric, Binary, Sensitive<&str>>) -> bool {
+    fn empty(value: Variant<Variant<&str, Collection, Undef, &RawText>, Numeric, Binary, Sensitive<&str>>) -> bool {
         value.is_undef() || length_of(value.unwrapped()) == Some(0)
     }
 
@@ -110,7 +111,7 @@ fn length_of(value: &Value) -> Option<usize> {
         Value::Hash(entries) => Some(entries.len()),
         Value::String(text) => Some(text.chars().count()),
         Value::Binary(bytes) => Some(bytes.len()),
-        _ => None,
+        _ => value.as_rich().map(RawText::length),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Digests, and the random numbers that are seeded by one.
 
 use kukla_model::checksum::Kind;
+use kukla_model::value::RawText;
 use kukla_ruby::format;
 
 use super::legacy_argument;
@@ -12,25 +13,25 @@ builtins!(
     /// Gives the MD5 digest of a string in hexadecimal.
     #[example("md5('abc')", "'900150983cd24fb0d6963f7d28e17f72'")]
     fn md5(text: Text) -> Result<Value> {
-        hex_digest(values::text(&text).as_bytes(), "md5")
+        hex_digest(&bytes_of(&text), "md5")
     }
 
     /// Gives the SHA-1 digest of a string in hexadecimal.
     #[example("sha1('abc')", "'a9993e364706816aba3e25717850c26c9cd0d89d'")]
     fn sha1(text: Text) -> Result<Value> {
-        hex_digest(values::text(&text).as_bytes(), "sha1")
+        hex_digest(&bytes_of(&text), "sha1")
     }
 
     /// Gives the SHA-256 digest of a string in hexadecimal.
     #[example("sha256('abc')[0, 16]", "'ba7816bf8f01cfea'")]
     fn sha256(text: Text) -> Result<Value> {
-        hex_digest(values::text(&text).as_bytes(), "sha256")
+        hex_digest(&bytes_of(&text), "sha256")
     }
 
     /// Gives the digest of a string by the algorithm in the setting `digest_algorithm`.
     #[example("digest('abc')[0, 16]", "'ba7816bf8f01cfea'")]
     fn digest(environment: &Environment, text: Text) -> Result<Value> {
-        hex_digest(values::text(&text).as_bytes(), &environment.settings().digest_algorithm)
+        hex_digest(&bytes_of(&text), &environment.settings().digest_algorithm)
     }
 
     /// Picks a number from 0 to below the count that is always the same for one node and seed.
@@ -71,6 +72,10 @@ instances! {
 pub fn rand_count(count: &Value) -> Result<i64> {
     let count = format::to_i(&format::to_s(count), 10).filter(|count| *count > 0);
     count.ok_or_else(|| Error::new("`fqdn_rand` needs a count of at least 1"))
+}
+
+fn bytes_of(text: &Value) -> Vec<u8> {
+    text.as_rich::<RawText>().map_or_else(|| values::text(text).as_bytes().to_vec(), |raw| raw.bytes.to_vec())
 }
 
 pub fn hex_digest(bytes: &[u8], algorithm: &str) -> Result<Value> {

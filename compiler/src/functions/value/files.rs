@@ -14,11 +14,10 @@ use crate::values;
 builtins!(
     /// Gives the text of the first file that exists. A name is absolute, or `module/file` for that module's `files`.
     #[example("file('site/missing', '/dev/null')", "''")]
-    fn file(environment: &Environment, names: Rest<&str, 1>) -> Result<Value> {
-        let bytes = contents(environment, &names.each().collect_vec())?;
-        // A string cannot hold bytes that are not text, so those reach the agent as a Binary.
-        let text = std::str::from_utf8(&bytes).map(|text| text.strip_prefix('\u{feff}').unwrap_or(text).into());
-        Ok(text.unwrap_or(Value::Binary(bytes)))
+    fn file(evaluator: &mut Evaluator, names: Rest<&str, 1>) -> Result<Value> {
+        let bytes = contents(evaluator.environment(), &names.each().collect_vec())?;
+        let text = str::from_utf8(&bytes).map(|text| text.strip_prefix('\u{feff}').unwrap_or(text).into());
+        Ok(evaluator.raw_text(text.unwrap_or(Value::Binary(bytes))))
     }
 
     /// Gives the bytes of a file, named as for `file`, as a Binary.

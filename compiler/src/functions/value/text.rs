@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
+use kukla_model::value::RawText;
 use kukla_ruby::format;
 
 use super::legacy_argument;
@@ -110,7 +111,10 @@ instances! {
 
 /// Changes a string, or each string in a list.
 fn each_string(texts: &Value, change: fn(&str) -> Value) -> Result<Value> {
-    let one = |value: Value| value.as_str().map(change).unwrap_or(value);
+    let one = |value: Value| match value.as_rich::<RawText>() {
+        Some(raw) => change(&raw.to_string()),
+        None => value.as_str().map(change).unwrap_or(value),
+    };
     let is_one = matches!(texts, Value::String(_) | Value::Int(_));
     Ok(match if is_one { None } else { values::iterate(texts) } {
         Some(items) => Value::array(items.into_vec()?.into_iter().map(one)),

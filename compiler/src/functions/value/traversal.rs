@@ -53,7 +53,8 @@ builtins!(
         let nodes = walk(&tree, options.as_deref().unwrap_or(&Value::Undef))?.into_iter();
         match lambda {
             None => {
-                return Ok(values::iterate(&Value::array(nodes.map(Vec::from))).map(Sequence).map(Value::rich).into());
+                let items = values::iterate(&Value::array(nodes.map(Vec::from)));
+                return Ok(items.map(|items| iterator(evaluator, items)).into());
             }
             Some(lambda) if *lambda.arity().end() == 1 => {
                 visit(evaluator, &lambda, nodes.map(|[_, value]| vec![value]))?
@@ -81,8 +82,13 @@ instances! {
     };
 }
 
+fn iterator(evaluator: &mut Evaluator, items: Items) -> Value {
+    let message = "using an Iterator twice is not supported; turn this one into an array with `Array(...)`";
+    Value::rich(Sequence::new(items, evaluator.fail_on_misuse(message)))
+}
+
 fn visit_or_defer(evaluator: &mut Evaluator, items: Items, block: Option<&Block>) -> Result<Value> {
-    let Some(block) = block else { return Ok(Value::rich(Sequence(items))) };
+    let Some(block) = block else { return Ok(iterator(evaluator, items)) };
     visit(evaluator, block, items.map(|item| vec![item]))?;
     Ok(Value::Undef)
 }

@@ -39,7 +39,7 @@ impl Format {
     pub fn parse(self, text: &str) -> Result<Value> {
         match self {
             Self::Yaml => yaml::load(text).map_err(|error| Error::new(format!("invalid YAML: {error}"))),
-            Self::Json => serde_json::from_str(text).map_err(|error| Error::new(format!("invalid JSON: {error}"))),
+            Self::Json => super::json::parse(text).map_err(|error| Error::new(format!("invalid JSON: {error}"))),
             Self::Hocon => super::hocon::parse(text),
         }
     }

@@ -3,7 +3,7 @@
 use hocon_rs::raw::field::ObjectField;
 use hocon_rs::raw::raw_object::RawObject;
 use hocon_rs::raw::raw_value::RawValue;
-use kukla_model::yaml::MAX_DEPTH;
+use kukla_model::yaml::{Foreign, MAX_DEPTH};
 use kukla_model::{Hash, Value};
 
 use crate::{Error, Result, bail};
@@ -40,8 +40,12 @@ fn value(raw: &RawValue, depth: usize) -> Result<Value> {
         RawValue::Boolean(flag) => (*flag).into(),
         RawValue::Number(number) => {
             let float = number.as_f64().unwrap_or_default();
-            let whole = (float.fract() == 0.0 && float.abs() < i64::MAX as f64).then_some(float as i64);
-            number.as_i64().or(whole).map_or(float.into(), Value::Int)
+            match number.as_i64() {
+                Some(exact) => exact.into(),
+                None if float.fract() != 0.0 => float.into(),
+                None if float.abs() < i64::MAX as f64 => (float as i64).into(),
+                None => Value::rich(Foreign::BigInteger(number.to_string().into())),
+            }
         }
         RawValue::String(text) => text.as_path().join(".").into(),
         RawValue::Concat(parts) => {

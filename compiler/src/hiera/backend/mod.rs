@@ -4,6 +4,7 @@ mod context;
 mod eyaml;
 mod file;
 mod hocon;
+mod json;
 mod pkcs7;
 
 use std::sync::{Arc, OnceLock};

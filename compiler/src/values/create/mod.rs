@@ -1,6 +1,7 @@
 //! `new`: makes an instance of a type from other values.
 
 mod collections;
+mod init;
 mod numbers;
 
 use std::ops::Bound;
@@ -13,6 +14,7 @@ use kukla_model::Value;
 use kukla_model::regex::{self, Regex};
 use kukla_model::value::Deferred;
 
+pub use init::can_initialize;
 pub use numbers::whole;
 
 use super::{Object, Timespan, Timestamp, Uri, Version, VersionRange};

@@ -76,8 +76,8 @@ impl Formats {
     }
 
     fn convert(&self, value: &Value, indentation: Indentation) -> Result<String> {
-        if let Some(super::Sequence(items)) = value.as_rich() {
-            return self.convert(&items.clone().into_vec()?.into(), indentation);
+        if let Some(sequence) = value.as_rich::<super::Sequence>() {
+            return self.convert(&sequence.take().into_vec()?.into(), indentation);
         }
         if let Some(reference) = value.as_rich::<crate::values::Reference>() {
             return Ok(reference.to_string());

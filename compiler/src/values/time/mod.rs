@@ -24,8 +24,9 @@ pub struct Timestamp(jiff::Timestamp);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Timespan(i128);
 
-rich_as_text!(Timestamp, "Timestamp");
-rich_as_text!(Timespan, "Timespan");
+// As a hash key, and to `unique`, a time in Puppet is the same only as itself.
+rich_as_text!(Timestamp, "Timestamp", std::ptr::eq);
+rich_as_text!(Timespan, "Timespan", std::ptr::eq);
 
 impl Timestamp {
     const ZONED_FORMATS: [&str; 5] = ["%FT%T.%N %Z", "%FT%T %Z", "%F %T.%N %Z", "%F %T %Z", "%F %Z"];

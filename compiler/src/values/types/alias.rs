@@ -18,6 +18,10 @@ impl Alias {
         Arc::new(Self { name: name.into(), target: OnceLock::new() })
     }
 
+    pub(super) fn of(name: &str, target: Type) -> Arc<Self> {
+        Arc::new(Self { name: name.into(), target: target.into() })
+    }
+
     /// Gives the alias its meaning. An `Object` type takes the alias's name.
     pub fn resolve(&self, definition: Type) -> Result<()> {
         let Some(definition) = self.without_loops(&definition) else {

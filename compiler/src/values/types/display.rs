@@ -8,11 +8,37 @@ use kukla_model::{Str, Value};
 use super::{Alias, Bounds, Callable, Inner, Member, Size, Type, entry_types, or_any};
 use crate::values::{literal, quoted};
 
+const LOOKUP_CONTEXT_NAME: &str = "Puppet::LookupContext";
+
+// What the `Object` types that Puppet itself defines print as.
+const DEFERRED: &str = "Object[{name => 'Deferred', attributes => {\
+    'name' => Pattern[/\\A[$]?[a-z][a-z0-9_]*(?:::[a-z][a-z0-9_]*)*\\z/], \
+    'arguments' => {type => Optional[Array], value => undef}}}]";
+const ERROR: &str = "Object[{name => 'Error', type_parameters => {\
+    'kind' => Variant[String, Regexp, Type[Enum], Type[Pattern], Type[NotUndef], Type[Undef]], \
+    'issue_code' => Variant[String, Regexp, Type[Enum], Type[Pattern], Type[NotUndef], Type[Undef]]}, \
+    attributes => {'msg' => String[1], 'kind' => {type => Optional[String[1]], value => undef}, \
+    'details' => {type => Optional[Hash[String[1], Data]], value => undef}, \
+    'issue_code' => {type => Optional[String[1]], value => undef}}, \
+    functions => {'message' => Callable[[0, 0], String[1]]}}]";
+const LOOKUP_CONTEXT: &str = "Object[{name => 'Puppet::LookupContext', parent => Any, attributes => {\
+    'environment_name' => {type => String[1], kind => derived}, 'module_name' => Variant[String[1], Undef]}, \
+    functions => {'not_found' => Callable[[0, 0], Undef], 'explain' => Callable[[0, 0, Callable[0, 0]], Undef], \
+    'interpolate' => Callable[1, 1], 'cache' => Callable[Optional[Scalar], Any], \
+    'cache_all' => Callable[[Hash[Optional[Scalar], Any]], Undef], \
+    'cache_has_key' => Callable[[Optional[Scalar]], Boolean], 'cached_value' => Callable[Optional[Scalar]], \
+    'cached_entries' => Variant[Callable[[0, 0, Callable[1, 1]], Undef], Callable[[0, 0, Callable[2, 2]], Undef], \
+    Callable[[0, 0], Iterable[Tuple[Optional[Scalar], Any]]]], \
+    'cached_file_data' => Callable[String, Optional[Callable[Array[Integer]]]]}}]";
+
 /// An alias prints with its definition, and so do the aliases within that. Inside any other type it is just a name.
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&match self.resolved() {
             Self::Object(object) => object.as_ref().map_or("Object[{}]".into(), |object| object.definition()),
+            Self::Deferred => DEFERRED.into(),
+            Self::Error(parts) if parts.is_empty() => ERROR.into(),
+            Self::Runtime(Some((_, name))) if name == LOOKUP_CONTEXT_NAME => LOOKUP_CONTEXT.into(),
             _ => Printer { expanding: matches!(self, Self::Alias(_)).then(Vec::new) }.print(self),
         })
     }
@@ -88,6 +114,9 @@ impl Printer {
         if let Type::Alias(alias) = ty {
             return self.alias(alias);
         }
+        if matches!(ty, Type::Runtime(Some((_, name))) if name == LOOKUP_CONTEXT_NAME) {
+            return LOOKUP_CONTEXT_NAME.into();
+        }
         match self.parameters(ty) {
             parameters if parameters.is_empty() => ty.name().into(),
             parameters => format!("{}[{}]", ty.name(), parameters.join(", ")),
@@ -96,6 +125,7 @@ impl Printer {
 
     fn alias(&mut self, alias: &Alias) -> String {
         match (&mut self.expanding, alias.target()) {
+            _ if alias.name.starts_with("Puppet::Lookup") => alias.name.to_string(),
             (Some(open), Some(target)) if !open.contains(&alias.name) && !matches!(target, Type::Object(Some(_))) => {
                 open.push(alias.name.clone());
                 let definition = self.print(target);

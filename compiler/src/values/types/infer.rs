@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use kukla_model::value::RawText;
 use kukla_model::{Hash, Value};
 
 use super::{Bounds, Callable, Inner, Member, Size, Tuple, Type, entry_types, or_any};
@@ -104,6 +105,8 @@ fn infer_rich(value: &Value) -> Option<Type> {
         .or_else(|| value.as_rich::<Version>().map(|_| Type::SemVer(Arc::default())))
         .or_else(|| value.as_rich::<VersionRange>().map(|_| Type::SemVerRange))
         .or_else(|| value.as_rich::<Uri>().map(|uri| Type::Uri(uri.type_parameters())))
+        .or_else(|| value.as_huge_int().map(|_| Type::INTEGER))
+        .or_else(|| value.as_rich::<RawText>().map(|_| Type::STRING))
         .or_else(|| value.as_rich::<Object>().map(Object::ty))
         .or_else(|| value.as_rich::<Sequence>().map(|sequence| Type::Iterator(sequence.element_type().boxed())))
 }

@@ -1,7 +1,7 @@
 //! Whether a value is an instance of a type. Every typed parameter comes through here, so nothing allocates.
 
 use kukla_model::regex::Regex;
-use kukla_model::value::Key;
+use kukla_model::value::{Key, RawText};
 use kukla_model::{Hash, Str, Value};
 
 use super::{Member, Type, entry_types, or_any};
@@ -50,7 +50,7 @@ impl Type {
             (Self::Scalar, _) => is_scalar(value),
             (Self::Data, _) => is_data(value),
             (Self::RichData | Self::Init(None, _), _) => is_rich_data(value),
-            (Self::Init(..), _) => values::create(self, std::slice::from_ref(value)).is_ok(),
+            (Self::Init(Some(target), further), _) => values::can_initialize(target, value, further),
             (Self::Iterable(element), _) if *or_any(element) == Self::Any => values::is_iterable(value),
             (Self::Iterable(_), _) => self.is_assignable_from(&Self::infer_reduced(value)),
             (_, Value::Rich(_)) => self.is_rich_instance(value).unwrap_or(false),
@@ -69,6 +69,9 @@ impl Type {
                 let sequence = value.as_rich::<Sequence>()?;
                 element.as_ref().is_none_or(|element| element.is_assignable_from(&sequence.element_type()))
             }
+            Self::Integer(bounds) => value.as_huge_int().is_some() && bounds.to.is_none(),
+            Self::Numeric => value.as_huge_int().is_some(),
+            Self::String(size) => size.allows(value.as_rich::<RawText>()?.length()),
             Self::Timestamp(bounds) => bounds.contains(*value.as_rich()?),
             Self::Timespan(bounds) => bounds.contains(*value.as_rich()?),
             Self::SemVer(ranges) => {
@@ -125,7 +128,11 @@ fn fits_struct(members: &[Member], entries: &Hash) -> bool {
 }
 
 fn is_scalar_data(value: &Value) -> bool {
-    matches!(value, Value::String(_) | Value::Int(_) | Value::Float(_) | Value::Bool(_))
+    match value {
+        Value::String(_) | Value::Int(_) | Value::Float(_) | Value::Bool(_) => true,
+        Value::Rich(_) => value.as_huge_int().is_some() || value.as_rich::<RawText>().is_some(),
+        _ => false,
+    }
 }
 
 fn is_scalar(value: &Value) -> bool {

@@ -86,10 +86,31 @@ impl ObjectType {
         Ok(())
     }
 
-    pub(super) fn definition(&self) -> String {
+    /// The constants and the other attributes that are not inherited.
+    fn own(&self) -> (Vec<&Attribute>, Vec<&Attribute>) {
         let inherited = self.parent.as_ref().map_or(&[][..], |parent| &parent.attributes);
         let own = self.attributes.iter().filter(|attribute| !inherited.contains(attribute));
-        let (constants, attributes): (Vec<_>, Vec<_>) = own.partition(|attribute| attribute.is_constant);
+        own.partition(|attribute| attribute.is_constant)
+    }
+
+    /// The hash from which an agent makes this type again.
+    pub(super) fn init_hash(&self) -> Value {
+        let (constants, attributes) = self.own();
+        let section = |all: Vec<&Attribute>| {
+            (!all.is_empty()).then(|| Value::hash_of(all.iter().map(|one| (one.name.clone(), one.init_value()))))
+        };
+        let parts = [
+            ("name", self.name.clone().map(Value::from)),
+            ("parent", self.parent.clone().map(|parent| Type::Object(Some(parent)).into())),
+            ("attributes", section(attributes)),
+            ("constants", section(constants)),
+            ("equality", self.equality.clone().map(Value::array)),
+        ];
+        Value::hash_of(parts.into_iter().filter_map(|(key, part)| Some((key, part?))))
+    }
+
+    pub(super) fn definition(&self) -> String {
+        let (constants, attributes) = self.own();
         let section = |title: &str, all: Vec<&Attribute>| {
             (!all.is_empty()).then(|| format!("{title} => {{{}}}", all.iter().map(|one| one.definition()).join(", ")))
         };
@@ -122,6 +143,14 @@ impl Attribute {
             bail!("the attribute `{name}` {}", ty.mismatch(value));
         }
         Ok(Self { name: name.clone(), ty: ty.clone(), default, is_constant })
+    }
+
+    fn init_value(&self) -> Value {
+        match &self.default {
+            Some(value) if self.is_constant => value.clone(),
+            Some(value) => Value::hash_of([("type", self.ty.clone().into()), ("value", value.clone())]),
+            None => self.ty.clone().into(),
+        }
     }
 
     fn definition(&self) -> String {

@@ -213,5 +213,5 @@ fn version_ranges(parameters: &[Value]) -> Result<Option<Type>> {
         Value::String(text) => VersionRange::parse(text).map(Some),
         other => Ok(other.as_rich::<VersionRange>().cloned()),
     });
-    Ok(ranges.collect::<Result<Option<_>>>()?.map(Type::SemVer))
+    Ok(ranges.collect::<Result<Option<_>>>()?.map(|ranges| Type::SemVer(VersionRange::merged(ranges).into())))
 }

@@ -4,9 +4,10 @@ use std::any::Any;
 use std::hash::{Hash, Hasher};
 
 use kukla_model::Value;
+use kukla_model::regex::Regex;
 use kukla_model::value::Rich;
 
-use super::{Bounds, Inner, Member, Size, Type};
+use super::{Attribute, Bounds, Inner, Member, ObjectType, Size, Type};
 
 impl Rich for Type {
     fn type_name(&self) -> &str {
@@ -14,6 +15,14 @@ impl Rich for Type {
     }
 
     fn to_wire(&self) -> Value {
+        let definition = match self.resolved() {
+            Self::Object(Some(definition)) => Some(definition.init_hash()),
+            Self::Deferred => Some(deferred().init_hash()),
+            _ => None,
+        };
+        if let Some(definition) = definition {
+            return object("Pcore::ObjectType", vec![("_pcore_init_hash", definition)]);
+        }
         if let Self::Alias(alias) = self
             && !alias.is_recursive()
         {
@@ -27,7 +36,7 @@ impl Rich for Type {
         let class = match self {
             Self::Alias(_) | Self::Data | Self::RichData | Self::RichDataKey => "TypeAlias",
             Self::Resource { .. } => "Resource",
-            Self::Object(_) | Self::Deferred | Self::Error(_) => "Object",
+            Self::Object(_) | Self::Error(_) => "Object",
             other => other.name(),
         };
         object(&format!("Pcore::{class}Type"), self.attributes())
@@ -91,13 +100,22 @@ impl Type {
             Self::Resource { type_name, title } => {
                 vec![("type_name", type_name.clone().into()), ("title", title.clone().into())]
             }
-            Self::Alias(_) | Self::Data | Self::RichData | Self::RichDataKey | Self::Object(Some(_)) => {
+            Self::Alias(_) | Self::Data | Self::RichData | Self::RichDataKey | Self::Error(_) => {
                 vec![("name", self.name().into())]
             }
-            Self::Deferred | Self::Error(_) => vec![("name", self.name().into())],
             _ => Vec::new(),
         }
     }
+}
+
+fn deferred() -> ObjectType {
+    let name = Regex::cached(r"\A[$]?[a-z][a-z0-9_]*(?:::[a-z][a-z0-9_]*)*\z");
+    let attribute = |name: &str, ty, default| Attribute { name: name.into(), ty, default, is_constant: false };
+    let attributes = vec![
+        attribute("name", Type::Pattern(name.into_iter().collect()), None),
+        attribute("arguments", Type::Optional(Type::ARRAY.boxed()), Some(Value::Undef)),
+    ];
+    ObjectType { name: Some("Deferred".into()), attributes, ..ObjectType::default() }
 }
 
 fn object(class: &str, attributes: Vec<(&str, Value)>) -> Value {

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::cmp::Ordering;
 
 use kukla_model::regex::Regex;
-use kukla_model::value::REDACTED;
+use kukla_model::value::{REDACTED, RawText};
 use kukla_model::{Str, Value};
 
 use super::{Block, Frame, Outcome, Vm, unsure};
@@ -224,6 +224,11 @@ impl<'a> Vm<'a> {
     pub fn is_a(&self, value: Val<'a>, class: Class) -> Outcome<'a, bool> {
         match (self.class_of(value), value) {
             (Some(own), _) => Ok(own.is_a(class)),
+            (None, Val::Object(Object::Foreign(foreign)))
+                if foreign.as_huge_int().is_some() || foreign.as_rich::<RawText>().is_some() =>
+            {
+                Err(unsure(format!("the class of {}", value.class_name())))
+            }
             (None, Val::Object(_)) if !matches!(class, Class::Object | Class::Comparable | Class::Enumerable) => {
                 Ok(false)
             }

@@ -50,6 +50,7 @@ fn is_read_alike(value: &Value) -> bool {
         Value::Float(number) => number.abs() < 9e18 && number.to_bits() != (-0f64).to_bits(),
         Value::Array(items) => items.iter().all(is_read_alike),
         Value::Hash(entries) => entries.values().all(is_read_alike),
+        Value::Rich(_) => false,
         _ => true,
     }
 }
