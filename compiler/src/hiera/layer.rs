@@ -86,7 +86,13 @@ pub fn config(host: &mut impl Host, id: LayerId) -> Result<Option<Arc<Config>>> 
     }
     let name = id.name();
     let environment = host.environment();
-    let cached = environment.memo::<Configs>(&name, || Ok(load(environment, &name)?.map(Arc::new)));
+    let cached = environment.memo::<Configs>(&name, || {
+        let config = load(environment, &name)?;
+        for level in config.iter().flat_map(|config| &config.levels) {
+            environment.include_in_deployment(level.fixed_datadir());
+        }
+        Ok(config.map(Arc::new))
+    });
     let mut config = cached.map_err(|error| match host.call_site() {
         site if error.location.is_some() && site.span.end > 0 => error.related(site, "read for this lookup"),
         _ => error,

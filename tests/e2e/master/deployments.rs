@@ -141,3 +141,20 @@ fn production_is_not_served_empty_while_it_is_replaced() {
     release(&site, "next");
     once_settled(&node).says("next next");
 }
+
+#[test]
+fn data_beside_the_code_belongs_to_the_deployment() {
+    let partial = "hieradata/production/.common.yaml.x7Kq2Z";
+    let site = open_site(&[
+        ("manifests/site.pp", "notify { hiera('data', 'none'): }"),
+        ("hiera.yaml", ":yaml:\n  :datadir: $ROOT/hieradata/%{::environment}"),
+        (partial, ""),
+    ]);
+    fs::set_permissions(site.path(partial), Permissions::from_mode(0o600)).unwrap();
+    let master = Master::start_with(&site, &["--deployment_timeout=0"]);
+    let node = master.enrol("web");
+    node.catalog("web").is(503).says("rsync is writing");
+    site.write(partial, "data: arrived");
+    fs::rename(site.path(partial), site.path("hieradata/production/common.yaml")).unwrap();
+    once_settled(&node).says("arrived");
+}

@@ -96,6 +96,12 @@ impl Config {
 }
 
 impl Level {
+    /// The part of `datadir` that is the same for all nodes.
+    pub fn fixed_datadir(&self) -> PathBuf {
+        let datadir = self.root.join(&*self.datadir);
+        datadir.iter().take_while(|name| !name.to_string_lossy().contains("%{")).collect()
+    }
+
     fn common(root: &Path, datadir: Str) -> Self {
         Self {
             name: "Common".into(),

@@ -15,7 +15,7 @@ use kukla_model::settings::Settings;
 use parking_lot::Mutex;
 
 use super::watch::Change;
-use super::{Entry, Environment};
+use super::{Entry, Environment, normalize};
 use crate::error::Fault;
 use crate::{Error, Result};
 use signs::{Sign, Tree};
@@ -32,6 +32,8 @@ struct GitFolder(OnceLock<Option<PathBuf>>);
 
 #[derive(Default)]
 struct State {
+    /// Hiera's folders that are not below the code.
+    data_folders: Vec<PathBuf>,
     /// What the environment has read that may be part of a deployment in progress.
     unsettled: Vec<Change>,
     /// Whatever changed in the tree before this is known to have settled.
@@ -43,6 +45,16 @@ struct State {
 }
 
 impl Environment {
+    /// Makes a folder of data count as the code does, unless it holds this environment, and so perhaps others.
+    pub(crate) fn include_in_deployment(&self, folder: PathBuf) {
+        let folder = normalize(&folder);
+        let mut state = self.part::<Deployment>().0.lock();
+        if folder.is_absolute() && !self.root().starts_with(&folder) && !self.tree(&state.data_folders).holds(&folder) {
+            state.data_folders.push(folder);
+            state.settled = None;
+        }
+    }
+
     /// Fails while a deployment is changing these files or folders, which are served but not loaded.
     pub fn check_served<'a>(&self, paths: impl IntoIterator<Item = &'a Path>) -> Result<()> {
         let changes = paths.into_iter().filter_map(Change::if_recent).collect();
@@ -63,14 +75,14 @@ impl Environment {
         }
         let git = self.part::<GitFolder>().0.get_or_init(|| self.root().ancestors().find_map(signs::git_folder));
         let Some(since) = git.as_ref().and_then(|git| signs::checkout_since(git, start)) else { return Ok(false) };
-        let Some(change) = self.tree().including(self.root()).changed_since(since) else { return Ok(false) };
+        let Some(change) = self.tree(&[self.root().into()]).changed_since(since) else { return Ok(false) };
         await_end(self.name(), deadline, || self.sign_of_deployment(vec![change.clone()]))?;
         Ok(true)
     }
 
     /// Whether all that has changed is files that are no part of the site, such as one that `generate` writes.
     pub(super) fn has_only_incidental_changes(&self) -> bool {
-        let tree = self.tree();
+        let tree = self.tree(&[]);
         self.disk.changed_paths().iter().all(|path| path.is_file() && !tree.holds(path) && !signs::is_code(path))
     }
 
@@ -81,7 +93,8 @@ impl Environment {
         if changes.is_empty() {
             return None;
         }
-        let tree = self.tree();
+        let data_folders = state.data_folders.clone();
+        let tree = self.tree(&data_folders);
         changes.retain(|change| state.settled.is_none_or(|time| change.time > time) || !tree.holds(&change.path));
         let is_in_tree = changes.iter().any(|change| tree.holds(&change.path));
         if let Some((_, sign)) = state.last_sign.as_ref().filter(|(time, _)| time.elapsed() < SURVEY_INTERVAL)
@@ -107,14 +120,14 @@ impl Environment {
     }
 
     /// A classic site's root also holds the master's own files.
-    fn tree(&self) -> Tree<'_> {
+    fn tree<'a>(&'a self, more: &'a [PathBuf]) -> Tree<'a> {
         let manifests = match self.entry() {
             Entry::Path(path) if path.extension().is_some_and(|it| it == "pp") => path.parent(),
             Entry::Path(path) => Some(path.as_path()),
             Entry::Code(_) => None,
         };
         let root = (!self.is_classic()).then(|| self.root());
-        let others = self.modulepath().iter().chain(self.template_folders()).map(PathBuf::as_path);
+        let others = self.modulepath().iter().chain(self.template_folders()).chain(more).map(PathBuf::as_path);
         Tree::new(self.settings(), root.into_iter().chain(manifests).chain(others), self.modules())
     }
 }

@@ -86,13 +86,6 @@ impl<'a> Tree<'a> {
             .or_else(|| is_within(STALLED).then(|| self.sign_of_process())?)
     }
 
-    pub fn including(mut self, folder: &'a Path) -> Self {
-        if !self.holds(folder) {
-            self.roots.push(folder);
-        }
-        self
-    }
-
     /// The last change, if there has been one since.
     pub fn changed_since(&self, since: SystemTime) -> Option<Change> {
         let time = self.survey().newest.filter(|time| *time >= since)?;
