@@ -35,7 +35,7 @@ impl Resolver for Functions<'_> {
         }
         let (value, options) = (Value::Deferred(Arc::new(call.clone())), Options::default());
         match with_evaluator(self.environment, self.node, &options, |evaluator| {
-            functions::resolve_deferred(evaluator, &value)
+            functions::resolve_deferred(evaluator, &value).map(kukla_compiler::values::with_binaries)
         }) {
             // A deferred template may call a synced function, which the compiler cannot see.
             Err(_) if call.name == "inline_epp" && self.plugins.has_library() => self.plugins.call_function(call),

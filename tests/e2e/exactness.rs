@@ -61,6 +61,18 @@ fn a_file_that_is_not_text_is_a_string_that_cannot_be_printed() {
 }
 
 #[test]
+fn bytes_that_ruby_makes_are_such_a_string_too() {
+    if !require("ruby") {
+        return;
+    }
+    let function = "Puppet::Functions.create_function(:bytes) { def bytes(list); list ? [255.chr] : 255.chr; end }";
+    let files = [("lib/puppet/functions/bytes.rb", function)];
+    compile("assert_type(Array[String], bytes(true))\n$a = Binary(bytes(false), '%r')", &files).exits(0);
+    compile(r#"$a = "x${bytes(false)}""#, &files).exits(1).says("not UTF-8").says("site.pp:1");
+    compile("$a = bytes(true).join", &files).exits(1).says("not UTF-8");
+}
+
+#[test]
 fn an_iterator_cannot_be_used_twice() {
     let once = "$items = [1, 2].reverse_each\n$items.each |$item| { }";
     compile(once, &[]).exits(0);

@@ -83,7 +83,7 @@ impl<'a, C: Compile> CompileHost<'a, C> {
             Question::Type(question) => types::answer(self.compile, question),
             Question::Catalog(question) => self.compile.about_catalog(question),
             Question::Environment(EnvironmentQuestion::Log { level, text }) => {
-                self.compile.log(level, values::text(&text).into());
+                self.compile.log(level, values::text(&values::with_binaries(text)).into());
                 Ok(Value::Undef)
             }
             Question::Environment(question) => outside::answer(self.compile.environment(), question),

@@ -41,6 +41,12 @@ pub struct State {
     definers: Vec<(Arc<Erb>, bool)>,
 }
 
+impl State {
+    pub fn printed_raw_text(&self) -> bool {
+        self.session.as_ref().is_some_and(|session| session.raw_text_printed.happened())
+    }
+}
+
 /// The resource defaults of the running scope, where a function has replaced its `lookupdefaults`.
 pub fn computed_defaults(compile: &mut impl Compile, type_name: Str) -> Result<Value> {
     let request = Request::ComputeDefaults { scope: compile.scope_number(), type_name: &type_name };

@@ -13,7 +13,7 @@ use super::{Code, Compile, CompileHost, explain};
 use crate::error::Jump;
 use crate::loader::Environment;
 use crate::source::Source;
-use crate::values::as_binary;
+use crate::values::with_binaries;
 use crate::{Error, Result, bail, memo_table};
 
 /// Inline templates can be built from facts, so an environment keeps only this many bytes of them.
@@ -157,7 +157,7 @@ impl Erb {
         let subject = || self.path().map_or_else(|| "an inline template".into(), |path| format!("template `{path}`"));
         let mut host = CompileHost::new(compile);
         let rendered = host.session().and_then(|session| session.render(template, self.path(), &mut host));
-        match rendered.map(|text| as_binary(&text).unwrap_or(text)) {
+        match rendered.map(with_binaries) {
             Ok(text @ Value::String(_)) => Ok(text),
             Ok(bytes @ Value::Binary(_)) if compile.environment().dialect() == Dialect::Three => Ok(bytes),
             Ok(_) => bail!("{}: the template's result is not UTF-8", subject()),

@@ -11,7 +11,7 @@ use super::types::{CLASS, Definition, NODE};
 use super::{Builder, MAIN_CLASS, MAIN_STAGE, Parameter, Parameters, RELATIONSHIPS, Resource, ResourceId};
 use crate::profile::Profile;
 use crate::source::Location;
-use crate::values::{as_binary, as_data};
+use crate::values::{as_data, with_binaries};
 use crate::{Error, Result};
 
 #[derive(Debug)]
@@ -224,7 +224,7 @@ impl Builder {
     #[inline]
     fn final_value(&self, type_name: &Str, name: &str, parameter: Parameter) -> Result<Value> {
         match parameter.value {
-            Value::Sensitive(secret) => Ok(as_binary(&secret).unwrap_or_else(|| Value::clone(&secret))),
+            Value::Sensitive(secret) => Ok(with_binaries(Value::clone(&secret))),
             // In Puppet 3 it would be the digits as written, and a classic site may have been written for that.
             Value::Int(_)
                 if name == "mode"

@@ -7,6 +7,8 @@ use super::Evaluator;
 use crate::catalog::{self, ResourceId};
 use crate::{Error, Result};
 
+const RAW_TEXT: &str = "text that is not UTF-8 cannot be made part of another string";
+
 impl Evaluator {
     /// Declares the classes that are not declared yet, and only then runs them.
     pub(crate) fn include(&mut self, names: &[Value]) -> Result<Vec<ResourceId>> {
@@ -66,13 +68,14 @@ impl Evaluator {
     /// Makes a string of the bytes that stand for one that is not UTF-8. Any other value stays as it is.
     pub(crate) fn raw_text(&mut self, value: Value) -> Value {
         let Value::Binary(bytes) = value else { return value };
-        let printed = self.fail_on_misuse("this text is not UTF-8, so it cannot be made part of another string");
+        let printed = self.fail_on_misuse(RAW_TEXT);
         Value::rich(RawText { bytes, printed })
     }
 
     pub(crate) fn check_misuses(&self) -> Result<()> {
         match self.misuses.iter().find(|(misuse, ..)| misuse.happened()) {
             Some((_, message, location)) => Err(Error::new(*message).at(location.clone())),
+            None if self.ruby.printed_raw_text() => Err(Error::new(RAW_TEXT).note("Ruby code made the text")),
             None => Ok(()),
         }
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kukla_model::settings::Dialect;
+use kukla_model::value::{RawText, Rich};
 use kukla_model::{Str, Value};
 
 use super::{Builtin, StandIn, builtins, three};
@@ -104,8 +105,8 @@ impl Callable for Ruby {
         }
         let lambda = block.as_ref().map(|block| block as _);
         let result = bridge::call_function(evaluator, &self.name, &self.source, arguments, lambda)?;
-        let is_legacy = matches!(self.source, FunctionSource::Ruby { api: RubyApi::Legacy, .. });
-        Ok(if is_legacy { evaluator.raw_text(result) } else { result })
+        // So that an error can name this call.
+        Ok(result.as_rich::<RawText>().map(|raw| evaluator.raw_text(raw.to_wire())).unwrap_or(result))
     }
 
     fn sees_scope(&self) -> bool {

@@ -54,7 +54,7 @@ pub use object::Object;
 pub use operators::{arithmetic_rich, compare_rich, member, negate_rich, number, range_includes};
 pub use plain::PlainValues;
 pub use random::Random;
-pub use reference::{Reference, as_attribute, as_binary, as_data, class_title};
+pub use reference::{Reference, as_attribute, as_data, class_title, with_binaries};
 pub use sequence::{Items, Sequence, is_iterable, iterate};
 pub use signature::{Arity, Signature};
 pub use text::{double_quoted, literal, quoted, text, write_text};

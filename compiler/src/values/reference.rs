@@ -108,7 +108,11 @@ pub fn as_data(value: Value) -> Result<Value> {
 }
 
 /// A string that is not UTF-8 reaches the agent as a `Binary`.
-pub fn as_binary(value: &Value) -> Option<Value> {
+pub fn with_binaries(value: Value) -> Value {
+    replace_rich(&value, &mut |rich| Ok(as_binary(rich))).ok().flatten().unwrap_or(value)
+}
+
+fn as_binary(value: &Value) -> Option<Value> {
     value.as_rich::<RawText>().map(RawText::to_wire)
 }
 

@@ -4,20 +4,21 @@ use std::sync::Arc;
 
 use kukla_model::Value;
 use kukla_model::regex::Regex;
-use kukla_model::value::{Deferred, RawText};
+use kukla_model::value::{Deferred, Misuse, RawText};
 
 use super::{Foreign, MAX_DEPTH};
 use crate::format::Symbol;
 
 /// The items of a message, unless it is malformed.
-pub fn message(bytes: &[u8], handles: &[Value]) -> Option<Vec<Value>> {
-    let mut decoder = Decoder { rest: bytes.strip_prefix(b"a")?, handles };
+pub fn message(bytes: &[u8], handles: &[Value], printed: &Misuse) -> Option<Vec<Value>> {
+    let mut decoder = Decoder { rest: bytes.strip_prefix(b"a")?, handles, printed };
     decoder.items(0).filter(|_| decoder.rest.is_empty())
 }
 
 struct Decoder<'a> {
     rest: &'a [u8],
     handles: &'a [Value],
+    printed: &'a Misuse,
 }
 
 impl<'a> Decoder<'a> {
@@ -52,7 +53,9 @@ impl<'a> Decoder<'a> {
     /// The string that Ruby was given, if it is one.
     fn raw_text(&self, bytes: &[u8]) -> Value {
         let given = self.handles.iter().find(|value| value.as_rich().is_some_and(|raw: &RawText| *raw.bytes == bytes));
-        given.cloned().unwrap_or_else(|| Value::Binary(Arc::new(bytes.to_vec())))
+        given
+            .cloned()
+            .unwrap_or_else(|| Value::rich(RawText { bytes: Arc::new(bytes.to_vec()), printed: self.printed.clone() }))
     }
 
     fn object(&self, parts: &[Value]) -> Option<Value> {
@@ -61,7 +64,7 @@ impl<'a> Decoder<'a> {
             ("sensitive", [inner]) => Value::sensitive(inner.clone()),
             ("regexp", [Value::String(source)]) => Regex::new(source).ok()?.into(),
             ("binary", [Value::String(text)]) => Value::Binary(Arc::new(text.as_bytes().to_vec())),
-            ("binary", [binary @ Value::Binary(_)]) => binary.clone(),
+            ("binary", [raw]) => Value::Binary(raw.as_rich::<RawText>()?.bytes.clone()),
             ("deferred", [Value::String(name), Value::Array(arguments)]) => Value::Deferred(Arc::new(Deferred::new(
                 name.clone(),
                 Some(arguments.to_vec()).filter(|list| !list.is_empty()),
@@ -100,7 +103,7 @@ mod tests {
         #[test]
         fn a_message_that_promises_more_than_it_holds_is_refused(tail in "[ahsiort\\x00\\x01\\x02]{0,40}") {
             let bytes = [b"a\xff\xff\xff\xff", tail.as_bytes()].concat();
-            prop_assert!(super::message(&bytes, &[]).is_none());
+            prop_assert!(super::message(&bytes, &[], &Default::default()).is_none());
         }
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use kukla_model::settings::Dialect;
+use kukla_model::value::Misuse;
 use kukla_model::{Value, allowance};
 use parking_lot::{Mutex, MutexGuard};
 
@@ -18,6 +19,8 @@ pub struct Session {
     id: i64,
     to_ruby: Conversion,
     from_ruby: Conversion,
+    /// Hears if a string that Ruby made, and that is not UTF-8, becomes part of another.
+    pub raw_text_printed: Misuse,
     /// Locked only to send or receive, because a host's answer may make requests of its own.
     state: Mutex<State>,
 }
@@ -41,7 +44,7 @@ impl Session {
             Dialect::Three => [undef::to_ruby, undef::from_ruby],
             Dialect::Seven | Dialect::Eight => [Value::clone; 2],
         };
-        Self { pool, id, to_ruby, from_ruby, state: Mutex::new(state) }
+        Self { pool, id, to_ruby, from_ruby, raw_text_printed: Misuse::default(), state: Mutex::new(state) }
     }
 
     /// Makes a request, and answers the worker's questions until it returns.
@@ -126,7 +129,8 @@ impl Session {
 
     fn receive(&self) -> Result<Vec<Value>, WorkerError> {
         let mut state = self.state();
-        decode::message(&state.process()?.receive()?, &state.handles).ok_or(WorkerError::Garbled)
+        decode::message(&state.process()?.receive()?, &state.handles, &self.raw_text_printed)
+            .ok_or(WorkerError::Garbled)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -12,7 +12,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
 use kukla_model::Value;
 use kukla_model::regex::{self, Regex};
-use kukla_model::value::Deferred;
+use kukla_model::value::{Deferred, RawText};
 
 pub use init::can_initialize;
 pub use numbers::whole;
@@ -97,6 +97,9 @@ fn binary(arguments: &[Value]) -> Option<Vec<u8>> {
     let decode = |text: &str, config| GeneralPurpose::new(&base64::alphabet::STANDARD, config).decode(text).ok();
     match arguments {
         [Value::Array(bytes)] => bytes.iter().map(|byte| u8::try_from(byte.as_int()?).ok()).collect(),
+        [raw @ Value::Rich(_), Value::String(format)] if format == "%r" => {
+            Some(raw.as_rich::<RawText>()?.bytes.to_vec())
+        }
         [Value::String(text)] => BASE64_STANDARD.decode(text).ok(),
         [Value::String(text), Value::String(format)] => match format.as_str() {
             "%B" => BASE64_STANDARD.decode(text).ok(),
