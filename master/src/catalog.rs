@@ -107,6 +107,12 @@ impl Master {
         let compile = |loaded: &Arc<Environment>| T::compile(loaded, &node, options.clone());
         let compiled = self.site.with_environment(&environment, patience, compile)?;
         self.metrics.compile_failures.inc_by(compiled.is_err().into());
+        if compiled.is_err() && keeps_facts {
+            self.store.learn_exports(&node.name, |inventory| {
+                let options = Options { inventory: Some(inventory), ..options.clone() };
+                self.site.with_environment(&environment, patience, |it| compile_to_json(it, &node, options.clone()))?
+            })?;
+        }
         let compiled = compiled?;
         // The code may have rescued the error.
         allowance::check()?;

@@ -4,6 +4,8 @@
 //! Puppet Server should the site go back. The listener has one of its own, with the same names and a P-256 key,
 //! because signing a handshake with a large RSA key costs more than compiling a small catalog.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, ensure};
 use kukla_model::settings::Settings;
 use kukla_system::disk::{self, PRIVATE, PUBLIC};
@@ -85,9 +87,13 @@ fn host_key(settings: &Settings) -> Result<Vec<u8>> {
 }
 
 /// Key and certificate share a file, so that no crash can part them.
+pub fn listener_file(settings: &Settings, name: &str) -> PathBuf {
+    settings.privatekeydir.join(format!("{name}.listener"))
+}
+
 fn listener_identity(config: &Config, authority: &Authority, host: &Certificate) -> Result<Identity> {
     let name = &config.settings.certname;
-    let path = config.settings.privatekeydir.join(format!("{name}.listener"));
+    let path = listener_file(&config.settings, name);
     let mut alt_names = [config.own_names(), host.subject.alt_names.clone()].concat();
     alt_names.push(AltName::Dns(host.subject.name.clone()));
     alt_names.sort();

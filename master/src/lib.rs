@@ -21,6 +21,7 @@ mod refusal;
 pub mod remote;
 mod routes;
 mod server;
+pub mod state;
 pub mod store;
 mod tls;
 mod watched;
@@ -51,6 +52,9 @@ const REPORT_THREADS: usize = 8;
 const REPORT_QUEUE: usize = 512;
 const MEGABYTES_FOR_EACH_SLOT: usize = 64;
 
+/// The file in `vardir` that remembers the dialects that were inferred.
+const DIALECTS: &str = "dialects.json";
+
 /// All that requests share.
 pub struct Master {
     config: Arc<Config>,
@@ -77,7 +81,7 @@ impl Master {
     pub fn open(config: Config, server_facts: Map<Str, Value>) -> Result<Self> {
         let config = Arc::new(config);
         let settings = &config.settings;
-        let site = Site::new(settings.clone()).remembering_dialects_in(settings.vardir.join("dialects.json"));
+        let site = Site::new(settings.clone()).remembering_dialects_in(settings.vardir.join(DIALECTS));
         let puppet_version = announce_dialect(&site);
         let is_puppet_3 = OnceLock::new();
         let ask = || *is_puppet_3.get_or_init(|| speaks_puppet_3(&site, &config));
@@ -85,15 +89,21 @@ impl Master {
         for warning in config.warnings.iter().chain(&files::check_mounts(settings, ask)?) {
             tracing::warn!("{warning}");
         }
-        let database = Arc::new(Database::open(config.database.clone())?);
+        let database = state::open_or_move(settings)?;
         let authority = config.ca.is_enabled.then(|| Authority::open_or_create(&config, &database)).transpose()?;
+        if let Some(authority) = &authority {
+            authority.skip_serials()?;
+        }
+        let store = Arc::new(store::Store::new(database.clone(), settings)?);
+        store.await_puppetdb()?;
+        state::settle(settings, &database)?;
         Ok(Self {
             authority: authority.map(Arc::new),
             foreign_revocations: tls::RevocationFile::new(&config),
             site,
             is_puppet_3,
             puppet_version,
-            store: Arc::new(store::Store::new(database.clone(), settings)?),
+            store,
             server_facts,
             checksums: files::Checksums::default(),
             memory: shared_memory(settings),

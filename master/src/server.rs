@@ -32,6 +32,9 @@ const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(3600);
 const BACKLOG_INTERVAL: Duration = Duration::from_secs(1);
 /// How long a changed or deleted environment may keep its memory and its workers.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
+const PUPPETDB_INTERVAL: Duration = Duration::from_secs(300);
+/// How long what another master did to the CA may take to reach this one's files.
+const CADIR_INTERVAL: Duration = Duration::from_secs(10);
 const MAX_BLOCKING_THREADS: usize = 64;
 /// Bounds a request's head. A catalog request by GET has the facts in its URL.
 const MAX_BUFFER: usize = 128 << 10;
@@ -51,6 +54,7 @@ pub fn serve(master: Master) -> Result<()> {
     let outcome = runtime.block_on(runtime.spawn(accept_until_stopped(master.clone(), tls)))?;
     runtime.shutdown_timeout(Duration::from_secs(1));
     master.store.flush_or_warn();
+    master.update_cadir_or_warn();
     outcome
 }
 
@@ -62,6 +66,8 @@ async fn accept_until_stopped(master: Arc<Master>, tls: Arc<ServerConfig>) -> Re
     tokio::spawn(every(BACKLOG_INTERVAL, master.clone(), |master| master.store.flush_or_warn()));
     tokio::spawn(every(MAINTENANCE_INTERVAL, master.clone(), |master| master.store.expire_or_warn()));
     tokio::spawn(every(SWEEP_INTERVAL, master.clone(), |master| master.site.sweep()));
+    tokio::spawn(every(PUPPETDB_INTERVAL, master.clone(), |master| master.store.copy_puppetdb_or_warn()));
+    tokio::spawn(every(CADIR_INTERVAL, master.clone(), Master::update_cadir_or_warn));
     let (host, port) = (&master.config.listener.host, master.config.listener.port);
     let listener = listen(master).await.with_context(|| format!("could not listen on {host}, port {port}"))?;
     crate::dashboard::start(master, tls.clone()).await?;
@@ -148,6 +154,12 @@ async fn every(interval: Duration, master: Arc<Master>, chore: fn(&Master)) {
 }
 
 impl Master {
+    fn update_cadir_or_warn(&self) {
+        if let Some(Err(error)) = self.authority.as_ref().map(|authority| authority.update_cadir()) {
+            tracing::error!("could not bring the CA's files up to date: {error:#}");
+        }
+    }
+
     fn maintain(&self) -> Result<Arc<ServerConfig>> {
         self.authority.iter().try_for_each(|authority| authority.maintain())?;
         tls::configure(&self.config, self.authority.as_deref())

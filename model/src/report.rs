@@ -228,6 +228,10 @@ impl Report {
 }
 
 impl ResourceStatus {
+    pub fn is_eventful(&self) -> bool {
+        !self.events.is_empty() || self.skipped || self.failed || self.failed_to_restart
+    }
+
     pub fn record(&mut self, event: Event) {
         self.failed |= event.status == Outcome::Failure;
         self.corrective_change |= event.corrective_change;

@@ -8,8 +8,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use kukla_master::ca::{Authority, Cadir, KeyRecord, KeyTerms, Permissions, Status};
 use kukla_master::config::Config;
-use kukla_master::db::{Database, Location};
+use kukla_master::db::Location;
+use kukla_master::state;
 use kukla_master::store::Store;
+use kukla_master::x509::Serial;
 use kukla_model::Str;
 use kukla_model::settings::{Kind, Role};
 
@@ -28,10 +30,8 @@ pub struct Ca {
 enum Action {
     List(List),
     Sign(Sign),
-    /// Revoke every certificate of these nodes
-    Revoke(Names),
-    /// Revoke and forget these nodes' certificates, requests and exports, so that the names can enrol again
-    Clean(Names),
+    Revoke(Revoke),
+    Clean(Clean),
     Key(Key),
     /// Write the CA as Puppet Server's files
     Export {
@@ -41,10 +41,24 @@ enum Action {
     },
 }
 
+/// Revoke every certificate of these nodes
 #[derive(clap::Args)]
-struct Names {
+struct Revoke {
+    #[arg(value_name = "NAME", required_unless_present = "serial")]
+    names: Vec<String>,
+    /// Revoke the certificate with this serial, in hexadecimal, even if it is not on record
+    #[arg(long, value_name = "SERIAL", value_delimiter = ',', value_parser = serial)]
+    serial: Vec<Serial>,
+}
+
+/// Revoke and forget these nodes' certificates, requests and exports, so that the names can enrol again
+#[derive(clap::Args)]
+struct Clean {
     #[arg(value_name = "NAME", required = true)]
     names: Vec<String>,
+    /// Clean the master's own name too
+    #[arg(long)]
+    force: bool,
 }
 
 /// Show the requests that wait to be signed
@@ -110,11 +124,11 @@ impl Ca {
             Action::List(list) => list.run(&authority)?,
             Action::Sign(sign) => return sign.run(&authority),
             Action::Key(key) => key.run(&authority)?,
-            Action::Revoke(Names { names }) => {
-                authority.revoke(&names)?;
-                names.iter().try_for_each(|name| output::print(&format!("Revoked {name}")))?;
-            }
-            Action::Clean(Names { names }) => {
+            Action::Revoke(revoke) => revoke.run(&authority)?,
+            Action::Clean(Clean { names, force }) => {
+                if !force {
+                    authority.check_is_not_own(&names)?;
+                }
                 let unknown = authority.clean(&names)?;
                 if let Some(store) = Store::open_existing(&config.settings)? {
                     names.iter().try_for_each(|name| store.retire(name).map(drop))?;
@@ -135,7 +149,7 @@ impl Ca {
     /// A key may be wanted before the master first starts. Nothing else makes a CA, or an empty database.
     fn open(&self, config: &Arc<Config>) -> Result<Authority> {
         ensure!(config.ca.is_enabled, "the CA is off on this master; run this on the one that is the CA");
-        let database = || Database::open(config.database.clone()).map(Arc::new);
+        let database = || state::open(&config.settings);
         if matches!(self.action, Action::Key(Key { list: false, delete: None, .. })) {
             return Authority::open_or_create(config, &database()?);
         }
@@ -194,6 +208,32 @@ impl Sign {
         }
         Ok(code)
     }
+}
+
+impl Revoke {
+    fn run(self, authority: &Authority) -> Result<()> {
+        for serial in &self.serial {
+            let name = authority.revoke_serial(serial)?;
+            output::print(&format!("Revoked {serial}, of {}", name.as_deref().unwrap_or("no name on record")))?;
+        }
+        let unknown = authority.revoke(&self.names)?;
+        for name in self.names.iter().filter(|name| !unknown.contains(&name.as_str())) {
+            output::print(&format!("Revoked {name}"))?;
+        }
+        ensure!(
+            unknown.is_empty(),
+            "no certificate of {} is on record; one that was lost with a restore is now revoked as soon as it is shown",
+            unknown.join(", ")
+        );
+        Ok(())
+    }
+}
+
+/// As `ca sign` or OpenSSL prints one.
+fn serial(text: &str) -> Result<Serial> {
+    let serial = Serial::from_hex(&text.trim_start_matches("0x").replace(':', ""))?;
+    ensure!(serial.to_bytes().len() <= 20, "a serial has at most 20 bytes");
+    Ok(serial)
 }
 
 impl Key {

@@ -42,6 +42,7 @@ mod publish;
 mod push;
 mod receive;
 mod resource;
+mod store;
 mod validate;
 
 commands! {
@@ -53,6 +54,7 @@ commands! {
     master::Master,
     ca::Ca,
     node::Node,
+    store::Store,
     config::Config,
     document::Document,
     diff::Diff,

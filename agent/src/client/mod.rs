@@ -26,6 +26,8 @@ use reqwest::blocking::RequestBuilder;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use routing::{Server, Service};
 
+/// The report of a larger run leaves out the resources to which nothing happened.
+const MAX_QUIET_RESOURCES: usize = 50_000;
 const JSON: &str = "application/json";
 const OCTETS: &str = "application/octet-stream";
 
@@ -110,7 +112,13 @@ impl<'a> Client<'a> {
             Some(server) => server,
             None => self.server()?.clone(),
         };
-        self.put_json(&server, &format!("report/{}", report.host), report)
+        let path = format!("report/{}", report.host);
+        if report.resource_statuses.len() <= MAX_QUIET_RESOURCES {
+            return self.put_json(&server, &path, report);
+        }
+        let mut shorter = report.clone();
+        shorter.resource_statuses.retain(|_, status| status.is_eventful());
+        self.put_json(&server, &path, &shorter)
     }
 
     fn put_json(&self, server: &Server, path: &str, data: &impl serde::Serialize) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The files in which Puppet Server keeps a CA.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -7,8 +8,8 @@ use aws_lc_rs::digest;
 use kukla_model::settings::Settings;
 use kukla_system::disk;
 
-const NOTICE: &str = "kukla keeps this CA in its database, so the other files here are out of date.\n\
-    Before starting Puppet Server on this folder, stop kukla and run `kukla ca export`.\n";
+const NOTICE: &str = "kukla keeps this CA in its database, and keeps these files current.\n\
+    While this file exists, kukla does not start on a database that lacks the CA.\n";
 
 pub struct Cadir {
     pub root: PathBuf,
@@ -53,28 +54,26 @@ impl Cadir {
         })
     }
 
-    /// While this file exists, the folder alone would repeat serials and forget revocations.
+    /// Says that a database holds more than the folder does: registration keys, and the store.
     pub(super) fn notice(&self) -> PathBuf {
         self.root.join("KUKLA.txt")
     }
 
-    /// Leaves the notice, and the CA's certificates where there are none. A read-only folder does not stop the master.
-    pub(super) fn mark_as_taken(&self, bundle: &str) {
-        let files = [(self.notice(), NOTICE), (self.bundle.clone(), bundle)];
-        let mut missing = files.iter().filter(|(path, _)| !path.exists());
-        if let Err(error) = missing.try_for_each(|(path, text)| disk::write(path, text, disk::PUBLIC)) {
+    /// A read-only folder does not stop the master.
+    pub(super) fn mark_as_taken(&self) {
+        if let Err(error) = self.put(&self.notice(), NOTICE) {
             tracing::warn!("{error:#}");
         }
     }
 
-    /// Changes whenever Puppet Server signs, revokes, cleans or takes a request.
+    /// Changes whenever anyone signs, revokes, cleans or takes a request.
     pub(super) fn digest(&self) -> Result<String> {
         let mut digest = digest::Context::new(&digest::SHA256);
         for path in [&self.bundle, &self.crl, &self.serial] {
             digest.update(disk::read(path)?.unwrap_or_default().as_bytes());
         }
-        for path in pem_files(&self.signed)?.iter().chain(&pem_files(&self.requests)?) {
-            digest.update(path.as_os_str().as_encoded_bytes());
+        for folder in [&self.signed, &self.requests].into_iter().filter_map(|path| path.metadata().ok()) {
+            digest.update(format!(" {} {} {}", folder.ino(), folder.mtime(), folder.mtime_nsec()).as_bytes());
         }
         Ok(hex::encode(digest.finish()))
     }

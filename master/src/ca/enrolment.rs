@@ -43,14 +43,14 @@ impl Authority {
         }
         self.database.read(|sql| self.check_name_is_free(sql, &request))?;
         if privilege.is_none() && autosign::accepts(&self.config.settings.autosign, &request) {
-            self.change(|sql| {
+            self.change_name(name, |sql| {
                 self.check_name_is_free(sql, &request)?;
                 self.grant(sql, &request.subject, self.config.settings.ca_ttl, NO_CONFIGURATIONS)
             })?;
             tracing::info!(node = name, "signed a certificate, as autosign allows");
             return Ok(Submission::Signed);
         }
-        self.change(|sql| self.keep_waiting(sql, &request))?;
+        self.change_name(name, |sql| self.keep_waiting(sql, &request))?;
         let reason = privilege.map(|privilege| format!(", since it asks for {privilege}")).unwrap_or_default();
         tracing::info!(node = name, "a certificate request waits for `kukla ca sign`{reason}");
         Ok(Submission::Waiting)
@@ -59,7 +59,7 @@ impl Authority {
     /// Signs a waiting request, for `ca_ttl` unless told otherwise.
     pub fn sign(&self, name: &str, given: Permissions, ttl: Option<Duration>) -> Result<Certificate> {
         let standing = self.config.ca.permissions;
-        self.change(|sql| {
+        self.change_name(name, |sql| {
             let request = waiting(sql, name)?.ok_or_else(|| refusal!(NOT_FOUND, "no request of {name} is waiting"))?;
             let others: Vec<_> = request.other_names().map(AltName::to_string).collect();
             if !(others.is_empty() || given.alt_names || standing.alt_names) {
@@ -77,13 +77,13 @@ impl Authority {
 
     /// Certifies the master's own key. Masters that share a name each get a certificate, and the last holds the name.
     pub fn certify_master(&self, subject: &Subject) -> Result<Certificate> {
-        self.change(|sql| self.grant(sql, subject, self.config.settings.ca_ttl, NO_CONFIGURATIONS))
+        self.change_name(&subject.name, |sql| self.grant(sql, subject, self.config.settings.ca_ttl, NO_CONFIGURATIONS))
     }
 
     /// A new certificate with the same key, names and extensions. The old one stays valid.
     pub fn renew(&self, old: &Certificate) -> Result<Certificate> {
         let name = &old.subject.name;
-        self.change(|sql| {
+        self.change_name(name, |sql| {
             let current = holder(sql, name)?.filter(|current| current.subject.public_key == old.subject.public_key);
             let Some(current) = current else { refuse!(FORBIDDEN, "this certificate no longer holds the name {name}") };
             if revocation::is_revoked(sql, &current.serial)? || revocation::is_revoked(sql, &old.serial)? {
@@ -111,12 +111,14 @@ impl Authority {
 
     /// Returns whether there was a request.
     pub fn delete_request(&self, name: &str) -> Result<bool> {
-        self.change(|sql| Ok(sql.execute("DELETE FROM certificate_requests WHERE name = $1", params![name])? > 0))
+        self.change_name(name, |sql| {
+            Ok(sql.execute("DELETE FROM certificate_requests WHERE name = $1", params![name])? > 0)
+        })
     }
 
     fn sign_with_key(&self, request: &Request, key: &str) -> Result<Submission> {
         let name = &request.subject.name;
-        self.change(|sql| {
+        self.change_name(name, |sql| {
             let configurations = keys::spend(sql, key, name)?;
             // Whoever holds a key outranks a stranger whose request waits under the same name.
             self.check_name_is_unheld(sql, name)?;

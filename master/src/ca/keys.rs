@@ -43,7 +43,7 @@ impl Authority {
         aws_lc_rs::rand::fill(&mut key.secret).map_err(|_| anyhow!("the system gave no random numbers"))?;
         let expires = Timestamp::now().checked_add(terms.ttl)?;
         let configurations = serde_json::to_string(&terms.configurations)?;
-        let row = self.change(|sql| {
+        let row = self.locked(|sql| {
             sql.execute("DELETE FROM registration_keys WHERE expires <= $1", params![Timestamp::now()])?;
             sql.row(
                 "INSERT INTO registration_keys VALUES ($1, $2, $3, $4, $5) RETURNING *",
@@ -61,7 +61,7 @@ impl Authority {
 
     pub fn delete_key(&self, id: &str) -> Result<()> {
         let statement = "DELETE FROM registration_keys WHERE substr(hash, 1, $2) = $1";
-        let deleted = self.change(|sql| sql.execute(statement, params![id, ID_LENGTH]))?;
+        let deleted = self.locked(|sql| sql.execute(statement, params![id, ID_LENGTH]))?;
         ensure!(deleted > 0, "no key has that id; `kukla ca key --list` shows them");
         Ok(())
     }

@@ -1,17 +1,19 @@
 //! The certificate authority. All its state is in the database, so any number of masters and commands can share it.
+//! Each keeps its `cadir` current too, for Puppet Server, and for what a restored database has forgotten.
 
 mod autosign;
 mod cadir;
 mod enrolment;
-mod export;
 mod grants;
 mod keys;
+mod mirror;
 mod revocation;
+mod serials;
 mod signer;
 mod status;
 mod takeover;
 
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -23,11 +25,13 @@ pub use keys::{KeyRecord, KeyTerms};
 pub use revocation::Revocations;
 pub use signer::{Purpose, new_rsa_key};
 pub use status::{State, Status};
+pub(crate) use takeover::reconcile;
 
 use crate::config::Config;
 use crate::db::{Database, Sql};
 use crate::params;
-use crate::x509::{Certificate, Serial, Subject};
+use crate::x509::{Certificate, Subject};
+use mirror::Extent;
 use signer::Signer;
 
 pub struct Authority {
@@ -35,19 +39,21 @@ pub struct Authority {
     database: Arc<Database>,
     signer: Signer,
     bundle: String,
+    cadir: Cadir,
+    unwritable_cadir: Once,
 }
 
 impl Authority {
     /// The CA in the database, after taking over whatever is new in `cadir`. `None` if neither has one.
     pub fn open(config: &Arc<Config>, database: &Arc<Database>) -> Result<Option<Self>> {
-        let cadir = Cadir::configured(&config.settings);
-        takeover::run(&cadir, database).with_context(|| format!("could not take over {}", cadir.root.display()))?;
-        let row = database.read(|sql| sql.row("SELECT bundle, private_key FROM authority", &[]))?;
-        let Some(row) = row else { return Ok(None) };
-        let bundle: String = row.get(0)?;
-        let signer = Signer::load(&bundle, row.text(1)?)?;
-        cadir.mark_as_taken(&bundle);
-        Ok(Some(Self { config: config.clone(), database: database.clone(), signer, bundle }))
+        let failure = || format!("could not take over {}", config.settings.cadir.display());
+        takeover::run(&config.settings, database).with_context(failure)?;
+        let Some(authority) = Self::load(config, database)? else { return Ok(None) };
+        authority.update_cadir().with_context(failure)?;
+        authority.cadir.mark_as_taken();
+        // The cadir may have had a later certificate for the CA.
+        let bundle: Option<String> = database.read(|sql| sql.value("SELECT bundle FROM authority", &[]))?;
+        if bundle.as_ref() == Some(&authority.bundle) { Ok(Some(authority)) } else { Self::load(config, database) }
     }
 
     /// As [`Self::open`], but makes a CA where there is no trace of one.
@@ -57,6 +63,24 @@ impl Authority {
         }
         takeover::create(&config.settings, database)?;
         Self::open(config, database)?.context("the new CA is not in the database")
+    }
+
+    /// For a start or a restore, after which the database may lack the last certificates that were issued.
+    pub fn skip_serials(&self) -> Result<()> {
+        self.locked(serials::leap)
+    }
+
+    fn load(config: &Arc<Config>, database: &Arc<Database>) -> Result<Option<Self>> {
+        let row = database.read(|sql| sql.row("SELECT bundle, private_key FROM authority", &[]))?;
+        let Some(row) = row else { return Ok(None) };
+        Ok(Some(Self {
+            config: config.clone(),
+            database: database.clone(),
+            signer: Signer::load(row.text(0)?, row.text(1)?)?,
+            bundle: row.get(0)?,
+            cadir: Cadir::configured(&config.settings),
+            unwritable_cadir: Once::new(),
+        }))
     }
 
     /// The signing certificate and those above it, as PEM.
@@ -70,11 +94,21 @@ impl Authority {
 
     /// Issues a certificate that no request asked for and that takes no name: the master's, for its listener.
     pub fn issue_for_listener(&self, subject: &Subject) -> Result<Certificate> {
-        self.change(|sql| self.issue(sql, subject, Purpose::Server, self.config.settings.ca_ttl))
+        self.change_name(&subject.name, |sql| self.issue(sql, subject, Purpose::Server, self.config.settings.ca_ttl))
+    }
+
+    /// Changes the CA, and its files with it.
+    fn change<T>(&self, work: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
+        self.locked(|sql| self.mirrored(sql, Extent::Everything, work))
+    }
+
+    /// As [`Self::change`], for work that issues at most one certificate, and touches no other name.
+    fn change_name<T>(&self, name: &str, work: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
+        self.locked(|sql| self.mirrored(sql, Extent::Name(name), work))
     }
 
     /// Runs a transaction while no other, on any master, changes the CA.
-    fn change<T>(&self, work: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
+    fn locked<T>(&self, work: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
         self.database.write(|sql| {
             lock(sql)?;
             work(sql)
@@ -83,8 +117,7 @@ impl Authority {
 
     /// The serial is taken in the transaction that records its certificate, so none is ever given twice.
     fn issue(&self, sql: &mut dyn Sql, subject: &Subject, purpose: Purpose, ttl: Duration) -> Result<Certificate> {
-        let serial = sql.value("UPDATE authority SET next_serial = next_serial + 1 RETURNING next_serial - 1", &[])?;
-        let serial = Serial::from_number(serial.context("the CA has left the database")?);
+        let serial = serials::take(sql)?;
         let certificate = self.signer.sign(subject, &serial, purpose, ttl)?;
         let Certificate { not_before, not_after, .. } = certificate;
         sql.execute(

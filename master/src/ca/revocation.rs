@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
+use kukla_model::Str;
 
-use super::{Authority, Signer};
+use super::{Authority, Signer, holder, serials, set_holder, takeover};
 use crate::db::Sql;
 use crate::x509::{Certificate, RevocationList, Serial};
 use crate::{params, refusal, refuse};
@@ -23,6 +24,50 @@ impl Authority {
         Ok(is_ours && self.database.read(|sql| is_revoked(sql, &certificate.serial))?)
     }
 
+    /// As [`Self::is_revoked`], for what a peer shows. One that was lost with a restore is put on record again.
+    pub fn is_revoked_on_sight(&self, certificate: &Certificate) -> Result<bool> {
+        let own = self.certificate();
+        if certificate.issuer_name != own.subject_name {
+            return Ok(false);
+        }
+        let name = &certificate.subject.name;
+        let query = "SELECT (SELECT revoked FROM revocations WHERE serial = $1),
+            (SELECT name FROM certificates WHERE serial = $1)";
+        let row = self.database.read(|sql| sql.row(query, params![certificate.serial.as_str()]))?;
+        let row = row.context("the database gave no answer")?;
+        let recorded: Option<Str> = row.get(1)?;
+        if row.get::<Option<i64>>(0)?.is_some() {
+            return Ok(true);
+        }
+        // A peer may send any certificate after its own.
+        if recorded.as_ref() == Some(name)
+            || certificate.subject_name == own.subject_name
+            || !certificate.is_signed_by(own)
+        {
+            return Ok(false);
+        }
+        if recorded.is_none()
+            && let Err(error) = self.change(|sql| self.recover(sql, certificate))
+        {
+            tracing::error!(node = %name, "could not record a certificate that the database lacks: {error:#}");
+        }
+        self.database.read(|sql| is_name_revoked(sql, name))
+    }
+
+    fn recover(&self, sql: &mut dyn Sql, certificate: &Certificate) -> Result<()> {
+        let name = &certificate.subject.name;
+        takeover::record(sql, certificate)?;
+        serials::catch_up(sql)?;
+        if is_name_revoked(sql, name)? {
+            revoke_serial(sql, &certificate.serial)?;
+            publish(sql, &self.signer)?;
+        } else if holder(sql, name)?.is_none() {
+            set_holder(sql, certificate, "[]")?;
+        }
+        tracing::info!(node = %name, serial = %certificate.serial, "recorded a certificate that the database lacked");
+        Ok(())
+    }
+
     /// Whether [`Self::is_revoked`] may be asked on an I/O thread.
     pub fn is_prompt(&self) -> bool {
         self.database.is_prompt()
@@ -32,15 +77,29 @@ impl Authority {
         self.database.read(current)
     }
 
-    /// Revokes every unexpired certificate of each name, since renewal leaves several. One unknown name stops them all.
-    pub fn revoke(&self, names: &[impl AsRef<str>]) -> Result<()> {
+    /// Revokes every certificate of each name, since renewal leaves several. Returns the names with none on record.
+    pub fn revoke<'a>(&self, names: &'a [impl AsRef<str>]) -> Result<Vec<&'a str>> {
         self.change(|sql| {
+            let mut unknown = Vec::new();
             for name in names.iter().map(AsRef::as_ref) {
                 if !revoke_name(sql, name)? {
-                    refuse!(NOT_FOUND, "no certificate was issued to {name}");
+                    unknown.push(name);
                 }
             }
-            publish(sql, &self.signer)
+            publish(sql, &self.signer).map(|()| unknown)
+        })
+    }
+
+    /// Revokes one certificate, whether or not it is on record. Returns its name if it is.
+    pub fn revoke_serial(&self, serial: &Serial) -> Result<Option<Str>> {
+        let own = self.certificate();
+        if *serial == own.serial && own.issuer_name == own.subject_name {
+            refuse!(CONFLICT, "{serial} is the serial of the CA's own certificate");
+        }
+        self.change(|sql| {
+            revoke_serial(sql, serial)?;
+            publish(sql, &self.signer)?;
+            sql.value("SELECT name FROM certificates WHERE serial = $1", params![serial.as_str()])
         })
     }
 
@@ -59,7 +118,18 @@ impl Authority {
 
     /// Frees a name and leaves its certificate valid, as Puppet's API can. Returns whether the name was in use.
     pub fn release(&self, name: &str) -> Result<bool> {
-        self.change(|sql| release(sql, name))
+        self.change_name(name, |sql| release(sql, name))
+    }
+
+    /// Cleaning the master's own name would lock out its agent, `puppetserver ca`, and its way to PuppetDB.
+    pub fn check_is_not_own(&self, names: &[impl AsRef<str>]) -> Result<()> {
+        let settings = &self.config.settings;
+        for name in names.iter().map(AsRef::as_ref) {
+            if settings.certname == name || crate::identity::listener_file(settings, name).exists() {
+                refuse!(CONFLICT, "{name} is this master's own name; only `kukla ca clean --force` cleans it");
+            }
+        }
+        Ok(())
     }
 
     /// Takes newer lists of the authorities above this one.
@@ -79,6 +149,10 @@ impl Authority {
     /// Signs the list again before it expires, and warns of what only an operator can renew.
     pub fn maintain(&self) -> Result<()> {
         let soon = Timestamp::now().checked_add(MARGIN)?;
+        if self.revocations()?.updated > Timestamp::now() {
+            // The clock was ahead, and nodes would refuse a list that is not valid yet.
+            self.change(|sql| publish(sql, &self.signer))?;
+        }
         for list in RevocationList::all_in(&self.revocations()?.pem)? {
             match list.next_update.filter(|&expiry| expiry < soon) {
                 Some(_) if list.issuer_name == self.certificate().subject_name => {
@@ -135,11 +209,22 @@ pub fn merge_parent_lists(sql: &mut dyn Sql, signer: &Signer, offered: Vec<Revoc
 /// Returns whether any certificate was ever issued to the name.
 fn revoke_name(sql: &mut dyn Sql, name: &str) -> Result<bool> {
     sql.execute(
-        "INSERT INTO revocations SELECT serial, $2 FROM certificates WHERE name = $1 AND not_after > $2
+        "INSERT INTO revocations SELECT serial, $2 FROM certificates WHERE name = $1
          ON CONFLICT (serial) DO NOTHING",
         params![name, Timestamp::now()],
     )?;
+    sql.execute("INSERT INTO revoked_names VALUES ($1) ON CONFLICT (name) DO NOTHING", params![name])?;
     Ok(sql.row("SELECT 1 FROM certificates WHERE name = $1 LIMIT 1", params![name])?.is_some())
+}
+
+fn revoke_serial(sql: &mut dyn Sql, serial: &Serial) -> Result<()> {
+    let statement = "INSERT INTO revocations VALUES ($1, $2) ON CONFLICT (serial) DO NOTHING";
+    sql.execute(statement, params![serial.as_str(), Timestamp::now()])?;
+    Ok(())
+}
+
+fn is_name_revoked(sql: &mut dyn Sql, name: &str) -> Result<bool> {
+    Ok(sql.row("SELECT 1 FROM revoked_names WHERE name = $1", params![name])?.is_some())
 }
 
 fn release(sql: &mut dyn Sql, name: &str) -> Result<bool> {

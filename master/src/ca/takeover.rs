@@ -2,6 +2,7 @@
 //!
 //! Taking over only ever adds to what is known, so a site can go back and forth between the two servers.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,13 +11,10 @@ use kukla_model::settings::Settings;
 use kukla_system::disk;
 
 use super::cadir::{Cadir, pem_files};
-use super::{Signer, holder, lock, revocation, set_holder};
-use crate::db::{Database, Sql};
-use crate::params;
+use super::{Signer, holder, mirror, revocation, serials, set_holder};
+use crate::db::{Database, Param, Sql};
 use crate::x509::{Certificate, Request, RevocationList, Serial};
-
-/// Serials above this were drawn at random by some other tool, and counting will never reach them.
-const MAX_COUNTED_SERIAL: i64 = 1 << 60;
+use crate::{params, store};
 
 /// Makes a new CA, unless that would orphan certificates. Of masters that start together, the first wins.
 pub fn create(settings: &Settings, database: &Database) -> Result<()> {
@@ -43,41 +41,75 @@ pub fn create(settings: &Settings, database: &Database) -> Result<()> {
     })
 }
 
-/// Reads whatever has changed in the cadir since it was last read or written.
-pub fn run(cadir: &Cadir, database: &Database) -> Result<()> {
-    let known = database.read(|sql| sql.row("SELECT bundle, cadir_digest FROM authority", &[]))?;
-    if known.is_none() && cadir.notice().exists() {
+/// Puts the cadir's CA into a database that has none.
+pub fn run(settings: &Settings, database: &Database) -> Result<()> {
+    let cadir = &Cadir::configured(settings);
+    if database.read(|sql| sql.row("SELECT 1 FROM authority", &[]))?.is_some() {
+        return Ok(());
+    } else if cadir.notice().exists() {
         bail!(
-            "its CA was moved into a database, and this database has none; restore it, or check `database_url` and \
-             `database_file` ({} says that the files are out of date)",
+            "its CA was moved into a database, and this database has none; check `database_url` and `database_file`, \
+             or run `kukla store restore FILE`. To go on without the registration keys and the store, remove {}",
             cadir.notice().display()
         );
     }
-    if let (Some(known), Some(bundle)) = (&known, disk::read(&cadir.bundle)?) {
-        let keys = |text| Ok::<_, anyhow::Error>(Certificate::from_pem(text)?.subject.public_key);
-        ensure!(keys(known.text(0)?)? == keys(&bundle)?, "it holds another CA than the database does");
-    }
     let Some(private_key) = disk::read(&cadir.private_key)? else { return Ok(()) };
-    let digest = cadir.digest()?;
-    if known.is_some_and(|known| known.text(1).is_ok_and(|known| known == digest)) {
-        return Ok(());
-    }
     let bundle = disk::require(&cadir.bundle)?;
     let signer = Signer::load(&bundle, &private_key)?;
+    // Without these, a first takeover would forget revocations and repeat serials.
+    disk::require(&cadir.crl)?;
+    disk::require(&cadir.serial)?;
     database.write(|sql| {
-        insert_authority(sql, &bundle, &private_key)?;
-        lock(sql)?;
+        if insert_authority(sql, &bundle, &private_key)? {
+            merge(sql, cadir, &signer)?;
+            mirror::note_digest(sql, cadir, true)?;
+            store::await_certified(sql, settings)?;
+        }
+        Ok(())
+    })
+}
+
+/// Adds what the cadir knows: what Puppet Server did meanwhile, or what a restored database has forgotten.
+pub fn merge(sql: &mut dyn Sql, cadir: &Cadir, signer: &Signer) -> Result<()> {
+    if let Some(bundle) = disk::read(&cadir.bundle)? {
+        let known: String = sql.value("SELECT bundle FROM authority", &[])?.unwrap_or_default();
+        ensure!(is_same_ca(&known, &bundle)?, "{} holds another CA than the database does", cadir.root.display());
         keep_later_bundle(sql, &bundle)?;
-        read_revocations(sql, cadir, &signer)?;
-        read_certificates(sql, cadir)?;
-        read_inventory(sql, &cadir.inventory)?;
-        read_requests(sql, cadir)?;
-        read_serial(sql, &cadir.serial)?;
-        revocation::publish(sql, &signer)?;
-        sql.execute("UPDATE authority SET cadir_digest = $1", params![&digest])
-    })?;
-    tracing::info!("took over the certificate authority in {}", cadir.root.display());
+    }
+    let revoked = read_revocations(sql, cadir, signer)?;
+    read_certificates(sql, cadir, &revoked)?;
+    read_inventory(sql, &cadir.inventory)?;
+    read_requests(sql, cadir)?;
+    read_serial(sql, &cadir.serial)?;
+    revocation::publish(sql, signer)?;
+    if cadir.private_key.exists() {
+        tracing::info!("took over the certificate authority in {}", cadir.root.display());
+    }
     Ok(())
+}
+
+/// Joins a backup's row of `authority` to the CA that is here, if they are one CA.
+pub fn reconcile(settings: &Settings, sql: &mut dyn Sql, row: &[Param<'_>]) -> Result<()> {
+    let [_, Param::Text(bundle), _, Param::Int(next_serial), _, crl_number, ..] = row else {
+        bail!("the backup's CA cannot be read")
+    };
+    let known: Option<String> = sql.value("SELECT bundle FROM authority", &[])?;
+    for other in known.into_iter().chain(disk::read(&settings.cacert)?) {
+        ensure!(
+            is_same_ca(bundle, &other)?,
+            "the backup is of another CA than this master's; to replace that, first remove its database, `cadir` and `ssldir`"
+        );
+    }
+    keep_later_bundle(sql, bundle)?;
+    serials::raise(sql, *next_serial)?;
+    sql.execute("UPDATE authority SET crl_number = $1 WHERE crl_number < $1", std::slice::from_ref(crl_number))?;
+    // The next opening then reads the cadir again, and signs a list with the revocations of both.
+    sql.execute("DELETE FROM cadirs", &[])?;
+    Ok(())
+}
+
+fn is_same_ca(bundle: &str, other: &str) -> Result<bool> {
+    Ok(Certificate::from_pem(bundle)?.subject.public_key == Certificate::from_pem(other)?.subject.public_key)
 }
 
 fn insert_authority(sql: &mut dyn Sql, bundle: &str, private_key: &str) -> Result<bool> {
@@ -94,8 +126,9 @@ fn keep_later_bundle(sql: &mut dyn Sql, bundle: &str) -> Result<()> {
     Ok(())
 }
 
-fn read_revocations(sql: &mut dyn Sql, cadir: &Cadir, signer: &Signer) -> Result<()> {
-    let lists = RevocationList::all_in(&disk::require(&cadir.crl)?).with_context(|| cadir.crl.display().to_string())?;
+fn read_revocations(sql: &mut dyn Sql, cadir: &Cadir, signer: &Signer) -> Result<HashSet<Serial>> {
+    let Some(text) = disk::read(&cadir.crl)? else { return Ok(HashSet::new()) };
+    let lists = RevocationList::all_in(&text).with_context(|| cadir.crl.display().to_string())?;
     let ours = lists.iter().find(|list| list.is_signed_by(&signer.certificate));
     let ours = ours.with_context(|| format!("{} holds no list that this CA signed", cadir.crl.display()))?;
     for (serial, time) in &ours.revoked {
@@ -103,12 +136,19 @@ fn read_revocations(sql: &mut dyn Sql, cadir: &Cadir, signer: &Signer) -> Result
         sql.execute(statement, params![serial.as_str(), *time])?;
     }
     sql.execute("UPDATE authority SET crl_number = $1 WHERE crl_number < $1", params![ours.number])?;
-    revocation::merge_parent_lists(sql, signer, lists)
+    let revoked = ours.revoked.iter().map(|(serial, _)| serial.clone()).collect();
+    revocation::merge_parent_lists(sql, signer, lists)?;
+    Ok(revoked)
 }
 
-fn read_certificates(sql: &mut dyn Sql, cadir: &Cadir) -> Result<()> {
+fn read_certificates(sql: &mut dyn Sql, cadir: &Cadir, revoked: &HashSet<Serial>) -> Result<()> {
     for path in pem_files(&cadir.signed)? {
-        let certificate = Certificate::from_pem(&disk::require(&path)?).with_context(|| path.display().to_string())?;
+        let text = disk::require(&path)?;
+        // A loss of power can leave a file empty.
+        if text.is_empty() {
+            continue;
+        }
+        let certificate = Certificate::from_pem(&text).with_context(|| path.display().to_string())?;
         if record(sql, &certificate)? {
             let name = &certificate.subject.name;
             match holder(sql, name)? {
@@ -121,9 +161,10 @@ fn read_certificates(sql: &mut dyn Sql, cadir: &Cadir) -> Result<()> {
             }
         }
     }
-    // These were cleaned under Puppet Server.
-    for name in sql.column::<String>("SELECT name FROM holders JOIN revocations USING (serial)", &[])? {
-        if !cadir.signed.join(format!("{name}.pem")).exists() {
+    // These were cleaned where the database did not see it.
+    for row in sql.rows("SELECT name, serial FROM holders JOIN revocations USING (serial)", &[])? {
+        let name = row.text(0)?;
+        if revoked.contains(&Serial::from_hex(row.text(1)?)?) && !mirror::file_of(&cadir.signed, name).exists() {
             sql.execute("DELETE FROM holders WHERE name = $1", params![name])?;
         }
     }
@@ -131,7 +172,7 @@ fn read_certificates(sql: &mut dyn Sql, cadir: &Cadir) -> Result<()> {
 }
 
 /// Returns whether the certificate is news.
-fn record(sql: &mut dyn Sql, certificate: &Certificate) -> Result<bool> {
+pub fn record(sql: &mut dyn Sql, certificate: &Certificate) -> Result<bool> {
     let Certificate { serial, subject, not_before, not_after, .. } = certificate;
     let pem = certificate.pem();
     let changed = sql.execute(
@@ -190,9 +231,9 @@ fn read_requests(sql: &mut dyn Sql, cadir: &Cadir) -> Result<()> {
 
 /// The file holds the next serial. It may be behind, so every serial that is known counts too.
 fn read_serial(sql: &mut dyn Sql, path: &Path) -> Result<()> {
-    let next = Serial::from_hex(disk::require(path)?.trim()).with_context(|| path.display().to_string())?;
-    let used: Vec<String> = sql.column("SELECT serial FROM certificates UNION SELECT serial FROM revocations", &[])?;
-    let after_used = used.iter().filter_map(|serial| Serial::from_hex(serial).ok()?.to_number()?.checked_add(1));
-    let next = after_used.chain(next.to_number()).filter(|&serial| serial < MAX_COUNTED_SERIAL).max().unwrap_or(0);
-    sql.execute("UPDATE authority SET next_serial = $1 WHERE next_serial < $1", params![next]).map(drop)
+    if let Some(text) = disk::read(path)? {
+        let next = Serial::from_hex(text.trim()).with_context(|| path.display().to_string())?;
+        serials::raise(sql, next.to_number().unwrap_or(0))?;
+    }
+    serials::catch_up(sql)
 }

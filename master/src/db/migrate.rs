@@ -2,31 +2,35 @@
 
 use anyhow::{Result, bail};
 
-use super::{Database, Dialect};
+use super::{Database, Sql};
 use crate::params;
 
 /// A database's version is the number of these that it has run. Add to the end; never edit one that was released.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001_authority.sql"), include_str!("migrations/002_store.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001_authority.sql"),
+    include_str!("migrations/002_store.sql"),
+    include_str!("migrations/003_continuity.sql"),
+];
 
-/// The PostgreSQL advisory lock under which masters that start together take turns: "kukla" in ASCII.
-const LOCK: i64 = 0x6b_75_6b_6c_61;
+/// Later versions only added tables that a reader does not need.
+const OLDEST_READABLE: usize = 2;
 
 /// For a reader, who must leave the tables as the running master expects them.
 pub fn check(database: &Database) -> Result<()> {
-    let version: Option<usize> = database.read(|sql| sql.value("SELECT version FROM schema_version", &[]))?;
-    if version != Some(MIGRATIONS.len()) {
+    if !(OLDEST_READABLE..=MIGRATIONS.len()).contains(&database.read(version)?) {
         bail!("its tables are from another release of kukla; use the release that the master runs");
     }
     Ok(())
 }
 
+pub fn version(sql: &mut dyn Sql) -> Result<usize> {
+    Ok(sql.value("SELECT version FROM schema_version", &[])?.unwrap_or(0))
+}
+
 pub fn run(database: &Database) -> Result<()> {
-    database.write(|sql| {
-        if database.dialect() == Dialect::Postgres {
-            sql.execute("SELECT pg_advisory_xact_lock($1)", params![LOCK])?;
-        }
+    database.write_in_bulk(|sql| {
         sql.script("CREATE TABLE IF NOT EXISTS schema_version (version BIGINT NOT NULL)")?;
-        let version: usize = sql.value("SELECT version FROM schema_version", &[])?.unwrap_or(0);
+        let version = version(sql)?;
         let Some(pending) = MIGRATIONS.get(version..) else {
             bail!(
                 "a later release of kukla wrote it: its version is {version}, and this one knows {}",

@@ -8,17 +8,27 @@ mod migrate;
 mod postgresql;
 mod sqlite;
 mod value;
+mod watch;
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use kukla_model::settings::Settings;
 use parking_lot::{Condvar, Mutex};
 
+pub use migrate::version;
+pub use sqlite::{is_damage, set_aside};
 pub use value::{Column, Param, Row};
+
+use watch::Watch;
 
 /// The most connections that one process holds to read with, or to PostgreSQL at all.
 const MAX_CONNECTIONS: usize = 16;
+
+/// How long to wait for the one caller who is finding out whether the server is back.
+const PROBE_WAIT: Duration = Duration::from_millis(100);
 
 /// The parameters of a query, from anything that converts to a [`Param`].
 #[macro_export]
@@ -31,7 +41,16 @@ pub struct Database {
     pool: Pool,
     /// SQLite takes one writer at a time. Queueing for one connection spares them its sleep-and-retry.
     sqlite_writer: Option<Pool>,
+    watch: Option<Watch>,
+    /// While the server is away, only the holder of `probe` waits for it, so that requests do not pile up.
+    is_away: AtomicBool,
+    probe: Mutex<()>,
 }
+
+/// Marks an error as a fault of the database as a whole, and not of one query.
+#[derive(Debug, thiserror::Error)]
+#[error("the database is unavailable")]
+pub struct Unavailable;
 
 /// Where a database is. It has no `Debug`, because a URL may hold a password.
 #[derive(Clone)]
@@ -53,6 +72,16 @@ impl Location {
     }
 }
 
+/// Without the password.
+impl std::fmt::Display for Location {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::File(path) => write!(f, "{}", path.display()),
+            Self::Server { url, .. } => f.write_str(&postgresql::describe(url)),
+        }
+    }
+}
+
 /// For the rare expression that the two spell differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -61,9 +90,11 @@ pub enum Dialect {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Durability {
+enum Transaction {
     Synced,
     Buffered,
+    Bulk,
+    Snapshot,
 }
 
 impl Database {
@@ -81,13 +112,49 @@ impl Database {
     }
 
     fn connect(location: Location, prepare: fn(&Self) -> Result<()>) -> Result<Self> {
-        let sqlite_writer = matches!(location, Location::File(_)).then(|| Pool::new(1));
-        let database = Self { location, pool: Pool::new(MAX_CONNECTIONS), sqlite_writer };
-        prepare(&database).with_context(|| match &database.location {
+        let failure = match &location {
             Location::File(path) => format!("could not open the database {}", path.display()),
             Location::Server { .. } => "could not open the database that `database_url` names".to_owned(),
-        })?;
+        };
+        let watch = match &location {
+            Location::File(path) => Some(Watch::create(path).context(failure.clone())?),
+            Location::Server { .. } => None,
+        };
+        let database = Self {
+            location,
+            pool: Pool::new(MAX_CONNECTIONS),
+            sqlite_writer: watch.is_some().then(|| Pool::new(1)),
+            watch,
+            is_away: AtomicBool::new(false),
+            probe: Mutex::new(()),
+        };
+        prepare(&database).context(failure)?;
         Ok(database)
+    }
+
+    /// Reads a whole file for damage. A server looks after itself.
+    pub fn verify(&self) -> Result<()> {
+        match &self.location {
+            Location::File(path) => {
+                self.read(sqlite::verify).with_context(|| format!("{} is damaged; restore a backup", path.display()))
+            }
+            Location::Server { .. } => Ok(()),
+        }
+    }
+
+    /// From now on, a file that another program writes to is trusted only if it is whole and still has this start.
+    pub fn expect_start(&self, token: String) {
+        if let Some(watch) = &self.watch {
+            watch.expect_start(token);
+        }
+    }
+
+    /// Fails unless a write could be trusted to the database now.
+    pub fn check(&self) -> Result<()> {
+        self.using(self.sqlite_writer.as_ref().unwrap_or(&self.pool), |connection| match &self.watch {
+            Some(watch) => watch.check_contents(),
+            None => connection.script("SELECT 1"),
+        })
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -104,32 +171,72 @@ impl Database {
 
     /// Runs queries that change nothing. Each sees all that was committed before it began.
     pub fn read<T>(&self, work: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
-        self.pool.with(&self.location, |connection| work(connection))
+        self.using(&self.pool, |connection| work(connection))
+    }
+
+    /// Runs queries that all see one moment, and may take long. Writers are not held up.
+    pub fn snapshot<T>(&self, work: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
+        self.using(&self.pool, |connection| transact(connection, Transaction::Snapshot, work))
     }
 
     /// Runs a transaction, which an error undoes. Once this returns, the change survives a loss of power.
     ///
     /// PostgreSQL runs transactions side by side: where a write depends on a read, first lock a row by updating it.
     pub fn write<T>(&self, work: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
-        self.transact(Durability::Synced, work)
+        self.commit(Transaction::Synced, work)
     }
 
     /// As [`Self::write`], without waiting for the disk: the change survives a kill of the master, not a loss of power.
     pub fn write_buffered<T>(&self, work: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
-        self.transact(Durability::Buffered, work)
+        self.commit(Transaction::Buffered, work)
     }
 
-    fn transact<T>(&self, durability: Durability, work: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
-        self.sqlite_writer.as_ref().unwrap_or(&self.pool).with(&self.location, |connection| {
-            connection.begin(durability)?;
-            let outcome = work(connection).and_then(|value| connection.script("COMMIT").map(|()| value));
-            if outcome.is_err() {
-                // This fails only where the transaction is already over, and the first error says why.
-                let _ = connection.script("ROLLBACK");
-            }
-            outcome
+    /// As [`Self::write`], for work that may take long. Only one such transaction runs at a time.
+    pub fn write_in_bulk<T>(&self, work: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
+        self.commit(Transaction::Bulk, work)
+    }
+
+    /// Reads while no other process can write to the file, which `work` may therefore take away.
+    pub fn lock_out_writers<T>(self, work: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
+        self.using(&self.pool, |connection| transact(connection, Transaction::Bulk, work))
+    }
+
+    fn commit<T>(&self, kind: Transaction, work: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
+        self.using(self.sqlite_writer.as_ref().unwrap_or(&self.pool), |connection| {
+            let Some(watch) = &self.watch else { return transact(connection, kind, work) };
+            watch.check_contents()?;
+            let value = transact(connection, kind, work)?;
+            watch.note_own_write()?;
+            Ok(value)
         })
     }
+
+    fn using<T>(&self, pool: &Pool, work: impl FnOnce(&mut dyn Connection) -> Result<T>) -> Result<T> {
+        let lease = pool.lease();
+        if let Some(watch) = &self.watch {
+            watch.check_place()?;
+            return lease.with(&self.location, work).map_err(|error| watch.note_failure(error));
+        }
+        let probe = self.is_away.load(Relaxed).then(|| self.probe.try_lock_for(PROBE_WAIT).context(Unavailable));
+        let _probe = probe.transpose()?;
+        let outcome = lease.with(&self.location, work);
+        self.is_away.store(outcome.as_ref().is_err_and(anyhow::Error::is::<Unavailable>), Relaxed);
+        outcome
+    }
+}
+
+fn transact<T>(
+    connection: &mut dyn Connection,
+    kind: Transaction,
+    work: impl FnOnce(&mut dyn Sql) -> Result<T>,
+) -> Result<T> {
+    let outcome = connection.begin(kind).and_then(|()| work(connection));
+    let outcome = outcome.and_then(|value| connection.end("COMMIT").map(|()| value));
+    if outcome.is_err() {
+        // This fails only where the transaction is already over, and the first error says why.
+        let _ = connection.end("ROLLBACK");
+    }
+    outcome
 }
 
 /// A connection, inside [`Database::read`] or [`Database::write`].
@@ -138,6 +245,9 @@ pub trait Sql {
     fn execute(&mut self, statement: &str, params: &[Param<'_>]) -> Result<u64>;
 
     fn rows(&mut self, query: &str, params: &[Param<'_>]) -> Result<Vec<Row>>;
+
+    /// Visits rows that need not fit in memory together.
+    fn each_row(&mut self, query: &str, visit: &mut dyn FnMut(Row) -> Result<()>) -> Result<()>;
 
     /// Runs several statements that have no parameters.
     fn script(&mut self, statements: &str) -> Result<()>;
@@ -160,7 +270,11 @@ impl dyn Sql + '_ {
 }
 
 trait Connection: Sql + Send {
-    fn begin(&mut self, durability: Durability) -> Result<()>;
+    fn begin(&mut self, kind: Transaction) -> Result<()>;
+
+    fn end(&mut self, statement: &str) -> Result<()> {
+        self.script(statement)
+    }
 
     fn is_alive(&mut self) -> bool;
 }
@@ -183,23 +297,25 @@ impl Pool {
         Self { slots: Mutex::new(Slots { idle: Vec::new(), free: size }), freed: Condvar::new() }
     }
 
-    fn with<T>(&self, location: &Location, work: impl FnOnce(&mut dyn Connection) -> Result<T>) -> Result<T> {
-        let (_lease, idle) = self.lease();
+    fn lease(&self) -> Lease<'_> {
+        let mut slots = self.slots.lock();
+        self.freed.wait_while(&mut slots, |slots| slots.free == 0);
+        slots.free -= 1;
+        Lease(self)
+    }
+}
+
+impl Lease<'_> {
+    fn with<T>(self, location: &Location, work: impl FnOnce(&mut dyn Connection) -> Result<T>) -> Result<T> {
+        let idle = self.0.slots.lock().idle.pop();
         let mut connection = match (idle.and_then(|mut idle| idle.is_alive().then_some(idle)), location) {
             (Some(connection), _) => connection,
             (None, Location::File(path)) => Box::new(sqlite::Sqlite::open(path)?),
             (None, Location::Server { url, authorities }) => Box::new(postgresql::Postgres::connect(url, authorities)?),
         };
         let outcome = work(&mut *connection);
-        self.slots.lock().idle.push(connection);
+        self.0.slots.lock().idle.push(connection);
         outcome
-    }
-
-    fn lease(&self) -> (Lease<'_>, Option<Box<dyn Connection>>) {
-        let mut slots = self.slots.lock();
-        self.freed.wait_while(&mut slots, |slots| slots.free == 0);
-        slots.free -= 1;
-        (Lease(self), slots.idle.pop())
     }
 }
 

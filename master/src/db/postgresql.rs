@@ -1,22 +1,31 @@
 //! The shared database.
 
 use std::collections::HashMap;
+use std::future::poll_fn;
 use std::net::IpAddr;
 use std::path::Path;
+use std::pin::pin;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use bytes::BytesMut;
-use postgres::config::{Host, SslMode};
-use postgres::types::{IsNull, ToSql, Type, to_sql_checked};
-use postgres::{Client, Config, NoTls, Statement};
+use futures_util::TryStreamExt;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
+use tokio::runtime::{Builder, Runtime};
+use tokio::time::timeout;
+use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::tls::MakeTlsConnect;
+use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres::{Client, Config, NoTls, Socket, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::{Connection, Durability, Param, Row, Sql};
+use super::{Connection, Param, Row, Sql, Transaction, Unavailable};
 
+/// A frozen server's kernel still takes connections and data, so only its silence gives it away.
 const TIMEOUT: Duration = Duration::from_secs(10);
+const TEST_TIMEOUT: Duration = Duration::from_secs(5);
+const BULK_TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// A connection that has rested this long is tested before use, since the server may have restarted meanwhile.
 const TRUSTED_REST: Duration = Duration::from_millis(200);
@@ -24,29 +33,47 @@ const TRUSTED_REST: Duration = Duration::from_millis(200);
 /// Queries built from users' text are endless in number, so the prepared ones are forgotten at this count.
 const MAX_STATEMENTS: usize = 256;
 
+/// Takes the advisory lock "kukla", in ASCII.
+const BEGIN_BULK: &str = "BEGIN; SELECT pg_advisory_xact_lock(x'6b756b6c61'::bigint)";
+
+/// The class of errors with which a server says that it is stopping or starting.
+const SHUTTING_DOWN: &str = "57P";
+
 pub struct Postgres {
     client: Client,
+    driver: Driver,
     statements: HashMap<String, Statement>,
     last_used: Instant,
+}
+
+/// Runs the connection on the caller's thread, for as long as an answer may take.
+struct Driver {
+    runtime: Runtime,
+    patience: Duration,
+    is_lost: bool,
 }
 
 impl Postgres {
     pub fn connect(url: &str, authorities: &Path) -> Result<Self> {
         let mut config: Config = url.parse().context("`database_url` is not a PostgreSQL URL")?;
-        config.application_name("kukla").tcp_user_timeout(TIMEOUT).notice_callback(drop);
-        if config.get_connect_timeout().is_none() {
-            config.connect_timeout(TIMEOUT);
-        }
+        let each = config.get_connect_timeout().copied().unwrap_or(TIMEOUT);
+        config.application_name("kukla").tcp_user_timeout(TIMEOUT).connect_timeout(each);
+        let patience = each.saturating_mul(config.get_hosts().len().max(1).try_into()?);
+        let runtime = Builder::new_current_thread().enable_all().build()?;
+        let mut driver = Driver { runtime, patience, is_lost: false };
         // The database holds the CA's key, so it crosses no network in the clear unless the URL says so.
         let client = match config.get_ssl_mode() {
-            SslMode::Disable => config.connect(NoTls)?,
-            SslMode::Prefer if is_local(&config) => config.connect(NoTls)?,
+            SslMode::Disable => driver.connect(&config, NoTls),
+            SslMode::Prefer if is_local(&config) => driver.connect(&config, NoTls),
             _ => {
-                let connected = config.ssl_mode(SslMode::Require).connect(verified_tls(authorities)?);
-                connected.context("could not connect with TLS; `?sslmode=disable` connects without")?
+                let connected = driver.connect(config.ssl_mode(SslMode::Require), verified_tls(authorities)?);
+                connected.context("could not connect with TLS; `?sslmode=disable` connects without")
             }
         };
-        Ok(Self { client, statements: HashMap::new(), last_used: Instant::now() })
+        let client =
+            client.map_err(|error| if error.is::<Unavailable>() { error } else { error.context(Unavailable) })?;
+        driver.patience = TIMEOUT;
+        Ok(Self { client, driver, statements: HashMap::new(), last_used: Instant::now() })
     }
 
     fn prepared(&mut self, text: &str) -> Result<Statement> {
@@ -57,10 +84,54 @@ impl Postgres {
         if self.statements.len() == MAX_STATEMENTS {
             self.statements.clear();
         }
-        let statement = self.client.prepare(text)?;
+        let statement = self.driver.wait(self.client.prepare(text))?;
         self.statements.insert(text.to_owned(), statement.clone());
         Ok(statement)
     }
+}
+
+impl Driver {
+    fn connect<T: MakeTlsConnect<Socket, Stream: Send + 'static>>(
+        &mut self,
+        config: &Config,
+        tls: T,
+    ) -> Result<Client> {
+        let (client, mut connection) = self.wait(config.connect(tls))?;
+        self.runtime.spawn(async move { while let Some(Ok(_)) = poll_fn(|cx| connection.poll_message(cx)).await {} });
+        Ok(client)
+    }
+
+    fn wait<T>(&mut self, answer: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
+        if self.is_lost {
+            bail!(Unavailable);
+        }
+        let patience = self.patience;
+        let error = match self.runtime.block_on(async { timeout(patience, answer).await }) {
+            Ok(Ok(value)) => return Ok(value),
+            Ok(Err(error))
+                if error.is_closed() || error.code().is_some_and(|it| it.code().starts_with(SHUTTING_DOWN)) =>
+            {
+                anyhow::Error::new(error)
+            }
+            Ok(Err(error)) => return Err(error.into()),
+            Err(_) => anyhow!("PostgreSQL gave no answer in {} s", patience.as_secs()),
+        };
+        self.is_lost = true;
+        Err(error.context(Unavailable))
+    }
+}
+
+/// Which database a URL names, without its password.
+pub fn describe(url: &str) -> String {
+    let config: Config = url.parse().unwrap_or_default();
+    let hosts = config.get_hosts().iter().map(|host| match host {
+        Host::Tcp(name) => name.clone(),
+        Host::Unix(folder) => folder.display().to_string(),
+    });
+    let hosts = hosts.collect::<Vec<_>>().join(",");
+    let port = config.get_ports().first().unwrap_or(&5432);
+    let name = config.get_dbname().or(config.get_user()).unwrap_or_default();
+    format!("postgres://{hosts}:{port}/{name}")
 }
 
 fn is_local(config: &Config) -> bool {
@@ -83,38 +154,67 @@ fn verified_tls(authorities: &Path) -> Result<MakeRustlsConnect> {
 impl Sql for Postgres {
     fn execute(&mut self, statement: &str, params: &[Param<'_>]) -> Result<u64> {
         let statement = self.prepared(statement)?;
-        Ok(self.client.execute(&statement, &erased(params))?)
+        self.driver.wait(self.client.execute(&statement, &erased(params)))
     }
 
     fn rows(&mut self, query: &str, params: &[Param<'_>]) -> Result<Vec<Row>> {
         let statement = self.prepared(query)?;
-        let read = |row: &postgres::Row| (0..row.len()).map(|at| owned(row, at)).collect::<Result<_>>().map(Row);
-        self.client.query(&statement, &erased(params))?.iter().map(read).collect()
+        self.driver.wait(self.client.query(&statement, &erased(params)))?.iter().map(read).collect()
+    }
+
+    fn each_row(&mut self, query: &str, visit: &mut dyn FnMut(Row) -> Result<()>) -> Result<()> {
+        let statement = self.prepared(query)?;
+        let mut rows = pin!(self.driver.wait(self.client.query_raw(&statement, erased(&[])))?);
+        while let Some(row) = self.driver.wait(rows.try_next())? {
+            visit(read(&row)?)?;
+        }
+        Ok(())
     }
 
     fn script(&mut self, statements: &str) -> Result<()> {
-        Ok(self.client.batch_execute(statements)?)
+        self.driver.wait(self.client.batch_execute(statements))
     }
 }
 
 impl Connection for Postgres {
-    fn begin(&mut self, durability: Durability) -> Result<()> {
-        self.script(match durability {
-            Durability::Synced => "BEGIN",
-            Durability::Buffered => "BEGIN; SET LOCAL synchronous_commit = off",
+    fn begin(&mut self, kind: Transaction) -> Result<()> {
+        if matches!(kind, Transaction::Bulk | Transaction::Snapshot) {
+            self.driver.patience = BULK_TIMEOUT;
+        }
+        self.script(match kind {
+            Transaction::Synced => "BEGIN",
+            Transaction::Buffered => "BEGIN; SET LOCAL synchronous_commit = off",
+            Transaction::Bulk => BEGIN_BULK,
+            Transaction::Snapshot => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
         })
     }
 
-    fn is_alive(&mut self) -> bool {
-        !self.client.is_closed() && (self.last_used.elapsed() < TRUSTED_REST || self.client.is_valid(TIMEOUT).is_ok())
+    fn end(&mut self, statement: &str) -> Result<()> {
+        let outcome = self.script(statement);
+        self.driver.patience = TIMEOUT;
+        outcome
     }
+
+    fn is_alive(&mut self) -> bool {
+        if self.driver.is_lost || self.client.is_closed() {
+            return false;
+        }
+        self.driver.patience = TEST_TIMEOUT;
+        let is_alive = self.last_used.elapsed() < TRUSTED_REST || self.script("").is_ok();
+        self.driver.patience = TIMEOUT;
+        is_alive
+    }
+}
+
+fn read(row: &tokio_postgres::Row) -> Result<Row> {
+    (0..row.len()).map(|at| owned(row, at)).collect::<Result<_>>().map(Row)
 }
 
 fn erased<'a>(params: &'a [Param<'_>]) -> Vec<&'a (dyn ToSql + Sync)> {
     params.iter().map(|param| param as _).collect()
 }
 
-fn owned(row: &postgres::Row, at: usize) -> Result<Param<'static>> {
+fn owned(row: &tokio_postgres::Row, at: usize) -> Result<Param<'static>> {
     Ok(match row.columns()[at].type_() {
         &Type::INT8 => row.try_get::<_, Option<i64>>(at)?.into(),
         &Type::INT4 => row.try_get::<_, Option<i32>>(at)?.into(),

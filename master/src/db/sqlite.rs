@@ -1,34 +1,40 @@
 //! The embedded database. Its write-ahead log lets `kukla ca` use it while the master runs.
 
-use std::fs::OpenOptions;
-use std::io::ErrorKind;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use kukla_system::disk;
-use rusqlite::CachedStatement;
 use rusqlite::types::ValueRef;
+use rusqlite::{CachedStatement, ErrorCode, OpenFlags};
 
-use super::{Connection, Durability, Param, Row, Sql};
+use super::{Connection, Param, Row, Sql, Transaction};
 
 /// How long to wait for another process to finish writing.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// What SQLite adds to the file's name for its write-ahead log, and for that log's index.
+pub const LOG: &str = "-wal";
+const LOG_INDEX: &str = "-shm";
+
 pub struct Sqlite {
     connection: rusqlite::Connection,
-    durability: Durability,
+    is_synced: bool,
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Damage(String);
 
 impl Sqlite {
     pub fn open(path: &Path) -> Result<Self> {
-        create_private(path)?;
-        let connection = rusqlite::Connection::open(path)?;
+        let flags = OpenFlags::default().difference(OpenFlags::SQLITE_OPEN_CREATE);
+        let connection = rusqlite::Connection::open_with_flags(path, flags)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(64);
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
-        Ok(Self { connection, durability: Durability::Synced })
+        Ok(Self { connection, is_synced: true })
     }
 
     /// SQLite takes `$2` for a name and numbers names as they first appear, so each is bound by its own digits.
@@ -50,14 +56,34 @@ impl Sqlite {
     }
 }
 
-/// SQLite gives its log the mode of the main file. A file that exists must not be opened here: closing any descriptor
-/// of it would release the locks that this process's other connections hold.
-fn create_private(path: &Path) -> Result<()> {
-    disk::create_parent(path)?;
-    match OpenOptions::new().write(true).create_new(true).mode(disk::PRIVATE).open(path) {
-        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error.into()),
-        _ => Ok(()),
+pub fn verify(sql: &mut dyn Sql) -> Result<()> {
+    match sql.value::<String>("PRAGMA quick_check(1)", &[])?.filter(|finding| finding != "ok") {
+        Some(finding) => Err(Damage(finding.replace('\n', " ")).into()),
+        None => Ok(()),
     }
+}
+
+pub fn is_damage(error: &anyhow::Error) -> bool {
+    let code = error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code);
+    error.is::<Damage>() || matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+}
+
+/// Renames a database with its log, by adding to its name. Whoever still has it open notices.
+pub fn set_aside(path: &Path, suffix: &str) -> Result<PathBuf> {
+    let aside = beside(path, suffix);
+    disk::remove(&beside(&aside, LOG))?;
+    fs::rename(path, &aside).with_context(|| format!("could not rename {}", path.display()))?;
+    if beside(path, LOG).exists() {
+        fs::rename(beside(path, LOG), beside(&aside, LOG))?;
+    }
+    disk::remove(&beside(path, LOG_INDEX))?;
+    Ok(aside)
+}
+
+pub fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
 }
 
 impl Sql for Sqlite {
@@ -66,11 +92,14 @@ impl Sql for Sqlite {
     }
 
     fn rows(&mut self, query: &str, params: &[Param<'_>]) -> Result<Vec<Row>> {
-        let mut statement = self.bound(query, params)?;
-        let width = statement.column_count();
-        let read =
-            |row: &rusqlite::Row<'_>| (0..width).map(|at| owned(row.get_ref(at)?)).collect::<Result<_>>().map(Row);
-        statement.raw_query().and_then(read).collect()
+        self.bound(query, params)?.raw_query().and_then(read).collect()
+    }
+
+    fn each_row(&mut self, query: &str, visit: &mut dyn FnMut(Row) -> Result<()>) -> Result<()> {
+        for row in self.bound(query, &[])?.raw_query().and_then(read) {
+            visit(row?)?;
+        }
+        Ok(())
     }
 
     fn script(&mut self, statements: &str) -> Result<()> {
@@ -79,20 +108,23 @@ impl Sql for Sqlite {
 }
 
 impl Connection for Sqlite {
-    fn begin(&mut self, durability: Durability) -> Result<()> {
-        if self.durability != durability {
-            self.script(match durability {
-                Durability::Synced => "PRAGMA synchronous = FULL",
-                Durability::Buffered => "PRAGMA synchronous = NORMAL",
-            })?;
-            self.durability = durability;
+    fn begin(&mut self, kind: Transaction) -> Result<()> {
+        let is_synced = kind != Transaction::Buffered;
+        if self.is_synced != is_synced {
+            self.script(if is_synced { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })?;
+            self.is_synced = is_synced;
         }
-        self.execute("BEGIN IMMEDIATE", &[]).map(drop)
+        self.execute(if kind == Transaction::Snapshot { "BEGIN" } else { "BEGIN IMMEDIATE" }, &[])?;
+        Ok(())
     }
 
     fn is_alive(&mut self) -> bool {
         true
     }
+}
+
+fn read(row: &rusqlite::Row<'_>) -> Result<Row> {
+    (0..row.as_ref().column_count()).map(|at| owned(row.get_ref(at)?)).collect::<Result<_>>().map(Row)
 }
 
 fn owned(value: ValueRef<'_>) -> Result<Param<'static>> {

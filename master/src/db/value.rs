@@ -51,6 +51,10 @@ impl<'a, T: Into<Param<'a>>> From<Option<T>> for Param<'a> {
 pub struct Row(pub(super) Vec<Param<'static>>);
 
 impl Row {
+    pub fn values(&self) -> &[Param<'static>] {
+        &self.0
+    }
+
     pub fn get<T: Column>(&self, index: usize) -> Result<T> {
         let value = self.0.get(index).and_then(T::read);
         value.ok_or_else(|| anyhow!("column {index} of a row is not a {}", std::any::type_name::<T>()))

@@ -141,7 +141,7 @@ async fn change_status(State(ca): State<Ca>, Path(name): Path<String>, request: 
             "signed" if ca.request_of(&name)?.is_none() => refuse!(CONFLICT, "no request of {name} is waiting"),
             "signed" => drop(ca.sign(&name, Permissions::default(), change.cert_ttl.map(Duration::from_secs))?),
             "revoked" if is_waiting => refuse!(CONFLICT, "{name} has no certificate to revoke"),
-            "revoked" => ca.revoke(&[&name])?,
+            "revoked" => drop(ca.revoke(&[&name])?),
             _ => refuse!(BAD_REQUEST, "`desired_state` must be `signed` or `revoked`"),
         }
         tracing::info!(node = name, "a certificate was {} through the API", change.desired_state);
@@ -151,7 +151,18 @@ async fn change_status(State(ca): State<Ca>, Path(name): Path<String>, request: 
 }
 
 async fn release(State(ca): State<Ca>, Path(name): Path<String>) -> Answer<StatusCode> {
-    ca.run(move |ca| known(ca, &name).and_then(|_| ca.release(&name)).map(|_| StatusCode::NO_CONTENT)).await
+    let store = ca.master.store.clone();
+    ca.run(move |ca| {
+        ca.check_is_not_own(&[&name])?;
+        let was_certified = known(ca, &name)?.state != crate::ca::State::Requested;
+        ca.release(&name)?;
+        // Anyone can send a request under a node's name, and refusing it must not retire that node.
+        if was_certified {
+            store.retire(&name)?;
+        }
+        Ok(StatusCode::NO_CONTENT)
+    })
+    .await
 }
 
 #[derive(Deserialize)]
@@ -164,6 +175,7 @@ async fn clean(State(ca): State<Ca>, request: Request) -> Answer<String> {
     let store = ca.master.store.clone();
     ca.run(move |ca| {
         let Names { certnames } = upload.json()?;
+        ca.check_is_not_own(&certnames)?;
         let unknown = ca.clean(&certnames)?;
         certnames.iter().try_for_each(|name| store.retire(name).map(drop))?;
         tracing::info!(nodes = certnames.join(" "), "certificates were cleaned through the API");

@@ -83,11 +83,7 @@ impl Upload {
     }
 
     pub async fn read(master: &Master, request: Request, limit: usize) -> Result<Self> {
-        let is_compressed = match request.headers().get(header::CONTENT_ENCODING).map(HeaderValue::as_bytes) {
-            None | Some(b"identity") => false,
-            Some(b"gzip") => true,
-            Some(_) => refuse!(UNSUPPORTED_MEDIA_TYPE, "a request can be compressed only with gzip"),
-        };
+        let is_compressed = is_compressed(request.headers())?;
         let (mut chunks, mut bytes) = (Chunks::new(master, request.into_body(), limit), Vec::new());
         let client = Client::current();
         while let Some(chunk) = chunks.next().await? {
@@ -118,12 +114,20 @@ impl Upload {
 }
 
 /// Stops whatever reads from it, once that has used too much memory.
-struct WithinAllowance<R>(R);
+pub struct WithinAllowance<R>(pub R);
 
 impl<R: Read> Read for WithinAllowance<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         allowance::check_memory().map_err(io::Error::other)?;
         self.0.read(buffer)
+    }
+}
+
+pub fn is_compressed(headers: &HeaderMap) -> Result<bool> {
+    match headers.get(header::CONTENT_ENCODING).map(HeaderValue::as_bytes) {
+        None | Some(b"identity") => Ok(false),
+        Some(b"gzip") => Ok(true),
+        Some(_) => refuse!(UNSUPPORTED_MEDIA_TYPE, "a request can be compressed only with gzip"),
     }
 }
 

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use kukla_compiler::error::Fault;
 use serde_json::json;
 
+use crate::db::Unavailable;
 use crate::refusal::Refusal;
 
 /// Nodes that are turned away together must not return together, so each waits up to twice this.
@@ -68,7 +69,7 @@ impl Failure {
     }
 
     fn status(&self) -> StatusCode {
-        if self.is_deployment() {
+        if self.is_deployment() || self.0.is::<Unavailable>() {
             return StatusCode::SERVICE_UNAVAILABLE;
         }
         self.0.downcast_ref::<Refusal>().map_or(StatusCode::INTERNAL_SERVER_ERROR, |refusal| refusal.status)
@@ -78,6 +79,8 @@ impl Failure {
     fn public_message(&self) -> String {
         if self.0.is::<Refusal>() || self.0.is::<kukla_compiler::Error>() {
             self.to_string()
+        } else if self.0.is::<Unavailable>() {
+            Unavailable.to_string()
         } else {
             "the master failed; its log says why".to_owned()
         }

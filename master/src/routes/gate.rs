@@ -135,7 +135,7 @@ fn lapse(master: &Master, chain: &[Certificate]) -> Result<Option<&'static str>>
         return Ok(Some("the certificate has expired"));
     }
     for certificate in chain {
-        if master.authority.as_ref().map_or(Ok(false), |authority| authority.is_revoked(certificate))?
+        if master.authority.as_ref().map_or(Ok(false), |authority| authority.is_revoked_on_sight(certificate))?
             || master.foreign_revocations.as_ref().map_or(Ok(false), |file| file.lists(certificate))?
         {
             return Ok(Some("the certificate is revoked"));

@@ -10,6 +10,7 @@ mod gate;
 mod nodes;
 mod parameters;
 mod puppet3;
+mod report_body;
 mod site;
 
 use std::sync::Arc;

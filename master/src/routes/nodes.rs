@@ -14,6 +14,7 @@ use super::body::{self, Upload};
 use super::gate::Caller;
 use super::parameters::Parameters;
 use super::puppet3::{Document, Protocol, uploads};
+use super::report_body::ReportBody;
 use super::{Answer, Shared};
 use crate::refuse;
 
@@ -76,14 +77,19 @@ pub async fn save_facts(
 }
 
 pub async fn save_report(State(master): Shared, Path(name): Path<Str>, request: Request) -> Answer<Json<Value>> {
-    let format = old_format(&request);
-    let upload = Upload::large(&master, request).await?;
+    let parse: Box<dyn FnOnce() -> Result<Report> + Send> = match old_format(&request) {
+        Some(format) => {
+            let (upload, limit) = (Upload::large(&master, request).await?, body::large(&master));
+            Box::new(move || uploads::report(upload.bytes()?, &format, limit))
+        }
+        None => {
+            let body = ReportBody::read(&master, request).await?;
+            Box::new(move || body.parse())
+        }
+    };
     let worker = master.clone();
     let job = move || {
-        let report: Report = match format {
-            Some(format) => uploads::report(upload.bytes()?, &format, body::large(&worker))?,
-            None => upload.json()?,
-        };
+        let report = parse()?;
         if report.host != name {
             refuse!(BAD_REQUEST, "the report is of {}, not of {name}", report.host);
         }

@@ -44,15 +44,8 @@ pub async fn flush(State(master): Shared, uri: Uri) -> Answer<StatusCode> {
 
 /// A master that has lost its database can neither authorise nor enrol, and a load balancer should pass it by.
 pub async fn simple_status(State(master): Shared) -> Answer<&'static str> {
-    master
-        .blocking(|master| match master.database.read(|sql| sql.script("SELECT 1")) {
-            Ok(()) => Ok("running"),
-            Err(error) => {
-                tracing::error!("the database does not answer: {error:#}");
-                Err(refusal!(SERVICE_UNAVAILABLE, "the database does not answer"))
-            }
-        })
-        .await
+    master.blocking(|master| master.database.check()).await?;
+    Ok("running")
 }
 
 pub async fn is_alive(State(master): Shared) -> Answer<Json<Value>> {

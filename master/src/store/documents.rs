@@ -9,9 +9,9 @@ use kukla_model::catalog::Catalog;
 use kukla_model::{Str, Value};
 
 use super::nodes::{self, Stamp};
-use super::{Store, packed, resource};
+use super::{Store, depth, packed, resource};
 use crate::db::Sql;
-use crate::params;
+use crate::{params, refuse};
 
 pub struct StoredFacts {
     /// A hash.
@@ -43,6 +43,8 @@ impl Store {
     /// Stores facts that were sent for their own sake.
     pub fn save_facts(&self, node: &Str, environment: &str, values: &Value, trusted: &Trusted) -> Result<()> {
         let document = self.facts_document(node, environment, values, trusted)?;
+        // Earlier facts must not come after these, whatever the clock said of them.
+        self.flush()?;
         self.database.write(|sql| document.write(sql))
     }
 
@@ -66,14 +68,13 @@ impl Store {
     }
 
     pub fn save_serialized(&self, catalog: Serialized) -> Result<Bytes> {
-        let Serialized { node, environment, json, resources, exports } = catalog;
         if self.settings.storeconfigs {
-            self.replace_exports(&node, &exports)?;
+            self.replace_exports(&catalog.node, &catalog.exports)?;
         }
-        let exported = exports.iter().map(|export| [&export.type_name, &export.title]);
-        let extra = Extra::Outline(resource::outline(resources.iter().map(<[_; 2]>::each_ref).chain(exported)));
-        let json = Bytes::from(json);
-        self.write_later(Document { node, stamp: Stamp::now(&environment), json: json.clone(), extra });
+        let stamp = Stamp::now(&catalog.environment);
+        let document = Document::of_catalog(catalog, stamp);
+        let json = document.json.clone();
+        self.write_later(document);
         Ok(json)
     }
 
@@ -93,7 +94,7 @@ impl Store {
     /// For a request that brings no facts. A node that has not been here yet may be known to PuppetDB.
     pub fn last_facts(&self, node: &str) -> Result<Option<Value>> {
         match (self.facts(node)?, &self.puppetdb) {
-            (None, Some(puppetdb)) => puppetdb.facts(node),
+            (None, Some(puppetdb)) => Ok(puppetdb.facts_and_trusted(node)?.map(|(facts, _)| facts)),
             (stored, _) => Ok(stored.map(|facts| facts.values)),
         }
     }
@@ -115,10 +116,9 @@ impl Store {
 
     fn facts_document(&self, node: &Str, environment: &str, values: &Value, trusted: &Trusted) -> Result<Document> {
         let trusted = trusted.to_value();
+        let document = Document::of_facts(node, Stamp::now(environment), values, &trusted)?;
         self.puppetdb.iter().try_for_each(|puppetdb| puppetdb.replace_facts(node, environment, values, &trusted))?;
-        let (json, extra) =
-            (sonic_rs::to_vec(&packed::Verbatim(values))?.into(), Extra::Trusted(serde_json::to_string(&trusted)?));
-        Ok(Document { node: node.clone(), stamp: Stamp::now(environment), json, extra })
+        Ok(document)
     }
 }
 
@@ -132,6 +132,23 @@ pub fn trusted_from(node: &str, hash: &Value) -> Trusted {
 }
 
 impl Document {
+    pub fn of_facts(node: &Str, stamp: Stamp, values: &Value, trusted: &Value) -> Result<Self> {
+        if let Some((name, _)) =
+            values.as_hash().into_iter().flatten().find(|(_, fact)| !depth::fits(fact, depth::FACT))
+        {
+            let name = nodes::label(name.as_str().unwrap_or_default());
+            refuse!(BAD_REQUEST, "the fact `{name}` is nested more than {} levels deep", depth::FACT);
+        }
+        let json = sonic_rs::to_vec(&packed::Verbatim(values))?.into();
+        Ok(Self { node: node.clone(), stamp, json, extra: Extra::Trusted(serde_json::to_string(trusted)?) })
+    }
+
+    pub fn of_catalog(catalog: Serialized, stamp: Stamp) -> Self {
+        let exported = catalog.exports.iter().map(|export| [&export.type_name, &export.title]);
+        let outline = resource::outline(catalog.resources.iter().map(<[_; 2]>::each_ref).chain(exported));
+        Self { node: catalog.node, stamp, json: catalog.json.into(), extra: Extra::Outline(outline) }
+    }
+
     pub fn key(&self) -> (Str, Kind) {
         (self.node.clone(), if matches!(self.extra, Extra::Trusted(_)) { Kind::Facts } else { Kind::Catalog })
     }

@@ -3,7 +3,9 @@
 //! What a node is told was stored (a report, uploaded facts, its exports) is on disk before the answer. The facts and
 //! the catalog of a compile are only a record, so they wait in the `backlog` and are written in batches.
 
+mod awaited;
 mod backlog;
+mod depth;
 mod documents;
 mod exports;
 mod nodes;
@@ -17,6 +19,8 @@ mod stand_in;
 mod tests;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -24,14 +28,18 @@ use kukla_compiler::inventory::{Export, Filter, Inventory};
 use kukla_model::Value;
 use kukla_model::report::Report;
 use kukla_model::settings::Settings;
+use parking_lot::Mutex;
 
+pub(crate) use awaited::await_certified;
 pub use documents::{StoredFacts, trusted_from};
 pub use nodes::{NodeState, Stamp};
 pub use reports::{HourlyRuns, Outcome, Run};
 pub use stand_in::StandIn;
 
-use crate::db::{Database, Location};
+use crate::db::Database;
 use puppetdb::PuppetDb;
+
+const CLOCK_TOLERANCE: Duration = Duration::from_secs(60);
 
 pub struct Store {
     database: Arc<Database>,
@@ -41,18 +49,29 @@ pub struct Store {
     backlog: backlog::Backlog,
     exports: exports::Cache,
     excerpts: query::Excerpts,
+    /// Set once no node is found to be awaited.
+    is_complete: AtomicBool,
+    /// When things last expired, by the wall clock and by one that does not jump.
+    last_expiry: Mutex<(Timestamp, Instant)>,
 }
 
 impl Store {
     pub fn new(database: Arc<Database>, settings: &Arc<Settings>) -> Result<Self> {
-        let (backlog, exports, excerpts) = Default::default();
-        let puppetdb = PuppetDb::configured(settings)?;
-        Ok(Self { database, settings: settings.clone(), puppetdb, backlog, exports, excerpts })
+        Ok(Self {
+            database,
+            settings: settings.clone(),
+            puppetdb: PuppetDb::configured(settings)?,
+            backlog: Default::default(),
+            exports: Default::default(),
+            excerpts: Default::default(),
+            is_complete: AtomicBool::new(false),
+            last_expiry: Mutex::new((Timestamp::now(), Instant::now())),
+        })
     }
 
     /// The store of the master that these settings describe, if it has ever run. Opening it changes nothing.
     pub fn open_existing(settings: &Arc<Settings>) -> Result<Option<Arc<Self>>> {
-        let database = Database::open_existing(Location::configured(settings))?;
+        let database = crate::state::open_existing(settings)?;
         database.map(|database| Self::new(Arc::new(database), settings).map(Arc::new)).transpose()
     }
 
@@ -67,8 +86,14 @@ impl Store {
         self.expire_reports(now)
     }
 
+    /// A clock that has just jumped may be wrong, so nothing expires by it until the next time.
     pub fn expire_or_warn(&self) {
-        if let Err(error) = self.expire(Timestamp::now()) {
+        let now = Timestamp::now();
+        let (then, instant) = std::mem::replace(&mut *self.last_expiry.lock(), (now, Instant::now()));
+        if now.duration_since(then).unsigned_abs().abs_diff(instant.elapsed()) > CLOCK_TOLERANCE {
+            return;
+        }
+        if let Err(error) = self.expire(now) {
             tracing::error!("could not remove old reports and nodes: {error:#}");
         }
     }
@@ -83,7 +108,7 @@ impl Inventory for Store {
     fn exported(&self, type_name: &str, filter: Option<&Filter>, asker: &str) -> kukla_compiler::Result<Vec<Export>> {
         let found = match &self.puppetdb {
             Some(puppetdb) => puppetdb.exported(type_name, filter, asker),
-            None => self.collect(type_name, filter, asker),
+            None => self.check_is_complete(Some(asker)).and_then(|()| self.collect(type_name, filter, asker)),
         };
         found.map_err(|error| kukla_compiler::Error::new(format!("could not collect exported resources: {error:#}")))
     }
@@ -91,7 +116,7 @@ impl Inventory for Store {
     fn query(&self, query: &Value) -> kukla_compiler::Result<Value> {
         let answer = match &self.puppetdb {
             Some(puppetdb) => puppetdb.query(query),
-            None => query::answer(self, query),
+            None => self.check_is_complete(None).and_then(|()| query::answer(self, query)),
         };
         answer.map_err(|error| kukla_compiler::Error::new(format!("the query failed: {error:#}")))
     }

@@ -16,6 +16,9 @@ const ACTIVE: &str = "SELECT name, last_heard, facts_time, facts_environment, ca
 /// No write is on its way for this long, so a retired node's row can then go.
 const MOURNING: Duration = Duration::from_secs(24 * 3600);
 
+/// A time that was ahead is put this far back, behind any write that still waits in a backlog.
+const REWIND: Duration = Duration::from_secs(60);
+
 const MAX_LABEL: usize = 255;
 
 pub struct NodeState {
@@ -83,11 +86,19 @@ pub(super) fn cutoff(now: Timestamp, ttl: Duration) -> Timestamp {
 pub(super) fn hear(sql: &mut dyn Sql, name: &str, time: Timestamp) -> Result<()> {
     let upsert = "INSERT INTO nodes (name, last_heard) VALUES ($1, $2)
         ON CONFLICT (name) DO UPDATE SET last_heard = $2 WHERE nodes.last_heard < $2";
-    sql.execute(upsert, params![name, time.as_microsecond()]).map(drop)
+    if sql.execute(upsert, params![name, time.as_microsecond()])? == 0 {
+        // A time that is yet to come is from a clock that was ahead, and would outrank every write until then.
+        let earlier = |column| format!("{column} = CASE WHEN {column} > $3 THEN $4 ELSE {column} END");
+        let columns = ["retired", "facts_time", "catalog_time", "report_time"].map(earlier).join(", ");
+        let rewind = format!("UPDATE nodes SET last_heard = $2, {columns} WHERE name = $1 AND last_heard > $3");
+        let [heard, now, before] = [time, Timestamp::now(), cutoff(time, REWIND)].map(Timestamp::as_microsecond);
+        sql.execute(&rewind, params![name, heard, now, before])?;
+    }
+    Ok(())
 }
 
 /// Retires a node, unless it has been heard since `silent_since`.
-fn forget(sql: &mut dyn Sql, name: &str, silent_since: Timestamp) -> Result<()> {
+pub(super) fn forget(sql: &mut dyn Sql, name: &str, silent_since: Timestamp) -> Result<()> {
     let retire = "UPDATE nodes SET retired = last_heard, facts_time = NULL, facts_environment = NULL,
         catalog_time = NULL, catalog_environment = NULL, report_time = NULL, report = NULL, exports_digest = NULL
         WHERE name = $1 AND last_heard < $2";

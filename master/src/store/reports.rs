@@ -51,7 +51,7 @@ pub struct HourlyRuns {
 impl Store {
     /// A report that is sent again, because its answer was lost, is stored once.
     pub fn save_report(&self, mut report: Report) -> Result<()> {
-        report.resource_statuses.retain(|_, status| !status.events.is_empty() || status.skipped || status.failed);
+        report.resource_statuses.retain(|_, status| status.is_eventful());
         let json = serde_json::to_vec(&report)?;
         let run = Run::of(&report, hex::encode(&digest(&SHA256, &json).as_ref()[..20]).into());
         let (node, summary, body) = (&report.host, serde_json::to_string(&run)?, packed::pack(&json));
@@ -73,8 +73,11 @@ impl Store {
 
     /// A node's latest runs, newest first.
     pub fn runs(&self, node: &str, offset: usize, limit: usize) -> Result<Vec<Run>> {
-        let query = "SELECT summary FROM reports WHERE node = $1 ORDER BY received DESC LIMIT $2 OFFSET $3";
-        let summaries: Vec<String> = self.database.read(|sql| sql.column(query, params![node, limit, offset]))?;
+        // One from a clock that was ahead is not the newest.
+        let query =
+            "SELECT summary FROM reports WHERE node = $1 ORDER BY received > $4, received DESC LIMIT $2 OFFSET $3";
+        let now = Timestamp::now().as_microsecond();
+        let summaries: Vec<String> = self.database.read(|sql| sql.column(query, params![node, limit, offset, now]))?;
         summaries.iter().map(|json| packed::parse(json.as_bytes())).collect()
     }
 

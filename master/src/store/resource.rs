@@ -9,13 +9,11 @@ use kukla_compiler::values;
 use kukla_model::catalog::Resource;
 use kukla_model::{Str, Value, schema};
 
+use super::depth;
 pub use crate::plain::stringified as plain;
 
 /// Arrays whose order means nothing.
 const UNORDERED: [&str; 7] = ["alias", "audit", "before", "notify", "require", "subscribe", "tag"];
-
-/// JSON is read to a depth of 128, of which a rich value can take three levels for each of its own.
-const MAX_DEPTH: usize = 40;
 
 /// A name that differs from the title becomes an alias, and unordered metaparameters are sorted.
 pub fn normalised(mut resource: Resource) -> Resource {
@@ -60,19 +58,9 @@ pub fn redact(resource: &mut Resource) {
 }
 
 pub fn check_depth(export: &Resource) -> Result<()> {
-    fn fits(value: &Value, depth: usize) -> bool {
-        match value {
-            _ if depth > MAX_DEPTH => false,
-            Value::Array(items) => items.iter().all(|item| fits(item, depth + 1)),
-            Value::Hash(entries) => entries.iter().all(|(key, value)| fits(key, depth + 1) && fits(value, depth + 1)),
-            Value::Sensitive(inner) => fits(inner, depth + 1),
-            Value::Deferred(call) => call.arguments.iter().all(|argument| fits(argument, depth + 1)),
-            Value::Rich(rich) => fits(&rich.to_wire(), depth + 1),
-            _ => true,
-        }
-    }
-    let reason = || format!("the export {} has a value more than {MAX_DEPTH} levels deep", export.reference());
-    ensure!(export.parameters.values().all(|value| fits(value, 0)), kukla_compiler::Error::new(reason()));
+    let fits = export.parameters.values().all(|value| depth::fits(value, depth::PARAMETER));
+    let reason = || format!("the export {} has a value more than {} levels deep", export.reference(), depth::PARAMETER);
+    ensure!(fits, kukla_compiler::Error::new(reason()));
     Ok(())
 }
 

@@ -8,6 +8,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
+use crate::db::Location;
 
 struct Fixture {
     store: Store,
@@ -144,4 +145,31 @@ fn no_query_panics() {
         let query = prop::strategy::ValueTree::current(&queries.new_tree(&mut runner).unwrap());
         assert!(store.query(&query).ok().is_none_or(|rows| rows.as_array().is_some()), "{query:?}");
     }
+}
+
+#[test]
+fn a_clock_that_was_ahead_freezes_nothing() {
+    let Fixture { store, .. } = &fixture();
+    let exports = json!([{"type": "Host", "title": "h"}]);
+    let as_if_written_tomorrow = || {
+        store.flush().unwrap();
+        let later = "UPDATE nodes SET last_heard = last_heard + $1, facts_time = facts_time + $1,
+            catalog_time = catalog_time + $1, report_time = report_time + $1, retired = retired + $1 * sign(retired)";
+        for statement in [later, "UPDATE reports SET received = received + $1"] {
+            store.database.write(|sql| sql.execute(statement, crate::params![86_400_000_000_i64])).unwrap();
+        }
+    };
+    compile(store, "a", 2, exports.clone());
+    store.save_report(Report::begin("a", "old")).unwrap();
+    as_if_written_tomorrow();
+    compile(store, "a", 4, exports.clone());
+    store.save_report(Report::begin("a", "new")).unwrap();
+    assert_eq!(ask(store, "facts[value] { name = 'cores' }"), json!([{"value": 4}]));
+    assert_eq!(ask(store, "nodes[report_environment] {}"), json!([{"report_environment": "new"}]));
+    assert_eq!(store.runs("a", 0, 1).unwrap()[0].environment, "new");
+
+    store.retire("a").unwrap();
+    as_if_written_tomorrow();
+    compile(store, "a", 8, exports);
+    assert_eq!((store.nodes().unwrap().len(), collected(store).len()), (1, 1));
 }

@@ -89,11 +89,12 @@ impl Certificate {
         }
     }
 
-    /// Whether it is in its last 90 days, or the last third of a shorter life.
+    /// Whether it is in its last 90 days, or the last third of a shorter life, or from a clock that was ahead.
     pub fn is_due_for_renewal(&self) -> bool {
         // Puppet's certificates start a day before they are issued.
         let life = (self.not_after.as_second() - self.not_before.as_second() - 86_400).max(1);
-        self.not_after.as_second() - Timestamp::now().as_second() < (life / 3).min(90 * 86_400)
+        let now = Timestamp::now();
+        self.not_before > now || self.not_after.as_second() - now.as_second() < (life / 3).min(90 * 86_400)
     }
 }
 

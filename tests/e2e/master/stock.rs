@@ -132,7 +132,6 @@ fn a_fleet_moves_from_puppet_server_and_back_with_no_change() {
         master.enrol("new");
         let serial = site.kukla(&["ca", "list", "new", "--format=json"]).run().json()[0]["serial_number"].as_i64();
         drop(master);
-        site.kukla(&["ca", "export"]).run().exits(0);
 
         let _server = puppet_server(&site);
         // With the list that kukla signed, for the whole chain.

@@ -11,6 +11,33 @@ use rcgen::{
 use super::open_site;
 use crate::support::{Applicant, Master, Run, Site};
 
+fn serial(site: &Site, name: &str) -> i64 {
+    site.kukla(&["ca", "list", name, "--format=json"]).run().json()[0]["serial_number"].as_i64().unwrap()
+}
+
+#[test]
+fn the_files_follow_every_change_without_an_export() {
+    let site = open_site(&[]);
+    site.kukla(&["ca", "key"]).run().exits(0);
+    site.kukla(&["ca", "export"]).run().exits(0);
+    let master = Master::start(&site);
+    for name in ["revoked", "cleaned"] {
+        master.enrol(name);
+    }
+    site.kukla(&["ca", "revoke", "revoked"]).run().exits(0);
+    site.kukla(&["ca", "clean", "cleaned"]).run().exits(0);
+    master.enrol("kept");
+    Applicant::new("waiting").with_alt_name("other").apply(&master).is(200);
+    drop(master);
+
+    let last = serial(&site, "kept");
+    assert!(i64::from_str_radix(&site.read("ca/serial"), 16).unwrap() > last);
+    assert!(site.read("ca/inventory.txt").contains(&format!("0x{last:04X} ")));
+    assert_eq!(RevocationList::all_in(&site.read("ca/ca_crl.pem")).unwrap()[0].revoked.len(), 2);
+    let files = ["signed/kept", "signed/revoked", "signed/cleaned", "requests/waiting"];
+    assert_eq!(files.map(|name| site.path(&format!("ca/{name}.pem")).exists()), [true, true, false, true]);
+}
+
 #[test]
 fn an_exported_ca_forgets_no_revocation_and_repeats_no_serial() {
     let old = open_site(&[("manifests/site.pp", "")]);
@@ -27,16 +54,17 @@ fn an_exported_ca_forgets_no_revocation_and_repeats_no_serial() {
 
     let new = open_site(&[("manifests/site.pp", "")]);
     old.kukla(&["ca", "export"]).arg(new.path("ca")).run().exits(0);
-    assert_eq!(new.read("ca/serial"), "0007");
+    let next = i64::from_str_radix(&new.read("ca/serial"), 16).unwrap();
+    assert!(serial(&old, "revoked") < next && next < i32::MAX.into());
     assert_eq!(listed(&new), listed(&old));
     let master = Master::start(&new);
     master.holder(&kept).catalog("kept").is(200);
     master.holder(&revoked).catalog("revoked").is(403);
     master.holder(&cleaned).catalog("cleaned").is(403);
     master.enrol("cleaned").catalog("cleaned").is(200);
-    assert_eq!(new.kukla(&["ca", "list", "cleaned", "--format=json"]).run().json()[0]["serial_number"], 9);
+    assert!(serial(&new, "cleaned") >= next);
 
-    // The files are out of date now, and must not come back to life.
+    // The files alone lack the registration keys and the store.
     drop(master);
     fs::remove_dir_all(new.path("var")).unwrap();
     new.kukla(&["master"]).run().exits(1).says("its CA was moved into a database");
@@ -119,7 +147,7 @@ fn an_intermediate_ca_with_a_stale_list_and_a_lagging_serial_is_made_whole() {
     ]);
     let master = Master::start(&site);
     assert!(master.process.log().contains("the revocation list of `Root` expires"));
-    assert_eq!(site.kukla(&["ca", "list", "localhost", "--format=json"]).run().json()[0]["serial_number"], 0x91);
+    assert!(serial(&site, "localhost") > 0x90);
     site.kukla(&["ca", "revoke", "replaced"]).run().exits(0);
 
     let admin = master.administrator(&site);

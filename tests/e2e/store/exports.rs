@@ -4,7 +4,7 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use super::{resources, site};
-use crate::support::{Master, Run, StockAgent, isolated, require};
+use crate::support::{Master, Run, StockAgent, isolated, require, wait_until};
 
 #[test]
 fn two_stock_agents_exchange_exports_until_one_is_retired() {
@@ -69,9 +69,65 @@ fn a_preview_stores_only_what_it_is_asked_to_and_a_stop_writes_it() {
 fn an_export_that_could_not_be_read_back_fails_its_own_node() {
     let site = site(
         "",
-        "if $trusted['certname'] == 'deep' { @@notify { 'a': message => 50.reduce([]) |$all, $_| { [$all] } } }\nNotify <<| title == 'a' |>>",
+        "if $trusted['certname'] == 'deep' { @@notify { 'a': message => 85.reduce([]) |$all, $_| { [$all] } } }\nNotify <<| title == 'a' |>>",
     );
     let master = Master::start(&site);
-    master.enrol("deep").catalog("deep").is(500).says("Notify[a] has a value more than 40 levels deep");
+    master.enrol("deep").catalog("deep").is(500).says("Notify[a] has a value more than 80 levels deep");
     master.enrol("other").catalog("other").is(200);
+}
+
+#[test]
+fn the_deepest_fact_that_is_taken_fits_in_another_nodes_query_and_export() {
+    let manifest = "if $trusted['certname'] == 'asker' {
+        @@notify { 'all': message => [puppetdb_query('inventory {}'), puppetdb_query('facts {}')] }
+    }";
+    let site = site("", manifest);
+    let master = Master::start(&site);
+    let node = master.enrol("deep");
+    let facts = |levels| json!({"maze": (0..levels).fold(json!("core"), |inner, _| json!({"in": inner}))});
+    node.catalog_in("production", "deep", facts(64)).is(200);
+    node.catalog_in("production", "deep", facts(65)).is(400).says("`maze` is nested more than 64 levels");
+    let upload = json!({"name": "deep", "values": facts(120)});
+    node.send("PUT /puppet/v3/facts/deep?environment=production", upload).is(400);
+    master.enrol("asker").catalog("asker").is(200);
+    let exports = || site.kukla(&["node", "query", "resources[parameters] { exported = true }"]).run().exits(0).stdout;
+    wait_until("the export", || exports().contains("core").then_some(()));
+}
+
+#[test]
+fn cleaning_through_either_route_retires_a_node_but_never_the_master() {
+    let site = site("", "@@notify { $trusted['certname']: }\nNotify <<| |>>");
+    let master = Master::start(&site);
+    let [.., last] = ["first", "second", "last"].map(|name| {
+        let node = master.enrol(name);
+        node.catalog(name).is(200);
+        node
+    });
+    let admin = master.administrator(&site);
+    admin.ask("DELETE /puppet-ca/v1/certificate_status/first").is(204);
+    admin.send("PUT /puppet-ca/v1/clean", json!({"certnames": ["second"]})).is(200);
+    assert_eq!(resources(&last.catalog("last").is(200).json(), "Notify").len(), 1);
+
+    admin.ask("DELETE /puppet-ca/v1/certificate_status/localhost").is(409);
+    admin.send("PUT /puppet-ca/v1/clean", json!({"certnames": ["last", "localhost"]})).is(409);
+    site.kukla(&["ca", "clean", "last", "localhost"]).run().exits(1).says("--force");
+    last.catalog("last").is(200);
+    site.kukla(&["ca", "clean", "localhost", "--force"]).run().exits(0);
+    admin.ask("GET /puppet-ca/v1/certificate_status/last").is(403);
+}
+
+#[test]
+fn after_a_takeover_nothing_is_collected_until_every_node_has_run_or_is_retired() {
+    let manifest = "@@notify { $trusted['certname']: }\nNotify <<| |>>";
+    let [old, new] = [(); 2].map(|()| site("", manifest));
+    let master = Master::start(&old);
+    let [first, second, _] = ["first", "second", "gone"].map(|name| master.enrol(name));
+    old.kukla(&["ca", "export"]).arg(new.path("ca")).run().exits(0);
+    let master = Master::start(&new);
+    let [first, second] = [first, second].map(|node| node.through(master.port));
+    first.catalog("first").is(500).says("yet to hear from gone, second");
+    second.catalog("second").is(500).says("yet to hear from gone since");
+    new.kukla(&["node", "query", "nodes {}"]).run().exits(1).says("partial");
+    new.kukla(&["node", "retire", "gone"]).run().exits(0);
+    assert_eq!(resources(&first.catalog("first").is(200).json(), "Notify").len(), 2);
 }

@@ -63,6 +63,19 @@ fn an_existing_puppetdb_keeps_getting_and_answering_everything() {
         site.kukla(&["node", "retire", "web1"]).run().exits(0);
         let collect = || asker.catalog_in("production", "asker", json!({"collect": "all"})).is(200).json();
         wait_until("the withdrawal", || (resources(&collect(), "Service_entry").len() == 2).then_some(()));
+
+        // A master with an empty store copies PuppetDB, and then answers as it did.
+        let collected = resources(&collect(), "Service_entry");
+        drop(master);
+        site.kukla(&["ca", "export"]).run().exits(0);
+        std::fs::remove_dir_all(site.path("var")).unwrap();
+        Master::start(&site).process.wait_for("caught up with PuppetDB");
+        std::fs::remove_file(site.path("puppetdb.conf")).unwrap();
+        let master = Master::start(&site);
+        let catalog = asker.through(master.port).catalog_in("production", "asker", json!({"collect": "all"}));
+        let titles = |all: &[serde_json::Value]| all.iter().map(|it| it["title"].clone()).collect::<Vec<_>>();
+        assert_eq!(titles(&resources(&catalog.is(200).json(), "Service_entry")), titles(&collected));
+        assert_eq!(ask("inventory[certname] { certname = 'db1' }"), json!([{"certname": "db1"}]));
     });
 }
 

@@ -50,3 +50,22 @@ fn a_modules_own_processor_runs_in_ruby() {
     assert_eq!(site.read("tally"), "web1 failed a message 1.5");
     site.kukla(&["node", "list"]).run().exits(0).never_says("web1");
 }
+
+#[test]
+fn a_report_longer_than_the_limit_is_recorded_with_its_failure() {
+    let site = site("max_request_size = 1\nreports = store, log\n", "");
+    let master = Master::start(&site);
+    let (node, mut long) = (master.enrol("web1"), report("web1", "failed", "the last straw"));
+    let (statuses, logs) = (long["resource_statuses"].take(), long["logs"].take());
+    let change = serde_json::json!({"title": "x".repeat(1000), "events": [{"status": "success"}]});
+    for number in 0..3000 {
+        long["resource_statuses"][format!("File[{number}]")] = change.clone();
+    }
+    long["resource_statuses"]["File[/etc/motd]"] = statuses["File[/etc/motd]"].clone();
+    long["logs"] = logs;
+    send(&node, &long);
+    site.kukla(&["node", "list"]).run().exits(0).says("failed      web1");
+    assert!(master.process.log().contains("out of this long report"));
+    long["job_id"] = "x".repeat(2 << 20).into();
+    node.send("PUT /puppet/v3/report/web1?environment=production", long).is(413);
+}

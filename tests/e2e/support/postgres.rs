@@ -4,8 +4,8 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
-use nix::sys::signal::Signal;
-use nix::unistd::{User, geteuid};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::{Pid, User, geteuid};
 
 use super::{Background, Run, Site, require};
 
@@ -67,6 +67,17 @@ impl Postgres {
     pub fn crash(&mut self) {
         self.process.signal(Signal::SIGQUIT);
         self.process.wait();
+    }
+
+    /// Signals the server and each of its processes.
+    pub fn signal_all(&self, signal: Signal) {
+        self.process.signal(signal);
+        let lock = self.folder.read("data/postmaster.pid");
+        let children = Command::new("pgrep").args(["-P", lock.lines().next().unwrap()]).run().stdout;
+        for child in children.lines() {
+            // One may have just ended.
+            let _ = kill(Pid::from_raw(child.parse().unwrap()), signal);
+        }
     }
 
     pub fn recover(&mut self) {

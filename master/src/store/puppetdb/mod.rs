@@ -1,6 +1,7 @@
 //! A site's existing PuppetDB, which the master keeps using wherever `puppetdb.conf` exists.
 
 mod config;
+mod copy;
 mod wire;
 
 use std::sync::Arc;
@@ -65,13 +66,13 @@ impl PuppetDb {
         Ok(exports)
     }
 
-    pub fn facts(&self, node: &str) -> Result<Option<Value>> {
+    pub fn facts_and_trusted(&self, node: &str) -> Result<Option<(Value, Value)>> {
         let rows: Vec<Value> = self.ask(&json!(["from", "inventory", ["=", "certname", node]]))?;
         let Some(mut facts) = rows.first().and_then(|row| row.get("facts")?.as_hash()).cloned() else {
             return Ok(None);
         };
-        facts.shift_remove(&kukla_model::value::Key("trusted"));
-        Ok(Some(facts.into()))
+        let trusted = facts.shift_remove(&kukla_model::value::Key("trusted"));
+        Ok(Some((facts.into(), trusted.unwrap_or_default())))
     }
 
     pub fn replace_facts(&self, node: &str, environment: &str, values: &Value, trusted: &Value) -> Result<()> {

@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 
 use super::field::dig;
 use crate::params;
-use crate::store::{NodeState, Stamp, Store, packed, resource};
+use crate::store::{NodeState, Stamp, Store, depth, packed, resource};
 
 /// About how many bytes each of the two generations may take.
 const GENERATION_BYTES: usize = 32 << 20;
@@ -70,7 +70,9 @@ impl<'a> Documents<'a> {
         self.remembered(self.node.facts.as_ref(), Part::Fact(path.to_vec()), || {
             let (json, trusted) = self.facts()?;
             let Some((name, rest)) = path.split_first() else {
-                let mut all: kukla_model::Hash = packed::parse(json)?;
+                let all: Map<Str, &RawValue> = packed::parse(json)?;
+                let all = all.into_iter().filter_map(|(name, raw)| Some((Value::from(name), self.parse_fact(raw)?)));
+                let mut all: kukla_model::Hash = all.collect();
                 all.insert("trusted".into(), trusted.clone());
                 return Ok(Some(all.into()));
             };
@@ -78,9 +80,20 @@ impl<'a> Documents<'a> {
                 return Ok(dig(trusted, rest));
             }
             let all: HashMap<Cow<'_, str>, &RawValue> = packed::parse(json)?;
-            let fact = all.get(name.as_str()).map(|raw| packed::parse(raw.get().as_bytes())).transpose()?;
+            let fact = all.get(name.as_str()).and_then(|raw| self.parse_fact(raw));
             Ok(fact.and_then(|fact| dig(&fact, rest)))
         })
+    }
+
+    /// An earlier release stored deeper facts than are taken now.
+    fn parse_fact(&self, raw: &RawValue) -> Option<Value> {
+        let fact = packed::parse(raw.get().as_bytes()).ok().filter(|fact| depth::fits(fact, depth::FACT));
+        fact.or_else(|| self.leave_out("fact"))
+    }
+
+    fn leave_out<T>(&self, what: &str) -> Option<T> {
+        tracing::warn!(node = %self.node.name, "a query left out a {what} that is nested too deeply");
+        None
     }
 
     /// An array of the resources with this type and title, exported ones included, as rows.
@@ -114,7 +127,16 @@ impl<'a> Documents<'a> {
             (None, _) => String::new(),
         };
         let texts = packed::parse::<RawCatalog<'_>>(&json)?.resources.into_iter().map(RawValue::get);
-        texts.filter(|text| text.starts_with(&prefix)).map(|text| packed::parse(text.as_bytes())).collect()
+        let parse = |text: &str| {
+            let mut resource: Resource = packed::parse(text.as_bytes()).ok().or_else(|| self.leave_out("resource"))?;
+            let count = resource.parameters.len();
+            resource.parameters.retain(|_, value| depth::fits(value, depth::PARAMETER));
+            if resource.parameters.len() < count {
+                self.leave_out::<()>("parameter");
+            }
+            Some(resource)
+        };
+        Ok(texts.filter(|text| text.starts_with(&prefix)).filter_map(parse).collect())
     }
 
     fn facts(&self) -> Result<&(Vec<u8>, Value)> {
