@@ -51,7 +51,7 @@ impl Environment {
 
     pub fn has_type_set_for(&self, name: &str) -> bool {
         let module = segments(unrooted(name)).next().and_then(|module| self.module(&module.to_ascii_lowercase()));
-        module.is_some_and(|module| self.is_file(&module.path.join("types/init_typeset.pp")))
+        module.is_some_and(|module| self.is_file(module.path.join("types/init_typeset.pp")))
     }
 
     /// Fails for a name that was not found, if the file of a shorter name defines it, as `web.pp` may define `webapp`.
