@@ -5,7 +5,8 @@ use std::sync::Arc;
 use kukla_model::catalog::Edge;
 
 use crate::catalog::{Compiled, CustomTypes, Explanation, Serialized};
-use crate::error::Jump;
+use crate::concealment::{self, StandIns};
+use crate::error::{Fault, Jump};
 use crate::eval::{Evaluator, Setup};
 use crate::inventory::Inventory;
 use crate::loader::Environment;
@@ -21,6 +22,8 @@ pub struct Options<'a> {
     pub inventory: Option<Arc<dyn Inventory>>,
     /// Gets the warnings and notices, also those of a compile that fails. By default they go to the log.
     pub messages: Option<&'a dyn Fn(&Message)>,
+    /// For a result that a person is shown. Without it, encrypted values are decrypted.
+    pub stand_ins: Option<&'a StandIns>,
     pub profile: bool,
 }
 
@@ -32,7 +35,7 @@ pub fn compile(environment: &Arc<Environment>, node: &Node, options: Options) ->
 /// Like [`compile`] and then [`Compiled::serialized`], but with no catalog in between.
 pub fn compile_to_json(environment: &Arc<Environment>, node: &Node, options: Options) -> Result<Serialized> {
     with_evaluator(environment, node, &options, |evaluator| {
-        evaluator.build_catalog()?;
+        evaluate(evaluator)?;
         evaluator.catalog.take_json()
     })
 }
@@ -48,33 +51,78 @@ pub fn outline(environment: &Arc<Environment>, node: &Node, options: Options) ->
 pub fn explain(environment: &Arc<Environment>, node: &Node, reference: &str, options: Options) -> Result<Explanation> {
     with_evaluator(environment, node, &options, |evaluator| {
         evaluator.start_explaining();
-        evaluator.build_catalog()?;
+        evaluate(evaluator)?;
         evaluator.catalog.explanation(reference)
     })
 }
 
 /// Runs a job in the top scope of a compile in which no code has run yet. The job may be started again, if a
-/// template turns out to need Ruby.
+/// template turns out to need Ruby, or to word its error without what was decrypted.
 pub fn with_evaluator<T>(
     environment: &Arc<Environment>,
     node: &Node,
     options: &Options,
     mut job: impl FnMut(&mut Evaluator) -> Result<T>,
 ) -> Result<T> {
+    let (result, mut evaluator) = run(environment, node, options, &mut job)?;
+    let secrets = &evaluator.hiera.secrets;
+    let (has_decrypted, has_stand_ins) = (!secrets.decrypted.is_empty(), secrets.has_stand_ins);
+    if has_decrypted {
+        concealment::conceal_messages(&mut evaluator, concealment::decrypted_texts);
+    }
+    if let Some(stand_ins) = options.stand_ins {
+        concealment::conceal_messages(&mut evaluator, concealment::all_texts);
+        stand_ins.were_used.set(has_stand_ins);
+        if let Some(location) = evaluator.stand_in_test.take() {
+            stand_ins.tested_at.get_or_init(|| location);
+        }
+    }
+    evaluator.messages.messages.iter().for_each(options.messages.unwrap_or(&Message::trace));
+    result.map_err(|mut error| {
+        let texts = concealment::all_texts(&evaluator);
+        drop(evaluator);
+        if has_decrypted && !matches!(error.fault, Fault::NoKey | Fault::Ciphertext) {
+            let stand_ins = StandIns::default();
+            let again = run(environment, node, &Options { stand_ins: Some(&stand_ins), ..options.clone() }, &mut job);
+            error = concealment::without_decrypted(error, again.and_then(|(result, _)| result).err(), &texts);
+        }
+        if has_stand_ins {
+            error = error.note("encrypted values were replaced by stand-ins, which may be why this fails");
+        }
+        concealment::reworded(error, |text| texts.hide(text))
+    })
+}
+
+fn run<T>(
+    environment: &Arc<Environment>,
+    node: &Node,
+    options: &Options,
+    job: &mut impl FnMut(&mut Evaluator) -> Result<T>,
+) -> Result<(Result<T>, Evaluator)> {
     loop {
         let inventory = options.inventory.clone();
         let setup = Setup { library: functions::find, custom_types: CUSTOM_TYPES, inventory, profile: options.profile };
         let mut evaluator = Evaluator::new(environment, node, setup)?;
+        evaluator.hiera.secrets.wants_stand_ins = options.stand_ins.is_some();
         let result = environment.prefetching(|| job(&mut evaluator));
         // Each restart marks one more template, so this ends.
         if !result.as_ref().is_err_and(|error| matches!(error.jump, Some(Jump::Restart))) {
-            evaluator.messages.messages.iter().for_each(options.messages.unwrap_or(&Message::trace));
-            return result.and_then(|value| evaluator.check_misuses().map(|()| value));
+            return Ok((result.and_then(|value| evaluator.check_misuses().map(|()| value)), evaluator));
         }
     }
 }
 
-fn build(evaluator: &mut Evaluator) -> Result<Compiled> {
+/// Runs all the code. The resources are still there afterwards, with the secrets that a preview's notices may quote.
+fn evaluate(evaluator: &mut Evaluator) -> Result<()> {
     evaluator.build_catalog()?;
+    evaluator.catalog.holds_secrets = !evaluator.hiera.secrets.decrypted.is_empty();
+    if evaluator.hiera.secrets.wants_stand_ins {
+        concealment::conceal_messages(evaluator, concealment::all_texts);
+    }
+    Ok(())
+}
+
+fn build(evaluator: &mut Evaluator) -> Result<Compiled> {
+    evaluate(evaluator)?;
     Ok(Compiled { profile: evaluator.profile.take(), ..evaluator.catalog.take_catalog()? })
 }

@@ -40,6 +40,10 @@ pub enum Fault {
     Lookup,
     /// The code is being deployed, so the same request may work later.
     Deploying,
+    /// The private key of eyaml cannot be had.
+    NoKey,
+    /// The key is there, but does not open a value.
+    Ciphertext,
 }
 
 #[derive(Clone, Debug)]

@@ -8,6 +8,7 @@ pub mod bridge;
 pub mod catalog;
 pub mod classify;
 mod compile;
+mod concealment;
 pub mod error;
 pub mod eval;
 pub mod functions;
@@ -25,6 +26,7 @@ pub mod values;
 
 pub use catalog::{Compiled, Serialized};
 pub use compile::{CUSTOM_TYPES, Options, compile, compile_to_json, explain, outline, with_evaluator};
+pub use concealment::{StandIns, concealed};
 pub use error::{Error, Result};
 pub use eval::STACK_SIZE;
 pub use values::types;

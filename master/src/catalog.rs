@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use kukla_compiler::classify::{Wanted, classify};
 use kukla_compiler::error::Fault;
-use kukla_compiler::loader::Environment;
+use kukla_compiler::loader::{Environment, Site};
 use kukla_compiler::message::Message;
 use kukla_compiler::node::{Authentication, Node, Trusted};
-use kukla_compiler::{Compiled, Options, Serialized, compile, compile_to_json};
+use kukla_compiler::{Compiled, Options, Serialized, StandIns, compile, compile_to_json};
 use kukla_model::catalog::{self, Catalog};
-use kukla_model::{Hash, Str, Value, allowance};
+use kukla_model::{Hash, Str, Value, allowance, oids};
 
 use crate::x509::Subject;
 use crate::{Master, refusal};
@@ -80,6 +80,21 @@ impl Product for Serialized {
 impl Master {
     /// Needs a thread of the compile queue.
     pub(crate) fn fulfil<T: Product>(&self, order: Order, messages: Option<&dyn Fn(&Message)>) -> Result<Outcome<T>> {
+        self.compile_in(&self.site, order, Options { messages, ..Options::default() })
+    }
+
+    /// In a site of its own, since Ruby code may keep a stand-in for a node's compile, or a real secret for this one.
+    pub(crate) fn preview(
+        &self,
+        order: Order,
+        messages: &dyn Fn(&Message),
+        stand_ins: &StandIns,
+    ) -> Result<Outcome<Compiled>> {
+        let options = Options { messages: Some(messages), stand_ins: Some(stand_ins), ..Options::default() };
+        self.compile_in(&Site::once(self.site.settings().clone()), order, options)
+    }
+
+    fn compile_in<T: Product>(&self, site: &Site, order: Order, options: Options) -> Result<Outcome<T>> {
         let Order { name, facts, keeps_facts, trusted, environment: asked, if_reclassified } = order;
         let wanted = match if_reclassified {
             Reclassified::Follow | Reclassified::Redirect => Wanted::Preferred(&asked),
@@ -89,7 +104,7 @@ impl Master {
         let classification = classify(&self.config.settings, &name, wanted)?;
         let environment = classification.environment.clone();
         if environment != asked && if_reclassified == Reclassified::Redirect {
-            self.site.with_environment(&environment, patience, |_| ())?;
+            site.with_environment(&environment, patience, |_| ())?;
             let empty = Catalog { name, environment, catalog_format: catalog::FORMAT, ..Catalog::default() };
             return Ok(Outcome::Redirected(empty.into()));
         }
@@ -102,10 +117,10 @@ impl Master {
         };
         let server_facts = self.server_facts.clone();
         let node = classification.apply(Node { name, facts, trusted, server_facts, ..Node::default() });
-        let options = Options { messages, inventory: self.store.inventory(), ..Options::default() };
+        let options = Options { inventory: self.store.inventory(), ..options };
         let start = Instant::now();
         let compile = |loaded: &Arc<Environment>| T::compile(loaded, &node, options.clone());
-        let compiled = self.site.with_environment(&environment, patience, compile)?;
+        let compiled = site.with_environment(&environment, patience, compile)?;
         self.metrics.compile_failures.inc_by(compiled.is_err().into());
         if compiled.is_err() && keeps_facts {
             self.store.learn_exports(&node.name, |inventory| {
@@ -125,8 +140,7 @@ impl Master {
 
     /// `$trusted`, from the caller's certificate alone.
     pub(crate) fn trusted(&self, caller: &Subject) -> Trusted {
-        let named = caller.extensions.iter().map(|it| (self.config.oids.name(&it.oid).into(), it.text().into()));
-        Trusted { authenticated: Authentication::Remote, certname: caller.name.clone(), extensions: named.collect() }
+        caller.trusted(&self.config.oids)
     }
 
     /// One that does not exist is a 404, on which an agent falls back to its default environment.
@@ -142,5 +156,12 @@ impl Master {
             }
             _ => error.into(),
         })?
+    }
+}
+
+impl Subject {
+    pub(crate) fn trusted(&self, names: &oids::Names) -> Trusted {
+        let named = self.extensions.iter().map(|it| (names.name(&it.oid).into(), it.text().into()));
+        Trusted { authenticated: Authentication::Remote, certname: self.name.clone(), extensions: named.collect() }
     }
 }

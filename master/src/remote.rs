@@ -22,6 +22,14 @@ pub struct Preview {
     pub catalog: Catalog,
     #[serde(default)]
     pub logs: Vec<LogEntry>,
+    /// Whether the master used any. One that knows nothing of them does not say, and has decrypted.
+    pub stand_ins: Option<bool>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Secrets {
+    Decrypted,
+    StandIns,
 }
 
 #[derive(Deserialize)]
@@ -31,7 +39,13 @@ pub struct LogEntry {
 }
 
 /// `master` is `HOST` or `HOST:PORT`. Without `facts`, the master uses the node's last.
-pub fn preview(settings: &Arc<Settings>, master: &str, node: &str, facts: Option<&Value>) -> Result<Preview> {
+pub fn preview(
+    settings: &Arc<Settings>,
+    master: &str,
+    node: &str,
+    facts: Option<&Value>,
+    secrets: Secrets,
+) -> Result<Preview> {
     let has_port = master.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
     let address = if has_port { master.to_owned() } else { format!("{master}:{}", settings.serverport) };
     let mut order = json!({
@@ -40,6 +54,9 @@ pub fn preview(settings: &Arc<Settings>, master: &str, node: &str, facts: Option
         "persistence": {"facts": false, "catalog": false},
         "options": {"capture_logs": true, "prefer_requested_environment": settings.is_flag("environment")},
     });
+    if secrets == Secrets::StandIns {
+        order["options"]["stand_ins"] = true.into();
+    }
     if let Some(facts) = facts {
         order["facts"] = json!({"values": facts});
     }

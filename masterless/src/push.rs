@@ -6,10 +6,10 @@ use kukla_agent::modules::Arguments;
 use kukla_agent::providers;
 use kukla_agent::push::{Event, Host, Purpose, Request, Session, Tally, Transport};
 use kukla_compiler::loader::{Environment, Site};
-use kukla_compiler::node::Node;
 use kukla_model::catalog::Catalog;
 use kukla_model::settings::Settings;
 use kukla_model::{Map, Str, Value};
+use kukla_preview::inputs::{Fleet, Given};
 use kukla_ruby::format::to_s;
 use parking_lot::Mutex;
 
@@ -44,6 +44,8 @@ pub enum Work {
 
 pub struct Pusher {
     site: Site,
+    /// What the master knows, where this machine is one.
+    fleet: Fleet,
     transport: Transport,
     order: Order,
     /// By environment.
@@ -51,11 +53,12 @@ pub struct Pusher {
 }
 
 impl Pusher {
-    pub fn new(settings: Settings, transport: Transport, mut order: Order) -> Self {
+    pub fn new(settings: Settings, transport: Transport, mut order: Order) -> Result<Self> {
         let shared =
             settings.values().into_iter().filter(|(name, _)| SHARED_SETTINGS.contains(name) && settings.is_given(name));
         order.remote_settings.splice(..0, shared.map(|(name, value)| (name.into(), to_s(&value).to_string())));
-        Self { site: Site::once(settings.into()), transport, order, plugins: Mutex::default() }
+        let fleet = Fleet::open(settings, Given::default())?;
+        Ok(Self { site: Site::once(fleet.settings.clone()), fleet, transport, order, plugins: Mutex::default() })
     }
 
     pub fn push(&self, host: &Host, watch: &dyn Fn(Event)) -> Result<Tally> {
@@ -70,8 +73,8 @@ impl Pusher {
         let (classification, environment) = classify_machine(&self.site, &host.node)?;
         let plugins = self.plugins_of(&environment)?;
         let facts = session.begin(&self.request(host, Purpose::Standing), &plugins)?;
-        let node = classification.apply(Node::local(&host.node, facts));
-        let catalog = kukla_compiler::compile(&environment, &node, Default::default())?.catalog;
+        let node = classification.apply(self.fleet.machine(&host.node, facts)?);
+        let catalog = kukla_compiler::compile(&environment, &node, self.fleet.options())?.catalog;
         apply(session, catalog, plugins, &environment)
     }
 

@@ -5,13 +5,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::Result;
 use itertools::Itertools;
 use kukla_agent::transaction::is_container;
-use kukla_compiler::loader::Site;
-use kukla_compiler::{Options, compile};
+use kukla_compiler::{Options, StandIns, compile};
 use kukla_model::Str;
 use serde::Serialize;
 
-use crate::inputs::{Classified, Fleet, KnownNode, Warnings, missing_extensions};
-use crate::redaction::Redactor;
+use crate::inputs::{Classified, Fleet, KnownNode, Warnings, lacks_key, missing_extensions, require_site};
 
 #[derive(Serialize)]
 pub struct Entry {
@@ -28,19 +26,29 @@ pub enum Status {
 }
 
 pub fn compile_all(fleet: &Fleet) -> Result<Vec<Entry>> {
-    let site = Site::once(fleet.settings.clone()).unversioned();
+    let site = fleet.site()?.unversioned();
     let (warnings, uncertified) = (Warnings::default(), AtomicUsize::new(0));
     let attempt = |known: &KnownNode| -> Result<Status> {
         let inputs = fleet.inputs(known)?;
         uncertified.fetch_add(usize::from(!inputs.has_certificate()), Ordering::Relaxed);
-        let Classified { node, environment } = inputs.classified(&fleet.settings)?;
+        let Classified { node, environment } = inputs.classified(site.settings())?;
         let (code, messages) = (site.environment(&environment)?, |message: &_| warnings.note(message));
-        Ok(match compile(&code, &node, Options { messages: Some(&messages), ..fleet.options() }) {
+        require_site(&code)?;
+        let stand_ins = StandIns::default();
+        let options = Options { messages: Some(&messages), stand_ins: Some(&stand_ins), ..fleet.options() };
+        let mut compiled = compile(&code, &node, options);
+        if stand_ins.were_used.get() {
+            match compile(&code, &node, Options { messages: Some(&|_| {}), ..fleet.options() }) {
+                Err(error) if lacks_key(&error) => {}
+                real => compiled = real,
+            }
+        }
+        Ok(match compiled {
             Ok(compiled) => {
                 let resources = compiled.catalog.resources.iter().filter(|it| !is_container(it)).count();
                 Status::Compiled { environment, resources }
             }
-            Err(error) => Status::Failed { error: Redactor::new([], [&code]).text(&error.to_string()) },
+            Err(error) => Status::Failed { error: error.to_string() },
         })
     };
     let mut entries = Vec::new();

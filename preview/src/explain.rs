@@ -51,7 +51,7 @@ pub struct Source {
 /// Compiles a node, and follows one of its resources back through the code.
 pub fn explain(environment: &Arc<Environment>, node: &Node, reference: &str, options: Options) -> Result<Provenance> {
     let explanation = kukla_compiler::explain(environment, node, reference, options)?;
-    let redactor = Redactor::new(explanation.others.iter().chain([&explanation.resource]), [environment]);
+    let redactor = Redactor::of_compile(explanation.others.iter().chain([&explanation.resource]), environment);
     Ok(Provenance::new(&explanation, environment.root(), &redactor))
 }
 
@@ -59,15 +59,16 @@ impl Provenance {
     /// Paths are shown relative to `root`.
     fn new(explanation: &Explanation, root: &Path, redactor: &Redactor) -> Self {
         let Explanation { resource, declarations, collectors, causes, .. } = explanation;
-        let declarations = declarations
-            .iter()
-            .map(|(name, at)| Declaration { resource: name.clone(), at: at.as_ref().map(|at| place(at, root)) });
+        let declarations = declarations.iter().map(|(name, at)| Declaration {
+            resource: redactor.text(name).into(),
+            at: at.as_ref().map(|at| place(at, root)),
+        });
         let parameters = resource.parameters.keys().zip(causes).map(|(name, cause)| Parameter {
             value: redactor.literal(resource, name),
-            source: Source::new(cause, root, 0, &mut HashSet::new()),
+            source: Source::new(cause, root, redactor, 0, &mut HashSet::new()),
         });
         Self {
-            resource: resource.reference(),
+            resource: redactor.text(&resource.reference()).into(),
             in_catalog: !explanation.is_virtual,
             declarations: declarations.collect(),
             collected_at: collectors.iter().map(|at| place(at, root)).collect(),
@@ -78,10 +79,17 @@ impl Provenance {
 
 impl Source {
     /// The inputs of a cause are listed only where it first appears.
-    fn new(cause: &Arc<Cause>, root: &Path, depth: usize, seen: &mut HashSet<(Str, Option<String>)>) -> Self {
+    fn new(
+        cause: &Arc<Cause>,
+        root: &Path,
+        redactor: &Redactor,
+        depth: usize,
+        seen: &mut HashSet<(Str, Option<String>)>,
+    ) -> Self {
         let at = cause.location.as_ref().map(|at| place(at, root));
         let is_new = depth < MAX_DEPTH && seen.insert((cause.subject.clone(), at.clone()));
-        let from = cause.inputs.iter().filter(|_| is_new).map(|input| Self::new(input, root, depth + 1, seen));
-        Self { name: cause.subject.clone(), origin: cause.origin, from: from.collect(), at }
+        let from =
+            cause.inputs.iter().filter(|_| is_new).map(|input| Self::new(input, root, redactor, depth + 1, seen));
+        Self { name: redactor.text(&cause.subject).into(), origin: cause.origin, from: from.collect(), at }
     }
 }

@@ -60,7 +60,7 @@ impl Graph {
         selection: &Selection,
     ) -> Result<Self> {
         let (compiled, declarations) = kukla_compiler::outline(environment, node, options)?;
-        let redactor = Redactor::new(&compiled.catalog.resources, [environment]);
+        let redactor = Redactor::of_compile(&compiled.catalog.resources, environment);
         Ok(Self::new(&Structure::new(&compiled.catalog), &declarations, detail, selection, &redactor))
     }
 

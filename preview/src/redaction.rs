@@ -1,67 +1,96 @@
-//! Hides secrets from what a person or a pull request is shown.
+//! Decides what a person or a pull request is shown of a catalog.
 //!
-//! A secret is a `Sensitive` value, decrypted Hiera data, or a value under a name such as `password`. Code copies
-//! secrets into templates and commands, so their text is also hidden wherever else it turns up.
+//! A catalog that was compiled with stand-ins holds no encrypted value, so only the other secrets are hidden. In one
+//! that was compiled with the real values, any text may be made from them, and is hidden unless it is known not to be.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
-use itertools::Itertools;
 use kukla_compiler::loader::Environment;
+pub use kukla_compiler::values::secrets::HIDDEN;
+use kukla_compiler::values::secrets::{SecretTexts, is_named_secret, is_secret_entry};
 use kukla_compiler::{hiera, values};
-use kukla_model::catalog::Resource;
+use kukla_model::catalog::{Catalog, Resource};
 use kukla_model::value::{Deferred, REDACTED};
-use kukla_model::{Str, Value};
+use kukla_model::{Map, Set, Str, Value};
 
 use crate::structure::is_set;
 
-pub const HIDDEN: &str = "[hidden]";
-/// Shorter secrets would match by chance all over, so they are hidden only where they are a whole value.
-const MIN_SEARCHED: usize = 4;
-const SECRET_ENDINGS: [&str; 12] = [
-    "password",
-    "passwords",
-    "password_hash",
-    "passwd",
-    "passphrase",
-    "_pass",
-    "secret",
-    "secret_key",
-    "private_key",
-    "access_key",
-    "api_key",
-    "token",
-];
+/// What these hold is there for anyone on the node to see.
+const PUBLIC_PARAMETERS: [&str; 9] =
+    ["ensure", "enable", "mode", "owner", "group", "before", "notify", "require", "subscribe"];
+/// The title is then what is run or said.
+const TITLE_DEFAULTS: [(&str, &str); 2] = [("Exec", "command"), ("Notify", "message")];
 
+#[derive(Default)]
 pub struct Redactor {
-    /// The longest first, since one may hold another.
-    secrets: Vec<Str>,
+    secrets: SecretTexts,
+    /// Where real values were decrypted: by resource and parameter, whether it is the same with stand-ins.
+    independent: Option<Map<(Str, Str), bool>>,
+}
+
+/// The resources of one compile with the real values, and of the same with stand-ins, if that could be made.
+pub struct Twins<'a> {
+    pub decrypted: Vec<&'a Resource>,
+    pub with_stand_ins: Vec<&'a Resource>,
 }
 
 impl Redactor {
-    pub fn new<'a>(
-        resources: impl IntoIterator<Item = &'a Resource>,
-        environments: impl IntoIterator<Item = &'a Arc<Environment>>,
-    ) -> Self {
-        let mut secrets = Vec::new();
-        for plain in environments.into_iter().flat_map(|environment| hiera::decrypted(environment)) {
-            // A template may indent each line of a key.
-            secrets.extend(plain.lines().map(|line| Str::from(line.trim())));
-        }
+    pub fn new<'a>(resources: impl IntoIterator<Item = &'a Resource>) -> Self {
+        let mut secrets = SecretTexts::default();
         for resource in resources {
             for (name, value) in &resource.parameters {
-                gather(value, is_secret(resource, name, value), &mut secrets);
+                if is_secret(resource, name, value) {
+                    secrets.add_secret(value)
+                } else {
+                    secrets.add_named(name, value)
+                }
             }
         }
-        secrets.retain(|secret| !secret.trim().is_empty());
-        secrets.sort_by(|a, b| (Reverse(a.len()), a).cmp(&(Reverse(b.len()), b)));
-        Self { secrets: secrets.into_iter().dedup().collect() }
+        Self { secrets, independent: None }
+    }
+
+    /// For the resources of the only compile so far in an environment.
+    pub fn of_compile<'a>(resources: impl IntoIterator<Item = &'a Resource>, environment: &Environment) -> Self {
+        let (resources, plain): (Vec<_>, _) = (resources.into_iter().collect(), hiera::decrypted(environment));
+        let redactor = Self::new(resources.iter().copied());
+        if plain.is_empty() { redactor } else { redactor.after_decryption(&resources, &plain, &[]) }
+    }
+
+    /// For a catalog that was compiled elsewhere.
+    pub fn of_catalog(catalog: &Catalog) -> Self {
+        let (redactor, resources) = (Self::new(&catalog.resources), Vec::from_iter(&catalog.resources));
+        if catalog.holds_secrets { redactor.after_decryption(&resources, &[], &[]) } else { redactor }
+    }
+
+    pub fn after_decryption(mut self, resources: &[&Resource], plain: &[Str], twins: &[Twins]) -> Self {
+        let (mut independent, mut known) = (Map::default(), Set::default());
+        for Twins { decrypted, with_stand_ins } in twins {
+            let others: Map<Str, &Resource> = with_stand_ins.iter().map(|&it| (it.reference(), it)).collect();
+            for resource in decrypted {
+                let twin = others.get(&resource.reference());
+                for (name, value) in &resource.parameters {
+                    let is_same = twin.is_some_and(|twin| twin.parameters.get(name) == Some(value));
+                    *independent.entry((resource.reference(), name.clone())).or_insert(true) &= is_same;
+                }
+            }
+            known.extend(others.into_keys());
+        }
+        for resource in resources.iter().filter(|resource| !known.contains(&resource.reference())) {
+            let is_title = |&(type_name, name): &(&str, &str)| {
+                resource.type_name == type_name && !resource.parameters.contains_key(name)
+            };
+            if TITLE_DEFAULTS.iter().any(is_title) {
+                self.secrets.add_text(&resource.title);
+            }
+        }
+        for text in plain {
+            self.secrets.add_decrypted(text);
+        }
+        Self { independent: Some(independent), ..self }
     }
 
     pub fn text(&self, text: &str) -> String {
-        let is_there =
-            |secret: &&Str| *secret == text || secret.len() >= MIN_SEARCHED && text.contains(secret.as_str());
-        self.secrets.iter().filter(is_there).fold(text.to_owned(), |text, secret| text.replace(secret.as_str(), HIDDEN))
+        self.secrets.hide(text)
     }
 
     /// A parameter's value without the secrets in it, or what to show in its place if all of it is secret.
@@ -71,6 +100,8 @@ impl Redactor {
         match value {
             _ if resource.sensitive_parameters.iter().any(|secret| secret == name) => Err(REDACTED),
             _ if hides_content || is_secret(resource, name, value) => Err(HIDDEN),
+            Value::Bool(_) | Value::Undef => Ok(value.clone()),
+            _ if self.may_be_decrypted(resource, name) => Err(HIDDEN),
             _ => Ok(self.value(value)),
         }
     }
@@ -80,7 +111,22 @@ impl Redactor {
         self.parameter(resource, name).map_or_else(String::from, |value| values::literal(&value))
     }
 
-    fn value(&self, value: &Value) -> Value {
+    pub fn catalog(&self, catalog: &Catalog) -> Catalog {
+        let mut shown = catalog.clone();
+        for (resource, original) in shown.resources.iter_mut().zip(&catalog.resources) {
+            for (name, value) in &mut resource.parameters {
+                *value = self.parameter(original, name).unwrap_or_else(Value::from);
+            }
+        }
+        let names = shown.resources.iter_mut().flat_map(|it| it.tags.iter_mut().chain([&mut it.title]));
+        let ends = shown.edges.iter_mut().flat_map(|edge| [&mut edge.source, &mut edge.target]);
+        for text in names.chain(ends).chain(&mut shown.tags) {
+            *text = self.text(text).into();
+        }
+        shown
+    }
+
+    pub fn value(&self, value: &Value) -> Value {
         match value {
             Value::Sensitive(_) => HIDDEN.into(),
             Value::String(text) => self.text(text).into(),
@@ -99,37 +145,15 @@ impl Redactor {
             _ => value.clone(),
         }
     }
+
+    fn may_be_decrypted(&self, resource: &Resource, name: &str) -> bool {
+        let Some(independent) = &self.independent else { return false };
+        !PUBLIC_PARAMETERS.contains(&name) && independent.get(&(resource.reference(), Str::from(name))) != Some(&true)
+    }
 }
 
 fn is_secret(resource: &Resource, name: &str, value: &Value) -> bool {
     resource.sensitive_parameters.iter().any(|secret| secret == name)
         || name == "value" && is_set(resource, "secret", true)
         || is_named_secret(name, value)
-}
-
-fn is_secret_entry(key: &Value, value: &Value) -> bool {
-    key.as_str().is_some_and(|name| is_named_secret(name, value))
-}
-
-/// A switch such as `manage_password` is none, and neither is a path.
-fn is_named_secret(name: &str, value: &Value) -> bool {
-    let ends_with = |ending: &&str| {
-        let start = name.len().checked_sub(ending.len());
-        start.and_then(|start| name.get(start..)).is_some_and(|end| end.eq_ignore_ascii_case(ending))
-    };
-    let is_path = value.as_str().is_some_and(|text| ["/etc/", "/usr/", "/var/"].iter().any(|it| text.starts_with(it)));
-    !matches!(value, Value::Bool(_) | Value::Undef) && !is_path && SECRET_ENDINGS.iter().any(ends_with)
-}
-
-fn gather(value: &Value, is_secret: bool, secrets: &mut Vec<Str>) {
-    match value {
-        Value::String(text) if is_secret => secrets.push(text.trim().into()),
-        Value::Sensitive(inner) => gather(inner, true, secrets),
-        Value::Array(items) => items.iter().for_each(|item| gather(item, is_secret, secrets)),
-        Value::Hash(entries) => {
-            entries.iter().for_each(|(key, value)| gather(value, is_secret || is_secret_entry(key, value), secrets));
-        }
-        Value::Deferred(call) => call.arguments.iter().for_each(|argument| gather(argument, false, secrets)),
-        _ => {}
-    }
 }

@@ -2,10 +2,13 @@
 
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use kukla_compiler::loader::Environment;
+use kukla_compiler::node::Node;
 use kukla_compiler::{Options, compile_to_json};
-use kukla_master::remote::{self, LogEntry, Preview};
+use kukla_master::remote::{self, LogEntry, Preview, Secrets};
 use kukla_model::catalog::Catalog;
 use kukla_model::settings::Role;
 use kukla_preview::compile_all::compile_all;
@@ -59,19 +62,23 @@ impl Compile {
             (Some(node), None) if view.is_as_sent() && !self.profile => {
                 let sent =
                     |environment: &_, node: &_, options: Options| Ok(compile_to_json(environment, node, options)?);
-                String::from_utf8(fleet.work_on(node, sent)?.json)?
+                String::from_utf8(fleet.subject(&fleet.site()?, node)?.compile(sent)?.json)?
             }
-            (Some(node), None) => fleet.work_on(node, |environment, node, options| {
-                let options = Options { profile: self.profile, ..options };
-                let (compiled, declarations) = kukla_compiler::outline(environment, node, options)?;
-                compiled.profile.iter().for_each(|profile| eprintln!("{}", printable(&views::profile(profile))));
-                let (catalog, exports) = (&compiled.catalog, &compiled.exports);
-                view.show(catalog, || {
-                    let redactor = Redactor::new(catalog.resources.iter().chain(exports), [environment]);
-                    let (classification, root) = (classification(environment, node)?, environment.root());
-                    Ok(Listing { catalog, exports, classification, nesting: &declarations, root, redactor })
-                })
-            })?,
+            (Some(name), None) => {
+                let job = |environment: &Arc<Environment>, node: &Node, options: Options| {
+                    let options = Options { profile: self.profile, ..options };
+                    let (compiled, declarations) = kukla_compiler::outline(environment, node, options)?;
+                    compiled.profile.iter().for_each(|profile| eprintln!("{}", printable(&views::profile(profile))));
+                    let (catalog, exports) = (&compiled.catalog, &compiled.exports);
+                    view.show(catalog, || {
+                        let redactor = Redactor::of_compile(catalog.resources.iter().chain(exports), environment);
+                        let (classification, root) = (classification(environment, node)?, environment.root());
+                        Ok(Listing { catalog, exports, classification, nesting: &declarations, root, redactor })
+                    })
+                };
+                let subject = fleet.subject(&fleet.site()?, name)?;
+                if view.secrets() == Secrets::StandIns { subject.preview(job)? } else { subject.compile(job)? }
+            }
         };
         output::print(&text)?;
         Ok(ExitCode::SUCCESS)
@@ -79,6 +86,10 @@ impl Compile {
 }
 
 impl View {
+    fn secrets(&self) -> Secrets {
+        if matches!(self.format, Format::Json) { Secrets::Decrypted } else { Secrets::StandIns }
+    }
+
     fn is_as_sent(&self) -> bool {
         matches!(self.format, Format::Json) && self.selection.is_everything()
     }
@@ -101,8 +112,15 @@ fn ask(master: &str, node: &str, fleet: &Fleet, view: &View) -> Result<String> {
     if facts.is_none() {
         tracing::info!("facts are from the store of {master}");
     }
-    let Preview { catalog, logs } = remote::preview(&fleet.settings, master, node, facts.as_ref())?;
+    let Preview { mut catalog, logs, stand_ins } =
+        remote::preview(&fleet.settings, master, node, facts.as_ref(), view.secrets())?;
+    catalog.holds_secrets |= stand_ins.is_none() && view.secrets() == Secrets::StandIns;
+    if stand_ins == Some(true) {
+        tracing::info!("encrypted values are replaced by stand-ins");
+    }
+    let redactor = Redactor::of_catalog(&catalog);
     for LogEntry { level, message } in logs {
+        let message = redactor.text(&message);
         match level.as_str() {
             "debug" | "info" => tracing::debug!("{message}"),
             "notice" => tracing::info!("{message}"),
@@ -110,7 +128,7 @@ fn ask(master: &str, node: &str, fleet: &Fleet, view: &View) -> Result<String> {
         }
     }
     view.show(&catalog, || {
-        let (catalog, redactor) = (&catalog, Redactor::new(&catalog.resources, []));
+        let catalog = &catalog;
         let definition = catalog.resources.iter().filter(|resource| resource.type_name == "Node");
         let classification = definition.map(|node| format!("{master} chose {}.", node.reference())).collect();
         Ok(Listing { catalog, exports: &[], classification, nesting: &catalog.edges, root: Path::new(""), redactor })

@@ -8,9 +8,10 @@ use kukla_agent::documents::{Document as Stored, Documents, Slot};
 use kukla_agent::run::{Agent, Lock};
 use kukla_agent::transaction::deferred::{holds, is_sensitive};
 use kukla_masterless::deferred;
-use kukla_model::catalog::Resource;
+use kukla_model::catalog::{Catalog, Resource};
 use kukla_model::settings::{Role, Settings};
 use kukla_model::value::REDACTED;
+use kukla_preview::redaction::Redactor;
 use kukla_ruby::format::to_s;
 
 use crate::cli::Flags;
@@ -27,11 +28,14 @@ pub struct Document {
 enum Action {
     /// List the documents, and mark the one in force
     Status,
-    /// Print a document's catalog as JSON, without its Sensitive values
+    /// Print a document's catalog as JSON, without its secrets
     Show {
         /// By default, the one in force
         #[arg(value_parser = slot())]
         document: Option<Slot>,
+        /// Hide only Sensitive values
+        #[arg(long)]
+        show_secrets: bool,
     },
     /// Report drift from the document in force, and change nothing. Exits 2 after drift, and 4 after failures
     Test,
@@ -62,7 +66,15 @@ impl Document {
         let documents = Documents::new(&agent.settings);
         match self.action {
             Action::Status => status(&documents)?,
-            Action::Show { document } => show(&documents, document)?,
+            Action::Show { document, show_secrets } => {
+                let catalog = catalog_in(&documents, document)?;
+                let shown = if show_secrets {
+                    without_sensitive(catalog)
+                } else {
+                    Redactor::of_catalog(&catalog).catalog(&catalog)
+                };
+                output::print(&serde_json::to_string_pretty(&shown)?)?;
+            }
             Action::Release => remove(&agent.settings, &[Slot::Held])?,
             Action::Remove { documents } => remove(&agent.settings, &documents)?,
             Action::Restore { document } => return Ok((agent.restore_document(document)?.exit_code() & !2).into()),
@@ -96,12 +108,15 @@ fn status(documents: &Documents) -> Result<()> {
     Ok(())
 }
 
-fn show(documents: &Documents, slot: Option<Slot>) -> Result<()> {
+fn catalog_in(documents: &Documents, slot: Option<Slot>) -> Result<Catalog> {
     let document = match slot {
         Some(slot) => documents.read(slot)?,
         None => documents.standing()?.map(|(_, document)| document),
     };
-    let mut catalog = document.context("there is no such document")?.catalog;
+    Ok(document.context("there is no such document")?.catalog)
+}
+
+fn without_sensitive(mut catalog: Catalog) -> Catalog {
     for Resource { parameters, sensitive_parameters, .. } in &mut catalog.resources {
         for (name, value) in parameters {
             if sensitive_parameters.contains(name) || holds(value, is_sensitive) {
@@ -109,7 +124,7 @@ fn show(documents: &Documents, slot: Option<Slot>) -> Result<()> {
             }
         }
     }
-    Ok(output::print(&serde_json::to_string_pretty(&catalog)?)?)
+    catalog
 }
 
 fn remove(settings: &Settings, slots: &[Slot]) -> Result<()> {

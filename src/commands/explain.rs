@@ -27,7 +27,8 @@ impl Explain {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
         let fleet = self.options.open(flags.settings(Role::Server)?)?;
         let provenance = fleet
-            .work_on(&self.node, |environment, node, options| explain(environment, node, &self.resource, options))?;
+            .subject(&fleet.site()?, &self.node)?
+            .preview(|environment, node, options| explain(environment, node, &self.resource, options))?;
         output::print(&match self.format {
             views::Format::Text => views::explanation::text(&provenance),
             views::Format::Json => serde_json::to_string_pretty(&provenance)?,

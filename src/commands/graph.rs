@@ -38,7 +38,7 @@ impl Graph {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
         let detail = if self.resources { Detail::Resources } else { Detail::Classes };
         let (fleet, selection) = (self.options.open(flags.settings(Role::Server)?)?, self.filters.into());
-        let graph = fleet.work_on(&self.node, |environment, node, options| {
+        let graph = fleet.subject(&fleet.site()?, &self.node)?.preview(|environment, node, options| {
             graph::Graph::of_node(environment, node, options, detail, &selection)
         })?;
         output::print(&match self.format {

@@ -40,7 +40,7 @@ pub struct Lookup {
     /// In a deep merge, merge arrays of hashes item by item
     #[arg(long, requires = "merge")]
     merge_hash_arrays: bool,
-    /// Print a value that is Sensitive or was decrypted
+    /// Print the value even if it is a secret
     #[arg(long, conflicts_with = "explain")]
     show_secrets: bool,
     /// `text` writes the value as YAML
@@ -53,10 +53,11 @@ impl Lookup {
         let settings = flags.settings(Role::Server)?;
         let name = self.node.clone().unwrap_or_else(|| settings.certname.to_string());
         let warn = &|error: &Error| output::diagnose(error, Severity::Warning);
-        let lookup = lookup::Lookup { key: &self.key, merge: self.merge()?, warn };
+        let lookup = lookup::Lookup { key: &self.key, merge: self.merge()?, decrypts: self.show_secrets, warn };
         let fleet = self.options.clone().open(settings)?;
-        let Answer { trace, absence } =
-            fleet.work_on(&name, |environment, node, options| Ok(lookup.run(environment, node, &options)?))?;
+        let Answer { trace, absence } = fleet
+            .subject(&fleet.site()?, &name)?
+            .run(|environment, node, options| Ok(lookup.run(environment, node, options)?))?;
         self.show(&trace)?;
         trace.value.map(|_| ExitCode::SUCCESS).ok_or_else(|| absence.into())
     }

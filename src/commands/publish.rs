@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use kukla_agent::named::{Destination, Outcome, Publication};
+use kukla_compiler::loader::Site;
 use kukla_masterless::publish::{contents, readers};
 use kukla_model::publication;
 use kukla_model::settings::Role;
@@ -34,8 +35,9 @@ impl Publish {
         publication::check_name(name)?;
         let certificate = settings.hostcert.display();
         ensure!(settings.hostcert.exists(), "there is no {certificate} to sign with; `kukla master` makes it");
+        let fleet = self.options.open(settings.clone())?;
         let (catalog, contents) =
-            self.options.open(settings.clone())?.work_on(name, |environment, node, options| {
+            fleet.subject(&Site::once(fleet.settings.clone()), name)?.compile(|environment, node, options| {
                 let catalog = kukla_compiler::compile(environment, node, options)?.catalog;
                 let contents = contents(&catalog, environment)?;
                 Ok((catalog, contents))

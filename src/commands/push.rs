@@ -87,7 +87,7 @@ impl Push {
         };
         let order = Order { work, force: self.force, remote_settings: self.remote_setting };
         let progress = views::push::Progress::new(&settings);
-        let pusher = Pusher::new(settings, self.connection.transport()?, order);
+        let pusher = Pusher::new(settings, self.connection.transport()?, order)?;
         let (parallel, batch_size, max_failures) = (self.parallel, self.batch_size, self.max_failures);
         let rollout = Rollout { parallel, batch_size, max_failures, stack_size: STACK_SIZE };
         let outcomes = rollout.run(&hosts, |host| {

@@ -3,8 +3,10 @@
 use anyhow::Result;
 use kukla_compiler::hiera::{Outcome, Step, Trace};
 use kukla_compiler::values;
+use kukla_compiler::values::secrets::is_secret_entry;
 use kukla_model::Value;
 use kukla_model::value::REDACTED;
+use kukla_preview::redaction::Redactor;
 use kukla_ruby::format::{YamlLayout, to_yaml};
 use serde_json::json;
 
@@ -29,10 +31,12 @@ fn as_data(value: &Value, secrets: Secrets) -> Value {
     match value {
         Value::Sensitive(inner) if secrets == Secrets::Show => as_data(inner, secrets),
         Value::Sensitive(_) => REDACTED.into(),
+        Value::String(_) if secrets == Secrets::Hide => Redactor::default().value(value),
         Value::Array(items) => Value::array(items.iter().map(|item| as_data(item, secrets))),
-        Value::Hash(entries) => {
-            Value::hash_of(entries.iter().map(|(key, value)| (values::text(key), as_data(value, secrets))))
-        }
+        Value::Hash(entries) => Value::hash_of(entries.iter().map(|(key, value)| {
+            let is_hidden = secrets == Secrets::Hide && is_secret_entry(key, value);
+            (values::text(key), if is_hidden { REDACTED.into() } else { as_data(value, secrets) })
+        })),
         Value::Undef | Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::String(_) => value.clone(),
         _ => values::text(value).into(),
     }
@@ -61,7 +65,11 @@ fn explain(trace: &Trace, depth: usize, lines: &mut Vec<(usize, String)>) {
 }
 
 fn shown(value: &Value) -> String {
-    if matches!(value, Value::Sensitive(_)) { REDACTED.into() } else { values::literal(value).to_string() }
+    if matches!(value, Value::Sensitive(_)) {
+        REDACTED.into()
+    } else {
+        values::literal(&Redactor::default().value(value))
+    }
 }
 
 fn step_line(step: &Step) -> String {

@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Command;
 
 use crate::modules::ENV_VAR;
-use crate::support::{Background, Outcome, Run, Site, isolated, require, require_root};
+use crate::support::{Applicant, Background, Master, Outcome, Run, Site, isolated, require, require_root, wait_until};
 
 const SSHD: &str = "/usr/sbin/sshd";
 const SSHD_CONFIG: &str = "ListenAddress 127.0.0.1\nHostKey $ROOT/key\nAuthorizedKeysFile $ROOT/key.pub\nPidFile none
@@ -217,5 +217,25 @@ fn a_host_that_runs_a_long_command_is_not_silent() {
         fleet.push(&["web1"]).exits(0);
         fleet.code("exec { '/bin/sleep 9': }");
         fleet.push(&["web1", "--timeout=8"]).exits(2);
+    });
+}
+
+#[test]
+fn on_a_master_a_node_keeps_its_extensions_and_what_it_collects() {
+    with_fleet(|fleet| {
+        fleet.site.write("puppet.conf", &format!("storeconfigs = true\n{}", fleet.site.read("puppet.conf")));
+        fleet.code(
+            "node db { @@file { '$HOST/collected': content => 'db' } }
+             node web { file { '$HOST/role': content => $trusted['extensions']['pp_role'] } File <<| |>> }",
+        );
+        let master = Master::start_with(&fleet.site, &["--autosign=true"]);
+        Applicant::new("web").with_extension([1, 13], "front").apply(&master).is(200);
+        let db = Applicant::new("db");
+        db.apply(&master).is(200);
+        master.holder(&db.identity(&master)).catalog_in("production", "db", serde_json::json!({})).is(200);
+        let compile = || fleet.site.kukla(&["compile", "web"]).run();
+        wait_until("the export", || compile().stdout.contains("/collected").then_some(()));
+        fleet.push(&["web"]).exits(2);
+        assert_eq!([fleet.host.read("role"), fleet.host.read("collected")], ["front", "db"]);
     });
 }

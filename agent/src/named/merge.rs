@@ -30,6 +30,7 @@ pub fn merge(partials: &[Partial]) -> Result<Bundle> {
     };
     let catalog = Catalog {
         compatibility: compatibility.flatten(),
+        holds_secrets: catalogs().any(|catalog| catalog.holds_secrets),
         version: version.as_str().into(),
         catalog_format: catalog::FORMAT,
         environment: catalogs().next().map(|first| first.environment.clone()).unwrap_or_default(),

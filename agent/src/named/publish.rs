@@ -147,7 +147,8 @@ fn prune<'a>(files: &Path, keep: impl Iterator<Item = &'a Bundle>) -> Result<()>
 
 fn has_secrets(catalog: &Catalog) -> bool {
     let mut resources = catalog.resources.iter();
-    resources.any(|it| !it.sensitive_parameters.is_empty() || it.parameters.values().any(holds_secret))
+    catalog.holds_secrets
+        || resources.any(|it| !it.sensitive_parameters.is_empty() || it.parameters.values().any(holds_secret))
 }
 
 fn holds_secret(value: &Value) -> bool {

@@ -100,6 +100,8 @@ pub struct Builder {
     custom_types: CustomTypes,
     /// Even reading a variable may autoload.
     loaded: RefCell<Loaded>,
+    /// Whether the compile decrypted anything.
+    pub holds_secrets: bool,
     pub resources: Arena<Resource>,
     pub scopes: Arena<Scope>,
     types: Arena<types::TypeTable>,
@@ -166,6 +168,7 @@ impl Builder {
         let mut builder = Self {
             environment: Arc::clone(environment),
             rules,
+            holds_secrets: false,
             node_name: node.name.clone(),
             inventory,
             custom_types,

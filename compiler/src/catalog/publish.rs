@@ -121,6 +121,7 @@ impl Builder {
             catalog_uuid: Some(uuid::Uuid::new_v4().to_string().into()),
             catalog_format: catalog::FORMAT,
             compatibility: (self.environment.dialect() == Dialect::Three).then_some(3),
+            holds_secrets: self.holds_secrets,
             environment: self.environment.name().into(),
             classes: self.class_names.iter().cloned().collect(),
             ..Catalog::default()

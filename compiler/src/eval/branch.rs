@@ -40,6 +40,9 @@ impl Evaluator {
 
     /// The first option that matches, else the `default` one, wherever it stands.
     fn choose(&mut self, subject: &Value, choice: &Choice) -> Result<Option<usize>> {
+        if self.hiera.secrets.has_stand_ins {
+            self.note_choice(choice, subject);
+        }
         for (test, outcome) in &choice.tests {
             let matched = match test {
                 Test::Pattern(Expr { kind: Kind::Literal(pattern), .. }) => self.matches(subject, pattern)?,

@@ -124,6 +124,9 @@ impl Evaluator {
     fn eval_binary(&mut self, binary: &Binary) -> Result<Value> {
         let left = self.eval(&binary.left)?;
         let right = self.eval(&binary.right)?;
+        if self.hiera.secrets.has_stand_ins && !matches!(binary.operation, Operation::Calculate(..)) {
+            self.note_comparison(&binary.left, &left, &right);
+        }
         match binary.operation {
             Operation::Apply(operator) => operator(&left, &right),
             Operation::Calculate(operator, last_use) => {

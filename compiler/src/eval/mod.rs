@@ -24,6 +24,7 @@ mod limits;
 mod locals;
 mod scope;
 mod site;
+mod stand_ins;
 mod top_scope;
 mod type_names;
 mod variables;
@@ -73,6 +74,8 @@ pub struct Evaluator {
     misuses: Vec<(kukla_model::value::Misuse, &'static str, Location)>,
     pub(crate) messages: Log,
     pub hiera: crate::hiera::State,
+    /// Where code first tested the stand-in for an encrypted value.
+    pub(crate) stand_in_test: Option<Location>,
     pub(crate) profile: Option<Profile>,
     causes: Option<Box<explain::Causes>>,
 }

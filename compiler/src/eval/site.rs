@@ -28,6 +28,7 @@ impl Evaluator {
             environment: Arc::clone(environment),
             rules: environment.rules(),
             node: node.clone(),
+            stand_in_test: None,
             catalog: Builder::new(environment, node, setup.inventory, setup.custom_types)?,
             scopes: Default::default(),
             scope: TOP,

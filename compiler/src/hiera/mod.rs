@@ -22,6 +22,7 @@ mod merge;
 pub mod one;
 mod options;
 mod search;
+mod secrets;
 mod trace;
 
 use std::sync::Arc;
@@ -56,6 +57,7 @@ pub struct State {
     tracer: Option<trace::Tracer>,
     /// Noted only while a class asks for it.
     searched: Option<class::Searched>,
+    pub secrets: secrets::Secrets,
 }
 
 /// How the running lookup behaves. The lookups that it causes inherit this.

@@ -6,8 +6,9 @@ use super::Host;
 use super::{LayerName, Merge, State};
 use crate::Result;
 use crate::source::Location;
+use crate::values::secrets::is_named_secret;
 
-/// One lookup. It holds no secret in the clear: what is decrypted or becomes `Sensitive` is `Sensitive` at every step.
+/// One lookup. It holds no secret in the clear: a value that is one is `Sensitive` at every step.
 #[derive(Clone, Debug, Default)]
 pub struct Trace {
     pub key: Str,
@@ -120,11 +121,15 @@ pub fn traced<H: Host>(
         tracer.open.push(Trace { key: key.into(), ..Trace::default() });
     }
     let result = run(host);
+    if let Ok(Some(value)) = &result {
+        host.hiera_mut().secrets.note_found(key, value);
+    }
     if let Some(tracer) = &mut host.hiera_mut().tracer
         && let Some(mut trace) = tracer.open.pop()
     {
         trace.value = result.as_ref().ok().cloned().flatten();
-        if trace.is_secret() || result.is_err() {
+        let is_named = trace.value.as_ref().is_some_and(|value| is_named_secret(key, value));
+        if trace.is_secret() || is_named || result.is_err() {
             trace.conceal();
         } else if trace.steps.iter().any(Step::is_secret) {
             trace.value.iter_mut().for_each(conceal);

@@ -37,6 +37,7 @@ mod operators;
 mod plain;
 mod random;
 mod reference;
+pub mod secrets;
 mod sequence;
 mod signature;
 mod text;

@@ -23,6 +23,11 @@ pub fn pullers(database: &Database, configuration: &str) -> Result<Vec<Subject>>
     rows.iter().filter_map(|row| granted(row, configuration).transpose()).collect()
 }
 
+/// What the certificate of this name says, if the CA has issued one.
+pub fn certified(database: &Database, name: &str) -> Result<Option<Subject>> {
+    Ok(database.read(|sql| super::holder(sql, name))?.map(|certificate| certificate.subject))
+}
+
 fn granted(row: &Row, configuration: &str) -> Result<Option<Subject>> {
     let names: Vec<String> = serde_json::from_str(row.text(1)?)?;
     let is_granted = names.iter().any(|name| name == configuration);

@@ -20,7 +20,7 @@ use anyhow::{Context, Result};
 
 pub use cadir::Cadir;
 pub use enrolment::{Permissions, Submission};
-pub use grants::{may_pull, pullers};
+pub use grants::{certified, may_pull, pullers};
 pub use keys::{KeyRecord, KeyTerms};
 pub use revocation::Revocations;
 pub use signer::{Purpose, new_rsa_key};

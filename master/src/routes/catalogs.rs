@@ -6,7 +6,7 @@ use anyhow::Result;
 use axum::extract::{Path, Request, State};
 use axum::http::{HeaderMap, header};
 use kukla_compiler::message::{Level, Message};
-use kukla_compiler::{Compiled, Serialized};
+use kukla_compiler::{Compiled, Serialized, StandIns};
 use kukla_model::catalog::Catalog;
 use kukla_model::facts::Facts;
 use kukla_model::{Hash, Str, Value};
@@ -130,6 +130,8 @@ struct Values {
 struct V4Options {
     prefer_requested_environment: bool,
     capture_logs: bool,
+    /// Ours: the catalog is for a person to see, so nothing is decrypted.
+    stand_ins: bool,
 }
 
 #[derive(Serialize)]
@@ -137,6 +139,9 @@ struct V4Answer {
     catalog: Catalog,
     #[serde(skip_serializing_if = "Option::is_none")]
     logs: Option<Vec<serde_json::Value>>,
+    /// Whether any were used, where they were asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stand_ins: Option<bool>,
 }
 
 pub async fn v4(State(master): Shared, request: Request) -> Answer {
@@ -171,15 +176,21 @@ pub async fn v4(State(master): Shared, request: Request) -> Answer {
             };
             let logs = RefCell::new(Vec::new());
             let capture = |message: &Message| logs.borrow_mut().push(log_entry(message));
-            let catalog = match master.fulfil::<Compiled>(order, options.capture_logs.then_some(&capture))? {
-                Outcome::Compiled(compiled) if persistence.catalog => {
+            let stand_ins = options.stand_ins.then(StandIns::default);
+            let outcome = match &stand_ins {
+                Some(stand_ins) => master.preview(order, &capture, stand_ins)?,
+                None => master.fulfil::<Compiled>(order, options.capture_logs.then_some(&capture))?,
+            };
+            let catalog = match outcome {
+                Outcome::Compiled(compiled) if persistence.catalog && stand_ins.is_none() => {
                     master.store.save_catalog(&compiled, request.transaction_uuid.as_deref())?;
                     compiled.catalog
                 }
                 Outcome::Compiled(compiled) => compiled.catalog,
                 Outcome::Redirected(empty) => *empty,
             };
-            encoding.answer(JSON, &V4Answer { catalog, logs: options.capture_logs.then(|| logs.take()) })
+            let logs = options.capture_logs.then(|| logs.take());
+            encoding.answer(JSON, &V4Answer { catalog, logs, stand_ins: stand_ins.map(|it| it.were_used.get()) })
         })
         .await
 }

@@ -17,6 +17,7 @@ mod resource;
 mod stand_in;
 #[cfg(test)]
 mod tests;
+mod trusted;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;

@@ -14,6 +14,7 @@ use super::{exports, resource};
 /// Each answer is `None` where the file does not give it.
 #[derive(Default)]
 pub struct StandIn {
+    pub server_facts: Map<Str, Value>,
     extensions: Map<Str, Hash>,
     /// By type, in the order of collection.
     exports: Option<Map<Str, Vec<Export>>>,
@@ -24,6 +25,7 @@ pub struct StandIn {
 #[serde(default, deny_unknown_fields)]
 struct Contents {
     version: Option<u32>,
+    server_facts: Map<Str, Value>,
     extensions: Map<Str, Hash>,
     exports: Option<Map<Str, Vec<Resource>>>,
     queries: Vec<Query>,
@@ -45,9 +47,9 @@ impl StandIn {
 
     fn parse(text: &str) -> Result<Self> {
         let data = serde_json::to_value(yaml::load(text)?)?;
-        let Contents { version, extensions, exports, queries } = serde_json::from_value(data)?;
+        let Contents { version, server_facts, extensions, exports, queries } = serde_json::from_value(data)?;
         anyhow::ensure!(version.is_none_or(|version| version == 1), "only `version: 1` is known");
-        Ok(Self { extensions, exports: exports.map(by_type), queries })
+        Ok(Self { server_facts, extensions, exports: exports.map(by_type), queries })
     }
 
     pub fn extensions(&self, node: &str) -> Option<&Hash> {

@@ -25,6 +25,9 @@ pub struct Catalog {
     pub catalog_format: u32,
     /// 3 for a catalog that means what it would to Puppet 3's agent. Puppet has no such field.
     pub compatibility: Option<u8>,
+    /// Any of its values may have been made from a decrypted one. Puppet has no such field.
+    #[serde(default)]
+    pub holds_secrets: bool,
     pub environment: Str,
     /// In manifest order, containers included.
     pub resources: Vec<Resource>,

@@ -20,6 +20,8 @@ pub struct CatalogView<'a, Resources, Edges> {
     catalog_format: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     compatibility: Option<u8>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    holds_secrets: bool,
     environment: &'a Str,
     resources: Resources,
     edges: Edges,
@@ -70,6 +72,7 @@ impl Catalog {
             catalog_uuid,
             catalog_format: self.catalog_format,
             compatibility: self.compatibility,
+            holds_secrets: self.holds_secrets,
             environment,
             resources,
             edges,

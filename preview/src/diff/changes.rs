@@ -113,6 +113,16 @@ impl Changes {
             Self { resources, refreshed: refreshed.into_iter().map(|it| normalizer.reference(it)).collect(), reordered }
         })
     }
+
+    /// Whether the same parameters change in as many resources, whatever their titles and values.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|changes| {
+            let resources = changes.resources.iter();
+            let shape = resources.map(|it| (it.change, it.parameters.iter().map(ParameterChange::name).collect_vec()));
+            (shape.collect_vec(), changes.refreshed.len(), changes.reordered.is_some())
+        });
+        ours == theirs
+    }
 }
 
 fn first_moved<'a>(old: &Listing, new: &Listing<'a>) -> Option<&'a Resource> {
@@ -218,9 +228,14 @@ impl ParameterChange {
         Self::Text { name, patch: Patch::new(old, new) }
     }
 
+    fn name(&self) -> &str {
+        let (Self::Value { name, .. } | Self::Text { name, .. }) = self;
+        name
+    }
+
     /// Whether it may make an agent change the system, and not only do things in another order.
     fn is_of_state(&self) -> bool {
-        let (Self::Value { name, .. } | Self::Text { name, .. }) = self;
+        let name = self.name();
         name.starts_with("(file ") || !name.starts_with('(') && !is_metaparameter(name)
     }
 }

@@ -4,18 +4,20 @@
 //! equal changes share one record, so memory grows with the distinct changes and not with the fleet.
 
 mod changes;
-mod checkout;
 mod dialects;
 mod failure;
 mod normalizer;
 mod patch;
-mod place;
+mod recorded;
 mod refresh;
 mod served;
 mod side;
 
+use std::path::Path;
+
 use anyhow::Result;
 use itertools::Itertools;
+use kukla_compiler::error::Fault;
 use kukla_model::{Map, Str};
 use serde::Serialize;
 
@@ -23,9 +25,11 @@ pub use changes::{Changes, Depth, ParameterChange, ResourceChange, Verb};
 pub use failure::Failure;
 pub use side::{Request, Sides};
 
-use crate::inputs::{Batch, Fleet, KnownNode, Warnings};
+use crate::inputs::{Batch, Fleet, KnownNode, Warnings, lacks_key};
+use crate::text::{count, place};
 use changes::Scope;
 use normalizer::Normalizer;
+use side::{Built, Pass};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -55,7 +59,7 @@ pub enum Outcome {
     Broken {
         error: Failure,
     },
-    /// Neither side has a catalog, or the node itself could not be read.
+    /// Neither side has a catalog, or too little is known to judge the node.
     Unknown {
         error: Failure,
     },
@@ -72,18 +76,54 @@ pub struct Comparison<'a> {
     pub depth: Depth,
 }
 
+struct Verdict {
+    /// None for a node that stays the same.
+    outcome: Option<Outcome>,
+    has_certificate: bool,
+    stand_ins: Effect,
+}
+
+/// What stand-ins for encrypted values do to a node's result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effect {
+    None,
+    /// There is no private key to find out with.
+    Unchecked,
+    Misleading,
+}
+
 impl Comparison<'_> {
     pub fn run(&self, batch: &Batch) -> Result<Report> {
-        let (mut groups, mut uncertified) = (Map::<Outcome, Vec<Str>>::default(), 0);
-        let (mut unchanged, warnings) = (0, Warnings::default());
+        let (mut groups, warnings) = (Map::<Outcome, Vec<Str>>::default(), Warnings::default());
+        let (mut uncertified, mut unchecked, mut misled, mut doubtful) = (0, 0, 0, Vec::new());
         let compare = |known: &KnownNode| self.compare(known, &warnings);
-        batch.run(compare, |known, (outcome, has_certificate)| {
+        batch.run(compare, |known, Verdict { outcome, has_certificate, stand_ins }| {
             uncertified += usize::from(!has_certificate);
+            unchecked += usize::from(stand_ins == Effect::Unchecked);
+            misled += usize::from(stand_ins == Effect::Misleading);
             match outcome {
                 Some(outcome) => groups.entry(outcome).or_default().push(known.name.clone()),
-                None => unchanged += 1,
+                None if !has_certificate => doubtful.push(known.name.clone()),
+                None => {}
             }
         })?;
+        let mut caveats = Vec::from_iter(self.sides.missing_extensions(uncertified));
+        if !caveats.is_empty() && !doubtful.is_empty() {
+            groups.insert(Outcome::unknown("the code reads certificate extensions, which are not known"), doubtful);
+        }
+        if unchecked > 0 {
+            let nodes = count(unchecked, "node");
+            caveats
+                .push(format!("stand-ins replace the encrypted values of {nodes}, with no key to check their effect"));
+        }
+        if misled > 0 {
+            let nodes = count(misled, "node");
+            caveats.push(format!(
+                "stand-ins give another result for {nodes}, so the real one is shown, with fewer values"
+            ));
+        }
+        caveats.extend(self.sides.caveats(batch));
+        let unchanged = batch.nodes.len() - groups.values().map(Vec::len).sum::<usize>();
         let groups = groups.into_iter().map(|(outcome, nodes)| Group { nodes, outcome });
         Ok(Report {
             version: 1,
@@ -91,26 +131,64 @@ impl Comparison<'_> {
             new: self.sides.new.label.clone(),
             nodes: batch.nodes.len(),
             unchanged,
-            caveats: self.sides.caveats(batch, uncertified),
+            caveats,
             groups: groups.sorted_by_key(|it| (it.outcome.rank(), std::cmp::Reverse(it.nodes.len()))).collect(),
         })
     }
 
-    /// What differs for a node, if anything, and whether its certificate is known.
-    fn compare(&self, known: &KnownNode, warnings: &Warnings) -> (Option<Outcome>, bool) {
+    /// Stand-ins give what is shown. Where the private key is at hand, the real values tell whether that is true.
+    fn compare(&self, known: &KnownNode, warnings: &Warnings) -> Verdict {
         let inputs = match self.fleet.inputs(known) {
             Ok(inputs) => inputs,
-            Err(error) => return (Some(Outcome::Unknown { error: format!("{error:#}").into() }), true),
+            Err(error) => {
+                let outcome = Some(Outcome::unknown(format!("{error:#}")));
+                return Verdict { outcome, has_certificate: true, stand_ins: Effect::None };
+            }
         };
-        let [old, new] = self.sides.build(&known.name, &inputs, self.fleet, warnings);
-        let normalizer = Normalizer::new(&known.name, [&old, &new]);
+        let (name, is_recorded) = (known.name.as_str(), self.sides.old.is_recorded());
+        let verdict = |outcome, stand_ins| Verdict { outcome, has_certificate: inputs.has_certificate(), stand_ins };
+        let previews = self.sides.build(name, &inputs, self.fleet, Pass::Preview(warnings));
+        if !previews.iter().any(|built| built.stand_ins.were_used.get()) {
+            return verdict(self.outcome(name, &previews, None), Effect::None);
+        }
+        let real = self.sides.build(name, &inputs, self.fleet, Pass::Decrypted);
+        let is_wrong_key = |built: &Built| built.error().is_some_and(|it| matches!(it.fault, Fault::Ciphertext));
+        if real.iter().filter_map(Built::error).any(lacks_key) || real.iter().all(is_wrong_key) {
+            let tested = previews.iter().rev().find_map(|built| Some((built, built.stand_ins.tested_at.get()?)));
+            let outcome = match (self.outcome(name, &previews, None), tested) {
+                _ if is_recorded => {
+                    Some(Outcome::unknown("its catalog holds secrets, and there is no key to them here"))
+                }
+                (None, Some((built, at))) => {
+                    let at = place(at, built.root.as_deref().unwrap_or(Path::new("")));
+                    Some(Outcome::unknown(format!("{at} tests an encrypted value, for which there is only a stand-in")))
+                }
+                (outcome, _) => outcome,
+            };
+            return verdict(outcome, Effect::Unchecked);
+        }
+        let truth = self.outcome(name, &real, Some(&previews));
+        let Some(Outcome::Changed(changes)) = truth.as_ref().filter(|_| !is_recorded) else {
+            return verdict(truth, Effect::None);
+        };
+        match self.outcome(name, &previews, None) {
+            Some(Outcome::Changed(shown)) if shown.is_like(changes) => {
+                verdict(Some(Outcome::Changed(shown)), Effect::None)
+            }
+            _ => verdict(truth, Effect::Misleading),
+        }
+    }
+
+    /// What differs, if anything. Where the builds hold decrypted values, `twins` are the same with stand-ins.
+    fn outcome(&self, name: &str, [old, new]: &[Built; 2], twins: Option<&[Built; 2]>) -> Option<Outcome> {
+        let normalizer = Normalizer::new(name, [old, new], twins);
         let failure = |error| Failure::new(error, &normalizer);
-        let outcome = match (&old.compiled, &new.compiled) {
+        match (&old.compiled, &new.compiled) {
             (Ok(before), Ok(after)) => {
-                let crosses_dialects = self.sides.cross_dialects([&old, &new]);
+                let crosses_dialects = self.sides.cross_dialects([old, new]);
                 Changes::between(
                     [before, after],
-                    [&old, &new],
+                    [old, new],
                     &normalizer,
                     Scope { depth: self.depth, crosses_dialects },
                 )
@@ -120,12 +198,15 @@ impl Comparison<'_> {
             (Err(error), Ok(_)) if self.sides.old.is_recorded() => Some(Outcome::Unknown { error: failure(error) }),
             (Err(error), Ok(_)) => Some(Outcome::Mended { error: failure(error) }),
             (Err(before), Err(error)) => Some(Outcome::Unknown { error: failure(error).after(failure(before)) }),
-        };
-        (outcome, inputs.has_certificate())
+        }
     }
 }
 
 impl Outcome {
+    fn unknown(reason: impl Into<String>) -> Self {
+        Self::Unknown { error: reason.into().into() }
+    }
+
     fn rank(&self) -> u8 {
         match self {
             Self::Broken { .. } => 0,

@@ -2,29 +2,44 @@
 
 use std::cell::OnceCell;
 
+use itertools::Itertools;
+use kukla_compiler::hiera;
 use kukla_model::Value;
 use kukla_model::catalog::Resource;
 
 use super::side::Built;
-use crate::redaction::Redactor;
+use crate::redaction::{Redactor, Twins};
 
 pub struct Normalizer<'a> {
     node: &'a str,
     builds: [&'a Built; 2],
+    /// Where `builds` hold decrypted values: the same with stand-ins.
+    twins: Option<&'a [Built; 2]>,
     /// Most nodes have nothing to show, and need none.
     redactor: OnceCell<Redactor>,
 }
 
 impl<'a> Normalizer<'a> {
-    pub fn new(node: &'a str, builds: [&'a Built; 2]) -> Self {
-        Self { node, builds, redactor: OnceCell::new() }
+    pub fn new(node: &'a str, builds: [&'a Built; 2], twins: Option<&'a [Built; 2]>) -> Self {
+        Self { node, builds, twins, redactor: OnceCell::new() }
     }
 
     pub fn redactor(&self) -> &Redactor {
         self.redactor.get_or_init(|| {
-            let compiled = self.builds.iter().filter_map(|built| built.compiled.as_ref().ok());
-            let resources = compiled.flat_map(|compiled| compiled.catalog.resources.iter().chain(&compiled.exports));
-            Redactor::new(resources, self.builds.iter().filter_map(|built| built.environment.as_ref()))
+            let resources = self.builds.iter().flat_map(|built| built.resources()).collect_vec();
+            let redactor = Redactor::new(resources.iter().copied());
+            let Some(twins) = self.twins else { return redactor };
+            let (mut plain, mut pairs) = (Vec::new(), Vec::new());
+            for (built, twin) in self.builds.iter().zip(twins) {
+                if let Some(environment) = &built.environment {
+                    plain.extend(hiera::decrypted(environment));
+                    pairs.push(Twins {
+                        decrypted: built.resources().collect(),
+                        with_stand_ins: twin.resources().collect(),
+                    });
+                }
+            }
+            redactor.after_decryption(&resources, &plain, &pairs)
         })
     }
 

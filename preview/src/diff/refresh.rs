@@ -1,6 +1,9 @@
 //! Follows changes along `notify`, `subscribe` and containment, as an agent's events would go.
 
+use std::path::Path;
+
 use kukla_agent::transaction::Id;
+use kukla_compiler::values::text;
 use kukla_model::Set;
 use kukla_model::catalog::{Catalog, Resource, reference};
 
@@ -23,7 +26,13 @@ pub fn refreshed<'a>(catalog: &'a Catalog, touched: &[(&Resource, Verb)]) -> Vec
     for relationship in structure.relationships().into_iter().filter(|it| it.refreshes) {
         subscribers[relationship.first].push(relationship.second);
     }
-    let sources = touched.iter().filter_map(|(resource, _)| changed_by(resource, &structure));
+    let sources = touched.iter().filter_map(|&(resource, verb)| {
+        let purger = || {
+            purged_by(resource, &structure)
+                .filter(|&id| verb == Verb::Removed && !is_set(&structure.index[id], "noop", true))
+        };
+        changed_by(resource, &structure).or_else(purger)
+    });
     let mut events: Set<Event> = sources.map(Event::Leaves).collect();
     let mut next = 0;
     while let Some(&event) = events.get_index(next) {
@@ -55,6 +64,21 @@ fn changed_by(resource: &Resource, structure: &Structure) -> Option<Id> {
     let id = structure.index.find(&resource.reference())?;
     let is_idle = is_set(resource, "noop", true) || is_set(resource, "refreshonly", true);
     (!is_idle && !structure.is_container(id) && resource.type_name != "Anchor").then_some(id)
+}
+
+/// What deletes a thing that is no longer managed: the nearest managed folder, or `resources` for its type.
+fn purged_by(removed: &Resource, structure: &Structure) -> Option<Id> {
+    let purges = |id: &Id| is_set(&structure.index[*id], "purge", true);
+    if !["File", "Concat_file"].contains(&removed.type_name.as_str()) {
+        return structure.index.find(&reference("Resources", &removed.type_name.to_lowercase())).filter(purges);
+    }
+    let path = Path::new(texts(removed, "path").next().unwrap_or(&removed.title));
+    let managed = |path: &Path| structure.index.find(&reference("File", path.to_str()?));
+    let (depth, id) = path.ancestors().enumerate().find_map(|(depth, path)| Some((depth, managed(path)?)))?;
+    let folder = &structure.index[id];
+    let limit = folder.parameters.get("recurselimit").and_then(|limit| text(limit).parse::<usize>().ok());
+    let recurses = is_set(folder, "recurse", true) || texts(folder, "recurse").any(|how| how == "inf");
+    Some(id).filter(|id| purges(id) && recurses && depth > 0 && limit.is_none_or(|limit| depth <= limit))
 }
 
 /// A fragment does nothing itself: the agent joins it into the file that has its target as a name, a path or its tag.

@@ -7,13 +7,15 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 use itertools::Itertools;
 use kukla_compiler::loader::{Entry, Environment, Site};
-use kukla_compiler::{Compiled, Options, compile};
+use kukla_compiler::{Compiled, Error, Options, StandIns, compile};
+use kukla_model::catalog::Resource;
 use kukla_model::settings::{Dialect, Settings};
 use kukla_model::{Set, Str};
-use kukla_system::disk;
 
-use super::place::{Place, has_code, working_folder};
-use crate::inputs::{Batch, Classified, Fleet, NodeInputs, Warnings, data_files, missing_extensions};
+use super::recorded;
+use crate::inputs::{
+    Batch, Classified, Fleet, NodeInputs, Place, Warnings, data_files, missing_extensions, require_site, working_folder,
+};
 use crate::text::count;
 
 const WORKING: &str = "the working folder";
@@ -56,6 +58,29 @@ pub struct Built {
     pub environment: Option<Arc<Environment>>,
     /// The folder whose name means nothing to the comparison.
     pub root: Option<PathBuf>,
+    pub stand_ins: StandIns,
+}
+
+#[derive(Clone, Copy)]
+pub enum Pass<'a> {
+    /// With stand-ins. Only the new side's warnings are shown.
+    Preview(&'a Warnings),
+    Decrypted,
+}
+
+impl Built {
+    fn without_code(compiled: Result<Compiled>, root: Option<PathBuf>) -> Self {
+        Self { compiled, environment: None, root, stand_ins: StandIns::default() }
+    }
+
+    /// With the exports.
+    pub fn resources(&self) -> impl Iterator<Item = &Resource> {
+        self.compiled.iter().flat_map(|compiled| compiled.catalog.resources.iter().chain(&compiled.exports))
+    }
+
+    pub fn error(&self) -> Option<&Error> {
+        self.compiled.as_ref().err()?.downcast_ref()
+    }
 }
 
 impl Sides {
@@ -64,21 +89,18 @@ impl Sides {
         let working = working_folder(settings)?;
         let named = |name| Place::named(name, &working, settings).map(|place| (name, place));
         let is_confdir = |places: &[&Place]| places.iter().any(|place| place.is_confdir(&working, settings));
+        let own = || {
+            let place = Place::own(&working, settings);
+            (if place.folder().is_some() { WORKING } else { CONFIGURED }, place)
+        };
         if let Some(catalogs) = request.catalogs {
-            let (label, place) = request.old.map_or(Ok((CONFIGURED, Place::Configured(None))), named)?;
+            let (label, place) = request.old.map_or_else(|| Ok(own()), named)?;
             let is_confdir = is_confdir(&[&place]);
             let source = Source::Catalogs(data_files(catalogs, &["json"])?);
             let old = Side { label: format!("the catalogs in {}", catalogs.display()), source };
             return Ok(Self { old, new: Side::of_code(label, place, is_confdir, upgrade_to, fleet)?, upgrade_to });
         }
         let here = || (WORKING, Place::Folder(working.clone()));
-        let own = || {
-            if has_code(&working) && !settings.is_flag("confdir") {
-                here()
-            } else {
-                (CONFIGURED, Place::Configured(None))
-            }
-        };
         let (old, new) = match (request.old, upgrade_to) {
             (Some(old), _) => (named(old)?, request.new.map_or_else(|| Ok(here()), named)?),
             (None, Some(_)) => (own(), own()),
@@ -100,11 +122,12 @@ impl Sides {
         }
     }
 
-    /// The classifier is asked once, unless each side has its own. Only the new side's warnings are shown.
-    pub(super) fn build(&self, name: &str, inputs: &NodeInputs, fleet: &Fleet, warnings: &Warnings) -> [Built; 2] {
+    /// The classifier is asked once, unless each side has its own.
+    pub(super) fn build(&self, name: &str, inputs: &NodeInputs, fleet: &Fleet, pass: Pass) -> [Built; 2] {
+        let warnings = if let Pass::Preview(warnings) = pass { Some(warnings) } else { None };
         let mut last: Option<(&Settings, Result<Classified>)> = None;
-        [(&self.old, None), (&self.new, Some(warnings))].map(|(side, warnings)| match &side.source {
-            Source::Catalogs(files) => Built { compiled: recorded(files, name), environment: None, root: None },
+        [(&self.old, None), (&self.new, warnings)].map(|(side, warnings)| match &side.source {
+            Source::Catalogs(files) => Built::without_code(recorded_in(files, name), None),
             Source::Code(code) => {
                 let settings: &Settings = code.site.settings();
                 let is_alike = |it: &Settings| {
@@ -113,15 +136,19 @@ impl Sides {
                 let known = last.take().filter(|(other, _)| is_alike(other));
                 let (_, classified) = last.insert(known.unwrap_or_else(|| (settings, inputs.classified(settings))));
                 let messages = |message: &_| warnings.iter().for_each(|warnings| warnings.note(message));
-                code.build(classified, Options { messages: Some(&messages), ..fleet.options() })
+                code.build(classified, Options { messages: Some(&messages), ..fleet.options() }, pass)
             }
         })
     }
 
-    pub(super) fn caveats(&self, batch: &Batch, uncertified: usize) -> Vec<String> {
+    pub(super) fn missing_extensions(&self, uncertified: usize) -> Option<String> {
+        let codes = [&self.new, &self.old].into_iter().filter_map(Side::code);
+        missing_extensions(&codes.flat_map(|code| code.site.loaded()).collect_vec(), uncertified)
+    }
+
+    pub(super) fn caveats(&self, batch: &Batch) -> Vec<String> {
         let codes: Vec<_> = [&self.new, &self.old].into_iter().filter_map(Side::code).collect();
-        let used: Vec<_> = codes.iter().flat_map(|code| code.site.loaded()).collect();
-        let mut caveats = Vec::from_iter(missing_extensions(&used, uncertified));
+        let mut caveats = Vec::new();
         let asked: Set<&Str> = batch.nodes.iter().map(|known| &known.name).collect();
         let left_out = self.old.recorded_nodes().filter(|name| !asked.contains(name)).count();
         if left_out > 0 {
@@ -146,20 +173,8 @@ impl Sides {
 
 impl Side {
     fn of_code(label: &str, place: Place, is_confdir: bool, dialect: Option<Dialect>, fleet: &Fleet) -> Result<Self> {
-        let mut flags = Vec::from_iter(dialect.map(|dialect| ("compatibility", dialect.as_str().to_owned())));
-        let mut root = None;
-        match place.folder() {
-            None => {}
-            Some(folder) if is_confdir => flags.push(("confdir", folder.display().to_string())),
-            Some(folder) if folder.join("environments").is_dir() => {
-                flags.push(("environmentpath", folder.join("environments").display().to_string()));
-            }
-            Some(folder) => root = Some(folder.to_owned()),
-        }
-        let mut site = Site::once(fleet.settings_with(&flags)?);
-        if let Some(root) = root {
-            site = site.rooted_at(root);
-        }
+        let flags = Vec::from_iter(dialect.map(|dialect| ("compatibility", dialect.as_str().to_owned())));
+        let site = place.site(is_confdir, flags, fleet)?;
         let label = dialect.map_or_else(|| label.to_owned(), |it| format!("{label} as Puppet {}", it.as_str()));
         let code = Code { site: site.unversioned(), place };
         Ok(Self { label, source: Source::Code(Box::new(code)) })
@@ -181,15 +196,17 @@ impl Side {
 }
 
 impl Code {
-    fn build(&self, classified: &Result<Classified>, options: Options) -> Built {
+    fn build(&self, classified: &Result<Classified>, options: Options, pass: Pass) -> Built {
         let mut root = self.place.folder().map(PathBuf::from);
         let classified = classified.as_ref().map_err(|error| anyhow!("{error:#}"));
         match classified.and_then(|it| Ok((self.environment(&it.environment)?, &it.node))) {
-            Err(error) => Built { compiled: Err(error), environment: None, root },
+            Err(error) => Built::without_code(Err(error), root),
             Ok((environment, node)) => {
                 root.get_or_insert_with(|| environment.root().into());
+                let stand_ins = StandIns::default();
+                let options = Options { stand_ins: matches!(pass, Pass::Preview(_)).then_some(&stand_ins), ..options };
                 let compiled = compile(&environment, node, options).map_err(anyhow::Error::from);
-                Built { compiled, environment: Some(environment), root }
+                Built { compiled, environment: Some(environment), root, stand_ins }
             }
         }
     }
@@ -202,23 +219,14 @@ impl Code {
             let mut paths = environment.modulepath().iter().chain([manifest]);
             let has_code = paths.any(|path| path.starts_with(folder) && environment.exists(path));
             ensure!(has_code, "with these settings, no manifest and no module is read from the folder to compare");
+        } else {
+            require_site(&environment)?;
         }
         Ok(environment)
     }
 }
 
-/// Puppet prints its log before a catalog, and its v4 route wraps one, as Puppet 3 always does.
-fn recorded(files: &BTreeMap<Str, PathBuf>, node: &str) -> Result<Compiled> {
+fn recorded_in(files: &BTreeMap<Str, PathBuf>, node: &str) -> Result<Compiled> {
     let path = files.get(node).context("the folder has no catalog for this node")?;
-    let text = disk::require(path)?;
-    let lines = text.trim_start_matches('\u{feff}').split_inclusive('\n');
-    let json: String = lines.skip_while(|line| !line.trim_start().starts_with('{')).collect();
-    let parse = || {
-        let mut data: serde_json::Value = serde_json::from_str(&json)?;
-        let wrapped = ["catalog", "data"].iter().find_map(|key| data.get_mut(key).map(serde_json::Value::take));
-        serde_json::from_value(wrapped.unwrap_or(data))
-    };
-    // serde quotes the value that it could not use, which may be a secret.
-    let catalog = parse().map_err(|_| anyhow!("{} is not a catalog in Puppet's JSON", path.display()))?;
-    Ok(Compiled { catalog, exports: Vec::new(), profile: None })
+    Ok(Compiled { catalog: recorded::read(path)?, exports: Vec::new(), profile: None })
 }

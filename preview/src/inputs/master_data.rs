@@ -6,6 +6,7 @@ use anyhow::{Result, anyhow};
 use kukla_compiler::Error;
 use kukla_compiler::inventory::{Export, Filter, Inventory};
 use kukla_compiler::loader::Environment;
+use kukla_compiler::node::Trusted;
 use kukla_compiler::source::Source;
 use kukla_master::store::{StandIn, Store, StoredFacts};
 use kukla_model::settings::Settings;
@@ -43,9 +44,14 @@ impl MasterData {
         self.store()?.map_or(Ok(None), |store| store.facts(node))
     }
 
-    /// Where there is a store, this machine is taken to be its master.
+    pub fn trusted(&self, node: &str) -> Result<Option<Trusted>> {
+        self.store()?.map_or(Ok(None), |store| store.trusted(node))
+    }
+
+    /// Unless they are given, this machine is taken to be the master.
     pub fn server_facts(&self) -> &Map<Str, Value> {
-        self.server_facts.get_or_init(kukla_agent::facts::of_server)
+        let given = &self.stand_in.server_facts;
+        if given.is_empty() { self.server_facts.get_or_init(kukla_agent::facts::of_server) } else { given }
     }
 
     fn inventory(&self, need: &str, section: &str) -> Result<Arc<dyn Inventory>, Error> {
@@ -88,12 +94,13 @@ pub fn missing_extensions(environments: &[Arc<Environment>], uncertified: usize)
     let ((path, line), nodes) = (readers.min()?, count(uncertified, "node"));
     Some(format!(
         "{path}:{line} reads certificate extensions, and those of {nodes} are not known, so the master's result may \
-         differ; give `extensions` in a file with `--inventory`"
+         differ; give `trusted` among the facts, or `extensions` in a file with `--inventory`"
     ))
 }
 
 fn reads_extensions(source: &Source) -> Option<usize> {
-    const SPELLINGS: [&str; 5] = [".extensions", "'extensions", "\"extensions", "[extensions", "(extensions"];
+    const SPELLINGS: [&str; 6] =
+        [":extensions", ".extensions", "'extensions", "\"extensions", "[extensions", "(extensions"];
     if !source.text.contains("trusted") || !source.text.contains("extensions") {
         return None;
     }

@@ -1,8 +1,11 @@
 //! The nodes that the offline commands work on, known as the master knows them: facts, certificate and classification.
 
 mod batch;
+mod checkout;
 mod facts;
 mod master_data;
+mod place;
+mod subject;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -11,9 +14,8 @@ use anyhow::{Context, Result};
 use kukla_compiler::Options;
 use kukla_compiler::classify::{Wanted, classify};
 use kukla_compiler::inventory::Inventory;
-use kukla_compiler::loader::{Environment, Site};
-use kukla_compiler::node::{Authentication, Node};
-use kukla_master::store::StandIn;
+use kukla_compiler::node::{Authentication, Node, Trusted};
+use kukla_master::store::{StandIn, trusted_from};
 use kukla_model::settings::Settings;
 use kukla_model::{Str, Value};
 
@@ -21,8 +23,11 @@ pub use batch::{Batch, Warnings};
 pub use facts::{KnownNode, Origin, data_files, parse_override};
 use master_data::MasterData;
 pub use master_data::missing_extensions;
+pub(crate) use place::{Place, require_site, working_folder};
+pub use subject::{Subject, lacks_key};
 
 /// What a person gives in place of the master's knowledge.
+#[derive(Default)]
 pub struct Given {
     /// A file of facts, or a folder with one for each node.
     pub facts: Option<PathBuf>,
@@ -60,24 +65,6 @@ impl Fleet {
         Ok(Self { settings: master_data.fitted(&settings)?, given, master_data })
     }
 
-    /// Runs a job on one node, and says on standard error what is known of the node and what is not.
-    pub fn work_on<T>(
-        &self,
-        name: &str,
-        job: impl FnOnce(&Arc<Environment>, &Node, Options) -> Result<T>,
-    ) -> Result<T> {
-        let inputs = self.inputs(&self.find(name)?)?;
-        tracing::info!("facts are from {}", inputs.origin);
-        let Classified { node, environment } = inputs.classified(&self.settings)?;
-        let environment = Site::once(self.settings.clone()).environment(&environment)?;
-        tracing::info!("{}", environment.describe_dialect());
-        let outcome = job(&environment, &node, self.options());
-        if let Some(warning) = missing_extensions(&[environment], usize::from(!inputs.has_certificate())) {
-            tracing::warn!("{warning}");
-        }
-        outcome
-    }
-
     /// The facts that flags give for a node, if they give any.
     pub fn given_facts(&self, name: &str) -> Result<Option<Value>> {
         if self.given.facts.is_none() {
@@ -91,27 +78,34 @@ impl Fleet {
 
     pub fn inputs(&self, known: &KnownNode) -> Result<NodeInputs> {
         let name = known.name.as_str();
-        let stored = match known.file {
-            None => self.master_data.stored_facts(name)?,
-            Some(_) if self.master_data.stand_in.extensions(name).is_some() => None,
-            // Only the extensions are wanted, and a compile that needs them is told that they are missing.
-            Some(_) => self.master_data.stored_facts(name).unwrap_or_default(),
-        };
+        let stored = if known.file.is_none() { self.master_data.stored_facts(name)? } else { None };
         let (facts, origin) = facts::load(known, stored.as_ref(), &self.settings)?;
-        let mut node = Node::local(name, facts::overridden(facts, &self.given.overrides)?);
-        let mut asks_for = self.settings.environment.clone();
-        if let Some(stored) = stored {
-            node.trusted = stored.trusted;
-            node.server_facts = self.master_data.server_facts().clone();
-            if known.file.is_none() && !self.settings.is_flag("environment") {
-                asks_for = stored.environment;
-            }
-        }
+        let mut node = self.node(name, facts::overridden(facts, &self.given.overrides)?);
+        let asks_for = match stored {
+            Some(stored) if !self.settings.is_flag("environment") => stored.environment,
+            _ => self.settings.environment.clone(),
+        };
+        // Puppet Server and PuppetDB keep `$trusted` among the facts. What a node sent to our store is only its word.
+        let saved = node.facts.get("trusted").filter(|it| known.file.is_some() && it.get("extensions").is_some());
+        let saved = saved.map(|it| Trusted { certname: name.into(), ..trusted_from(name, it) });
         if let Some(extensions) = self.master_data.stand_in.extensions(name) {
             node.trusted.authenticated = Authentication::Remote;
             node.trusted.extensions = extensions.clone();
+        } else if let Some(trusted) = self.master_data.trusted(name).unwrap_or_default().or(saved) {
+            // Where the store cannot be read, a compile that needs the extensions is told that they are missing.
+            node.trusted = trusted;
         }
         Ok(NodeInputs { node, asks_for, origin })
+    }
+
+    /// A machine that has told its facts itself, with all else that the master would know of it.
+    pub fn machine(&self, name: &str, facts: Value) -> Result<Node> {
+        let node = self.node(name, facts);
+        Ok(Node { trusted: self.master_data.trusted(name)?.unwrap_or(node.trusted), ..node })
+    }
+
+    fn node(&self, name: &str, facts: Value) -> Node {
+        Node { server_facts: self.master_data.server_facts().clone(), ..Node::local(name, facts) }
     }
 
     pub fn options<'a>(&self) -> Options<'a> {

@@ -99,6 +99,16 @@ fn refreshes_pass_through_commands_but_not_to_new_or_stopped_services() {
 }
 
 #[test]
+fn a_file_that_leaves_a_purged_folder_restarts_its_subscribers() {
+    let site = two_environments();
+    let folders = "file { '/sites': purge => true, recurse => true } ~> service { 'httpd': }
+        file { '/kept': recurse => true } ~> service { 'other': }";
+    site.write("environments/before/manifests/x.pp", &format!("{folders} file {{ ['/sites/a', '/kept/a']: }}"));
+    site.write(&format!("{CODE}/manifests/x.pp"), folders);
+    assert_eq!(diff(&site, &["--format=json"]).json()["groups"][0]["refreshed"], json!(["Service[httpd]"]));
+}
+
+#[test]
 fn no_format_shows_a_secret_or_runs_a_title() {
     let site = two_environments();
     edit(&site, "data/role/db.yaml", "correct-horse", "battery-staple");
@@ -209,6 +219,13 @@ fn a_catalog_that_puppet_compiled_is_the_same() {
         site.write("catalogs/db1.example.com.json", &puppet.run().exits(0).stdout);
         let against =
             || site.kukla(&["diff", "--against-catalogs=catalogs", "--facts=yaml/facts", "--exit-code"]).run();
+        against().exits(0).says("1 would stay the same");
+        // An agent's cache holds the catalog as Puppet reads it and writes it again.
+        let cache = "Puppet.initialize_settings; text = File.read(ARGV[0])[/^\\{.*/m]
+            puts Puppet::Resource::Catalog.convert_from(:json, text).render(:json)";
+        let mut ruby = Command::new("ruby");
+        let cached = ruby.args(["-rpuppet", "-e", cache]).arg(site.path("catalogs/db1.example.com.json")).run();
+        site.write("catalogs/db1.example.com.json", &cached.exits(0).says("Class[Main]").stdout);
         against().exits(0).says("1 would stay the same");
         edit(&site, "data/common.yaml", "time1", "time2");
         against().exits(1).says("+     server time2.example.com").never_says("correct-horse");

@@ -48,9 +48,37 @@ fn unknown_extensions_are_pointed_out_only_where_code_reads_them() {
     offline(&site, &["compile", "db1.example.com"]).exits(0).says(warning);
     offline(&site, &["lookup", "base::time_server", "--node=db1.example.com"]).exits(0).says(warning);
     offline(&site, &["compile", "--all"]).says(warning).says("4 nodes");
-    assert!(offline(&site, &["diff", ".", "."]).stdout.contains(warning));
+    let diff = || offline(&site, &["diff", ".", ".", "--exit-code", "--node=db*"]);
+    assert!(diff().exits(1).says("1 could not be compared").stdout.contains(warning));
+    site.write("facts/db1.example.com.yaml", "trusted: {extensions: {pp_zone: west}}");
+    diff().exits(0).never_says(warning);
+    offline(&site, &["compile", "db1.example.com"]).says("Notify[in west]");
     site.write("inventory.yaml", "extensions: {db1.example.com: {pp_zone: east}}");
     offline(&site, &["compile", "db1.example.com"]).says("Notify[in east]").never_says(warning);
+}
+
+#[test]
+fn the_server_s_facts_are_given_or_this_machine_s() {
+    let site = with_code("notify { \"from ${servername.length > 0} ${server_facts['servername']}.\": }");
+    offline(&site, &["compile", "db1.example.com"]).exits(0).says("Notify[from true ").never_says("true .]");
+    site.write("inventory.yaml", "server_facts: {servername: puppet.example.com}");
+    offline(&site, &["compile", "db1.example.com"]).says("Notify[from true puppet.example.com.]");
+}
+
+#[test]
+fn every_preview_finds_a_control_repository_and_fails_without_a_site() {
+    let (site, empty) = (shop(), Site::new(&[]));
+    let facts = format!("--facts={}", site.path("facts/db1.example.com.yaml").display());
+    let lines: [(&[&str], &str); 4] = [
+        (&["compile", "--all"], "5 resources"),
+        (&["compile", "db1.example.com", "--format=json"], "chrony"),
+        (&["explain", "db1.example.com", "File[/etc/issue]"], "is in the catalog"),
+        (&["graph", "db1.example.com"], "base"),
+    ];
+    for (line, expected) in lines {
+        empty.kukla(line).arg(&facts).current_dir(site.path(CODE)).run().exits(0).says(expected);
+        empty.kukla(line).arg(&facts).run().exits(1).says("there is no site");
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod compile;
 mod diff;
 mod graph;
 mod knowledge;
+mod secrets;
 
 use std::path::Path;
 

@@ -7,10 +7,12 @@ use kukla_model::{Hash, Str, Value};
 
 use super::pkcs7::PrivateKey;
 use super::{Format, data_file, not_found};
+use crate::error::Fault;
 use crate::hiera::Host;
 use crate::hiera::interpolate;
 use crate::loader::Environment;
 use crate::source::Source;
+use crate::values::secrets::stand_in;
 use crate::{Error, Result, bail, memo_table};
 
 memo_table!(
@@ -33,7 +35,7 @@ pub fn eyaml_lookup_key(host: &mut impl Host, key: &str, options: &Value) -> Res
 
 /// Decrypts a value's strings, then interpolates them.
 pub fn reveal(host: &mut impl Host, value: &Value, options: &Value) -> Result<Value> {
-    let plain = decrypt_value(host.environment(), value, options)?;
+    let plain = decrypt_value(host, value, options)?;
     interpolate(host, &plain)
 }
 
@@ -48,27 +50,30 @@ pub fn has_ciphertext(value: &Value) -> bool {
     }
 }
 
-pub fn decrypt_value(environment: &Environment, value: &Value, options: &Value) -> Result<Value> {
-    let decrypt = |value| decrypt_value(environment, value, options);
+pub fn decrypt_value(host: &mut impl Host, value: &Value, options: &Value) -> Result<Value> {
     Ok(match value {
-        Value::String(text) if has_ciphertext(value) => decrypt_text(environment, text, options)?.into(),
-        Value::Array(items) => items.iter().map(decrypt).collect::<Result<Vec<_>>>()?.into(),
-        Value::Hash(entries) => {
-            entries.iter().map(|(key, value)| Ok((key.clone(), decrypt(value)?))).collect::<Result<Hash>>()?.into()
+        Value::String(text) if has_ciphertext(value) => decrypt_text(host, text, options)?.into(),
+        Value::Array(items) => {
+            items.iter().map(|item| decrypt_value(host, item, options)).collect::<Result<Vec<_>>>()?.into()
         }
+        Value::Hash(entries) => entries
+            .iter()
+            .map(|(key, value)| Ok((key.clone(), decrypt_value(host, value, options)?)))
+            .collect::<Result<Hash>>()?
+            .into(),
         _ => value.clone(),
     })
 }
 
 /// One line end is dropped from the result, since a folded block adds one.
-fn decrypt_text(environment: &Environment, text: &str, options: &Value) -> Result<Str> {
+fn decrypt_text(host: &mut impl Host, text: &str, options: &Value) -> Result<Str> {
     let mut plain = String::new();
     let mut rest = text;
     while let Some((before, opened)) = rest.split_once("ENC[") {
         plain.push_str(before);
         match token(opened) {
             Some((method, encoded, after)) => {
-                plain.push_str(&decrypt_token(environment, method, encoded, options)?);
+                plain.push_str(&open_token(host, method, encoded, options)?);
                 rest = after;
             }
             None => {
@@ -93,15 +98,32 @@ fn token(opened: &str) -> Option<(Option<&str>, &str, &str)> {
     Some((method, encoded, after.strip_prefix(']')?))
 }
 
-/// An RSA operation takes as long as a small compile, so each secret is decrypted once per environment and key.
-fn decrypt_token(environment: &Environment, method: Option<&str>, encoded: &str, options: &Value) -> Result<Str> {
+/// The plain text, or its stand-in.
+fn open_token(host: &mut impl Host, method: Option<&str>, encoded: &str, options: &Value) -> Result<Str> {
     let method = method.or_else(|| options.get("encrypt_method")?.as_str()).unwrap_or("PKCS7");
     if !method.eq_ignore_ascii_case("PKCS7") {
-        bail!("the eyaml method `{method}` is not supported, only PKCS7");
+        let error = Error::new(format!("the eyaml method `{method}` is not supported, only PKCS7"));
+        return Err(error.of_kind(Fault::Ciphertext));
     }
-    let (origin, key) = private_key(environment, options)?;
-    environment.memo::<Plaintexts>(&(origin.clone(), Str::from(encoded)), || {
-        let envelope = base64::engine::general_purpose::STANDARD.decode(encoded.replace([' ', '\n'], ""));
+    let secrets = &mut host.hiera_mut().secrets;
+    if secrets.wants_stand_ins {
+        secrets.has_stand_ins = true;
+        return Ok(stand_in(unfolded(encoded).as_bytes()));
+    }
+    let (origin, key) = private_key(host.environment(), options).map_err(|error| error.of_kind(Fault::NoKey))?;
+    let plain = decrypt(host.environment(), &origin, &key, encoded).map_err(|it| it.of_kind(Fault::Ciphertext))?;
+    host.hiera_mut().secrets.decrypted.insert(plain.clone());
+    Ok(plain)
+}
+
+fn unfolded(encoded: &str) -> String {
+    encoded.replace([' ', '\n'], "")
+}
+
+/// An RSA operation takes as long as a small compile, so each secret is decrypted once per environment and key.
+fn decrypt(environment: &Environment, origin: &str, key: &PrivateKey, encoded: &str) -> Result<Str> {
+    environment.memo::<Plaintexts>(&(origin.to_owned(), Str::from(encoded)), || {
+        let envelope = base64::engine::general_purpose::STANDARD.decode(unfolded(encoded));
         let envelope = envelope.map_err(|_| Error::new("an eyaml value is not valid Base64"))?;
         let bytes = key.decrypt(&envelope).map_err(|error| error.note(format!("the key is {origin}")))?;
         let text = str::from_utf8(&bytes).map_err(|_| Error::new("an eyaml value is not UTF-8 text once decrypted"))?;

@@ -164,7 +164,7 @@ fn resolve(host: &mut impl Host, level: &Level, value: &Value) -> Result<Value> 
     match level.backend {
         Backend::Eyaml => {
             let options = interpolate_all(host, &level.options)?;
-            let plain = backend::decrypt_value(host.environment(), value, &options)?;
+            let plain = backend::decrypt_value(host, value, &options)?;
             interpolate_all(host, &plain)
         }
         _ => interpolate_all(host, value),

@@ -15,8 +15,10 @@ impl Type {
         self.inner_mismatch(value).unwrap_or_else(|| {
             let spelled_out = self.to_string();
             let expected = if spelled_out.len() > LONGEST_SHOWN { self.brief() } else { spelled_out };
-            // A bare string given for a `Sensitive` is still a secret.
-            let actual = if self.wants_secret() { value.type_name().into() } else { Self::describe(value) };
+            // A value of the wrong kind may be a secret, and its kind says enough. So may one given for a `Sensitive`.
+            let is_scalar = matches!(value, Value::String(_) | Value::Int(_) | Value::Float(_));
+            let is_withheld = self.wants_secret() || is_scalar && !self.takes_kind_of(value);
+            let actual = if is_withheld { value.type_name().into() } else { Self::describe(value) };
             format!("expects {expected}, got {actual}")
         })
     }
@@ -53,6 +55,18 @@ impl Type {
             }
             (Self::Struct(members), Value::Hash(entries)) => struct_mismatch(members, entries),
             _ => None,
+        }
+    }
+
+    /// Whether it is a type of some strings, for a string, or likewise for a number.
+    pub fn takes_kind_of(&self, value: &Value) -> bool {
+        match (self.resolved(), value) {
+            (Self::Optional(Some(inner)) | Self::NotUndef(Some(inner)), _) => inner.takes_kind_of(value),
+            (Self::Variant(members), _) => members.iter().any(|member| member.takes_kind_of(value)),
+            (Self::String(_) | Self::Literal(_) | Self::Enum { .. } | Self::Pattern(_), Value::String(_))
+            | (Self::Integer(_), Value::Int(_))
+            | (Self::Float(_), Value::Float(_)) => true,
+            _ => false,
         }
     }
 
