@@ -39,10 +39,12 @@ impl Place {
             let environment = Site::once(settings.clone()).environment(&settings.environment);
             environment.is_ok_and(|environment| require_site(&environment).is_ok())
         };
-        let is_here = has_code(working)
-            && !settings.confdir.canonicalize().is_ok_and(|confdir| confdir == working)
-            && !has_flag(&["codedir", "environmentpath", "manifest"])
-            && !(has_flag(&["confdir", "environment"]) && is_configured());
+        let is_confdir = || settings.confdir.canonicalize().is_ok_and(|confdir| confdir == working);
+        let names_another = || {
+            has_flag(&["codedir", "environmentpath", "manifest"])
+                || has_flag(&["confdir", "environment"]) && is_configured()
+        };
+        let is_here = has_code(working) && !is_confdir() && !names_another();
         if is_here { Self::Folder(working.into()) } else { Self::Configured(None) }
     }
 

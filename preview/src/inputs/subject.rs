@@ -33,7 +33,9 @@ impl Subject<'_> {
     /// Runs a job that needs no manifest.
     pub fn run<T>(&self, job: impl FnOnce(&Arc<Environment>, &Node, Options) -> Result<T>) -> Result<T> {
         let outcome = job(&self.environment, &self.node, self.fleet.options());
-        if let Some(warning) = missing_extensions(&[self.environment.clone()], usize::from(!self.has_certificate)) {
+        if let Some(warning) =
+            missing_extensions(std::slice::from_ref(&self.environment), usize::from(!self.has_certificate))
+        {
             tracing::warn!("{warning}");
         }
         outcome
