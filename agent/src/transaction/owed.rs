@@ -89,9 +89,8 @@ impl Transaction<'_> {
         if was_cut_short || self.owed.since.is_empty() {
             return;
         }
-        // A restart is safe to repeat. Any other refresh that fails is only reported, as in Puppet.
-        let must_restart = status.failed_to_restart && status.resource_type == "Service";
-        if !must_restart && !self.is_declared_noop(self.vertices[node].id) {
+        // A refresh that ran and failed is only reported, as in Puppet.
+        if !self.is_declared_noop(self.vertices[node].id) {
             self.owed.settle(&status.resource, self.system);
         }
         for reference in std::mem::take(&mut self.owed.tentative) {

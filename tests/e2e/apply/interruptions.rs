@@ -49,14 +49,14 @@ fn a_refresh_is_owed_from_before_its_change_unless_that_fails() {
 }
 
 #[test]
-fn a_restart_that_fails_is_tried_again() {
+fn a_restart_that_ran_and_failed_is_no_longer_owed() {
     let site = Site::new(&[]);
     let code = "file { '$ROOT/conf': content => '' }
         ~> service { 'app': provider => base, status => '/bin/true', restart => '/bin/rm $ROOT/running' }";
     apply(&site, code).run().exits(6);
     site.write("running", "");
-    apply(&site, code).run().exits(2);
     apply(&site, code).run().exits(0);
+    assert!(site.path("running").exists());
 }
 
 #[test]
