@@ -142,7 +142,8 @@ impl Watcher {
     /// Whether changes to `path` will be reported. One that does not exist is covered by the watch on its folder.
     fn watch(&mut self, path: &Path, narrow: impl FnOnce(&mut Watch)) -> bool {
         let Some(events) = &self.events else { return false };
-        let writes = if path.is_dir() { WatchMask::empty() } else { WatchMask::MODIFY };
+        // Manifests read `/dev/null` as an empty file, and the whole machine writes to it.
+        let writes = if path.is_file() { WatchMask::MODIFY } else { WatchMask::empty() };
         match events.watches().add(path, NAME_CHANGES | WatchMask::ATTRIB | writes) {
             Ok(descriptor) => {
                 narrow(
@@ -192,13 +193,24 @@ pub(super) fn age(time: SystemTime) -> Option<Duration> {
 
 fn stamp(path: &Path, interest: Interest) -> Option<Stamp> {
     let file = path.metadata().ok()?;
-    let version = (interest == Interest::Contents).then(|| (file.len(), file.ctime(), file.ctime_nsec()));
+    let version = (interest == Interest::Contents && (file.is_file() || file.is_dir()))
+        .then(|| (file.len(), file.ctime(), file.ctime_nsec()));
     Some(Stamp { identity: (file.dev(), file.ino()), version })
 }
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+
     use super::*;
+
+    #[test]
+    fn a_write_to_a_device_is_no_change() {
+        let mut watcher = Watcher::new();
+        watcher.observe(Path::new("/dev/null"), Interest::Contents);
+        std::fs::OpenOptions::new().write(true).open("/dev/null").unwrap().write_all(b"text").unwrap();
+        assert!(!watcher.has_changed());
+    }
 
     #[test]
     fn timestamps_stand_in_for_events() {
