@@ -48,7 +48,7 @@ fn the_fixture_has_exactly_the_faults_that_it_marks() {
 }
 
 #[test]
-pub fn findings_say_what_to_do_and_show_no_data() {
+fn findings_say_what_to_do_and_show_no_data() {
     let outcome = faulty(&[]).run().exits(1).never_says("hunter2").never_says("8080");
     let outcome = outcome.says("move it to apache/manifests/init.pp, or rename it to `apache::apache`");
     let outcome = outcome.says("did you mean `web::vhost`?").says("did you mean `web::port`?").says("write `'0644'`");

@@ -3,6 +3,7 @@
 use kukla_compiler::source::Span;
 use kukla_compiler::syntax::ast::{Expr, ExprKind, Parameter, Program, Template};
 use kukla_model::Str;
+use kukla_model::names::split_last;
 
 #[derive(Clone, Copy, Default)]
 pub struct Body<'a> {
@@ -66,7 +67,7 @@ impl<'a> Body<'a> {
     pub fn namespaces(&self) -> Vec<Str> {
         let own = match self.owner {
             Owner::Class { name, .. } => Some(name.as_str()),
-            Owner::Define(name) => name.rsplit_once("::").map(|(outer, _)| outer),
+            Owner::Define(name) => split_last(name).map(|(outer, _)| outer),
             _ => None,
         };
         let searches = self.expressions().filter(|expr| calls(expr, &["search"]));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kukla_model::Str;
 use kukla_model::catalog::capitalize_segments;
-use kukla_model::names::unrooted;
+use kukla_model::names::{split_last, unrooted};
 use kukla_model::schema::{self, Schema, TitleValues};
 use smallvec::SmallVec;
 
@@ -144,7 +144,7 @@ impl Builder {
         });
         if matches!(self.types[id].definition, Definition::Unknown) {
             if let Definition::Defined(define) = &definition {
-                let namespace = define.name.rsplit_once("::").map_or("", |(namespace, _)| namespace);
+                let namespace = split_last(&define.name).map_or("", |(namespace, _)| namespace);
                 self.types[id].owner = Some(self.add_owner(namespace.into(), define.module.clone(), None));
             }
             self.types[id].definition = definition;

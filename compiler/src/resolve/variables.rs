@@ -4,6 +4,7 @@
 //! one, and one pass is enough. The variables of nested lambdas form a stack, whose positions are known here.
 
 use kukla_model::Value;
+use kukla_model::names::split_last;
 
 use super::{Expr, Kind, Lambda, Name, Operation, Operator, Parameter, Qualified, Resolver, Slots, Variable};
 use crate::source::Span;
@@ -31,7 +32,7 @@ impl Variables {
 impl Resolver<'_> {
     pub(super) fn variable(&self, written: &str) -> Variable {
         let unrooted = written.strip_prefix("::");
-        if let Some((class, variable)) = unrooted.unwrap_or(written).rsplit_once("::") {
+        if let Some((class, variable)) = split_last(unrooted.unwrap_or(written)) {
             let [class, variable] = [class, variable].map(|part| self.names.intern(part));
             return Variable::Qualified(Box::new(Qualified { class, variable, written: written.into() }));
         }

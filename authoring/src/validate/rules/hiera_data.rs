@@ -8,6 +8,7 @@ use kukla_compiler::Error;
 use kukla_compiler::error::Severity;
 use kukla_compiler::hiera::{Format, LayerName, holdings};
 use kukla_compiler::source::{Source, Span};
+use kukla_model::names::split_last;
 use kukla_model::{Value, yaml};
 
 use super::Rule;
@@ -66,7 +67,7 @@ fn yaml_data(check: &mut Check) {
 
 /// Only ever a warning, since `lookup` may ask for any key.
 fn idle_key(check: &Check, key: &str) -> Option<Error> {
-    let (name, _) = key.rsplit_once("::")?;
+    let (name, _) = split_last(key)?;
     let class = check.class(name).ok()??;
     let keys = class.parameters.iter().map(|parameter| format!("{}::{}", class.name, parameter.name));
     if keys.clone().any(|known| known == key) || check.survey.usage.is_looked_up(key) {

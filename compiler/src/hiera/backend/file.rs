@@ -5,6 +5,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use kukla_model::names::split_last;
 use kukla_model::settings::Dialect;
 use kukla_model::yaml::{self, Document, Foreign};
 use kukla_model::{Map, Set, Str, Value};
@@ -81,7 +82,7 @@ impl Data {
                 entry.span = Some(Span::new(range.start, range.end));
             }
         }
-        let namespaces = entries.keys().filter_map(|key| Some(key.rsplit_once("::")?.0.into())).collect();
+        let namespaces = entries.keys().filter_map(|key| Some(split_last(key)?.0.into())).collect();
         Self { whole, entries, namespaces, source }
     }
 

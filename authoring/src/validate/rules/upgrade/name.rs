@@ -4,7 +4,7 @@ use kukla_compiler::Error;
 use kukla_compiler::loader::Kind;
 use kukla_compiler::source::Span;
 use kukla_compiler::syntax::ast::Expr;
-use kukla_model::names::unrooted;
+use kukla_model::names::{split_last, unrooted};
 
 use crate::validate::body::variable;
 use crate::validate::check::Check;
@@ -28,7 +28,7 @@ fn expression(check: &mut Check, expr: &Expr) {
     for used in uses(expr) {
         definition(check, &used);
     }
-    if let Some((class, name)) = variable(expr).and_then(|name| name.rsplit_once("::")) {
+    if let Some((class, name)) = variable(expr).and_then(|name| split_last(name)) {
         qualified_variable(check, class, name, expr.span);
     }
 }
