@@ -2,7 +2,7 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    if let Err(failure) = kukla_ruby::erb::Template::parse(text, kukla_model::settings::Dialect::Seven) {
+    if let Err(failure) = kukla_ruby::interpreter::Template::parse(text, kukla_model::settings::Dialect::Seven) {
         assert!(failure.offset <= text.len());
     }
 });

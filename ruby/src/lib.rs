@@ -1,8 +1,8 @@
-//! The ERB interpreter and the Ruby worker processes.
+//! The Ruby interpreter and the Ruby worker processes.
 
-pub mod erb;
 pub mod format;
 mod host;
+pub mod interpreter;
 pub mod question;
 pub mod undef;
 pub mod worker;

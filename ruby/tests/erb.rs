@@ -11,7 +11,7 @@ use std::time::Duration;
 use kukla_model::regex::{self, Regex};
 use kukla_model::settings::Dialect;
 use kukla_model::{Map, Str, Value};
-use kukla_ruby::erb::{Failure, Fault, Template};
+use kukla_ruby::interpreter::{Failure, Fault, Template};
 use kukla_ruby::question::{CallQuestion, Question, ScopeQuestion};
 use kukla_ruby::worker::{Config, Pool};
 use kukla_ruby::{Host, HostError};

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use kukla_ruby::erb::Template;
+use kukla_ruby::interpreter::Template;
 
 use crate::support::{Run, Site, real_modules, require};
 

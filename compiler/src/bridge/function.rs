@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kukla_model::{Str, Value};
-use kukla_ruby::erb;
+use kukla_ruby::interpreter;
 use kukla_ruby::question::Place;
 use kukla_ruby::worker::{Plugin, Request, WorkerError};
 
@@ -18,7 +18,7 @@ pub(super) struct Function {
     /// Whether it overrides `call`, and so may change its arguments before they are matched.
     dispatches_itself: bool,
     /// Or else why only Ruby can run it.
-    interpreted: Result<erb::Function, String>,
+    interpreted: Result<interpreter::Function, String>,
 }
 
 memo_table!(Functions: Str => Arc<Function>);
@@ -98,7 +98,7 @@ impl<C: Compile> Call<'_, C> {
             Ok(Arc::new(Function {
                 dispatches_itself: description.dispatches_itself,
                 signatures: Signatures::resolve(self.host.compile, name, description)?,
-                interpreted: erb::Function::parse(&source.text),
+                interpreted: interpreter::Function::parse(&source.text),
             }))
         })
     }

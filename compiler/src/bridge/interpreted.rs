@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use kukla_ruby::erb::{Failure, Fault};
+use kukla_ruby::interpreter::{Failure, Fault};
 
 use super::from_host;
 use crate::Error;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kukla_model::settings::Dialect;
 use kukla_model::{Str, Value};
-use kukla_ruby::erb::{Failure, LegacyFunction, Returned};
+use kukla_ruby::interpreter::{Failure, LegacyFunction, Returned};
 use kukla_ruby::worker::{Plugin, Request};
 
 use super::function::{Call, write_back};

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use kukla_model::settings::Dialect;
 use kukla_model::{Str, Value};
-use kukla_ruby::erb::{self, Failure, Fault, Template};
+use kukla_ruby::interpreter::{self, Failure, Fault, Template};
 
 use super::interpreted::{Attempts, Refusal, Stopped};
 use super::{Code, Compile, CompileHost, explain};
@@ -89,7 +89,7 @@ impl Erb {
     }
 
     fn new(source: Arc<Source>, dialect: Dialect) -> Self {
-        let methods = erb::defined_methods(&source.text, dialect);
+        let methods = interpreter::defined_methods(&source.text, dialect);
         Self {
             parsed: Template::parse(&source.text, dialect),
             attempts: Attempts::new(source),
@@ -114,7 +114,8 @@ impl Erb {
         }
         let environment = Arc::clone(compile.environment());
         let definers = &mut compile.ruby().definers;
-        let called = self.called.get_or_init(|| erb::called_methods(&self.attempts.source.text, environment.dialect()));
+        let called =
+            self.called.get_or_init(|| interpreter::called_methods(&self.attempts.source.text, environment.dialect()));
         for (definer, ran_in_ruby) in definers.iter() {
             let is_borrowed = |name: &&Str| called.contains(name) && !self.methods.contains(name);
             let Some(name) = definer.methods.iter().find(is_borrowed) else { continue };

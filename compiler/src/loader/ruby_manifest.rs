@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kukla_model::Str;
 use kukla_model::names::unrooted;
-use kukla_ruby::erb::{DefinitionKind, Manifest};
+use kukla_ruby::interpreter::{DefinitionKind, Manifest};
 
 use super::Environment;
 use crate::source::{Source, Span};

@@ -3,7 +3,7 @@
 use kukla_compiler::Error;
 use kukla_compiler::source::Span;
 use kukla_compiler::syntax::ast::Expr;
-use kukla_ruby::erb::{Template, syntax_error};
+use kukla_ruby::interpreter::{Template, syntax_error};
 
 use super::Rule;
 use crate::validate::body::{calls, literal_text};

@@ -1,0 +1,237 @@
+//! Lowers calls, blocks and method definitions.
+
+use kukla_model::Str;
+use ruby_prism::{ArgumentsNode, CallNode, ConstantList, DefNode, Node as Syntax, YieldNode};
+
+use super::literal::constant_path;
+use super::{Lowered, Lowerer, name};
+use crate::interpreter::class::Class;
+use crate::interpreter::methods::{self, Method};
+use crate::interpreter::split::{APPEND_TEXT, OUTPUT};
+use crate::interpreter::tree::{Call, Callee, CodeKind, Node, Parameters, Role, Target};
+
+impl Lowerer<'_> {
+    pub(super) fn call(&mut self, call: &CallNode<'_>) -> Lowered {
+        let (method, receiver) = (name(&call.name()), call.receiver());
+        let may_be_raw = self.raw_digest_place == Some(extent(&call.location()));
+        let at = call.message_loc().map_or(self.at, |message| message.start());
+        let output = receiver.as_ref().and_then(Syntax::as_local_variable_read_node);
+        if output.is_some_and(|variable| variable.name().as_slice() == OUTPUT.as_bytes()) {
+            return self.output(&method, call);
+        }
+        let path = self.known_receiver(receiver.as_ref(), &method);
+        if let Some(block) = call.block().and_then(|block| block.as_block_node())
+            && (receiver.is_none() && (method == "lambda" || method == "proc")
+                || method == "new" && path.as_deref() == Some("Proc"))
+        {
+            let kind = if method == "lambda" { CodeKind::Lambda } else { CodeKind::Block };
+            return self.closure(kind, &block.locals(), block.parameters(), block.body());
+        }
+        if self.role == Role::Function && call.is_variable_call() && method == "closure_scope" {
+            return Ok(Node::ClosureScope);
+        }
+        let mut arguments = Vec::new();
+        let callee = match (path, receiver) {
+            (Some(path), _) if path == "scope" && method.starts_with("function_") => {
+                arguments.push(Node::String(method["function_".len()..].into()));
+                Callee::Function(self.function("scope.function_")?)
+            }
+            (Some(path), _) if methods::function(&format!("{path}.{method}")).is_some() || !is_value(&path) => {
+                Callee::Function(self.function(&format!("{path}.{method}"))?)
+            }
+            (_, Some(receiver)) => {
+                let receiver = self.node(&receiver)?;
+                self.at = at;
+                let callee = if call.is_safe_navigation() { Callee::MethodUnlessNil } else { Callee::Method };
+                callee(receiver, self.method(&method)?)
+            }
+            (_, None) => self.own_method(method, call.is_variable_call()),
+        };
+        if let Callee::Function(function) = callee {
+            if !function.suits(self.role) || function.name.ends_with(".digest") && !may_be_raw {
+                return Err(self.refuse(format!("the method `{}`", function.name)));
+            }
+            let argument = call.arguments().filter(|_| function.takes_raw_digest());
+            self.raw_digest_place = argument.map(|argument| extent(&argument.location()));
+        }
+        let has_keywords = call.arguments().is_some_and(|arguments| arguments.is_contains_keywords());
+        arguments.extend(self.arguments(call.arguments())?);
+        let block = call.block().map(|block| self.block(&block)).transpose()?;
+        self.check_library(&callee, &arguments)?;
+        Ok(Node::Call(Box::new(Call { callee, arguments, has_keywords, block, at })))
+    }
+
+    /// The receiver, where it is known from the source. In a legacy function `self` is the scope.
+    fn known_receiver(&self, receiver: Option<&Syntax<'_>>, method: &str) -> Option<Str> {
+        let is_legacy = self.role == Role::LegacyFunction;
+        let is_of_scope = || method.starts_with("function_") || methods::function(&format!("scope.{method}")).is_some();
+        match receiver {
+            None => (is_legacy && is_of_scope()).then(|| "scope".into()),
+            Some(receiver) if is_legacy && receiver.as_self_node().is_some() => Some("scope".into()),
+            Some(receiver) if is_legacy => {
+                let part = receiver.as_call_node().filter(|call| {
+                    call.receiver().is_none_or(|inner| inner.as_self_node().is_some()) && call.arguments().is_none()
+                });
+                match part.map(|call| name(&call.name())).as_deref() {
+                    Some(part @ ("catalog" | "resource")) => Some(format!("scope.{part}").into()),
+                    _ => written_receiver(receiver).filter(|path| !path.starts_with("scope")),
+                }
+            }
+            Some(receiver) => written_receiver(receiver),
+        }
+    }
+
+    pub(super) fn arguments(&mut self, arguments: Option<ArgumentsNode<'_>>) -> Lowered<Vec<Node>> {
+        arguments.map_or(Ok(Vec::new()), |arguments| self.list(&arguments.arguments()))
+    }
+
+    pub(super) fn method(&self, name: &str) -> Lowered<&'static Method> {
+        methods::method(name).ok_or_else(|| self.refuse(format!("the method `{name}`")))
+    }
+
+    fn function(&self, path: &str) -> Lowered<&'static Method> {
+        methods::function(path).ok_or_else(|| self.refuse(format!("the method `{path}`")))
+    }
+
+    fn own_method(&mut self, name: Str, may_be_variable: bool) -> Callee {
+        if let Some(function) = methods::function(&name) {
+            return Callee::Function(function);
+        }
+        let index = self.definitions.insert_full(name).0;
+        let uses = if may_be_variable { &mut self.bare_names } else { &mut self.awaited };
+        uses.push((index, self.at));
+        Callee::Defined(index)
+    }
+
+    /// Most libraries add methods to the core classes, so only those that are known may be required.
+    fn check_library(&self, callee: &Callee, arguments: &[Node]) -> Lowered<()> {
+        match (callee, arguments) {
+            (Callee::Function(function), [Node::String(library) | Node::FrozenString(library)])
+                if function.name == "require" =>
+            {
+                let is_known = methods::LIBRARIES.contains(&library.as_str());
+                if is_known { Ok(()) } else { Err(self.refuse(format!("the library `{library}`"))) }
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn output(&mut self, method: &str, call: &CallNode<'_>) -> Lowered {
+        let arguments: Vec<_> = call.arguments().iter().flat_map(|arguments| arguments.arguments().iter()).collect();
+        match (method, arguments.as_slice()) {
+            (APPEND_TEXT, [number]) => {
+                if let Node::Int(number) = self.node(number)?
+                    && let Some(text) = self.texts.get(number as usize)
+                {
+                    return Ok(Node::Text(text.clone()));
+                }
+            }
+            ("<<", [argument]) => {
+                if let Some(to_s) = argument.as_call_node()
+                    && to_s.name().as_slice() == b"to_s"
+                    && to_s.arguments().is_none()
+                    && let Some(value) = to_s.receiver()
+                {
+                    return Ok(Node::Insert(self.boxed(&value)?));
+                }
+            }
+            _ => {}
+        }
+        Err(self.refuse(format!("the variable `{OUTPUT}`")))
+    }
+
+    fn block(&mut self, block: &Syntax<'_>) -> Lowered {
+        let Some(argument) = block.as_block_argument_node() else { return self.node(block) };
+        let value = self.node(&argument.expression().ok_or_else(|| self.refuse_syntax(block))?)?;
+        if let Node::Symbol(name) = &value {
+            self.method(name)?;
+        }
+        Ok(value)
+    }
+
+    pub(super) fn closure(
+        &mut self,
+        kind: CodeKind,
+        locals: &ConstantList<'_>,
+        parameters: Option<Syntax<'_>>,
+        body: Option<Syntax<'_>>,
+    ) -> Lowered {
+        let code =
+            self.code(kind, locals, |lowerer| Ok((lowerer.block_parameters(parameters)?, lowerer.optional(body)?)))?;
+        if !code.parameters.keywords.is_empty() {
+            return Err(self.refuse("a block with keyword parameters"));
+        }
+        Ok(Node::Closure(Box::new(code)))
+    }
+
+    fn block_parameters(&mut self, syntax: Option<Syntax<'_>>) -> Lowered<Parameters> {
+        let Some(numbered) = syntax.as_ref().and_then(Syntax::as_numbered_parameters_node) else {
+            return self.parameters(syntax.and_then(|syntax| syntax.as_block_parameters_node()?.parameters()));
+        };
+        let slots = (1..=numbered.maximum()).map(|number| self.slot(&format!("_{number}"), 0).map(Target::Local));
+        Ok(Parameters { leading: slots.collect::<Lowered<_>>()?, ..Parameters::default() })
+    }
+
+    pub(super) fn definition(&mut self, node: &DefNode<'_>) -> Lowered {
+        let name = name(&node.name());
+        if node.receiver().is_some()
+            || methods::function(&name).is_some()
+            || matches!(&*name, "scope" | "closure_scope" | "method_missing")
+            || self.role == Role::LegacyFunction && self.known_receiver(None, &name).is_some()
+        {
+            return Err(self.refuse(format!("this definition of `{name}`")));
+        }
+        let code = self.code(CodeKind::Method, &node.locals(), |lowerer| {
+            Ok((lowerer.parameters(node.parameters())?, lowerer.optional(node.body())?))
+        })?;
+        let index = self.definitions.insert_full(name).0;
+        self.defined.insert(index);
+        Ok(Node::Define(index, Box::new(code)))
+    }
+
+    pub(super) fn yield_to_block(&mut self, node: &YieldNode<'_>) -> Lowered {
+        let arguments = self.arguments(node.arguments())?;
+        Ok(self.plain_call(Callee::Yield, arguments))
+    }
+
+    pub(super) fn method_call(&self, receiver: Node, name: &str, arguments: Vec<Node>) -> Lowered {
+        Ok(self.plain_call(Callee::Method(receiver, self.method(name)?), arguments))
+    }
+
+    /// `$1` is `$~&.[](1)`.
+    pub(super) fn last_match_part(&self, name: &str, arguments: Vec<Node>) -> Lowered {
+        Ok(self.plain_call(Callee::MethodUnlessNil(Node::LastMatch, self.method(name)?), arguments))
+    }
+
+    pub(super) fn plain_call(&self, callee: Callee, arguments: Vec<Node>) -> Node {
+        Node::Call(Box::new(Call { callee, arguments, has_keywords: false, block: None, at: self.at }))
+    }
+}
+
+/// A constant, `scope`, or a part of the scope that is no value here.
+fn written_receiver(receiver: &Syntax<'_>) -> Option<Str> {
+    let source = receiver.location();
+    let path = [
+        "scope",
+        "scope.to_hash",
+        "scope.catalog",
+        "scope.resource",
+        "tags",
+        "all_tags",
+        "Puppet::Parser::Functions.autoloader",
+    ]
+    .into_iter()
+    .find(|path| path.as_bytes() == source.as_slice());
+    // `scope` may be a local variable.
+    let is_call = |syntax: &Syntax<'_>| syntax.as_local_variable_read_node().is_none();
+    let is_scope = || receiver.as_call_node().is_some_and(|call| call.receiver().is_none_or(|inner| is_call(&inner)));
+    path.filter(|_| is_scope()).map(Str::from).or_else(|| constant_path(receiver))
+}
+
+fn extent(location: &ruby_prism::Location<'_>) -> (u32, usize) {
+    (location.start(), location.as_slice().len())
+}
+
+fn is_value(path: &str) -> bool {
+    Class::named(path).is_some() || matches!(path, "tags" | "all_tags")
+}

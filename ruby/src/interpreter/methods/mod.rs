@@ -1,0 +1,285 @@
+//! The methods of Ruby's core classes, as tables.
+//!
+//! A row has a method's names, the most arguments that it takes here, and its body. A body handles the forms of call
+//! that it knows and gives every other to Ruby. So does a call whose block the body never asked for.
+
+mod address;
+mod array;
+mod call;
+mod digest;
+mod enumerable;
+mod files;
+mod hash;
+mod kernel;
+mod matching;
+mod number;
+mod object;
+mod old;
+mod ordering;
+mod puppet;
+mod range;
+mod serialize;
+mod slice;
+mod string;
+
+use std::cell::Cell;
+use std::sync::LazyLock;
+
+use call::Call;
+use kukla_model::Map;
+pub use old::is_inherited;
+pub use puppet::resource_or_function;
+
+use super::class::Class;
+use super::eval::{Block, Cause, Frame, Outcome, Vm, raise, unsure};
+use super::tree::Role;
+use super::value::{Object, Val};
+
+/// The libraries that a template may `require`.
+pub const LIBRARIES: [&str; 14] = [
+    "base64",
+    "digest",
+    "digest/md5",
+    "digest/sha1",
+    "digest/sha2",
+    "erb",
+    "ipaddr",
+    "json",
+    "puppet",
+    "puppet/parser/functions",
+    "puppet/util",
+    "set",
+    "shellwords",
+    "yaml",
+];
+
+/// The names that the tables have for every class that has them in Ruby, so that a missing row means no such method.
+const COMPLETE: [&str; 18] = [
+    "each",
+    "each_key",
+    "each_pair",
+    "each_with_index",
+    "empty?",
+    "flatten",
+    "has_key?",
+    "join",
+    "key?",
+    "keys",
+    "map",
+    "sort",
+    "split",
+    "to_ary",
+    "to_hash",
+    "to_str",
+    "unwrap",
+    "values",
+];
+
+type Body = for<'a> fn(&Call<'a, '_>) -> Outcome<'a>;
+type Rows = &'static [(&'static str, usize, Body)];
+
+/// For a method that takes any number of arguments.
+const ANY: usize = usize::MAX;
+
+/// One name, with what it does for each kind of receiver.
+pub struct Method {
+    pub name: &'static str,
+    bodies: [Option<(usize, Body)>; Kind::Other as usize + 1],
+    differs_in_puppet_3: Option<old::Test>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Nil,
+    Bool,
+    Integer,
+    Float,
+    Symbol,
+    String,
+    Array,
+    Hash,
+    Regexp,
+    Range,
+    Match,
+    Enumerator,
+    Address,
+    ClosureScope,
+    Resource,
+    Other,
+}
+
+static METHODS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
+    use Kind::*;
+    let collections = &[Array, Hash, Range, Enumerator];
+    let all = &[Nil, Bool, Integer, Float, Symbol, String, Array, Hash, Regexp, Range, Match, Enumerator, Other];
+    index(&[
+        (&[Nil], object::NIL),
+        (&[ClosureScope], puppet::CLOSURE_SCOPE),
+        (&[Resource], puppet::RESOURCE),
+        (&[Nil, Bool], object::LOGIC),
+        (&[Integer], number::INTEGER),
+        (&[Integer, Float], number::NUMERIC),
+        (&[Symbol], string::SYMBOL),
+        (&[String], string::STRING),
+        (&[String], string::CHANGES),
+        (&[String], matching::STRING),
+        (&[String], serialize::STRING),
+        (&[Regexp], matching::REGEXP),
+        (&[Match], matching::MATCH),
+        (&[Array], array::ARRAY),
+        (&[Array], array::CHANGES),
+        (&[Array], serialize::ARRAY),
+        (&[Hash], hash::HASH),
+        (&[Hash], hash::CHANGES),
+        (&[Range], range::RANGE),
+        (&[Enumerator], enumerable::ENUMERATOR),
+        (&[Address], address::ADDRESS),
+        (&[Other], object::RARE),
+        (collections, enumerable::ENUMERABLE),
+        (collections, ordering::ENUMERABLE),
+        (&[Integer, Float, Symbol, String], ordering::COMPARABLE),
+        (all, object::OBJECT),
+        (all, serialize::OBJECT),
+    ])
+});
+
+/// These have no receiver to look at, and are called on nil.
+static FUNCTIONS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
+    let tables = [
+        kernel::KERNEL,
+        puppet::SCOPE,
+        puppet::TEMPLATE,
+        puppet::BODY,
+        puppet::HELPERS,
+        files::FUNCTIONS,
+        address::FUNCTIONS,
+        digest::FUNCTIONS,
+        serialize::FUNCTIONS,
+        matching::FUNCTIONS,
+        number::MATH,
+    ];
+    index(&tables.map(|rows| (&[Kind::Nil][..], rows)))
+});
+
+/// Constants that are no class or module. Each row makes the value anew.
+static CONSTANTS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
+    let tables = [number::CONSTANTS];
+    index(&tables.map(|rows| (&[Kind::Nil][..], rows)))
+});
+
+/// An earlier table wins over a later one, as a class does over its ancestors.
+fn index(tables: &[(&[Kind], Rows)]) -> Map<&'static str, Method> {
+    let mut methods = Map::default();
+    for (kinds, rows) in tables {
+        for (name, most, body) in rows.iter().flat_map(|row| row.0.split(' ').map(|name| (name, row.1, row.2))) {
+            let method =
+                methods.entry(name).or_insert(Method { name, bodies: Default::default(), differs_in_puppet_3: None });
+            kinds.iter().for_each(|&kind| _ = method.bodies[kind as usize].get_or_insert((most, body)));
+        }
+    }
+    for (names, test) in old::DIFFERENCES {
+        for name in names.split(' ') {
+            methods.entry(name).and_modify(|method| method.differs_in_puppet_3 = Some(*test));
+        }
+    }
+    methods
+}
+
+pub fn method(name: &str) -> Option<&'static Method> {
+    METHODS.get(name)
+}
+
+/// By a path such as `format`, `File.basename` or `scope.lookupvar`.
+pub fn function(path: &str) -> Option<&'static Method> {
+    FUNCTIONS.get(path)
+}
+
+/// By a path such as `Math::PI`.
+pub fn constant(path: &str) -> Option<&'static Method> {
+    CONSTANTS.get(path)
+}
+
+impl Method {
+    /// Whether code of this kind has the function.
+    pub fn suits(&self, role: Role) -> bool {
+        (role != Role::Function || !self.is_among(puppet::SCOPE))
+            && (role == Role::Template || !self.is_among(puppet::TEMPLATE))
+            && (role == Role::Body || !self.is_among(puppet::BODY))
+    }
+
+    pub fn takes_raw_digest(&self) -> bool {
+        self.is_among(digest::FUNCTIONS)
+    }
+
+    fn is_among(&self, rows: Rows) -> bool {
+        rows.iter().any(|(names, ..)| names.split(' ').any(|name| name == self.name))
+    }
+
+    fn body(&self, receiver: Val<'_>) -> Option<(usize, Body)> {
+        let kind = match receiver {
+            Val::Nil => Kind::Nil,
+            Val::Bool(_) => Kind::Bool,
+            Val::Int(_) => Kind::Integer,
+            Val::Float(_) => Kind::Float,
+            Val::Sym(_) => Kind::Symbol,
+            Val::Str(_) => Kind::String,
+            Val::Array(_) => Kind::Array,
+            Val::Hash(_) => Kind::Hash,
+            Val::Regex(_) => Kind::Regexp,
+            Val::Object(Object::Range(_)) => Kind::Range,
+            Val::Object(Object::Match(_)) => Kind::Match,
+            Val::Object(Object::Enumerator(..)) => Kind::Enumerator,
+            Val::Object(Object::Address(_)) => Kind::Address,
+            Val::Object(Object::ClosureScope) => Kind::ClosureScope,
+            Val::Object(Object::Resource(_)) => Kind::Resource,
+            Val::Object(_) | Val::Class(_) => Kind::Other,
+            Val::Output => return None,
+        };
+        self.bodies[kind as usize]
+    }
+
+    /// Whether Ruby has this method for the receiver, where that is certain.
+    fn exists_for(&self, receiver: Val<'_>) -> Option<bool> {
+        match receiver {
+            Val::Nil | Val::Bool(_) => Some(self.body(receiver).is_some()),
+            _ if receiver.class() == Some(Class::Sensitive) => {
+                COMPLETE.contains(&self.name).then_some(self.name == "unwrap")
+            }
+            Val::Object(_) | Val::Class(_) | Val::Output => None,
+            _ if self.body(receiver).is_some() => Some(true),
+            _ => COMPLETE.contains(&self.name).then_some(false),
+        }
+    }
+}
+
+impl<'a> Vm<'a> {
+    pub fn invoke(
+        &self,
+        method: &'static Method,
+        this: Val<'a>,
+        arguments: &[Val<'a>],
+        block: Option<Block<'a, '_>>,
+        frame: &'a Frame<'a>,
+    ) -> Outcome<'a> {
+        let call = Call { vm: self, frame, method, this, arguments, block, took_block: Cell::new(false) };
+        if method.differs_in_puppet_3.is_some_and(|differs| self.is_puppet_3() && differs(&call)) {
+            return Err(call.odd());
+        }
+        let body = match method.body(this) {
+            Some((most, body)) if arguments.len() <= most && !enumerable::minds_packing(&call) => body,
+            _ if method.exists_for(this) == Some(false) => {
+                let receiver = if this.is_nil() { "nil" } else { this.class_name() };
+                return Err(raise(Class::NoMethodError, format!("undefined method `{}` for {receiver}", method.name)));
+            }
+            _ => return Err(call.odd()),
+        };
+        match body(&call) {
+            Ok(_) if block.is_some() && !call.took_block.get() => Err(call.odd()),
+            Err(stop) if matches!(stop.cause, Cause::NoBlock) => match this {
+                Val::Nil => Err(unsure(format!("`{}` without a block", method.name))),
+                _ => Ok(self.make(Object::Enumerator(this, method, arguments.to_vec()))),
+            },
+            result => result,
+        }
+    }
+}
