@@ -19,6 +19,7 @@ pub mod message;
 mod name_map;
 pub mod node;
 pub mod profile;
+pub mod redaction;
 pub mod resolve;
 pub mod source;
 pub mod syntax;

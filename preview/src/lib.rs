@@ -6,6 +6,7 @@ pub mod explain;
 pub mod graph;
 pub mod inputs;
 pub mod lookup;
-pub mod redaction;
 pub mod structure;
 pub mod text;
+
+pub use kukla_compiler::redaction;

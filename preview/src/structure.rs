@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use kukla_agent::transaction::{Id, Index, is_container};
+pub use kukla_model::catalog::is_set;
 use kukla_model::catalog::{Catalog, Edge, Resource};
 use kukla_model::{Value, schema};
 
@@ -115,12 +116,6 @@ impl Selection {
 /// The strings in a parameter, which may be one or an array.
 pub fn texts<'a>(resource: &'a Resource, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
     resource.parameters.get(name).into_iter().flat_map(Value::flattened).filter_map(Value::as_str)
-}
-
-/// Whether a parameter is this boolean, or its text.
-pub fn is_set(resource: &Resource, name: &str, wanted: bool) -> bool {
-    let value = resource.parameters.get(name);
-    value.and_then(|value| value.as_bool().or_else(|| value.as_str()?.parse().ok())) == Some(wanted)
 }
 
 /// What every catalog has.

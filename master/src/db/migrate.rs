@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::{Database, Sql};
+use super::{Database, Dialect, Sql};
 use crate::params;
 
 /// A database's version is the number of these that it has run. Add to the end; never edit one that was released.
@@ -10,6 +10,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/001_authority.sql"),
     include_str!("migrations/002_store.sql"),
     include_str!("migrations/003_continuity.sql"),
+    include_str!("migrations/004_fleet.sql"),
 ];
 
 /// Later versions only added tables that a reader does not need.
@@ -38,7 +39,13 @@ pub fn run(database: &Database) -> Result<()> {
             );
         };
         if !pending.is_empty() {
-            pending.iter().try_for_each(|migration| sql.script(migration))?;
+            for migration in pending {
+                match database.dialect() {
+                    Dialect::Sqlite => sql.script(migration)?,
+                    // It has SQLite keep a table in the order of its key, which PostgreSQL cannot do.
+                    Dialect::Postgres => sql.script(&migration.replace(" WITHOUT ROWID", ""))?,
+                }
+            }
             sql.execute("DELETE FROM schema_version", &[])?;
             sql.execute("INSERT INTO schema_version VALUES ($1)", params![MIGRATIONS.len()])?;
         }

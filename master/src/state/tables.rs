@@ -30,14 +30,20 @@ pub const ALL: &[Table] = &[
     Table { name: "run_counts", since: 2, only_grows: false },
 ];
 
+/// The tables that have gained columns, and how many they have now.
+const WIDENED: &[(&str, usize)] = &[("nodes", 13), ("reports", 6)];
+
 impl Table {
     pub fn select(&self) -> String {
         format!("SELECT * FROM {}", self.name)
     }
 
-    /// A row that is there already stays as it is.
+    /// A row that is there already stays as it is. One from an earlier version lacks the last columns.
     pub fn insert(&self, sql: &mut dyn Sql, row: &[Param<'_>]) -> Result<()> {
-        let places: Vec<_> = (1..=row.len()).map(|number| format!("${number}")).collect();
+        let mut places: Vec<_> = (1..=row.len()).map(|number| format!("${number}")).collect();
+        if let Some(&(_, width)) = WIDENED.iter().find(|(name, _)| *name == self.name) {
+            places.resize(width, "NULL".into());
+        }
         sql.execute(&format!("INSERT INTO {} VALUES ({}) ON CONFLICT DO NOTHING", self.name, places.join(", ")), row)?;
         Ok(())
     }
@@ -54,6 +60,11 @@ mod tests {
         let query = "SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name";
         let mut names: Vec<String> = database.read(|sql| sql.column(query, &[])).unwrap();
         names.retain(|name| super::ALL.iter().all(|table| table.name != name));
-        assert_eq!(names, ["cadirs", "schema_version"]);
+        names.retain(|name| !crate::store::INDEX_TABLES.contains(&name.as_str()));
+        assert_eq!(names, ["cadirs", "resource_revision", "schema_version"]);
+        for &(table, width) in super::WIDENED {
+            let query = "SELECT COUNT(*) FROM pragma_table_info($1)";
+            assert_eq!(database.read(|sql| sql.value(query, crate::params![table])).unwrap(), Some(width));
+        }
     }
 }

@@ -171,7 +171,7 @@ impl Document {
                 "UPDATE nodes SET catalog_time = $2, catalog_environment = $3
                     WHERE name = $1 AND retired < $2 AND COALESCE(catalog_time, 0) < $2",
                 "INSERT INTO catalogs VALUES ($1, $2, $3)
-                    ON CONFLICT (node) DO UPDATE SET outline = excluded.outline, catalog = excluded.catalog",
+                    ON CONFLICT (node) DO UPDATE SET digest = excluded.digest, catalog = excluded.catalog",
                 outline.into(),
             ),
         };

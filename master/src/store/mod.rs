@@ -40,6 +40,18 @@ pub use stand_in::StandIn;
 use crate::db::Database;
 use puppetdb::PuppetDb;
 
+pub const INDEX_TABLES: [&str; 9] = [
+    "indexed_facts",
+    "indexed_resources",
+    "node_resources",
+    "indexed_catalogs",
+    "indexed_reports",
+    "latest_reports",
+    "report_environments",
+    "events",
+    "unindexed",
+];
+
 const CLOCK_TOLERANCE: Duration = Duration::from_secs(60);
 
 pub struct Store {
@@ -97,6 +109,11 @@ impl Store {
         if let Err(error) = self.expire(now) {
             tracing::error!("could not remove old reports and nodes: {error:#}");
         }
+    }
+
+    /// Answers a person's query, in PQL or the AST form, from this store.
+    pub fn search(&self, query: &Value) -> Result<Value> {
+        query::answer(self, query).map_err(|error| crate::refusal!(BAD_REQUEST, "{error:#}"))
     }
 
     /// The `puppetdb` report processor.

@@ -58,7 +58,7 @@ impl Store {
         let received = run.received.as_microsecond();
         self.database.write(|sql| {
             nodes::hear(sql, node, run.received)?;
-            let insert = "INSERT INTO reports VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id) DO NOTHING";
+            let insert = "INSERT INTO reports VALUES ($1, $2, $3, $4, $5, NULL) ON CONFLICT (id) DO NOTHING";
             if sql.execute(insert, params![&run.id, node, received, &summary, body])? > 0 {
                 let latest = "UPDATE nodes SET report_time = $2, report = $3
                     WHERE name = $1 AND COALESCE(report_time, 0) <= $2";

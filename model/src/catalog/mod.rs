@@ -89,6 +89,12 @@ impl Resource {
     }
 }
 
+/// Whether a parameter is this boolean, or its text.
+pub fn is_set(resource: &Resource, name: &str, wanted: bool) -> bool {
+    let value = resource.parameters.get(name);
+    value.and_then(|value| value.as_bool().or_else(|| value.as_str()?.parse().ok())) == Some(wanted)
+}
+
 /// `File[/etc/motd]` from its two parts.
 pub fn reference(type_name: &str, title: &str) -> Str {
     let mut text = Str::with_capacity(type_name.len() + title.len() + 2);

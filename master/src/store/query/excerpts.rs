@@ -112,7 +112,7 @@ impl<'a> Documents<'a> {
     }
 
     fn may_have(&self, type_name: &str, title: Option<&Str>) -> Result<bool> {
-        let query = "SELECT outline FROM catalogs WHERE node = $1";
+        let query = "SELECT digest FROM catalogs WHERE node = $1";
         let outline: Option<Vec<u8>> = self.store.database.read(|sql| sql.value(query, params![&self.node.name]))?;
         let key = resource::outline_key(type_name, title.map(Str::as_str));
         Ok(outline.is_some_and(|outline| outline.as_chunks().0.contains(&key)))

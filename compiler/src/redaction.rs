@@ -5,15 +5,14 @@
 
 use std::sync::Arc;
 
-use kukla_compiler::loader::Environment;
-pub use kukla_compiler::values::secrets::HIDDEN;
-use kukla_compiler::values::secrets::{SecretTexts, is_named_secret, is_secret_entry};
-use kukla_compiler::{hiera, values};
-use kukla_model::catalog::{Catalog, Resource};
+use kukla_model::catalog::{Catalog, Resource, is_set};
 use kukla_model::value::{Deferred, REDACTED};
 use kukla_model::{Map, Set, Str, Value};
 
-use crate::structure::is_set;
+use crate::loader::Environment;
+pub use crate::values::secrets::HIDDEN;
+use crate::values::secrets::{SecretTexts, is_named_secret, is_secret_entry};
+use crate::{hiera, values};
 
 /// What these hold is there for anyone on the node to see.
 const PUBLIC_PARAMETERS: [&str; 9] =
