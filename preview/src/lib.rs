@@ -1,6 +1,7 @@
 //! What a catalog holds and what a change of code does, worked out away from the master. Results are data.
 
 pub mod compile_all;
+mod cycles;
 pub mod diff;
 pub mod explain;
 pub mod graph;

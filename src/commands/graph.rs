@@ -41,6 +41,10 @@ impl Graph {
         let graph = fleet.subject(&fleet.site()?, &self.node)?.preview(|environment, node, options| {
             graph::Graph::of_node(environment, node, options, detail, &selection)
         })?;
+        for cycle in &graph.cycles {
+            let names: Vec<_> = cycle.iter().chain(cycle.first()).map(|end| end.name.as_str()).collect();
+            tracing::warn!("an agent would refuse this dependency cycle: {}", names.join(" -> "));
+        }
         output::print(&match self.format {
             Format::Dot => views::graph::dot(&graph),
             Format::Html => views::graph::html(&graph),

@@ -8,7 +8,7 @@ mod batch;
 mod context;
 mod converge;
 pub mod deferred;
-mod graph;
+pub mod graph;
 mod index;
 mod journal;
 mod memory;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use kukla_preview::diff::{Group, Outcome, Report};
 use maud::{Markup, html};
 
-use super::{MAX_NAMES, body, heading, names, summary, tint, title};
+use super::{MAX_NAMES, body, heading, names, refresh_totals, summary, tint, title};
 use crate::output::Tint;
 use crate::views::page::page;
 
@@ -15,6 +15,8 @@ pub fn html(report: &Report) -> String {
     let content = html! {
         p { (summary(report)) }
         @for caveat in &report.caveats { p.caveat { b { "Caveat: " } (caveat) } }
+        @let totals = refresh_totals(report);
+        @if !totals.is_empty() { div.panel.lines { @for line in totals { div.refreshed { (line) } } } }
         @for (index, group) in report.groups.iter().enumerate() {
             details class={ "panel group " (tone(&group.outcome)) } open[index < OPEN_GROUPS] { (section(group)) }
         }
@@ -23,14 +25,14 @@ pub fn html(report: &Report) -> String {
 }
 
 fn section(group: &Group) -> Markup {
+    let lines = body(group);
+    let gist = lines.iter().find(|line| !line.starts_with('!')).or(lines.first());
     html! {
-        summary { h2 { (heading(group)) } }
+        summary { h2 { (heading(group)) } span.nodes { (names(group)) } span.gist { (gist.map_or("", |it| it.trim())) } }
         @if group.nodes.len() > MAX_NAMES {
-            details.nodes { summary { (names(group)) } (group.nodes.iter().skip(MAX_NAMES).join(", ")) }
-        } @else {
-            p.nodes { (names(group)) }
+            details.nodes { summary { "The other nodes" } (group.nodes.iter().skip(MAX_NAMES).join(", ")) }
         }
-        div.lines { @for line in body(group) { div class=[style(tint(&line))] { (line) } } }
+        div.lines { @for line in &lines { div class=[style(tint(line))] { (line) } } }
     }
 }
 

@@ -5,7 +5,7 @@ use kukla_preview::diff::{Group, Report};
 use kukla_preview::text::count;
 use kukla_system::terminal::printable;
 
-use super::{body, heading, names, summary, title};
+use super::{body, heading, names, refresh_totals, summary, title};
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const MAX_BYTES: usize = 60_000;
@@ -15,6 +15,10 @@ const MAX_GROUP_BYTES: usize = 20_000;
 pub fn markdown(report: &Report) -> String {
     let mut text = format!("## {}\n\n{}\n", escaped(&title(report)), summary(report));
     text.extend(report.caveats.iter().map(|caveat| format!("\n> **Caveat:** {}\n", escaped(caveat))));
+    let totals = refresh_totals(report);
+    if !totals.is_empty() {
+        text += &format!("\n{}\n", fenced(&totals.join("\n")));
+    }
     for (index, section) in report.groups.iter().map(section).enumerate() {
         if text.len() + section.len() > MAX_BYTES {
             let rest = count(report.groups.len() - index, "more group");

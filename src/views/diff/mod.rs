@@ -3,7 +3,10 @@
 mod html;
 mod markdown;
 
+use std::cmp::Reverse;
+
 use itertools::Itertools;
+use kukla_model::Map;
 use kukla_system::terminal::printable;
 
 pub use html::html;
@@ -15,12 +18,14 @@ use kukla_preview::text::count;
 
 /// More names than this are only counted, except in HTML and JSON.
 const MAX_NAMES: usize = 8;
+const MAX_REFRESH_TOTALS: usize = 30;
 /// The rest of a longer diff of one text is only counted, except in JSON.
 const MAX_PATCH_LINES: usize = 500;
 
 pub fn terminal(report: &Report) -> Vec<(Tint, String)> {
     let mut lines = vec![(Tint::Bold, title(report)), (Tint::Plain, summary(report))];
     lines.extend(report.caveats.iter().map(|caveat| (Tint::Yellow, format!("Caveat: {caveat}"))));
+    lines.extend(refresh_totals(report).into_iter().map(|line| (Tint::Yellow, line)));
     for group in &report.groups {
         lines.extend([(Tint::Plain, String::new()), (Tint::Bold, format!("{}: {}", heading(group), names(group)))]);
         lines.extend(body(group).into_iter().map(|line| (tint(&line), line)));
@@ -38,6 +43,36 @@ fn summary(report: &Report) -> String {
     let parts = parts.chain([(report.unchanged, "would stay the same")]).filter(|(number, _)| *number > 0);
     let parts = parts.map(|(number, state)| format!("{number} {state}")).join(", ");
     format!("{}: {parts}.", count(report.nodes, "node"))
+}
+
+/// What is refreshed over all groups, on the most nodes first. A single group says that itself.
+fn refresh_totals(report: &Report) -> Vec<String> {
+    let mut totals = Map::<&str, usize>::default();
+    for group in report.groups.iter().filter(|_| report.groups.len() > 1) {
+        if let Outcome::Changed(changes) = &group.outcome {
+            for name in &changes.refreshed {
+                *totals.entry(name).or_default() += group.nodes.len();
+            }
+        }
+    }
+    totals.sort_by_key(|name, nodes| (!is_service(name), Reverse(*nodes)));
+    let line =
+        |(name, nodes): (&&str, &usize)| one_line(&format!("{} on {}", refresh_line(name), count(*nodes, "node")));
+    let more = totals.len().saturating_sub(MAX_REFRESH_TOTALS);
+    let rest = (more > 0).then(|| format!("! and {} would be refreshed", count(more, "more resource")));
+    totals.iter().take(MAX_REFRESH_TOTALS).map(line).chain(rest).collect()
+}
+
+fn refresh_line(name: &str) -> String {
+    format!("! {name} would {}", if is_service(name) { "restart" } else { "be refreshed" })
+}
+
+fn is_service(name: &str) -> bool {
+    name.starts_with("Service[")
+}
+
+fn one_line(text: &str) -> String {
+    printable(text).replace('\n', "\\n")
 }
 
 fn state(outcome: &Outcome) -> &'static str {
@@ -70,7 +105,7 @@ fn body(group: &Group) -> Vec<String> {
         Outcome::Mended { error } => vec![format!("  it failed with: {}", error.text)],
         Outcome::Changed(changes) => change_lines(changes),
     };
-    lines.iter().map(|line| printable(line).replace('\n', "\\n")).collect()
+    lines.iter().map(|line| one_line(line)).collect()
 }
 
 fn tint(line: &str) -> Tint {
@@ -84,10 +119,7 @@ fn tint(line: &str) -> Tint {
 }
 
 fn change_lines(changes: &Changes) -> Vec<String> {
-    let refresh = |name: &String| {
-        format!("! {name} would {}", if name.starts_with("Service[") { "restart" } else { "be refreshed" })
-    };
-    let mut lines: Vec<_> = changes.refreshed.iter().map(refresh).collect();
+    let mut lines: Vec<_> = changes.refreshed.iter().map(|name| refresh_line(name)).collect();
     lines.extend(changes.reordered.iter().map(|name| format!("! the order of resources differs, first at {name}")));
     for ResourceChange { resource, change, parameters } in &changes.resources {
         let sign = match change {

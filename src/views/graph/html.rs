@@ -1,16 +1,12 @@
-//! A page with the drawing, and the same graph as a table of links.
+//! A page with the graph as a table of links, and as data that its script draws.
 
-use std::cmp::Ordering;
-
-use kukla_preview::graph::{Arrow, Graph, Kind};
+use kukla_preview::graph::{Arrow, End, Graph, Kind};
 use maud::{Markup, PreEscaped, html};
+use serde_json::json;
 
-use super::layout::{BOX_HEIGHT, Frame, GAP, Layout, MAX_CHARACTERS, PADDING};
 use crate::views::page::page;
 
 const KINDS: [Kind; 4] = [Kind::Declares, Kind::Contains, Kind::Precedes, Kind::Refreshes];
-/// An arrow of order that goes further up or down than this is faint until it is pointed at.
-const NEAR: usize = 100;
 
 /// How an arrow reads from its start, and from its end.
 fn words(kind: Kind) -> (&'static str, &'static str) {
@@ -25,43 +21,56 @@ fn words(kind: Kind) -> (&'static str, &'static str) {
 pub fn html(graph: &Graph) -> String {
     let content = html! {
         p {
-            "Point at a box to see its arrows, and click it for its row in the table."
+            "Click a name to see only what it depends on and what depends on it."
             @for kind in KINDS { " " span class={ "key " (words(kind).0) } { "→ " (words(kind).0) } }
         }
-        div.panel.drawing { (drawing(graph)) }
+        @for cycle in &graph.cycles {
+            p.caveat.fault {
+                b { "Dependency cycle, on which an agent applies nothing: " }
+                @for (step, end) in cycle.iter().chain(cycle.first()).enumerate() {
+                    @if step > 0 { " → " }
+                    (link(end))
+                }
+            }
+        }
+        div.tools {
+            input type="search" placeholder="Find by name" aria-label="Find by name";
+            button #overview type="button" { "Overview" }
+            button #unfold type="button" { "Unfold all" }
+            output {}
+        }
+        div.panel.drawing {
+            svg data-graph=(data(graph)) {
+                @for name in KINDS.map(|kind| words(kind).0).into_iter().chain(["cycle"]) {
+                    marker id=(name) class=(name) viewBox="-1 -1 10 8" refX="8" refY="3" markerWidth="9" markerHeight="8"
+                        markerUnits="userSpaceOnUse" orient="auto" { path d="M0 0L8 3L0 6z" {} }
+                }
+                g {}
+            }
+        }
         div.panel { (table(graph)) }
-        script { (PreEscaped(include_str!("focus.js"))) }
+        script { (PreEscaped(include_str!("draw.js"))) }
     };
     page(&graph.title, content)
 }
 
-fn drawing(graph: &Graph) -> Markup {
-    let Layout { frames, width, height } = Layout::new(graph);
-    html! {
-        svg width=(width) height=(height) {
-            @for name in KINDS.map(|kind| words(kind).0) {
-                marker id=(name) class=(name) viewBox="-1 -1 10 8" refX="8" refY="3" markerWidth="9" markerHeight="8"
-                    markerUnits="userSpaceOnUse" orient="auto" { path d="M0 0L8 3L0 6z" {} }
-            }
-            @for &Arrow { from, to, kind } in &graph.arrows {
-                @let is_far = kind >= Kind::Precedes && frames[from].y.abs_diff(frames[to].y) > NEAR;
-                path.far[is_far].(words(kind).0) data-from=(from) data-to=(to) d=(curve(frames[from], frames[to]))
-                    marker-end={ "url(#" (words(kind).0) ")" } {}
-            }
-            @for (id, (label, frame)) in graph.vertices.iter().zip(frames).enumerate() {
-                a href={ "#v" (id) } data-id=(id) {
-                    title { (label) }
-                    rect x=(frame.x) y=(frame.y) width=(frame.width) height=(BOX_HEIGHT) rx="4" {}
-                    text x=(frame.x + PADDING) y=(frame.y + BOX_HEIGHT / 2) { (shortened(label)) }
-                }
-            }
+fn data(graph: &Graph) -> serde_json::Value {
+    let mut inherited = Vec::new();
+    for (vertex, relationships) in graph.inherited.iter().enumerate() {
+        for relationship in relationships {
+            let Some(other) = relationship.other.vertex else { continue };
+            let (from, to) = if relationship.is_inward { (other, vertex) } else { (vertex, other) };
+            inherited.push(json!({"heir": vertex, "from": from, "to": to, "kind": relationship.kind}));
         }
     }
+    let in_cycles: Vec<_> = graph.cycles.iter().flatten().filter_map(|end| end.vertex).collect();
+    let Graph { vertices, parents, arrows, .. } = graph;
+    json!({"labels": vertices, "parents": parents, "arrows": arrows, "inherited": inherited, "inCycles": in_cycles})
 }
 
 fn table(graph: &Graph) -> Markup {
     let mut links = vec![[Vec::new(), Vec::new()]; graph.vertices.len()];
-    for &Arrow { from, to, kind } in &graph.arrows {
+    for &Arrow { from, to, kind, .. } in &graph.arrows {
         links[to][0].push((words(kind).1, kind, from));
         links[from][1].push((words(kind).0, kind, to));
     }
@@ -69,31 +78,25 @@ fn table(graph: &Graph) -> Markup {
         table {
             thead { tr { th { "Name" } th { "Arrows in" } th { "Arrows out" } } }
             tbody { @for (id, (label, cells)) in graph.vertices.iter().zip(links).enumerate() {
-                tr id={ "v" (id) } {
-                    th scope="row" { (label) }
-                    @for cell in cells { td { @for (verb, kind, other) in cell {
-                        a class=(words(kind).0) href={ "#v" (other) } { (verb) " " (graph.vertices[other]) }
-                    } } }
+                tr {
+                    th scope="row" { a href={ "#v" (id) } { (label) } }
+                    @for (cell, is_inward) in cells.into_iter().zip([true, false]) { td {
+                        @for (verb, kind, other) in cell {
+                            div class=(words(kind).0) { a href={ "#v" (other) } { (verb) " " (graph.vertices[other]) } }
+                        }
+                        @for it in graph.inherited[id].iter().filter(|it| it.is_inward == is_inward) {
+                            div class=(words(it.kind).0) {
+                                (if is_inward { words(it.kind).1 } else { words(it.kind).0 }) " " (link(&it.other))
+                                small { ", through " (it.through) }
+                            }
+                        }
+                    } }
                 }
             } }
         }
     }
 }
 
-/// To a later column an arrow enters from the left. Within a column it arcs out to the right, and back.
-fn curve(from: Frame, to: Frame) -> String {
-    let (y1, y2) = (from.y + BOX_HEIGHT / 2, to.y + BOX_HEIGHT / 2);
-    let (x1, bend, x2) = match from.x.cmp(&to.x) {
-        Ordering::Less => (from.x + from.width, to.x - GAP / 2, to.x),
-        Ordering::Equal => (from.x + from.width, to.x + to.width + GAP.min(20 + y1.abs_diff(y2) / 4), to.x + to.width),
-        Ordering::Greater => (from.x, from.x - GAP / 2, to.x + to.width),
-    };
-    format!("M{x1} {y1}C{bend} {y1} {bend} {y2} {x2} {y2}")
-}
-
-fn shortened(label: &str) -> String {
-    if label.chars().count() <= MAX_CHARACTERS {
-        return label.into();
-    }
-    label.chars().take(MAX_CHARACTERS - 1).chain(['…']).collect()
+fn link(end: &End) -> Markup {
+    html! { a href=[end.vertex.map(|id| format!("#v{id}"))] { (end.name) } }
 }

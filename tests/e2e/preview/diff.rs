@@ -231,3 +231,22 @@ fn a_catalog_that_puppet_compiled_is_the_same() {
         against().exits(1).says("+     server time2.example.com").never_says("correct-horse");
     });
 }
+
+#[test]
+fn restarts_are_summed_up_and_every_group_is_named() {
+    let code = "file { '/etc/app': content => \"${node_number} VERSION\" } ~> service { 'app': }";
+    let site = Site::new(&[]);
+    for side in ["old", "new"] {
+        site.write(&format!("{side}/manifests/site.pp"), &code.replace("VERSION", side));
+    }
+    for number in 0..25 {
+        site.write(&format!("facts/web{number}.json"), &json!({"node_number": number * 1000 + 7}).to_string());
+    }
+    let diff = |format| site.kukla(&["diff", "./old", "./new", "--facts=facts", "--format", format]).run().exits(0);
+    for format in ["text", "markdown", "html"] {
+        diff(format).says("! Service[app] would restart on 25 nodes");
+    }
+    let page = diff("html").stdout;
+    let summaries: Vec<_> = page.split("<summary>").filter_map(|rest| Some(rest.split_once("</summary>")?.0)).collect();
+    assert_eq!(summaries.iter().filter(|it| it.contains(">web") && it.contains("File[/etc/app]")).count(), 25);
+}

@@ -1,6 +1,6 @@
 //! The store, its queries, report processors and the dashboard.
 
-mod browser;
+pub mod browser;
 mod cluster;
 mod dashboard;
 mod exports;
