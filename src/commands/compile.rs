@@ -42,7 +42,7 @@ pub struct Compile {
     /// `json` is the catalog as an agent gets it, secrets included
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
-    /// Show the time by class, template, function and lookup, and what went to Ruby
+    /// Show where the CPU went, and which change would gain most
     #[arg(long)]
     profile: bool,
 }

@@ -173,3 +173,26 @@ fn the_profile_names_what_ran() {
         .says("2x  inline_epp")
         .says("Ran in Ruby: 0");
 }
+
+#[test]
+fn only_a_pure_command_is_kept_and_only_while_it_is_the_same() {
+    let program =
+        |word: &str| format!("#!/bin/sh\necho \"$1\" >> $ROOT/runs\nprintf '{word} %s' \"$1\"\ntest \"$1\" != bad");
+    let code = "[1, 1, 2].each |$i, $n| { notify { \"n${i}\": message => generate('$ROOT/tool', $n) } }";
+    let site = Site::for_puppet_7(&[("manifests/site.pp", code), ("tool", &program("old"))]);
+    let pure = format!("--pure_commands=/bin/other, {}", site.path("tool").display());
+    let runs_for = |flag: &str, exit: i32, text: &str| {
+        site.write("runs", "");
+        site.kukla(&["compile", "web", "--format=json", flag]).run().exits(exit).says(text);
+        site.read("runs")
+    };
+    assert_eq!(runs_for("--profile", 0, "name it in `pure_commands`"), "1\n1\n2\n");
+    assert_eq!(runs_for(&pure, 0, "old 2"), "1\n2\n");
+    assert_eq!(runs_for(&pure, 0, "old 2"), "");
+    site.write("tool", &program("new"));
+    assert_eq!(runs_for(&pure, 0, "new 2"), "1\n2\n");
+    site.write("manifests/site.pp", "generate('$ROOT/tool', 'bad')");
+    for _ in 0..2 {
+        assert_eq!(runs_for(&pure, 1, "failed with exit code 1"), "bad\n");
+    }
+}

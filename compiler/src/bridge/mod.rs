@@ -28,6 +28,7 @@ pub use manifest::run_ruby_body;
 pub use template::Erb;
 
 use crate::loader::Environment;
+use crate::profile::Cost;
 use crate::{Error, Result};
 use host::{CompileHost, from_host};
 
@@ -42,6 +43,11 @@ pub struct State {
 }
 
 impl State {
+    pub fn worker_cost(&self) -> Cost {
+        let cost = |session: &Arc<Session>| Cost { cpu: session.cpu(), round_trips: session.round_trips() };
+        self.session.as_ref().map(cost).unwrap_or_default()
+    }
+
     pub fn printed_raw_text(&self) -> bool {
         self.session.as_ref().is_some_and(|session| session.raw_text_printed.happened())
     }

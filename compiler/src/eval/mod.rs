@@ -115,10 +115,10 @@ impl Evaluator {
 
     #[inline]
     pub fn timed<T>(&mut self, category: Category, name: &str, run: impl FnOnce(&mut Self) -> T) -> T {
-        let watch = self.profile.as_mut().map(Profile::start);
+        let watch = self.profile.as_mut().map(|profile| profile.start(self.ruby.worker_cost()));
         let result = run(self);
         if let (Some(watch), Some(profile)) = (watch, &mut self.profile) {
-            profile.stop(watch, category, name);
+            profile.stop(watch, self.ruby.worker_cost(), category, name);
         }
         result
     }

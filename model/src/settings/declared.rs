@@ -84,6 +84,8 @@ settings! {
         max_idle_ruby_workers: usize = "0";
         /// How long one call of a module's Ruby code may take. `0` means no limit.
         ruby_timeout: Duration = "60s";
+        /// Programs whose output depends only on their arguments. What they print for `generate` is kept in `vardir`.
+        pure_commands: Vec<Str> = "";
         /// What doubtful code causes. It has no say in dialect 3.
         strict: Strict = "`warning`; `error` with `compatibility = 8`" => |s, _| by_version(s, ["off", "warning", "error"]);
         /// Whether an unknown variable is an error.
@@ -275,6 +277,7 @@ settings! {
         /// The folders that are searched after `ANSIBLE_LIBRARY`. Without it, `library` in `ansible.cfg` counts.
         library: Vec<PathBuf> = "";
         /// Whether modules' argument files, and the files that a push sent, are left for debugging.
+        /// `ANSIBLE_KEEP_REMOTE_FILES` sets it too.
         keep_remote_files: bool = "false";
     }
     "Facts" {

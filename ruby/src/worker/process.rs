@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use kukla_model::allowance::Wait;
 use nix::sys::signal::{Signal, killpg};
+use nix::time::ClockId;
 use nix::unistd::Pid;
 
 use super::{MAX_MESSAGE, WorkerError, shim};
@@ -65,6 +66,11 @@ impl Process {
 
     pub fn id(&self) -> u32 {
         self.child.id()
+    }
+
+    pub fn cpu(&self) -> Option<Duration> {
+        let clock = ClockId::pid_cpu_clock_id(Pid::from_raw(self.id().cast_signed())).ok()?;
+        clock.now().ok().map(Duration::from)
     }
 
     /// For the answers from now on.

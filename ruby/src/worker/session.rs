@@ -1,7 +1,7 @@
 //! One compile's use of one worker.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use kukla_model::settings::Dialect;
 use kukla_model::value::Misuse;
@@ -35,11 +35,13 @@ struct State {
     /// The host's errors that are on their way through Ruby.
     errors: Vec<Option<HostError>>,
     open_requests: usize,
+    round_trips: u32,
 }
 
 impl Session {
     pub(super) fn new(pool: Arc<Pool>, process: Process, id: i64) -> Self {
-        let state = State { process: Some(process), handles: Vec::new(), errors: Vec::new(), open_requests: 0 };
+        let state =
+            State { process: Some(process), handles: Vec::new(), errors: Vec::new(), open_requests: 0, round_trips: 0 };
         let [to_ruby, from_ruby]: [Conversion; 2] = match pool.config.dialect {
             Dialect::Three => [undef::to_ruby, undef::from_ruby],
             Dialect::Seven | Dialect::Eight => [Value::clone; 2],
@@ -62,6 +64,16 @@ impl Session {
             state.process = None;
         }
         outcome
+    }
+
+    /// What the worker has used since it started.
+    pub fn cpu(&self) -> Duration {
+        self.state().process.as_ref().and_then(Process::cpu).unwrap_or_default()
+    }
+
+    /// The requests and answers that the worker has been sent.
+    pub fn round_trips(&self) -> u32 {
+        self.state().round_trips
     }
 
     fn converse(&self, host: &mut dyn Host) -> Result<Value, WorkerError> {
@@ -124,6 +136,7 @@ impl Session {
     fn send(&self, message: &[Value]) -> Result<(), WorkerError> {
         let mut state = self.state();
         let bytes = encode::message(message, &mut state.handles)?;
+        state.round_trips += 1;
         state.process()?.send(&bytes).inspect_err(|_| state.process = None)
     }
 

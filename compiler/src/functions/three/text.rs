@@ -83,8 +83,9 @@ builtins!(
 
     /// Runs a program on the compiling machine, in its own directory and with no shell, and gives its output.
     #[example("generate('/bin/echo', '-n', 'a', 1)", "'a 1'")]
-    fn generate(program: &str, arguments: Rest<&Value>) -> Result<Value> {
-        output(program, arguments.iter().flat_map(Value::flattened).map(|word| format::to_s(&undef::to_ruby(word))))
+    fn generate(evaluator: &mut Evaluator, program: &str, arguments: Rest<&Value>) -> Result<Value> {
+        let words = arguments.iter().flat_map(Value::flattened).map(|word| format::to_s(&undef::to_ruby(word)));
+        output(evaluator, program, words)
     }
 );
 

@@ -1,13 +1,10 @@
-//! Functions that read the compiling machine: its files, and the output of its programs.
+//! Functions that read the compiling machine's files.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use kukla_ruby::format;
-use kukla_system::command::{Command, MAX_OUTPUT};
 
-use super::legacy_argument;
 use crate::functions::prelude::*;
 use crate::values;
 
@@ -58,12 +55,6 @@ builtins!(
     fn module_directory_in(environment: &Environment, names: ArrayOf<&str>) -> Option<Value> {
         names.each().find_map(|name| environment.module(name)).map(|module| path_value(&module.path))
     }
-
-    /// Runs a program on the compiling machine, in its own directory and with no shell, and gives its output.
-    #[example("generate('/bin/echo', '-n', 'a', 1)", "'a 1'")]
-    fn generate(program: &str, arguments: Rest<&Value>) -> Result<Value> {
-        output(program, arguments.iter().flat_map(Value::flattened).map(|word| format::to_s(&legacy_argument(word))))
-    }
 );
 
 fn path_value(path: &Path) -> Value {
@@ -75,21 +66,4 @@ pub fn contents(environment: &Environment, names: &[&str]) -> Result<Arc<Vec<u8>
     let bytes = path.map(|path| environment.read_bytes(path)).transpose()?.flatten();
     let quoted = || names.iter().map(|name| values::quoted(name)).join(" or ");
     bytes.ok_or_else(|| Error::new(format!("no file was found for {}", quoted())))
-}
-
-pub fn output(program: &str, arguments: impl Iterator<Item = kukla_model::Str>) -> Result<Value> {
-    let is_plain = program.chars().all(|c| c.is_ascii_alphanumeric() || "-/_.+".contains(c));
-    if !program.starts_with('/') || !is_plain || program.contains("..") {
-        bail!("`generate` needs an absolute path of letters, digits and `-_.+`, without `..`");
-    }
-    let directory = Path::new(program).parent().map(Path::to_owned);
-    let command = Command { directory, merge_output: true, ..Command::new([program]).args(arguments) };
-    let output = command.output().map_err(|error| Error::new(format!("{error:#}")))?;
-    if output.stdout.len() >= MAX_OUTPUT {
-        bail!("{program} printed more than {} MiB", MAX_OUTPUT >> 20);
-    }
-    if output.code != 0 {
-        bail!("{program} failed with exit code {}: {}", output.code, output.complaint());
-    }
-    Ok(output.text().into())
 }

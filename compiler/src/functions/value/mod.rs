@@ -1,6 +1,7 @@
 //! The functions of Puppet that work on values alone, and declare nothing.
 
 mod collections;
+mod commands;
 mod digests;
 mod files;
 mod navigation;
@@ -14,8 +15,9 @@ mod typing;
 
 use kukla_model::Value;
 
+pub(super) use commands::output;
 pub(super) use digests::{hex_digest, rand_count};
-pub(super) use files::{contents, output};
+pub(super) use files::contents;
 pub(super) use navigation::get;
 pub(super) use patterns::{regex, substitute};
 pub(super) use text::{joined, shell_words};
@@ -26,8 +28,9 @@ use crate::types::Type;
 use crate::values;
 use crate::values::Reference;
 
-pub(super) static TOPICS: [&[Builtin]; 11] = [
+pub(super) static TOPICS: [&[Builtin]; 12] = [
     collections::ALL,
+    commands::ALL,
     digests::ALL,
     files::ALL,
     navigation::ALL,
