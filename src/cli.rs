@@ -40,6 +40,10 @@ impl Flags {
         self
     }
 
+    pub fn into_pairs(self) -> Vec<(String, String)> {
+        self.0
+    }
+
     /// Loads the settings and starts the log that they describe.
     pub fn settings(self, role: Role) -> Result<Settings> {
         let settings = kukla_system::load_settings(role, self.0)?;

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use kukla_model::settings::Settings;
-use kukla_system::disk;
+use kukla_system::{disk, tls};
 use parking_lot::Mutex;
 use reqwest::blocking::Client;
-use reqwest::{Certificate, Identity};
+use rustls::pki_types::PrivateKeyDer;
+use rustls::pki_types::pem::PemObject;
 
 pub struct Outbound {
     settings: Arc<Settings>,
@@ -49,16 +50,19 @@ impl Outbound {
     }
 
     fn build(&self, own: &str) -> Result<Client> {
-        let authorities = Certificate::from_pem_bundle(disk::require(&self.settings.localcacert)?.as_bytes())?;
-        let mut builder = Client::builder().no_proxy().timeout(self.timeout);
-        builder = match self.trust {
-            Trust::PuppetCa => builder.tls_certs_only(authorities),
-            Trust::SystemToo => builder.tls_certs_merge(authorities),
+        let authorities = tls::from_pem(&disk::require(&self.settings.localcacert)?)?;
+        let trust = match self.trust {
+            Trust::PuppetCa => tls::Trust::in_each(authorities)?,
+            Trust::SystemToo => tls::Trust::in_system_and(authorities)?,
         };
-        if self.credentials == Credentials::HostCertificate {
-            let key = disk::require(&self.settings.hostprivkey)?;
-            builder = builder.identity(Identity::from_pem(format!("{key}\n{own}").as_bytes())?);
-        }
-        Ok(builder.build()?)
+        let identity = match self.credentials {
+            Credentials::None => None,
+            Credentials::HostCertificate => {
+                let key = PrivateKeyDer::from_pem_slice(disk::require(&self.settings.hostprivkey)?.as_bytes())?;
+                Some(tls::identity(own, key)?)
+            }
+        };
+        let builder = Client::builder().no_proxy().timeout(self.timeout);
+        Ok(builder.tls_backend_preconfigured(tls::client(trust, identity)?).build()?)
     }
 }

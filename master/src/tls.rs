@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use kukla_system::disk;
+use kukla_system::tls::Trust;
 use parking_lot::Mutex;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
-use rustls::{CipherSuite, RootCertStore, ServerConfig};
+use rustls::server::NoServerSessionStorage;
+use rustls::{CipherSuite, ServerConfig};
 
 use crate::ca::Authority;
 use crate::config::Config;
@@ -26,16 +27,14 @@ pub fn configure(config: &Config, authority: Option<&Authority>) -> Result<Arc<S
     let mut provider = rustls::crypto::aws_lc_rs::default_provider();
     // The suite that TLS 1.3 requires of every peer is also the one that processors do in hardware, hash included.
     provider.cipher_suites.sort_by_key(|suite| suite.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
-    let provider = Arc::new(provider);
-    let verifier = WebPkiClientVerifier::builder_with_provider(roots(config, authority)?.into(), provider.clone());
-    let verifier = if config.listener.needs_certificate { verifier } else { verifier.allow_unauthenticated() };
-    let chain = CertificateDer::pem_slice_iter(identity.chain.as_bytes()).collect::<Result<_, _>>()?;
+    let trust = Trust::in_each(trusted(config, authority)?)?;
+    let trust = if config.listener.needs_certificate { trust } else { trust.or_anonymous() };
     let key = PrivateKeyDer::from_pem_slice(identity.private_key.as_bytes()).context("the master's key is not PEM")?;
-    let mut tls = ServerConfig::builder_with_provider(provider)
+    let identity = kukla_system::tls::identity(&identity.chain, key);
+    let mut tls = ServerConfig::builder_with_provider(provider.into())
         .with_protocol_versions(&config.listener.protocols)?
-        .with_client_cert_verifier(verifier.build()?)
-        .with_single_cert(chain, key)
-        .context("the master's certificate and key cannot be used together")?;
+        .with_client_cert_verifier(Arc::new(trust))
+        .with_cert_resolver(identity.context("the master's certificate and key cannot be used together")?);
     tls.ignore_client_order = true;
     // An agent returns long after a session could be resumed.
     tls.session_storage = Arc::new(NoServerSessionStorage {});
@@ -44,15 +43,13 @@ pub fn configure(config: &Config, authority: Option<&Authority>) -> Result<Arc<S
 }
 
 /// A CA trusts what it signed, and not its root's other children, of whose revocations it knows nothing.
-fn roots(config: &Config, authority: Option<&Authority>) -> Result<RootCertStore> {
+fn trusted(config: &Config, authority: Option<&Authority>) -> Result<Vec<CertificateDer<'static>>> {
     let mut trusted: Vec<_> = authority.map(Authority::certificate).into_iter().cloned().collect();
     let usual = authority.is_none().then_some(&config.settings.localcacert);
     if let Some(path) = config.listener.authorities.as_ref().or(usual) {
         trusted.extend(Certificate::all_in(&disk::require(path)?).with_context(|| path.display().to_string())?);
     }
-    let mut roots = RootCertStore::empty();
-    trusted.into_iter().try_for_each(|certificate| roots.add(certificate.der.into()))?;
-    Ok(roots)
+    Ok(trusted.into_iter().map(|certificate| certificate.der.into()).collect())
 }
 
 /// The revocation lists of authorities that are not this master, in a file that someone else keeps current.

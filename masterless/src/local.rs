@@ -45,7 +45,7 @@ impl Local {
     }
 
     pub fn with_context<T>(&self, work: impl FnOnce(&Context) -> T) -> T {
-        self.with_means(|means| work(&means.context(Options::from(&*self.settings), &self.terminal)))
+        self.with_means(|means| work(&means.context(&self.settings, Options::from(&*self.settings), &self.terminal)))
     }
 
     /// Applies a catalog once. The node's documents are left alone.

@@ -33,6 +33,7 @@ enum Action {
     Revoke(Revoke),
     Clean(Clean),
     Key(Key),
+    Grant(Grant),
     /// Write the CA as Puppet Server's files
     Export {
         /// The folder to write; `cadir` by default
@@ -59,6 +60,19 @@ struct Clean {
     /// Clean the master's own name too
     #[arg(long)]
     force: bool,
+}
+
+/// Show or change the named configurations that these nodes may pull
+#[derive(clap::Args)]
+struct Grant {
+    #[arg(value_name = "NAME", required = true)]
+    names: Vec<String>,
+    /// Let them pull these too, with commas
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = configuration)]
+    add: Vec<Str>,
+    /// Let them pull these no longer
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = configuration)]
+    remove: Vec<Str>,
 }
 
 /// Show the requests that wait to be signed
@@ -96,7 +110,7 @@ struct Sign {
 /// Make a registration key: a node that presents it is signed at once
 #[derive(clap::Args)]
 struct Key {
-    /// The names that it signs, such as 'web*.example.com'
+    /// The names that it signs, such as 'web*.example.com'. A key for one exact name can enrol that node again
     #[arg(long, default_value = "*")]
     pattern: String,
     /// How long it can be used
@@ -124,6 +138,7 @@ impl Ca {
             Action::List(list) => list.run(&authority)?,
             Action::Sign(sign) => return sign.run(&authority),
             Action::Key(key) => key.run(&authority)?,
+            Action::Grant(grant) => grant.run(&authority)?,
             Action::Revoke(revoke) => revoke.run(&authority)?,
             Action::Clean(Clean { names, force }) => {
                 if !force {
@@ -248,6 +263,20 @@ impl Key {
             let (key, record) = authority.create_key(&KeyTerms { pattern, ttl, uses, configurations })?;
             eprintln!("{}", key_line(&record));
             output::print(&key.reveal())?;
+        }
+        Ok(())
+    }
+}
+
+impl Grant {
+    fn run(self, authority: &Authority) -> Result<()> {
+        for name in &self.names {
+            let granted = authority.change_grants(name, &self.add, &self.remove)?;
+            let list = if granted.is_empty() { "nothing".into() } else { granted.join(", ") };
+            output::print(&format!("{name} may pull {list}"))?;
+        }
+        if !(self.add.is_empty() && self.remove.is_empty()) {
+            eprintln!("Publish again each of these configurations that holds secrets.");
         }
         Ok(())
     }

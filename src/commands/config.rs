@@ -5,35 +5,63 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use kukla_model::Value;
 use kukla_model::settings::{DECLARATIONS, Role};
+use kukla_system::change_setting;
 
 use crate::cli::Flags;
 use crate::output;
 
-/// Print the values of settings
+/// Print the values of settings, or change puppet.conf
 #[derive(clap::Args)]
 pub struct Config {
+    #[command(subcommand)]
+    action: Option<Action>,
+    #[command(flatten)]
+    print: Print,
+    /// The section of puppet.conf: `user` by default for printing, and `main` for a change
+    #[arg(long, global = true, value_parser = ["main", "server", "master", "agent", "user"])]
+    section: Option<String>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Print the values of settings, as with no command
+    Print(Print),
+    /// Give a setting a value in puppet.conf
+    Set {
+        name: String,
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+    },
+    /// Remove a setting from puppet.conf
+    Delete { name: String },
+}
+
+#[derive(clap::Args)]
+struct Print {
     /// The settings to print; all by default. A single one is printed without its name
     #[arg(value_name = "SETTING")]
     names: Vec<String>,
-    /// The section of puppet.conf to read before [main]
-    #[arg(long, value_enum, default_value = "user")]
-    section: Section,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Section {
-    Server,
-    Agent,
-    User,
 }
 
 impl Config {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
-        let role = match self.section {
-            Section::Server => Role::Server,
-            Section::Agent => Role::Agent,
-            Section::User => Role::User,
+        let section = self.section.as_deref().unwrap_or("main");
+        let role = match section {
+            "server" | "master" => Role::Server,
+            "agent" => Role::Agent,
+            _ => Role::User,
         };
+        match self.action.unwrap_or(Action::Print(self.print)) {
+            Action::Print(print) => print.run(flags, role)?,
+            Action::Set { name, value } => change_setting(role, flags.into_pairs(), section, &name, Some(&value))?,
+            Action::Delete { name } => change_setting(role, flags.into_pairs(), section, &name, None)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Print {
+    fn run(self, flags: Flags, role: Role) -> Result<()> {
         let values = flags.settings(role)?.values();
         let mut names: Vec<_> = self.names.iter().map(String::as_str).collect();
         if names.is_empty() {
@@ -49,6 +77,6 @@ impl Config {
             };
             output::print(&if names.len() == 1 { text } else { format!("{name} = {text}") })?;
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }

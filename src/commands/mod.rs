@@ -42,6 +42,7 @@ mod publish;
 mod push;
 mod receive;
 mod resource;
+mod ssl;
 mod store;
 mod validate;
 
@@ -53,6 +54,7 @@ commands! {
     init::Init,
     master::Master,
     ca::Ca,
+    ssl::Ssl,
     node::Node,
     store::Store,
     config::Config,

@@ -1,26 +1,10 @@
-//! This machine: its name, which is both a fact and the default `certname`, and its settings.
+//! This machine's name, which is both a fact and the default `certname`.
 
 use std::sync::OnceLock;
 
-use kukla_model::settings::{Host, Role, Settings, SettingsError};
-use kukla_model::{Set, Str};
+use kukla_model::Set;
 
 use crate::command::Command;
-
-/// The settings, with the defaults of this machine and this user.
-pub fn load_settings(
-    role: Role,
-    flags: impl IntoIterator<Item = (impl Into<Str>, impl Into<String>)>,
-) -> Result<Settings, SettingsError> {
-    let name = HostName::get();
-    let host = Host {
-        name: name.full(),
-        domain: name.domain.clone().unwrap_or_default(),
-        home: std::env::home_dir().unwrap_or_default(),
-        is_root: nix::unistd::geteuid().is_root(),
-    };
-    Settings::load(host, role, flags)
-}
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct HostName {

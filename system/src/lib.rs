@@ -1,10 +1,12 @@
-//! Commands, atomic writes, the host and the terminal: one way to do each.
+//! Commands, atomic writes, TLS, the host and the terminal: one way to do each.
 
 pub mod command;
 pub mod deadline;
 pub mod disk;
 pub mod host;
+mod settings;
 pub mod temporary;
 pub mod terminal;
+pub mod tls;
 
-pub use host::load_settings;
+pub use settings::{change_setting, load_settings};

@@ -44,3 +44,17 @@ fn an_isolated_test_sees_only_loopback() {
         assert_eq!(nix::unistd::getppid().as_raw(), 1);
     });
 }
+
+#[test]
+fn config_changes_puppet_conf_only_to_what_can_be_loaded() {
+    let site = Site::new(&[("puppet.conf", "# ours\n[main]\nruninterval = soon\n")]);
+    let config = |arguments: &[&str]| site.kukla(&["config"]).args(arguments).run();
+    config(&["delete", "runinterval"]).exits(0);
+    config(&["set", "server", "one"]).exits(0);
+    config(&["--section", "agent", "set", "server", "two"]).exits(0);
+    config(&["set", "runinterval", "soon"]).exits(1).says("`runinterval` must be a time");
+    config(&["set", "sever", "x"]).exits(1).says("did you mean `server`?");
+    config(&["set", "server", "x\nnoop = true"]).exits(1).says("one line");
+    assert_eq!(site.read("puppet.conf"), "# ours\n[main]\nserver = one\n[agent]\nserver = two\n");
+    assert_eq!(config(&["print", "server", "--section", "agent"]).exits(0).stdout, "two\n");
+}

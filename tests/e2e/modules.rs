@@ -117,5 +117,17 @@ fn the_modules_of_ansible_core_run_as_resources() {
     assert_eq!(site.read("conf"), "a=2\n");
     apply(&site, code).run().exits(0);
     site.kukla(&["module", "test", "own"]).run().exits(0).says("\"mine\": true");
+    site.kukla(&["module", "test", "command", "-a", "cmd='echo a b'"]).run().exits(0).says("\"stdout\": \"a b\"");
     site.kukla(&["module", "test", "template"]).run().exits(1).says("part of Ansible's controller");
+}
+
+#[test]
+fn a_module_may_take_its_arguments_in_its_text_and_print_noise() {
+    let module = "#!/bin/sh\necho Welcome\nprintf '%s\\n' '<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>'\necho bye";
+    let site = Site::new(&[("library/mirror", module), ("tmp/.keep", "")]);
+    let mut test = site.kukla(&["module", "test", "mirror", "-a", r#"{"msg": "it's $(touch here)"}"#]);
+    test.env("TMPDIR", site.path("tmp")).env("ANSIBLE_KEEP_REMOTE_FILES", "1");
+    test.run().exits(0).says(r#""msg": "it's $(touch here)""#).says("are kept in");
+    assert!(!site.path("here").exists());
+    assert_eq!(std::fs::read_dir(site.path("tmp")).unwrap().count(), 2);
 }

@@ -55,10 +55,6 @@ impl FileServer for Client<'_> {
         }
         Ok(())
     }
-
-    fn web_client(&self) -> Result<reqwest::blocking::Client> {
-        super::http::web_client(self.settings)
-    }
 }
 
 impl Client<'_> {

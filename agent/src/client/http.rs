@@ -1,4 +1,4 @@
-//! HTTPS as Puppet's agent speaks it: its headers, proxies and timeouts, `Retry-After`, and the masters' error bodies.
+//! HTTPS as Puppet's agent speaks it: its headers and timeouts, `Retry-After`, and the masters' error bodies.
 
 use std::io::Read;
 use std::time::Duration;
@@ -7,12 +7,12 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use kukla_model::Value;
 use kukla_model::settings::Settings;
-use kukla_system::disk;
 use reqwest::blocking::{Client, ClientBuilder, RequestBuilder, Response};
 use reqwest::header::{HeaderMap, HeaderName, RETRY_AFTER};
-use reqwest::{Certificate, Method, NoProxy, Proxy, StatusCode, Url};
+use reqwest::{Method, StatusCode, Url};
 
-use super::tls::Trust;
+use super::proxy;
+use super::tls::{self, Trust};
 
 /// How often a busy master is asked again.
 const MAX_RETRIES: usize = 100;
@@ -59,13 +59,9 @@ impl Http {
     }
 }
 
-/// For `http:` and `https:` sources, which may have a certificate from the system's CAs or from the site's own.
-pub(super) fn web_client(settings: &Settings) -> Result<Client> {
-    let mut builder = builder(settings)?.no_gzip();
-    for path in [&settings.localcacert].into_iter().chain(&settings.ssl_trust_store) {
-        builder = builder.tls_certs_merge(Certificate::from_pem_bundle(disk::require(path)?.as_bytes())?);
-    }
-    Ok(builder.build()?)
+/// For `http:` and `https:` sources.
+pub(crate) fn web_client(settings: &Settings) -> Result<Client> {
+    Ok(builder(settings)?.no_gzip().tls_backend_preconfigured(tls::for_web(settings)?).build()?)
 }
 
 fn builder(settings: &Settings) -> Result<ClientBuilder> {
@@ -77,7 +73,7 @@ fn builder(settings: &Settings) -> Result<ClientBuilder> {
         .pool_idle_timeout(settings.http_keepalive_timeout)
         .local_address(settings.sourceaddress)
         .no_proxy();
-    Ok(proxy(settings)?.into_iter().fold(builder, ClientBuilder::proxy))
+    Ok(proxy::configured(settings)?.into_iter().fold(builder, ClientBuilder::proxy))
 }
 
 pub(super) fn send_once(request: RequestBuilder) -> Result<Response> {
@@ -134,21 +130,6 @@ fn headers(settings: &Settings) -> Result<HeaderMap> {
         headers.insert(name.trim().parse::<HeaderName>()?, value.trim().parse()?);
     }
     Ok(headers)
-}
-
-/// As in Puppet, the variables `http_proxy` and `no_proxy` come before the settings, and cover HTTPS too.
-fn proxy(settings: &Settings) -> Result<Option<Proxy>> {
-    let variable = |name: &str| std::env::var(name).or_else(|_| std::env::var(name.to_uppercase())).ok();
-    let mut proxy = match variable("http_proxy").filter(|address| !address.is_empty()) {
-        Some(address) => Proxy::all(address).ok().context("the variable `http_proxy` is not a URL")?,
-        None if matches!(&*settings.http_proxy_host, "none" | "") => return Ok(None),
-        None => Proxy::all(format!("http://{}:{}", settings.http_proxy_host, settings.http_proxy_port))?,
-    };
-    if settings.http_proxy_user != "none" {
-        proxy = proxy.basic_auth(&settings.http_proxy_user, settings.http_proxy_password.reveal());
-    }
-    let direct = variable("no_proxy").unwrap_or_else(|| settings.no_proxy.join(","));
-    Ok(Some(proxy.no_proxy(NoProxy::from_string(&direct.replace("*.", ".")))))
 }
 
 #[cfg(test)]

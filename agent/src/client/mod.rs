@@ -3,6 +3,7 @@
 mod enrol;
 mod files;
 mod http;
+mod proxy;
 mod refresh;
 mod request;
 mod routing;
@@ -14,6 +15,7 @@ use std::io::Read;
 
 use anyhow::{Context, Result, anyhow};
 pub use enrol::{Enrolment, enrol};
+pub(crate) use http::web_client;
 use http::{Http, checked};
 use kukla_model::catalog::Catalog;
 use kukla_model::facts::Facts;

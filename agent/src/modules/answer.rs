@@ -1,7 +1,7 @@
 //! What a module's output means.
 
 use anyhow::{Context, Result, bail, ensure};
-use kukla_model::Value;
+use kukla_model::{Str, Value};
 use kukla_ruby::format::to_s;
 use kukla_system::command::Output;
 
@@ -23,9 +23,10 @@ impl Answer {
     /// An error never quotes the output, which the caller may have to keep secret.
     pub fn parse(output: &Output) -> Result<Self> {
         let text = output.text();
-        let fields = fields(text.trim_start_matches('\u{feff}'))?;
+        let text = text.trim_start_matches('\u{feff}');
+        let fields = fields(text).or_else(|error| json_among_noise(text).map_or(Err(error), fields))?;
         let is_empty = fields.as_hash().is_none_or(|fields| fields.is_empty());
-        ensure!(!is_empty || text.trim_start().starts_with('{'), "it has no fields");
+        ensure!(!is_empty || json_among_noise(text).is_some(), "it has no fields");
         let field = |name| fields.get(name).filter(|value| !value.is_undef()).map(|value| to_s(value).to_string());
         let flag = |name| field(name).map(|text| flag(name, &text)).transpose();
         let code = field("rc").map(|text| text.parse::<i64>().context("`rc` is not a whole number")).transpose()?;
@@ -39,9 +40,22 @@ impl Answer {
         })
     }
 
-    pub fn warnings(&self) -> impl Iterator<Item = &str> {
-        self.fields.get("warnings").into_iter().flat_map(Value::flattened).filter_map(Value::as_str)
+    /// Each is text, or an object with a message, which ansible-core 2.19 puts in an `event`.
+    pub fn warnings(&self) -> impl Iterator<Item = Str> {
+        let lists = ["warnings", "deprecations"].into_iter().filter_map(|name| self.fields.get(name));
+        lists.flat_map(Value::flattened).filter(|warning| !warning.is_undef()).map(|warning| {
+            let event = warning.get("event").unwrap_or(warning);
+            to_s(event.get("msg").unwrap_or(event))
+        })
     }
+}
+
+/// From the first line that opens an object to the last that closes one. A profile or a tool may print around it.
+fn json_among_noise(text: &str) -> Option<&str> {
+    let before = text.split_inclusive('\n').take_while(|line| !line.trim_start().starts_with('{'));
+    let rest = &text[before.map(str::len).sum()..];
+    let after = rest.split_inclusive('\n').rev().take_while(|line| !line.trim_end().ends_with('}'));
+    Some(&rest[..rest.len() - after.map(str::len).sum::<usize>()]).filter(|json| !json.is_empty())
 }
 
 fn flag(name: &str, text: &str) -> Result<bool> {
@@ -77,9 +91,21 @@ mod tests {
     }
 
     #[test]
+    fn noise_around_json_is_passed_over() {
+        let answer = parse("Welcome!\n  {\"changed\": true,\n \"msg\": \"a\"}\nbye\n", 0).unwrap();
+        assert_eq!((answer.changed, answer.message.as_deref()), (true, Some("a")));
+    }
+
+    #[test]
+    fn a_warning_may_be_an_object() {
+        let text = r#"{"warnings": ["a", {"msg": "b"}, {"event": {"msg": "c"}}], "deprecations": [{"msg": "d"}]}"#;
+        assert_eq!(parse(text, 0).unwrap().warnings().collect::<Vec<_>>(), ["a", "b", "c", "d"]);
+    }
+
+    #[test]
     fn anything_else_is_no_answer() {
         let deep = "{\"a\":".repeat(10_000);
-        for text in ["", "# note", "done", "[1]", "ok\n{}", "{} ok", "changed=maybe", "rc=x", "msg='a", &deep] {
+        for text in ["", "# note", "done", "[1]", "{}\n{}", "{} ok", "changed=maybe", "rc=x", "msg='a", &deep] {
             assert!(parse(text, 0).is_err(), "{text:.20}");
         }
     }

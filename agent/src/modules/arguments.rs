@@ -30,6 +30,21 @@ impl Arguments {
         self.0.insert(name.into(), value);
     }
 
+    pub(super) fn rename(&mut self, old: &str, new: &str) {
+        if let Some(value) = self.0.shift_remove(old) {
+            self.0.insert(new.into(), value);
+        }
+    }
+
+    /// JSON for a script's own text, with escapes for what would end a quotation there or be expanded in it.
+    pub(super) fn embeddable_json(&self) -> Result<String> {
+        let mut json = self.json()?.to_string();
+        for character in "'$`#@".chars() {
+            json = json.replace(character, &format!("\\u{:04x}", u32::from(character)));
+        }
+        Ok(json)
+    }
+
     pub(super) fn json(&self) -> Result<Json> {
         plain(&self.to_value())
     }

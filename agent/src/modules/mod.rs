@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
+use bstr::ByteSlice;
 use kukla_model::Value;
 use kukla_system::disk::{self, PRIVATE};
 use regex::bytes::Regex;
@@ -24,6 +25,7 @@ use crate::transaction::Step;
 use kukla_system::command::{Command, Output};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+const JSON_ARGS: &str = "<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>";
 /// How much of a file is looked at to tell a binary from a script.
 const SAMPLE: usize = 1024;
 
@@ -42,6 +44,8 @@ enum Style {
     Pairs,
     /// A script that says `WANT_JSON`.
     Json,
+    /// A script in whose text the JSON takes the place of [`JSON_ARGS`].
+    InText,
     Binary,
     /// Python that imports `ansible.module_utils`.
     Python,
@@ -83,8 +87,9 @@ impl<'a> Module<'a> {
         }
         let folder = self.private_folder()?;
         let file = folder.path().join("arguments");
-        disk::write_unsynced(&file, self.argument_text(call)?, PRIVATE)?;
-        let command = Command::in_user_locale(self.program(folder.path())?).args([text_of(&file)?]);
+        let arguments = self.argument_text(call)?;
+        disk::write_unsynced(&file, &arguments, PRIVATE)?;
+        let command = Command::in_user_locale(self.program(folder.path(), &arguments)?).args([text_of(&file)?]);
         // Modules expand `~`, so they keep the `HOME` that other commands lose.
         Command { environment: Vec::new(), ..command }.output().map(Some)
     }
@@ -113,7 +118,11 @@ impl<'a> Module<'a> {
         match self.style {
             Style::Pairs => arguments.pairs(),
             Style::Json | Style::Binary => Ok(arguments.json()?.to_string()),
+            Style::InText => arguments.embeddable_json(),
             Style::Python => {
+                if self.library.ansible_core()?.is_command(&self.path) {
+                    arguments.rename("cmd", "_raw_params");
+                }
                 arguments.add_internal("_ansible_module_name", self.name.as_str().into());
                 Ok(serde_json::json!({ "ANSIBLE_MODULE_ARGS": arguments.json()? }).to_string())
             }
@@ -121,14 +130,14 @@ impl<'a> Module<'a> {
     }
 
     /// The words that start the module. A script runs by its `#!` line, so it need not be executable.
-    fn program(&self, scratch: &Path) -> Result<Vec<String>> {
+    fn program(&self, scratch: &Path, arguments: &str) -> Result<Vec<String>> {
         match self.style {
             Style::Binary => Ok(vec![text_of(&self.path)?]),
             Style::Python => self.library.ansible_core()?.program(&self.path),
-            Style::Pairs | Style::Json => {
+            Style::Pairs | Style::Json | Style::InText => {
                 let mut words = self.interpreter();
                 ensure!(!words.is_empty(), "the module {} does not begin with a `#!` line", self.path.display());
-                words.push(text_of(&self.clean_script(scratch)?)?);
+                words.push(text_of(&self.runnable_script(scratch, arguments)?)?);
                 Ok(words)
             }
         }
@@ -146,14 +155,21 @@ impl<'a> Module<'a> {
         interpreter(&String::from_utf8_lossy(self.first_line()))
     }
 
-    /// Shells choke on a byte order mark and on Windows line ends, so such a script runs from a copy without them.
-    fn clean_script(&self, scratch: &Path) -> Result<PathBuf> {
-        if !self.text.starts_with(BYTE_ORDER_MARK) && !self.first_line().ends_with(b"\r") {
+    /// A copy, if the script takes its arguments in its text, or has what shells choke on: a byte order mark or
+    /// Windows line ends.
+    fn runnable_script(&self, scratch: &Path, arguments: &str) -> Result<PathBuf> {
+        let mut script = self.script().to_vec();
+        if self.text.starts_with(BYTE_ORDER_MARK) || self.first_line().ends_with(b"\r") {
+            script = script.replace("\r\n", "\n");
+        }
+        if self.style == Style::InText {
+            script = script.replace(JSON_ARGS, arguments);
+        }
+        if script == self.text {
             return Ok(self.path.clone());
         }
-        let lines = self.script().split(|&byte| byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
         let copy = scratch.join("module");
-        disk::write_unsynced(&copy, lines.collect::<Vec<_>>().join(&b'\n'), PRIVATE)?;
+        disk::write_unsynced(&copy, script, PRIVATE)?;
         Ok(copy)
     }
 }
@@ -169,6 +185,8 @@ impl Style {
             Self::Binary
         } else if IMPORT.is_match(text) {
             Self::Python
+        } else if contains(text, JSON_ARGS) {
+            Self::InText
         } else if contains(text, "WANT_JSON") {
             Self::Json
         } else {

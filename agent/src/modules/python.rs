@@ -35,6 +35,11 @@ impl AnsibleCore {
         Some(self.package.join(format!("modules/{name}.py"))).filter(|path| path.is_file())
     }
 
+    /// Ansible's controller gives this module its `cmd` under another name.
+    pub fn is_command(&self, module: &Path) -> bool {
+        self.module("command").as_deref() == Some(module)
+    }
+
     /// Some of ansible-core's modules, such as `template` and `debug`, hold nothing but their manual.
     pub fn runnable(module: Module) -> Result<Module> {
         ensure!(module.style == Style::Python, "`{}` is part of Ansible's controller, not a module", module.name);

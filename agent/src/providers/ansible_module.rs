@@ -73,7 +73,9 @@ impl Provider for AnsibleModule {
 
 impl AnsibleModule {
     fn log(&self, answer: &Answer, system: &System) -> Result<()> {
-        answer.warnings().for_each(|warning| system.log(Level::Warning, self.shown(warning)));
+        for warning in answer.warnings() {
+            system.log(Level::Warning, self.shown(&warning));
+        }
         let fields = serde_json::to_string(&answer.fields).context("the answer cannot be shown")?;
         system.log(self.answer_level, self.shown(&fields));
         Ok(())

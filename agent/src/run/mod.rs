@@ -17,7 +17,7 @@ use kukla_model::settings::{ConfigurationMode, Settings};
 use kukla_model::{Set, Str, Value};
 pub(crate) use lock::check_enabled;
 pub use lock::{Lock, disable, enable};
-pub use periodic::Agent;
+pub use periodic::{Agent, wait_for_certificate};
 pub use signals::watch as watch_signals;
 
 use crate::documents::{Document, Documents, Slot};
@@ -39,9 +39,9 @@ pub struct Means<'a> {
 }
 
 impl<'a> Means<'a> {
-    pub fn context(&self, options: Options, observer: &'a dyn Observer) -> Context<'a> {
+    pub fn context(&self, settings: &'a Settings, options: Options, observer: &'a dyn Observer) -> Context<'a> {
         let Self { facts, plugins, files, deferred } = *self;
-        Context { options, facts, files, deferred, fallback: plugins, library: &plugins.library, observer }
+        Context { settings, options, facts, files, deferred, fallback: plugins, library: &plugins.library, observer }
     }
 }
 
@@ -111,7 +111,8 @@ impl<'a> Run<'a> {
         if self.hook("prerun_command", self.settings.prerun_command.as_deref()) {
             let observer = &Stoppable(self.observer, &|| self.interruption().is_some());
             let mut report = self.report.clone();
-            let unfinished = transaction::apply(catalog, &means.context(self.options.clone(), observer), &mut report);
+            let unfinished =
+                transaction::apply(catalog, &means.context(self.settings, self.options.clone(), observer), &mut report);
             self.report = report;
             self.unfinished = unfinished;
         }

@@ -69,27 +69,10 @@ impl Agent {
         }
     }
 
-    /// Asks every `interval` until `maxwaitforcert` has passed; with an interval of zero, just once.
     fn wait_for_certificate(&self, interval: Duration) -> Result<()> {
-        let (settings, began) = (&self.settings, Instant::now());
-        if settings.refresh_mode == RefreshMode::Push {
-            return Ok(());
-        }
-        loop {
-            let reason = match Lock::wait(&settings.ssl_lockfile, settings).and_then(|_lock| client::enrol(settings)) {
-                Ok(Enrolment::Complete) => return Ok(()),
-                Ok(Enrolment::Refused(error)) => return Err(error),
-                Ok(Enrolment::Waiting(fingerprint)) => format!(
-                    "its request (SHA256 {fingerprint}) waits for `kukla ca sign {}` on the master",
-                    settings.certname
-                ),
-                Err(error) => format!("{error:#}"),
-            };
-            if interval.is_zero() || !settings.maxwaitforcert.allows(began.elapsed()) {
-                bail!("this node has no certificate: {reason}");
-            }
-            tracing::info!("This node has no certificate: {reason}. Asking again in {} s", interval.as_secs());
-            std::thread::sleep(interval);
+        match self.settings.refresh_mode {
+            RefreshMode::Push => Ok(()),
+            RefreshMode::Pull => wait_for_certificate(&self.settings, interval),
         }
     }
 
@@ -112,5 +95,26 @@ impl Agent {
             tracing::error!("Could not send the report: {error:#}");
         }
         Ok(report)
+    }
+}
+
+/// Asks every `interval` until `maxwaitforcert` has passed; with an interval of zero, just once.
+pub fn wait_for_certificate(settings: &Settings, interval: Duration) -> Result<()> {
+    let began = Instant::now();
+    loop {
+        let reason = match Lock::wait(&settings.ssl_lockfile, settings).and_then(|_lock| client::enrol(settings)) {
+            Ok(Enrolment::Complete) => return Ok(()),
+            Ok(Enrolment::Refused(error)) => return Err(error),
+            Ok(Enrolment::Waiting(fingerprint)) => format!(
+                "its request (SHA256 {fingerprint}) waits for `kukla ca sign {}` on the master",
+                settings.certname
+            ),
+            Err(error) => format!("{error:#}"),
+        };
+        if interval.is_zero() || !settings.maxwaitforcert.allows(began.elapsed()) {
+            bail!("this node has no certificate: {reason}");
+        }
+        tracing::info!("This node has no certificate: {reason}. Asking again in {} s", interval.as_secs());
+        std::thread::sleep(interval);
     }
 }

@@ -15,6 +15,7 @@ use super::{Provider, Refusal, System};
 use crate::modules::Library;
 
 pub struct Context<'a> {
+    pub settings: &'a Settings,
     pub options: Options,
     /// The hash of facts. It picks the default providers.
     pub facts: &'a Value,
@@ -93,11 +94,6 @@ pub trait FileServer {
 
     /// Stores a file in a master's filebucket. `server` and `port` are those of the `filebucket` resource.
     fn back_up(&self, server: Option<&str>, port: Option<u16>, sha256: &str, content: File) -> Result<()>;
-
-    /// The client for `http:` and `https:` sources. A download may take any time, so long as it keeps moving.
-    fn web_client(&self) -> Result<reqwest::blocking::Client> {
-        Ok(reqwest::blocking::Client::builder().no_gzip().timeout(std::time::Duration::from_secs(600)).build()?)
-    }
 }
 
 #[derive(Clone, Debug)]

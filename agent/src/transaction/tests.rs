@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::bail;
 use kukla_model::Value;
 use kukla_model::catalog::Resource;
+use kukla_model::settings::{Host, Role, Settings};
 use kukla_model::value::Deferred;
 use serde_json::json;
 
@@ -43,7 +44,8 @@ fn applied(folder: &Path, resources: serde_json::Value) -> Report {
     let options = Options { statedir: Some(folder.into()), detect_drift: true, show_diff: true, ..Options::default() };
     let (bare, files) = (&Bare(folder), &ModuleFiles::new(Vec::new()));
     let (facts, library) = (&Value::Undef, &Default::default());
-    let context = Context { options, facts, files, deferred: bare, fallback: bare, library, observer: bare };
+    let settings = &Settings::load(Host::default(), Role::User, [("confdir", folder.to_str().unwrap())]).unwrap();
+    let context = Context { settings, options, facts, files, deferred: bare, fallback: bare, library, observer: bare };
     let mut report = Report::begin("web1", "production");
     apply(&serde_json::from_value(catalog).unwrap(), &context, &mut report);
     report

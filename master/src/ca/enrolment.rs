@@ -118,12 +118,21 @@ impl Authority {
 
     fn sign_with_key(&self, request: &Request, key: &str) -> Result<Submission> {
         let name = &request.subject.name;
-        self.change_name(name, |sql| {
-            let configurations = keys::spend(sql, key, name)?;
-            // Whoever holds a key outranks a stranger whose request waits under the same name.
-            self.check_name_is_unheld(sql, name)?;
-            self.grant(sql, &request.subject, self.config.settings.ca_ttl, &configurations)
-        })?;
+        let is_held = self.certificate_of(name)?.is_some();
+        let sign = |sql: &mut dyn Sql| {
+            let key = keys::spend(sql, key, name)?;
+            // A rebuilt node takes its name back. One that an operator has revoked does not.
+            let is_rebuilt = is_held && key.pattern == **name && !revocation::is_holder_revoked(sql, name)?;
+            if is_rebuilt {
+                revocation::revoke_name(sql, name)?;
+                revocation::publish(sql, &self.signer)?;
+            } else {
+                // Whoever holds a key outranks a stranger whose request waits under the same name.
+                self.check_name_is_unheld(sql, name)?;
+            }
+            self.grant(sql, &request.subject, self.config.settings.ca_ttl, &serde_json::to_string(&key.configurations)?)
+        };
+        if is_held { self.change(sign) } else { self.change_name(name, sign) }?;
         tracing::info!(node = %name, "signed a certificate for a registration key");
         Ok(Submission::Signed)
     }

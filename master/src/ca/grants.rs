@@ -1,14 +1,34 @@
-//! Which nodes may pull a named configuration: those whose registration key named it.
+//! Which nodes may pull a named configuration: those whose registration key named it, or that were granted it.
 
 use anyhow::Result;
 use jiff::Timestamp;
+use kukla_model::Str;
 
+use super::Authority;
 use crate::db::{Database, Row};
-use crate::params;
 use crate::x509::{Certificate, Subject};
+use crate::{params, refusal};
 
 const HOLDERS: &str = "SELECT pem, configurations FROM holders JOIN certificates USING (serial)
     WHERE serial NOT IN (SELECT serial FROM revocations) AND not_after > $1";
+
+impl Authority {
+    /// Changes which configurations a node may pull, and gives them all.
+    pub fn change_grants(&self, name: &str, add: &[Str], remove: &[Str]) -> Result<Vec<Str>> {
+        self.locked(|sql| {
+            let old: Option<String> = sql.value("SELECT configurations FROM holders WHERE name = $1", params![name])?;
+            let old = old.ok_or_else(|| refusal!(NOT_FOUND, "there is no certificate of {name}"))?;
+            let mut names: Vec<Str> = serde_json::from_str(&old)?;
+            names.extend_from_slice(add);
+            names.retain(|name| !remove.contains(name));
+            names.sort();
+            names.dedup();
+            let new = serde_json::to_string(&names)?;
+            sql.execute("UPDATE holders SET configurations = $2 WHERE name = $1", params![name, new])?;
+            Ok(names)
+        })
+    }
+}
 
 /// A grant goes with the key, so it outlasts a renewal but does not pass to or from another holder of the name.
 pub fn may_pull(database: &Database, node: &Subject, configuration: &str) -> Result<bool> {

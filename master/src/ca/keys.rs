@@ -79,8 +79,8 @@ impl KeyRecord {
     }
 }
 
-/// Takes one use of a key for a name, and returns the key's configurations as JSON.
-pub fn spend(sql: &mut dyn Sql, text: &str, name: &str) -> Result<String> {
+/// Takes one use of a key for a name.
+pub fn spend(sql: &mut dyn Sql, text: &str, name: &str) -> Result<KeyRecord> {
     let hash = hash(&text.parse().map_err(|error| refusal!(FORBIDDEN, "{error}"))?);
     let Some(row) = sql.row("SELECT * FROM registration_keys WHERE hash = $1", params![&hash])? else {
         refuse!(FORBIDDEN, "the registration key is not known");
@@ -94,7 +94,7 @@ pub fn spend(sql: &mut dyn Sql, text: &str, name: &str) -> Result<String> {
         refuse!(FORBIDDEN, "the registration key is for names like {}, not for {name}", key.pattern);
     }
     sql.execute("UPDATE registration_keys SET uses_left = uses_left - 1 WHERE hash = $1", params![&hash])?;
-    row.get(4)
+    Ok(key)
 }
 
 /// The secret is random and long, so a fast hash with no salt hides it.

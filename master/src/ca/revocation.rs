@@ -173,6 +173,10 @@ pub fn is_revoked(sql: &mut dyn Sql, serial: &Serial) -> Result<bool> {
     Ok(sql.row("SELECT 1 FROM revocations WHERE serial = $1", params![serial.as_str()])?.is_some())
 }
 
+pub fn is_holder_revoked(sql: &mut dyn Sql, name: &str) -> Result<bool> {
+    Ok(sql.row("SELECT 1 FROM holders JOIN revocations USING (serial) WHERE name = $1", params![name])?.is_some())
+}
+
 pub fn current(sql: &mut dyn Sql) -> Result<Revocations> {
     let row = sql.row("SELECT crl || parent_crls, crl_updated FROM authority", &[])?.context("there is no CA")?;
     Ok(Revocations { pem: row.get(0)?, updated: row.get(1)? })
@@ -207,7 +211,7 @@ pub fn merge_parent_lists(sql: &mut dyn Sql, signer: &Signer, offered: Vec<Revoc
 }
 
 /// Returns whether any certificate was ever issued to the name.
-fn revoke_name(sql: &mut dyn Sql, name: &str) -> Result<bool> {
+pub fn revoke_name(sql: &mut dyn Sql, name: &str) -> Result<bool> {
     sql.execute(
         "INSERT INTO revocations SELECT serial, $2 FROM certificates WHERE name = $1
          ON CONFLICT (serial) DO NOTHING",

@@ -18,7 +18,7 @@ pub async fn part(State(master): Shared, Path((name, file)): Path<(String, Strin
         .blocking(move |master| {
             let node = &caller.require()?.subject;
             if !ca::may_pull(&master.database, node, &name)? {
-                refuse!(FORBIDDEN, "{} did not enrol with a registration key that may pull `{name}`", node.name);
+                refuse!(FORBIDDEN, "{0} may not pull `{name}`; `kukla ca grant {0} --add {name}` allows it", node.name);
             }
             let folder = publication::folder(&master.config.settings.publishdir, &name);
             let path = folder.map_err(|error| refusal!(BAD_REQUEST, "{error}"))?.join(&file);

@@ -5,6 +5,7 @@
 mod declared;
 mod defaults;
 mod dialect;
+mod edit;
 mod file;
 mod foreign;
 mod host;
@@ -17,6 +18,7 @@ mod tests;
 
 pub use declared::{DECLARATIONS, Settings};
 pub use dialect::FUTURE_PARSER;
+pub use edit::with_setting;
 pub use file::parse as parse_conf;
 pub use foreign::{unsupported, unused};
 pub use host::Host;
@@ -103,6 +105,11 @@ impl Settings {
     ) -> Result<Self, SettingsError> {
         let flags = flags.into_iter().map(|(name, value)| (name.into(), value.into()));
         Self::from_sources(Sources::read(host, role, flags)?)
+    }
+
+    /// Where `puppet.conf` is, whether or not it exists or can be loaded.
+    pub fn file(host: Host, role: Role, flags: Vec<(String, String)>) -> Result<std::path::PathBuf, SettingsError> {
+        Ok(Sources::of_flags(host, role, flags.into_iter().map(|(name, value)| (name.into(), value)))?.file)
     }
 
     /// These settings as if one more flag had been given, so that whatever refers to `$name` follows it.

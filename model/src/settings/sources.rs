@@ -26,7 +26,7 @@ pub(super) struct Sources {
     pub own_environment: String,
     /// The dialect where `compatibility` is not given.
     inferred: Option<Dialect>,
-    file: PathBuf,
+    pub file: PathBuf,
     given: Map<Str, Given>,
     environments: Map<Str, Map<Str, Given>>,
 }
@@ -40,6 +40,18 @@ pub(super) struct Given {
 
 impl Sources {
     pub fn read(host: Host, role: Role, flags: impl Iterator<Item = (Str, String)>) -> Result<Self, SettingsError> {
+        let mut sources = Self::of_flags(host, role, flags)?;
+        let text = match sources.given("config") {
+            Some(_) => text_file::require(&sources.file),
+            None => text_file::read(&sources.file).map(Option::unwrap_or_default),
+        };
+        sources.add_file(&text.map_err(|error| SettingsError(format!("{error:#}")))?)?;
+        sources.own_environment = sources.text("environment", 0)?;
+        sources.refuse_unsupported()?;
+        Ok(sources)
+    }
+
+    pub fn of_flags(host: Host, role: Role, flags: impl Iterator<Item = (Str, String)>) -> Result<Self, SettingsError> {
         let given = flags.map(|(name, text)| (name, Given { text, line: None })).collect();
         let mut sources = Self {
             host,
@@ -61,13 +73,6 @@ impl Sources {
             given.text = sources.first_confdir.to_string_lossy().into();
         }
         sources.file = sources.typed("config")?;
-        let text = match sources.given("config") {
-            Some(_) => text_file::require(&sources.file),
-            None => text_file::read(&sources.file).map(Option::unwrap_or_default),
-        };
-        sources.add_file(&text.map_err(|error| SettingsError(format!("{error:#}")))?)?;
-        sources.own_environment = sources.text("environment", 0)?;
-        sources.refuse_unsupported()?;
         Ok(sources)
     }
 

@@ -71,3 +71,31 @@ fn certificates_and_revocation_lists_are_refreshed() {
         assert!(files()[0] != certificate && files()[1] != lists);
     });
 }
+
+#[test]
+fn only_a_key_for_its_exact_name_enrols_a_rebuilt_node() {
+    with_pair_set("autosign = false", |pair| {
+        let key = |pattern| pair.site.kukla(&["ca", "key", "--uses=9", "--pattern", pattern]).run().exits(0).stdout;
+        let (exact, wide) = (key("web1"), key("web*"));
+        let enrol = |ssldir: &str, key: &str| pair.test(&["--registration_key", key.trim(), "--ssldir", ssldir]);
+        enrol("$confdir/first", &wide).exits(0);
+        enrol("$confdir/second", &wide).exits(1).says("kukla ca clean web1");
+        enrol("$confdir/second", &exact).exits(0);
+        enrol("$confdir/first", &exact).exits(1).says("403");
+        pair.site.kukla(&["ca", "revoke", "web1"]).run().exits(0);
+        enrol("$confdir/third", &exact).exits(1).says("kukla ca clean web1");
+    });
+}
+
+#[test]
+fn a_provisioning_script_enrols_without_a_run() {
+    with_pair_set("autosign = false", |pair| {
+        pair.on_node(&["config", "set", "certname", "db1", "--section", "agent"]).run().exits(0);
+        pair.on_node(&["ssl", "bootstrap", "--waitforcert", "0"]).run().exits(1).says("kukla ca sign db1");
+        let mut bootstrap = pair.on_node(&["ssl", "bootstrap", "--waitforcert=1"]).start();
+        bootstrap.wait_for("Asking again");
+        pair.site.kukla(&["ca", "sign", "db1"]).run().exits(0);
+        assert_eq!(bootstrap.wait(), Some(0));
+        assert!(pair.node.path("ssl/certs/db1.pem").exists() && !pair.node.path("var/documents").exists());
+    });
+}

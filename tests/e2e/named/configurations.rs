@@ -49,7 +49,7 @@ fn a_configuration_is_compiled_once_and_downloaded_only_when_its_checksum_change
 fn the_registration_key_says_which_names_a_node_may_pull() {
     let fleet = fleet();
     let node = fleet.node("db1", "db", "");
-    let refusal = "db1 did not enrol with a registration key that may pull `base`";
+    let refusal = "db1 may not pull `base`";
     test(&node, &["--configuration_names=base"]).exits(1).says(refusal);
     test(&node, &["--configuration_names=db"]).exits(1).says("`db` is not published here");
     test(&node, &["--configuration_names=../db"]).exits(1).says("cannot name a configuration");
@@ -84,4 +84,16 @@ fn configurations_modules_and_reports_each_have_their_own_server() {
     assert_eq!(fleet.read("env"), "A=''\n");
     assert!(reports.process.log().contains("//web1/"));
     fleet.run(&["node", "list"]).exits(0).never_says("changed");
+}
+
+#[test]
+fn an_administrator_changes_what_a_node_may_pull() {
+    let fleet = fleet();
+    let node = fleet.node("db1", "db", "configuration_names = base");
+    test(&node, &[]).exits(1).says("kukla ca grant db1 --add base");
+    fleet.run(&["ca", "grant", "db1", "--add", "base"]).exits(0).says("db1 may pull base, db");
+    test(&node, &[]).exits(2);
+    fleet.run(&["ca", "grant", "db1", "--remove", "base,db"]).exits(0).says("db1 may pull nothing");
+    test(&node, &[]).exits(1).says("may not pull `base`");
+    fleet.run(&["ca", "grant", "db2", "--add", "base"]).exits(1).says("no certificate of db2");
 }

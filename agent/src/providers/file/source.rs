@@ -147,7 +147,7 @@ impl File {
 }
 
 fn web(system: &System) -> Result<std::rc::Rc<reqwest::blocking::Client>> {
-    system.kept("", || system.context.files.web_client())
+    system.kept("", || crate::client::web_client(system.context.settings))
 }
 
 /// Some servers, such as those behind signed addresses, refuse `HEAD` but answer `GET`.
