@@ -200,7 +200,7 @@ impl Encoding {
     }
 
     pub fn answer(self, content_type: &'static str, value: &impl Serialize) -> Result<Response> {
-        self.send(content_type, serde_json::to_vec(value)?.into())
+        self.send(content_type, sonic_rs::to_vec(value)?.into())
     }
 
     pub fn send(self, content_type: &'static str, json: Bytes) -> Result<Response> {

@@ -18,8 +18,8 @@ use kukla_model::{Str, Value};
 use kukla_system::disk;
 use reqwest::Url;
 use reqwest::blocking::Response;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::{packed, resource};
@@ -37,6 +37,14 @@ struct ExportRow {
     certname: Str,
     #[serde(flatten)]
     resource: Resource,
+}
+
+#[derive(Serialize)]
+struct Stamped<'a, Payload> {
+    certname: &'a str,
+    producer_timestamp: &'a str,
+    #[serde(flatten)]
+    payload: Payload,
 }
 
 impl PuppetDb {
@@ -80,7 +88,9 @@ impl PuppetDb {
     }
 
     pub fn replace_catalog(&self, compiled: &Compiled, transaction: Option<&str>) -> Result<()> {
-        self.submit("replace_catalog", 9, &compiled.catalog.name, wire::catalog(compiled, transaction, &self.producer))
+        let resources = wire::resources(compiled);
+        let catalog = wire::catalog(compiled, &resources, transaction, &self.producer);
+        self.submit("replace_catalog", 9, &compiled.catalog.name, catalog)
     }
 
     pub fn store_report(&self, report: &Report) -> Result<()> {
@@ -97,13 +107,13 @@ impl PuppetDb {
         packed::parse(&accepted(response)?.bytes()?).context("PuppetDB's answer cannot be read")
     }
 
-    fn submit(&self, command: &str, version: u32, node: &str, mut payload: Json) -> Result<()> {
+    fn submit(&self, command: &str, version: u32, node: &str, payload: impl Serialize) -> Result<()> {
         let now = format!("{:.3}", Timestamp::now());
-        (payload["certname"], payload["producer_timestamp"]) = (node.into(), now.as_str().into());
+        let body = sonic_rs::to_vec(&Stamped { certname: node, producer_timestamp: &now, payload })?;
         let mut path = form_urlencoded::Serializer::for_suffix(String::from("/pdb/cmd/v1?"), "/pdb/cmd/v1?".len());
         path.extend_pairs([("command", command), ("version", &version.to_string()), ("certname", node)]);
         let path = path.append_pair("producer-timestamp", &now).finish();
-        match self.deliver(&path, &payload.to_string().into()) {
+        match self.deliver(&path, &body.into()) {
             Err(error) if self.config.tolerates_failed_writes => {
                 tracing::error!(node, "could not send `{command}` to PuppetDB: {error:#}");
                 Ok(())

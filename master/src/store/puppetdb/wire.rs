@@ -6,7 +6,8 @@ use kukla_compiler::{Compiled, values};
 use kukla_model::catalog::{Resource, split_reference};
 use kukla_model::report::{Event, Log, Report, ResourceStatus};
 use kukla_model::value::Key;
-use kukla_model::{Map, Set, Value};
+use kukla_model::{Map, Set, Str, Value};
+use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
 use super::config::Config;
@@ -20,8 +21,6 @@ const RELATIONSHIPS: [(&str, &str, bool); 4] = [
     ("require", "required-by", false),
     ("subscribe", "subscription-of", false),
 ];
-
-type Name<'a> = (&'a str, &'a str);
 
 pub fn condition(filter: &Filter) -> Json {
     let equal = |name: &str, value: &Value| match name {
@@ -37,74 +36,140 @@ pub fn condition(filter: &Filter) -> Json {
     }
 }
 
-pub fn facts(environment: &str, values: &Value, trusted: &Value, producer: &str) -> Json {
+/// Facts and catalogs are large and come with every compile, so they are written without a JSON tree in between.
+#[derive(Serialize)]
+pub struct Facts<'a> {
+    environment: &'a str,
+    #[serde(serialize_with = "verbatim")]
+    values: Value,
+    producer: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    package_inventory: Option<Value>,
+}
+
+#[derive(Serialize)]
+pub struct Catalog<'a> {
+    version: Str,
+    environment: &'a str,
+    transaction_uuid: Option<&'a str>,
+    catalog_uuid: Option<&'a str>,
+    code_id: Option<&'a str>,
+    job_id: (),
+    producer: &'a str,
+    edges: Vec<StoredEdge<'a>>,
+    resources: Vec<StoredResource<'a>>,
+}
+
+#[derive(Serialize)]
+struct StoredResource<'a> {
+    #[serde(flatten)]
+    name: Name<'a>,
+    exported: bool,
+    tags: &'a [Str],
+    parameters: &'a Map<Str, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<u32>,
+}
+
+#[derive(PartialEq, Eq, Hash, Serialize)]
+struct StoredEdge<'a> {
+    source: Name<'a>,
+    target: Name<'a>,
+    relationship: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+struct Name<'a> {
+    #[serde(rename = "type")]
+    type_name: &'a str,
+    title: &'a str,
+}
+
+pub fn facts<'a>(environment: &'a str, values: &Value, trusted: &Value, producer: &'a str) -> Facts<'a> {
     let mut values = values.as_hash().cloned().unwrap_or_default();
     values.insert("trusted".into(), trusted.clone());
     let inventory = values.shift_remove(&Key("_puppet_inventory_1"));
-    let mut payload = json!({"environment": environment, "values": Verbatim(&values.into()), "producer": producer});
-    if let Some(packages) = inventory.as_ref().and_then(|inventory| inventory.get("packages")) {
-        payload["package_inventory"] = json!(packages);
-    }
-    payload
+    let package_inventory = inventory.and_then(|inventory| inventory.get("packages").cloned());
+    Facts { environment, values: values.into(), producer, package_inventory }
 }
 
-pub fn catalog(compiled: &Compiled, transaction: Option<&str>, producer: &str) -> Json {
-    let Compiled { catalog, exports, .. } = compiled;
+fn verbatim<S: Serializer>(value: &Value, serializer: S) -> Result<S::Ok, S::Error> {
+    Verbatim(value).serialize(serializer)
+}
+
+/// Those of the catalog and those that it exports, as PuppetDB holds them.
+pub fn resources(Compiled { catalog, exports, .. }: &Compiled) -> Vec<Resource> {
     let all = catalog.resources.iter().filter(|resource| !resource.exported).chain(exports);
     let mut resources: Vec<_> = all.cloned().map(resource::normalised).collect();
-    resources.iter_mut().for_each(resource::redact);
-    json!({
-        "version": values::text(&catalog.version),
-        "environment": catalog.environment,
-        "transaction_uuid": transaction,
-        "catalog_uuid": catalog.catalog_uuid,
-        "code_id": catalog.code_id,
-        "job_id": null,
-        "producer": producer,
-        "edges": edges(compiled, &resources),
-        "resources": resources.iter().map(stored_resource).collect::<Json>(),
-    })
+    for resource in &mut resources {
+        resource::redact(resource);
+    }
+    resources
 }
 
-fn stored_resource(resource: &Resource) -> Json {
-    let Resource { type_name, title, exported, tags, parameters, file, line, .. } = resource;
-    let mut stored =
-        json!({"type": type_name, "title": title, "exported": exported, "tags": tags, "parameters": parameters});
-    if let (Some(file), Some(line)) = (file, line) {
-        (stored["file"], stored["line"]) = (json!(file), json!(line));
+pub fn catalog<'a>(
+    compiled: &'a Compiled,
+    resources: &'a [Resource],
+    transaction_uuid: Option<&'a str>,
+    producer: &'a str,
+) -> Catalog<'a> {
+    let catalog = &compiled.catalog;
+    Catalog {
+        version: values::text(&catalog.version),
+        environment: &catalog.environment,
+        transaction_uuid,
+        catalog_uuid: catalog.catalog_uuid.as_deref(),
+        code_id: catalog.code_id.as_deref(),
+        job_id: (),
+        producer,
+        edges: edges(compiled, resources),
+        resources: resources.iter().map(stored_resource).collect(),
     }
-    stored
+}
+
+fn stored_resource(resource: &Resource) -> StoredResource<'_> {
+    let Resource { exported, tags, parameters, file, line, .. } = resource;
+    let (file, line) = file.as_deref().zip(*line).unzip();
+    StoredResource { name: name_of(resource), exported: *exported, tags, parameters, file, line }
+}
+
+fn name_of(resource: &Resource) -> Name<'_> {
+    Name { type_name: &resource.type_name, title: &resource.title }
 }
 
 /// PuppetDB refuses an edge to a resource that it does not have, so aliases become titles.
-fn edges(compiled: &Compiled, resources: &[Resource]) -> Json {
-    let mut titles = Map::<Name<'_>, Name<'_>>::default();
+fn edges<'a>(compiled: &'a Compiled, resources: &'a [Resource]) -> Vec<StoredEdge<'a>> {
+    let mut titles = Map::<Name<'_>, Name<'_>>::with_capacity_and_hasher(resources.len(), Default::default());
     for resource in resources {
-        let name = (resource.type_name.as_str(), resource.title.as_str());
+        let name = name_of(resource);
         titles.insert(name, name);
         for alias in texts(resource, "alias") {
-            titles.entry((name.0, alias)).or_insert(name);
+            titles.entry(Name { title: alias, ..name }).or_insert(name);
         }
     }
     let find = |reference| {
-        let (type_name, title): Name<'_> = split_reference(reference)?;
-        titles.get(&(type_name, title)).or_else(|| titles.get(&(type_name, title.trim_end_matches('/')))).copied()
+        let (type_name, title) = split_reference(reference)?;
+        let named = |title| titles.get(&Name { type_name, title }).copied();
+        named(title).or_else(|| named(title.trim_end_matches('/')))
     };
-    let contains = compiled.catalog.edges.iter();
-    let mut edges: Set<_> =
-        contains.filter_map(|it| Some((find(&it.source)?, find(&it.target)?, "contains"))).collect();
-    for resource in &compiled.catalog.resources {
-        let own = (resource.type_name.as_str(), resource.title.as_str());
-        for (parameter, kind, is_forward) in RELATIONSHIPS {
-            let others = texts(resource, parameter).filter_map(find);
-            edges.extend(others.map(|other| if is_forward { (own, other, kind) } else { (other, own, kind) }));
+    let mut edges = Set::default();
+    for edge in &compiled.catalog.edges {
+        if let Some((source, target)) = find(&edge.source).zip(find(&edge.target)) {
+            edges.insert(StoredEdge { source, target, relationship: "contains" });
         }
     }
-    let end = |(type_name, title): Name<'_>| json!({"type": type_name, "title": title});
-    edges
-        .into_iter()
-        .map(|(from, to, kind)| json!({"source": end(from), "target": end(to), "relationship": kind}))
-        .collect()
+    for resource in &compiled.catalog.resources {
+        let own = name_of(resource);
+        for (parameter, relationship, is_forward) in RELATIONSHIPS {
+            for other in texts(resource, parameter).filter_map(find) {
+                let (source, target) = if is_forward { (own, other) } else { (other, own) };
+                edges.insert(StoredEdge { source, target, relationship });
+            }
+        }
+    }
+    edges.into_iter().collect()
 }
 
 fn texts<'a>(resource: &'a Resource, parameter: &str) -> impl Iterator<Item = &'a str> {
