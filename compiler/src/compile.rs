@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use kukla_model::catalog::Edge;
+use kukla_model::settings::RubyMode;
 
 use crate::catalog::{Compiled, CustomTypes, Explanation, Serialized};
+use crate::comparison::compare_if_asked;
 use crate::concealment::{self, StandIns};
 use crate::error::{Fault, Jump};
 use crate::eval::{Evaluator, Setup};
@@ -29,11 +31,13 @@ pub struct Options<'a> {
 
 /// Compiles a node's catalog. The calling thread needs a stack of [`crate::STACK_SIZE`].
 pub fn compile(environment: &Arc<Environment>, node: &Node, options: Options) -> Result<Compiled> {
+    compare_if_asked(environment, node, &options)?;
     with_evaluator(environment, node, &options, build)
 }
 
 /// Like [`compile`] and then [`Compiled::serialized`], but with no catalog in between.
 pub fn compile_to_json(environment: &Arc<Environment>, node: &Node, options: Options) -> Result<Serialized> {
+    compare_if_asked(environment, node, &options)?;
     with_evaluator(environment, node, &options, |evaluator| {
         evaluate(evaluator)?;
         evaluator.catalog.take_json()
@@ -42,6 +46,7 @@ pub fn compile_to_json(environment: &Arc<Environment>, node: &Node, options: Opt
 
 /// Compiles, and adds what no catalog holds: an edge to each class from the class or node that first declared it.
 pub fn outline(environment: &Arc<Environment>, node: &Node, options: Options) -> Result<(Compiled, Vec<Edge>)> {
+    compare_if_asked(environment, node, &options)?;
     with_evaluator(environment, node, &options, |evaluator| {
         Ok((build(evaluator)?, evaluator.catalog.class_declarations()))
     })
@@ -93,7 +98,7 @@ pub fn with_evaluator<T>(
     })
 }
 
-fn run<T>(
+pub(crate) fn run<T>(
     environment: &Arc<Environment>,
     node: &Node,
     options: &Options,
@@ -104,6 +109,7 @@ fn run<T>(
         let setup = Setup { library: functions::find, custom_types: CUSTOM_TYPES, inventory, profile: options.profile };
         let mut evaluator = Evaluator::new(environment, node, setup)?;
         evaluator.hiera.secrets.wants_stand_ins = options.stand_ins.is_some();
+        evaluator.ruby.guard.wants_worker = environment.settings().ruby_mode == RubyMode::Worker;
         let result = environment.prefetching(|| job(&mut evaluator));
         // Each restart marks one more template, so this ends.
         if !result.as_ref().is_err_and(|error| matches!(error.jump, Some(Jump::Restart))) {
@@ -122,7 +128,7 @@ fn evaluate(evaluator: &mut Evaluator) -> Result<()> {
     Ok(())
 }
 
-fn build(evaluator: &mut Evaluator) -> Result<Compiled> {
+pub(crate) fn build(evaluator: &mut Evaluator) -> Result<Compiled> {
     evaluate(evaluator)?;
     Ok(Compiled { profile: evaluator.profile.take(), ..evaluator.catalog.take_catalog()? })
 }

@@ -7,6 +7,7 @@ mod arena;
 pub mod bridge;
 pub mod catalog;
 pub mod classify;
+mod comparison;
 mod compile;
 mod concealment;
 pub mod error;

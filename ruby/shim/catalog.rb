@@ -64,7 +64,7 @@ module Puppet
 
     class << self
       def type_and_title(type, title)
-        return type_and_title(title.to_s, nil) if type.nil?
+        return type_and_title(title.to_s.end_with?(']') ? title.to_s : "Class[#{title}]", nil) if type.nil?
 
         type, title = Regexp.last_match.captures if title.nil? && /\A([^\[\]]+)\[(.*)\]\z/m =~ type.to_s
         type = capitalize(type)

@@ -9,7 +9,7 @@ use kukla_model::settings::Dialect;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::support::{Run, Site};
+use crate::support::{Run, Site, real_modules, require};
 
 #[test]
 fn each_example_gives_its_result() {
@@ -34,16 +34,12 @@ fn fault(builtin: &Builtin, dialect: &str) -> Option<String> {
         ("manifests/site.pp", &manifest),
         ("facts.json", r#"{"fqdn": "web1.example.com", "networking": {"fqdn": "web1.example.com"}}"#),
     ]);
-    // A stand-in runs only where stdlib has its function. The file is empty, so Ruby could not answer in its place.
-    site.write("modules/stdlib/metadata.json", r#"{"name": "puppetlabs-stdlib", "version": "8.5.0"}"#);
-    for stand_in in functions::stdlib().filter(|stand_in| code.contains(stand_in.name)) {
-        let is_modern = stand_in.name.contains("::") || ["is_a", "validate_legacy"].contains(&stand_in.name);
-        let folder = if is_modern { "functions" } else { "parser/functions" };
-        site.write(&format!("modules/stdlib/lib/puppet/{folder}/{}.rb", stand_in.name.replace("::", "/")), "");
+    let mut command =
+        site.kukla(&["compile", "web1.example.com", "--facts=facts.json", "--format=json", "--compatibility", dialect]);
+    if functions::stdlib().any(|stand_in| std::ptr::eq(stand_in, builtin)) {
+        command.arg("--modulepath").arg(real_modules().filter(|_| require("ruby"))?).arg("--ruby_mode=compare");
     }
-    let outcome = site
-        .kukla(&["compile", "web1.example.com", "--facts=facts.json", "--format=json", "--compatibility", dialect])
-        .run();
+    let outcome = command.run();
     let Ok(catalog) = serde_json::from_str::<Value>(&outcome.stdout) else { return Some(outcome.stderr) };
     let notice = catalog["resources"].as_array().unwrap().iter().find(|resource| resource["title"] == "example");
     let message = &notice.unwrap()["parameters"]["message"];

@@ -20,6 +20,7 @@ mod preview;
 mod production;
 mod push;
 mod reference;
+mod ruby_comparison;
 mod ruby_of_puppet_3;
 mod ruby_workers;
 mod stdlib;

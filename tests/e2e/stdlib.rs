@@ -1,21 +1,20 @@
 //! When a native function stands in for stdlib's. What each one does is in the conformance cases, on the real stdlib.
 
-use crate::support::{Outcome, Run, Site, require};
+use std::path::Path;
 
-/// A stdlib whose one function only says that Ruby ran.
-fn site(version: &str, function: &str) -> Site {
-    let metadata = format!(r#"{{"name": "puppetlabs-stdlib", "version": "{version}"}}"#);
-    let code =
-        format!("Puppet::Functions.create_function(:'{function}') {{ def {}(*) = 'from Ruby' }}", last(function));
-    Site::for_puppet_7(&[
-        ("facts.json", r#"{"fqdn": "legacy.example.com", "networking": {"fqdn": "web1.example.com"}}"#),
-        ("modules/stdlib/metadata.json", &metadata),
-        (&format!("modules/stdlib/lib/puppet/functions/{}.rb", function.replace("::", "/")), &code),
-    ])
-}
+use crate::support::{Outcome, Run, Site, real_modules, require};
 
-fn last(function: &str) -> &str {
-    function.rsplit("::").next().unwrap()
+/// A site with its own copy of the real stdlib's functions.
+fn site(modules: &Path) -> Site {
+    let site = Site::for_puppet_7(&[("facts.json", "{}")]);
+    for folder in ["stdlib/lib/puppet/functions", "stdlib/lib/puppet/parser/functions"] {
+        for entry in modules.join(folder).read_dir().unwrap().map(Result::unwrap) {
+            if let Ok(code) = std::fs::read_to_string(entry.path()) {
+                site.write(&format!("modules/{folder}/{}", entry.file_name().display()), &code);
+            }
+        }
+    }
+    site
 }
 
 fn compile(site: &Site, manifest: &str) -> Outcome {
@@ -23,34 +22,31 @@ fn compile(site: &Site, manifest: &str) -> Outcome {
     site.kukla(&["compile", "web1.example.com", "--facts=facts.json", "--format=json"]).run()
 }
 
+fn legacy(name: &str, result: &str) -> String {
+    format!("Puppet::Parser::Functions.newfunction(:{name}, type: :rvalue) {{ |_| {result} }}")
+}
+
 #[test]
 fn a_function_that_the_site_lacks_does_not_exist() {
-    compile(&site("9.6.0", "pick"), "has_key({}, 'a')").exits(1).says("`has_key` was not found");
+    compile(&Site::for_puppet_7(&[("facts.json", "{}")]), "has_key({}, 'a')").exits(1).says("`has_key` was not found");
 }
 
 #[test]
-fn ensure_packages_follows_the_major_version() {
-    let ensure_of = |version, function: &str, before| {
-        let manifest = format!("{before}\n{function}('git')\nfail(\"<${{Package['git']['ensure']}}>\")");
-        compile(&site(version, function), &manifest)
-    };
-    let present = "package { 'git': ensure => present }";
-    ensure_of("7.1.0", "ensure_packages", "").says("<present>");
-    ensure_of("8.5.0", "ensure_packages", "").says("<installed>");
-    ensure_of("8.5.0", "ensure_packages", present).exits(1).says("first declared here");
-    ensure_of("9.6.0", "stdlib::ensure_packages", "").says("<installed>");
-    ensure_of("9.6.0", "stdlib::ensure_packages", present).says("<present>");
+fn an_edit_of_a_function_takes_effect() {
+    let Some(modules) = real_modules() else { return };
+    let (site, manifest) = (site(&modules), "notify { 'm': message => pick(undef, 'picked') }");
+    compile(&site, manifest).says(r#""message":"picked""#);
+    site.write("modules/stdlib/lib/puppet/parser/functions/pick.rb", &legacy("pick", "'edited'"));
+    compile(&site, manifest).says(r#""message":"edited""#);
 }
 
 #[test]
-fn unknown_versions_and_odd_arguments_go_to_ruby() {
-    if !require("ruby") {
-        return;
-    }
-    let manifest = |argument| format!("notify {{ 'm': message => dirname({argument}) }}");
-    compile(&site("8.5.0", "dirname"), &manifest("'/a/b'")).says(r#""message":"/a""#);
-    compile(&site("8.5.0", "dirname"), &manifest("1")).says("from Ruby");
-    for version in ["4.25.1", "10.0.0", "unknown"] {
-        compile(&site(version, "dirname"), &manifest("'/a/b'")).says("from Ruby");
-    }
+fn an_edit_of_a_function_that_it_calls_takes_effect() {
+    let Some(modules) = real_modules().filter(|_| require("ruby")) else { return };
+    let site = site(&modules);
+    let manifest = "ensure_packages('git')\nnotify { 'm': message => defined(Package['git']) }";
+    compile(&site, manifest).says(r#""message":true"#);
+    let edited = legacy("defined_with_params", "true");
+    site.write("modules/stdlib/lib/puppet/parser/functions/defined_with_params.rb", &edited);
+    compile(&site, manifest).says(r#""message":false"#);
 }

@@ -8,7 +8,7 @@ use kukla_ruby::question::Place;
 use kukla_ruby::worker::{Plugin, Request, WorkerError};
 
 use super::signature::{Description, Signatures};
-use super::{Code, Compile, CompileHost, Lambda, decode, explain, legacy};
+use super::{Code, Compile, CompileHost, Guard, Lambda, decode, explain, legacy};
 use crate::loader::{Environment, FunctionSource, RubyApi};
 use crate::{Error, Result, bail, memo_table};
 
@@ -30,6 +30,9 @@ impl Function {
         choice: Option<usize>,
         arguments: &[Value],
     ) -> Result<Value, String> {
+        if compile.ruby().guard.wants_worker {
+            return Err(Guard::REASON.into());
+        }
         let method = choice.and_then(|choice| self.signatures.method(choice)).ok_or("an unusual dispatch")?;
         let function = self.interpreted.as_ref()?;
         let outcome = compile.at(Place::Top, |top| Ok(function.call(method, arguments, &mut CompileHost::new(top))));

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use kukla_ruby::interpreter::{Failure, Fault};
 
-use super::from_host;
+use super::{Guard, from_host};
 use crate::Error;
 use crate::error::Jump;
 use crate::source::{Location, Source, Span};
@@ -37,9 +37,14 @@ impl Attempts {
 
     pub fn run<T, R>(
         &self,
+        wants_worker: bool,
         parsed: &Result<T, Failure>,
         run: impl FnOnce(&T) -> Result<R, Failure>,
     ) -> Result<R, Stopped> {
+        if wants_worker {
+            let location = self.source.at(Span::default());
+            return Err(Stopped::NeedsRuby(Refusal { feature: Guard::REASON.into(), location }));
+        }
         let failure = match (parsed, self.late_refusal.get()) {
             (Err(failure), _) => return Err(Stopped::NeedsRuby(self.refusal(failure))),
             (_, Some(refusal)) => return Err(Stopped::NeedsRuby(refusal.clone())),

@@ -44,7 +44,9 @@ pub fn call(compile: &mut impl Compile, function: Plugin, mut arguments: Vec<Val
         }
     }
     let legacy = load(compile.environment(), function)?;
-    match legacy.attempts.run(&legacy.parsed, |parsed| parsed.call(&arguments, &mut CompileHost::new(compile))) {
+    match legacy.attempts.run(compile.ruby().guard.wants_worker, &legacy.parsed, |parsed| {
+        parsed.call(&arguments, &mut CompileHost::new(compile))
+    }) {
         Ok(Returned { value, changed }) => {
             write_back(compile, &arguments, &changed.unwrap_or_default());
             Ok(value)

@@ -23,7 +23,7 @@ pub fn run_ruby_body(compile: &mut impl Compile, source: &Arc<Source>, index: us
     let attempts = environment.memo::<Bodies>(&(source.path.clone(), index), attempts)?;
     let variables = instance_variables(&compile.about_catalog(CatalogQuestion::OwnResource)?);
     let mut host = BodyHost { inner: CompileHost::new(compile), variables };
-    match attempts.run(&definition.body, |body| body.run(&mut host)) {
+    match attempts.run(host.inner.compile.ruby().guard.wants_worker, &definition.body, |body| body.run(&mut host)) {
         Ok(()) => Ok(()),
         Err(Stopped::Failed(error, location)) => Err(error.at(location)),
         Err(Stopped::NeedsRuby(refusal)) => {

@@ -4,6 +4,7 @@ mod block;
 mod compile;
 mod custom_types;
 mod function;
+mod guard;
 mod host;
 mod interpreted;
 mod legacy;
@@ -23,6 +24,7 @@ use kukla_ruby::worker::{Plugin, Request, Session, WorkerError};
 pub use compile::{Code, Compile, Lambda, Scopes};
 pub use custom_types::{parse_title, type_schema};
 pub use function::call_function;
+pub use guard::{Calls, Guard, difference};
 pub use legacy::gives_value;
 pub use manifest::run_ruby_body;
 pub use template::Erb;
@@ -35,6 +37,7 @@ use host::{CompileHost, from_host};
 /// What one compile keeps about Ruby.
 #[derive(Default)]
 pub struct State {
+    pub guard: Guard,
     session: Option<Arc<Session>>,
     /// The global variables that interpreted code has set, and that the worker has not heard of yet.
     globals: Hash,

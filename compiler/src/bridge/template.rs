@@ -61,7 +61,10 @@ impl Erb {
     /// The result is a `String`, or in Puppet 3 a `Binary` if it is not UTF-8.
     pub fn render(self: &Arc<Self>, compile: &mut impl Compile) -> Result<Value> {
         self.share_methods(compile)?;
-        let (error, location) = match self.attempts.run(&self.parsed, |it| it.render(&mut CompileHost::new(compile))) {
+        let (error, location) = match self
+            .attempts
+            .run(compile.ruby().guard.wants_worker, &self.parsed, |it| it.render(&mut CompileHost::new(compile)))
+        {
             Ok(text) => return Ok(text.into()),
             Err(Stopped::NeedsRuby(refusal)) => return self.render_in_ruby(compile, &refusal),
             Err(Stopped::Failed(error, location)) => (error, location),

@@ -80,9 +80,11 @@ impl Evaluator {
         }
     }
 
-    /// Such as `Class[Ntp]`.
-    pub fn container_name(&self) -> Str {
-        self.catalog.name_of(self.container())
+    /// Tells the guard, if it listens, what a function or a template gave.
+    pub(crate) fn note_ruby_call(&mut self, name: &str, arguments: Vec<Value>, result: &Result<Value>) {
+        if let Some(calls) = &mut self.ruby.guard.calls {
+            calls.note(name, self.source.at(self.call_span), arguments, result);
+        }
     }
 
     /// The class, node or defined resource whose code is running.

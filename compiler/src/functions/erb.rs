@@ -35,6 +35,7 @@ fn render_each(
         let erb = load(evaluator.environment(), name)?;
         let site = evaluator.call_site();
         let text = evaluator.timed(Category::Template, erb.name(), |evaluator| erb.render(evaluator));
+        evaluator.note_ruby_call(erb.name(), Vec::new(), &text);
         let text = text.map_err(|error| error.through(|| format!("in the template rendered at {site}")))?;
         joined = Erb::join(joined, text);
     }

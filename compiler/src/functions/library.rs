@@ -93,12 +93,13 @@ impl Callable for resolve::Function {
     }
 }
 
-impl Callable for Ruby {
-    fn call(&self, evaluator: &mut Evaluator, mut arguments: Vec<Value>, block: Option<Block>) -> Result<Value> {
+impl Ruby {
+    fn answer(&self, evaluator: &mut Evaluator, mut arguments: Vec<Value>, block: Option<Block>) -> Result<Value> {
         if self.is_contested {
             evaluator.environment().refuse_other_function(&self.name, &evaluator.call_site().source.path)?;
         }
         if let Some(stand_in) = &self.stand_in
+            && !evaluator.ruby.guard.wants_worker
             && let Some(value) = stand_in.invoke(evaluator, &mut arguments, block)?
         {
             return Ok(value);
@@ -107,6 +108,17 @@ impl Callable for Ruby {
         let result = bridge::call_function(evaluator, &self.name, &self.source, arguments, lambda)?;
         // So that an error can name this call.
         Ok(result.as_rich::<RawText>().map(|raw| evaluator.raw_text(raw.to_wire())).unwrap_or(result))
+    }
+}
+
+impl Callable for Ruby {
+    fn call(&self, evaluator: &mut Evaluator, arguments: Vec<Value>, block: Option<Block>) -> Result<Value> {
+        if evaluator.ruby.guard.calls.is_none() {
+            return self.answer(evaluator, arguments, block);
+        }
+        let result = self.answer(evaluator, arguments.clone(), block);
+        evaluator.note_ruby_call(&self.name, arguments, &result);
+        result
     }
 
     fn sees_scope(&self) -> bool {

@@ -115,6 +115,21 @@ impl Environment {
         })
     }
 
+    /// Each Ruby file that could define a function: in any module, and of either API.
+    pub fn ruby_function_files(&self, name: &str) -> Result<Vec<PathBuf>> {
+        let mut paths = Vec::from_iter(self.namespaced_ruby_function(name).map(|(path, _)| path));
+        let files = self.global_ruby_functions()?;
+        for file in files.0.get(name).into_iter().flat_map(|first| std::iter::once(first).chain(&first.hidden)) {
+            let module = file.module.as_ref().and_then(|name| self.module(name));
+            let root = module.map_or(self.root(), |module| &module.path);
+            paths.extend(
+                [MODERN_FUNCTIONS, LEGACY_FUNCTIONS].map(|folder| root.join(folder).join(format!("{name}.rb"))),
+            );
+        }
+        paths.retain(|path| self.is_file(path));
+        Ok(paths)
+    }
+
     /// The modules that one's `metadata.json` lists.
     fn dependencies(&self, module: &str) -> Vec<Str> {
         let read = || {

@@ -82,6 +82,9 @@ settings! {
         /// The most Ruby workers that are kept between compiles, over all environments. 0 means twice
         /// `compile_threads`, and at least 16.
         max_idle_ruby_workers: usize = "0";
+        /// `worker` runs all of the modules' Ruby in workers. `compare` [runs it both ways](ruby.md#comparing-both-ways),
+        /// and fails a compile in which they differ.
+        ruby_mode: RubyMode = "auto";
         /// How long one call of a module's Ruby code may take. `0` means no limit.
         ruby_timeout: Duration = "60s";
         /// Programs whose output depends only on their arguments. What they print for `generate` is kept in `vardir`.

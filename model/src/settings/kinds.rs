@@ -183,6 +183,7 @@ macro_rules! choice {
 
 choice!(Dialect, "3, 7 or 8" { Three = "3", Seven = "7", Eight = "8" });
 choice!(Strict, "off, warning or error" { Off = "off", Warning = "warning", Error = "error" });
+choice!(RubyMode, "auto, worker or compare" { Auto = "auto", Worker = "worker", Compare = "compare" });
 choice!(NodeTerminus, "plain or exec" { Plain = "plain", Exec = "exec" });
 choice!(DataBinding, "hiera or none" { Hiera = "hiera", None = "none" });
 choice!(KeyType, "rsa or ec" { Rsa = "rsa", Ec = "ec" });
