@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use kukla_model::settings::{NodeTerminus, Settings};
+use kukla_model::settings::Settings;
 use kukla_model::{Map, Str, Value, yaml};
 use kukla_system::command::Command;
 
@@ -30,7 +30,7 @@ pub struct Classification {
 /// Chooses a node's environment. Where `node_terminus = exec`, `external_nodes` has a say, and may add classes.
 pub fn classify(settings: &Settings, name: &str, wanted: Wanted) -> Result<Classification> {
     let (Wanted::Preferred(environment) | Wanted::Required(environment)) = wanted;
-    if settings.node_terminus == NodeTerminus::Plain {
+    if !settings.has_classifier() {
         return Ok(Classification { environment: environment.into(), ..Classification::default() });
     }
     let answer = ask(&settings.external_nodes, name).and_then(|answer| Classification::parse(&answer, environment));

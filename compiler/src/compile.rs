@@ -16,7 +16,11 @@ use crate::message::Message;
 use crate::node::Node;
 use crate::{Result, bridge, functions};
 
-pub const CUSTOM_TYPES: CustomTypes = CustomTypes { schema: bridge::type_schema, parse_title: bridge::parse_title };
+pub const CUSTOM_TYPES: CustomTypes = CustomTypes {
+    schema: bridge::type_schema,
+    parse_title: bridge::parse_title,
+    is_added_by_provider: bridge::is_added_by_provider,
+};
 
 #[derive(Clone, Default)]
 pub struct Options<'a> {

@@ -24,6 +24,7 @@ pub mod redaction;
 pub mod resolve;
 pub mod source;
 pub mod syntax;
+mod trusted_external;
 pub mod values;
 
 pub use catalog::{Compiled, Serialized};

@@ -31,6 +31,8 @@ pub struct Trusted {
     pub certname: Str,
     /// By short name where the OID has one.
     pub extensions: Hash,
+    /// The answer of `trusted_external_command`, once that has been run.
+    pub external: Option<Value>,
 }
 
 impl Trusted {
@@ -47,7 +49,7 @@ impl Trusted {
             ("extensions", self.extensions.clone().into()),
             ("hostname", hostname.into()),
             ("domain", domain.into()),
-            ("external", Hash::default().into()),
+            ("external", self.external.clone().filter(Value::is_truthy).unwrap_or_else(|| Hash::default().into())),
         ])
     }
 }

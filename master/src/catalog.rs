@@ -14,7 +14,7 @@ use kukla_model::catalog::{self, Catalog};
 use kukla_model::{Hash, Str, Value, allowance, oids};
 
 use crate::x509::Subject;
-use crate::{Master, refusal};
+use crate::{Master, node_files, refusal};
 
 pub struct Order {
     pub name: Str,
@@ -95,12 +95,15 @@ impl Master {
     }
 
     fn compile_in<T: Product>(&self, site: &Site, order: Order, options: Options) -> Result<Outcome<T>> {
-        let Order { name, facts, keeps_facts, trusted, environment: asked, if_reclassified } = order;
+        let Order { name, facts, keeps_facts, mut trusted, environment: asked, if_reclassified } = order;
         let wanted = match if_reclassified {
             Reclassified::Follow | Reclassified::Redirect => Wanted::Preferred(&asked),
             Reclassified::Stay => Wanted::Required(&asked),
         };
         let patience = self.config.settings.deployment_timeout;
+        if keeps_facts && let Some(facts) = &facts {
+            node_files::write_facts(&self.config.settings, &name, facts);
+        }
         let classification = classify(&self.config.settings, &name, wanted)?;
         let environment = classification.environment.clone();
         if environment != asked && if_reclassified == Reclassified::Redirect {
@@ -108,6 +111,7 @@ impl Master {
             let empty = Catalog { name, environment, catalog_format: catalog::FORMAT, ..Catalog::default() };
             return Ok(Outcome::Redirected(empty.into()));
         }
+        trusted.complete(&self.config.settings)?;
         let facts = match facts {
             Some(facts) if keeps_facts => {
                 self.store.note_facts(&name, &environment, &facts, &trusted).map(|()| facts)?
@@ -117,6 +121,9 @@ impl Master {
         };
         let server_facts = self.server_facts.clone();
         let node = classification.apply(Node { name, facts, trusted, server_facts, ..Node::default() });
+        if keeps_facts {
+            node_files::write_node(&self.config.settings, &node, &environment);
+        }
         let options = Options { inventory: self.store.inventory(), ..options };
         let start = Instant::now();
         let compile = |loaded: &Arc<Environment>| T::compile(loaded, &node, options.clone());
@@ -162,6 +169,11 @@ impl Master {
 impl Subject {
     pub(crate) fn trusted(&self, names: &oids::Names) -> Trusted {
         let named = self.extensions.iter().map(|it| (names.name(&it.oid).into(), it.text().into()));
-        Trusted { authenticated: Authentication::Remote, certname: self.name.clone(), extensions: named.collect() }
+        Trusted {
+            authenticated: Authentication::Remote,
+            certname: self.name.clone(),
+            extensions: named.collect(),
+            external: None,
+        }
     }
 }

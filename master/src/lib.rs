@@ -13,6 +13,7 @@ mod files;
 mod identity;
 mod indirection;
 mod metrics;
+mod node_files;
 mod outbound;
 mod plain;
 mod processors;

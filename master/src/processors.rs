@@ -60,17 +60,13 @@ impl Master {
         Ok(())
     }
 
-    /// The processor is looked for in the run's environment, or else in the master's.
+    /// The processor is looked for in the run's environment, then in the master's, then among what is installed.
     fn process_in_ruby(&self, name: &str, report: &Report) -> Result<()> {
-        let value = as_value(report)?;
-        if let Ok(environment) = self.site.environment(&report.environment)
-            && bridge::process_report(&environment, name, &value)?
-        {
-            return Ok(());
-        }
-        let environment = self.site.environment(&self.config.settings.environment)?;
-        ensure!(bridge::process_report(&environment, name, &value)?, "no module has lib/puppet/reports/{name}.rb");
-        Ok(())
+        let environment = match self.site.environment(&report.environment) {
+            Ok(own) if bridge::report_processor(&own, name).is_some() => own,
+            _ => self.site.environment(&self.config.settings.environment)?,
+        };
+        Ok(bridge::process_report(&environment, name, &as_value(report)?)?)
     }
 }
 

@@ -60,6 +60,7 @@ impl Resolver for WithoutSite<'_> {
         let modulepath = self.plugins.modulepath().to_vec().to_value();
         let settings =
             self.settings.with("environmentpath", "")?.with("modulepath", modulepath.as_str().unwrap_or_default())?;
+        let settings = settings.with("trusted_external_command", "")?;
         let node = &Node::local(&settings.certname, self.facts.clone());
         let environment = &Site::once(settings.into()).without_manifest().environment("production")?;
         Functions { environment, node, plugins: self.plugins }.call(call)

@@ -59,6 +59,11 @@ impl Names {
         Ok(names)
     }
 
+    /// Each OID with its short name.
+    pub fn into_pairs(self) -> Map<Str, Str> {
+        self.0
+    }
+
     /// The key in `$trusted['extensions']`: the short name, or else the OID itself.
     pub fn name<'a>(&'a self, oid: &'a str) -> &'a str {
         self.0.get(oid).map_or(oid, Str::as_str)

@@ -14,6 +14,11 @@ module Kukla
       Marshal.load(SOCKET.read(size.unpack1('L<'))) # rubocop:disable Security/MarshalLoad -- only kukla writes here
     end
 
+    # A setting under its name in kukla, whichever Puppet the site's code is written for.
+    def setting(name)
+      (@settings ||= Channel.ask('own_settings'))[name.to_s]
+    end
+
     # Loads parts of the shim that are not loaded yet.
     def part(*names)
       names.each do |name|

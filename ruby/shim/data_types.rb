@@ -50,6 +50,9 @@ module Puppet
         end
       end
 
+      # Marks the classes of data types' instances.
+      module PuppetObject; end
+
       # A secret.
       PSensitiveType::Sensitive = Class.new do
         def initialize(value)
@@ -160,11 +163,11 @@ module Puppet
         end
 
         def infer(value)
-          Parser::Scope.kukla_top.call_function('type', [value, 'reduced'])
+          Puppet::Parser::Scope.kukla_top.call_function('type', [value, 'reduced'])
         end
 
         def infer_set(value)
-          Parser::Scope.kukla_top.call_function('type', [value, 'detailed'])
+          Puppet::Parser::Scope.kukla_top.call_function('type', [value, 'detailed'])
         end
       end
 

@@ -39,6 +39,22 @@ module Puppet
     end
   end
 
+  module FileSystem
+    # A temporary file.
+    class Uniquefile < Tempfile
+      def self.open_tmp(name)
+        file = new(name)
+        yield file
+      ensure
+        file&.close!
+      end
+
+      def initialize(name, *folder, **)
+        super(name, *folder.grep(String))
+      end
+    end
+  end
+
   module Pops
     module Lookup
       # The circumstances of a lookup.

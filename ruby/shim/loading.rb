@@ -6,6 +6,7 @@ module Kukla
     LIBS = SETUP['libs']
     # What is under these names comes from a module, or else is the shim's to give.
     PUPPETS_OWN = %r{\A(?:puppet_x(?:\.rb)?\z|(?:puppet|facter)(?:/|\.rb\z|\z))}.freeze
+    HIERAS_OWN = %r{\Ahiera(?:/(?:backend(?:/(?:yaml|json)_backend)?|config|error|filecache|scope|util))?\z}.freeze
     @needs = Hash.new { |needs, file| needs[file] = [] }
     @loading = []
     @libraries = {}
@@ -15,9 +16,10 @@ module Kukla
       def require_feature(feature, &plain)
         return false if @libraries.key?(feature) # Functions often `require` on every call.
 
+        Preloaded.provide(:Hiera) if feature.match?(%r{\Ahiera(?:/|\z)})
         path = module_file(feature)
         return load_module_file(path, &plain) if path
-        return false if PUPPETS_OWN.match?(feature)
+        return false if PUPPETS_OWN.match?(feature) || HIERAS_OWN.match?(feature)
 
         require_library(feature, &plain)
       end
@@ -32,6 +34,12 @@ module Kukla
         file = "#{feature.delete_suffix('.rb')}.rb"
         libs.each { |lib| return File.expand_path(file, lib) if File.file?(File.expand_path(file, lib)) }
         nil
+      end
+
+      # A file in Ruby's own library, in Puppet's or in a gem.
+      def installed(feature)
+        found = find(feature, load_path + $LOAD_PATH.map(&:to_s))
+        found || with_more_gems { Gem.find_files(feature).first }
       end
 
       # A file and all the modules' files that it required, directly or not.
@@ -77,13 +85,32 @@ module Kukla
       def require_library(feature, &plain)
         outside_modules { yield feature }.tap { @libraries[feature] = true }
       rescue LoadError => e
-        raise unless e.path == feature
+        raise unless e.path == feature && feature != 'rubygems'
 
         path = find(feature)
         return load_module_file(path, &plain) if path
-        raise unless outside_modules { yield 'rubygems' }
 
-        outside_modules { yield feature }
+        outside_modules { require_elsewhere(feature, &plain) }
+      end
+
+      # Puppet's folders come last, so that Ruby's own libraries and gems win over the copies there.
+      def require_elsewhere(feature)
+        with_more_gems { yield feature }
+      rescue LoadError => e
+        raise unless e.path == feature && (path = find(feature, load_path))
+
+        yield path
+      end
+
+      def load_path
+        Kukla.setting(:ruby_load_path).to_s.split(':')
+      end
+
+      def with_more_gems
+        require 'rubygems'
+        more = Kukla.setting(:ruby_gem_path).to_s.split(':').select { |folder| File.directory?(folder) } - Gem.path
+        Gem.paths = { 'GEM_HOME' => Gem.dir, 'GEM_PATH' => (Gem.path + more).join(':') } if more.any?
+        yield
       end
 
       def outside_modules

@@ -79,6 +79,9 @@ module Puppet
       end
     end
 
+    # Its parts are loaded at first need.
+    module Parser; end
+
     # Where the running function was called from.
     module PuppetStack
       def self.stacktrace

@@ -81,11 +81,13 @@ module Puppet
   # The master's settings, to read.
   class Settings
     include Kukla::Partial
-    SYMBOLS = %w[strict].freeze
+    SYMBOLS = %w[certificate_revocation strict].freeze
 
     def [](name)
       value = known.fetch(name.to_s) { raise Kukla::Unsupported, "The setting `#{name}`" }
-      SYMBOLS.include?(name.to_s) ? value.to_sym : value.dup
+      return value.dup unless SYMBOLS.include?(name.to_s) && value.is_a?(String)
+
+      value != 'false' && value.to_sym
     end
     alias value []
 
@@ -132,6 +134,27 @@ module Puppet
     end
   end
 
+  SERVICES = { facter: -> { Facter }, http: -> { HTTP::Client.new } }.freeze
+  CONTEXT = {
+    current_environment: -> { Node::Environment::CURRENT },
+    environments: -> { Node::Environment },
+    global_scope: -> { Parser::Scope.kukla_top },
+    loaders: -> { Kukla::Functions::Loader },
+    ssl_context: -> { Kukla::Session[:ssl][:own] ||= runtime[:http].default_ssl_context },
+    trusted_information: lambda {
+      Node.new.trusted_data.then { |data| Struct.new(*data.keys.map(&:to_sym)).new(*data.values) }
+    }
+  }.freeze
+  private_constant :SERVICES, :CONTEXT
+
+  # What Puppet is running as.
+  RunMode = Struct.new(:name) do
+    include Kukla::Partial
+
+    %i[server agent user].each { |mode| define_method("#{mode}?") { name == mode } }
+    alias_method :master?, :server?
+  end
+
   class << self
     def version
       PUPPETVERSION
@@ -150,18 +173,28 @@ module Puppet
     end
 
     def runtime
-      Hash.new { |_, name| name == :facter ? Facter : raise(Kukla::Unsupported, "Puppet.runtime[:#{name}]") }
+      @runtime ||= Hash.new do |services, name|
+        services[name] = SERVICES.fetch(name) { raise Kukla::Unsupported, "Puppet.runtime[:#{name}]" }.call
+      end
+    end
+
+    def run_mode
+      RunMode.new(Kukla.setting(:run_mode).to_sym)
     end
 
     def lookup(key, &fallback)
-      case key
-      when :current_environment then Node::Environment::CURRENT
-      when :global_scope then Parser::Scope.kukla_top
-      when :trusted_information then trusted
-      when :loaders then Kukla::Functions::Loader
-      when :environments then Node::Environment
-      else unknown_context(key, &fallback)
-      end
+      Kukla::Session[:context].fetch(key) { CONTEXT.key?(key) ? CONTEXT[key].call : unknown_context(key, &fallback) }
+    end
+
+    # The compiler would not hear of another environment or scope.
+    def override(bindings, _description = nil)
+      outer = Kukla::Session[:context].dup
+      fixed = bindings.keys & (CONTEXT.keys - [:ssl_context])
+      fixed.each { |key| raise Kukla::Unsupported, "Overriding `#{key}`" unless bindings[key] == lookup(key) }
+      Kukla::Session[:context].merge!(bindings)
+      yield
+    ensure
+      Kukla::Session[:context].replace(outer)
     end
 
     def minor_version
@@ -175,10 +208,6 @@ module Puppet
       return yield if block_given? && key.start_with?('bolt_', 'pal_', 'apply_')
 
       raise Kukla::Unsupported, "Puppet.lookup(#{key.inspect})"
-    end
-
-    def trusted
-      Node.new.trusted_data.then { |data| Struct.new(*data.keys.map(&:to_sym)).new(*data.values) }
     end
   end
 end

@@ -58,6 +58,10 @@ module Puppet
       def [](name)
         values.assoc(name)&.last || 0
       end
+
+      def kukla_figures(defaults)
+        values.to_h { |name, _, figure| [name, figure] }.merge(defaults) { |_, own, _| own }
+      end
     end
 
     # What happened to one resource.
@@ -88,6 +92,40 @@ module Puppet
       def to_yaml(*)
         super.sub(/\A---/, '--- !ruby/object:Puppet::Transaction::Report')
       end
+
+      # The agent's `--detailed-exitcodes`.
+      def exit_status
+        changes, resources = metrics.values_at('changes', 'resources')
+        return -1 unless changes && resources
+
+        failures = resources['failed'] + resources['failed_to_restart']
+        (changes['total'].positive? ? 2 : 0) + (failures.positive? ? 4 : 0)
+      end
+
+      def raw_summary
+        figures = metrics.to_h { |name, metric| [name, metric.kukla_figures(name == 'time' ? {} : { 'total' => 0 })] }
+        { 'version' => { 'config' => configuration_version, 'puppet' => Puppet.version },
+          'application' => { 'run_mode' => 'server', 'initial_environment' => nil,
+                             'converged_environment' => environment },
+          **figures, 'time' => figures['time'].to_h.merge('last_run' => Time.now.to_i) }
+      end
+
+      def summary
+        raw_summary.sort.map { |group, figures| "#{label(group)}:\n#{summary_lines(figures).join}" }.join
+      end
+
+      private
+
+      def summary_lines(figures)
+        shown = figures.reject { |_, figure| [0, 0.0].include?(figure) }
+        shown.sort_by { |name, figure| [name == 'total' ? 1 : 0, figure.to_s] }.map do |name, figure|
+          "   #{"#{label(name)}:".rjust(15)} #{figure.is_a?(Float) ? format('%.2f', figure) : figure}\n"
+        end
+      end
+
+      def label(name)
+        name.capitalize.tr('_', ' ')
+      end
     end
 
     class << self
@@ -98,7 +136,10 @@ module Puppet
       end
 
       def kukla_process(name, path, report)
-        Kukla::Loading.evaluate(path) unless @processors.key?(name)
+        unless @processors.key?(name)
+          found = File.absolute_path?(path) ? path : Kukla::Loading.installed(path)
+          Kukla::Loading.evaluate(found || raise(ArgumentError, "no module or library has #{path}"))
+        end
         processor = @processors.fetch(name) { raise ArgumentError, "#{path} does not register the report `#{name}`" }
         Report.new(report).extend(processor).process
         nil

@@ -61,6 +61,33 @@ module Kukla
         Puppet::Type.kukla_load(name, path).kukla_parse_title(title)
       end
 
+      def load_providers(name, paths)
+        Puppet::Type.kukla_attributes_with_providers(name, paths)
+      end
+
+      def describe_data_type(name, path)
+        Kukla::DataTypes.load(name, path).then { |type| [type.name, type.kukla_interface, !type.kukla_class.nil?] }
+      end
+
+      def instantiate(name, path, attributes)
+        Kukla::DataTypes.instantiate(name, path, attributes)
+      end
+
+      def call_method(name, (receiver, *arguments), block_arity)
+        receiver.public_send(name, *arguments, &(Functions.puppet_block(*block_arity) if block_arity))
+      end
+
+      def ask_backend(query, scope)
+        Hiera::Backend.kukla_ask(query, Puppet::Parser::Scope.kukla_numbered(scope))
+      end
+
+      def decrypt(method, encoded, options)
+        %w[eyaml eyaml/encryptor eyaml/options eyaml/utils].each { |part| require "hiera/backend/#{part}" }
+        Hiera::Backend::Eyaml::Options.set(options.to_h)
+        encryptor = Hiera::Backend::Eyaml::Encryptor.find(method)
+        encryptor.decrypt(encryptor.decode(encoded.delete(' '))).b
+      end
+
       def process_report(name, path, report)
         Kukla.part('reports')
         Puppet::Reports.kukla_process(name, path, report)

@@ -85,9 +85,9 @@ module Puppet
         %i[exists? create destroy].all? { |method| public_method_defined?(method) }
       end
 
-      def provide(*)
+      def provide(*, &block)
         newparam(:provider)
-        kukla_placeholder(Provider)
+        kukla_provider(&block)
       end
       alias providify provide
 

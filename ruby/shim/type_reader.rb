@@ -22,12 +22,26 @@ module Kukla
     end
 
     def kukla_load(name, path)
-      outer = Session[:types][:loading]
-      Session[:types][:loading] = true
-      require path
+      kukla_loading { require path }
       Puppet::Type.kukla_types.fetch(name.to_sym) { raise ArgumentError, "#{path} does not define the type `#{name}`" }
-    ensure
-      Session[:types][:loading] = outer
+    end
+
+    # A provider that only an agent can load is passed over, as what it would have added is then an error anyway.
+    def kukla_attributes_with_providers(name, paths)
+      paths.each do |path|
+        kukla_loading(:providers) { require path }
+      rescue StandardError, ScriptError => e
+        Puppet.debug("#{path} was not loaded whole: #{e.message}")
+      end
+      type(name).allattrs.map(&:to_s)
+    end
+
+    def kukla_provider(&block)
+      provider = Class.new(Puppet::Provider)
+      type = provider.instance_variable_set(:@resource_type, self)
+      provider.define_singleton_method(:resource_type) { type }
+      provider.class_eval(&block) if block && Session[:types][:loading] == :providers
+      provider
     end
 
     # What Puppet keeps inside its classes is there to inherit from, and what it keeps in modules, to include.
@@ -59,6 +73,14 @@ module Kukla
     end
 
     private
+
+    def kukla_loading(what = :type)
+      outer = Session[:types][:loading]
+      Session[:types][:loading] = what
+      yield
+    ensure
+      Session[:types][:loading] = outer
+    end
 
     def kukla_parameters
       @kukla_parameters ||= {}

@@ -39,6 +39,10 @@ module Puppet
       URI::DEFAULT_PARSER.unescape(text)
     end
 
+    def uri_query_encode(text)
+      CGI.escape(text).gsub('+', '%20') if text
+    end
+
     def withenv(variables)
       saved = ENV.to_h
       variables.each { |name, value| ENV[name.to_s] = value }

@@ -37,7 +37,9 @@ module Kukla
 
       def dump_object(value)
         type = NATIVE.values_at(*value.class.ancestors.map(&:name)).compact.first
-        type ? Puppet::Pops::Types.kukla_new(type, value.to_s).kukla_dump : keep(value, value.to_s)
+        return Puppet::Pops::Types.kukla_new(type, value.to_s).kukla_dump if type
+
+        Kukla::DataTypes.dump(value) || keep(value, value.to_s)
       end
 
       def load_handle(id, type_name, text, wire)
@@ -46,8 +48,13 @@ module Kukla
         when 'Puppet::LookupContext' then Puppet::Pops::Lookup::Context.new(id, type_name, text, wire)
         when 'Timestamp' then Puppet::Pops::Time::Timestamp.new(id, type_name, text, wire)
         when 'Timespan' then Puppet::Pops::Time::Timespan.new(id, type_name, text, wire)
-        else Handle.new(id, type_name, text, wire)
+        else load_other(Handle.new(id, type_name, text, wire), wire)
         end
+      end
+
+      def load_other(handle, wire)
+        is_object = wire.is_a?(Hash) && wire['__ptype'] == handle.kukla_type_name && !wire.key?('__pvalue')
+        is_object ? Kukla::DataTypes.revive(handle) : handle
       end
     end
   end
@@ -127,7 +134,7 @@ module Puppet
         end
 
         def format(*arguments)
-          Parser::Scope.kukla_top.call_function('strftime', [self, *arguments])
+          Puppet::Parser::Scope.kukla_top.call_function('strftime', [self, *arguments])
         end
       end
 

@@ -93,6 +93,8 @@ questions! {
         "call_site" => Site,
         /// Expands `%{...}` as Hiera does.
         "interpolate" => Interpolate { value: Value },
+        /// Runs Puppet code in the running scope.
+        "evaluate" => Evaluate { code: Str, file: Str },
     }
     Type(TypeQuestion) {
         "parse_type" => Parse { text: Str },
@@ -102,6 +104,12 @@ questions! {
         "rich_data" => RichData { value: Value },
         "iterate" => Iterate { value: Value },
         "reference" => Reference { type_name: Str, title: Value },
+        /// Those that an `Object` type's `new` takes, in its order.
+        "attribute_names" => AttributeNames { type_name: Str },
+        /// Makes the value that stands for an instance of a data type's Ruby class.
+        "object" => Object { type_name: Str, attributes: Value, instance: Value, text: Value },
+        /// An object's instance in Ruby, if it has one, and its attributes.
+        "object_parts" => ObjectParts { subject: Value },
     }
     /// About the catalog so far, and the node.
     Catalog(CatalogQuestion) {
@@ -127,6 +135,11 @@ questions! {
     /// These can be asked outside a compile too.
     Environment(EnvironmentQuestion) {
         "settings" => Settings,
+        /// The settings in every dialect, for the shim's own use.
+        "own_settings" => OwnSettings,
+        "oid_names" => OidNames,
+        "check_syntax" => CheckSyntax { code: Str, file: Str },
+        "deep_merge" => DeepMerge { options: Value, higher: Value, lower: Value },
         "puppet_version" => PuppetVersion,
         "modules" => Modules,
         "modulepath" => Modulepath,

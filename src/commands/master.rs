@@ -1,8 +1,10 @@
 //! `kukla master`.
 
-use std::process::ExitCode;
+use std::env;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use kukla_master::config::Config;
 use kukla_model::settings::Role;
 
@@ -15,6 +17,11 @@ pub struct Master {}
 impl Master {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
         let config = Config::load(flags.settings(Role::Server)?)?;
+        if config.variables.iter().any(|(name, value)| env::var(name).as_ref() != Ok(value)) {
+            // A process cannot safely change its own environment, so it starts again with the new one.
+            let error = Command::new(env::current_exe()?).args(env::args_os().skip(1)).envs(config.variables).exec();
+            return Err(error).context("could not set Puppet Server's `environment-vars`");
+        }
         kukla_master::serve(kukla_master::Master::open(config, kukla_agent::facts::of_server())?)?;
         Ok(ExitCode::SUCCESS)
     }

@@ -84,8 +84,6 @@ fn what_puppet_would_find_elsewhere_is_not_taken_for_missing() {
     let classes = [("modules/web/manifests/site.pp", "class web::site { }\nclass web::sites { }")];
     compile("defined('web::sites')", &classes).exits(1).says("does not map to").says("web/manifests/sites.pp");
     compile("if defined('web::sited') { fail() }", &classes).exits(0);
-    let type_set = [("modules/web/types/init_typeset.pp", "")];
-    compile("type Port = Variant[Web::Port, String]\n$a = 1 =~ Port", &type_set).exits(1).says("TypeSet");
     if require("ruby") {
         let probe = "inline_template('<%= scope.respond_to?(:inherited_scope) %>')";
         compile(probe, &[]).exits(1).says("inherited_scope is not part of the Puppet API");

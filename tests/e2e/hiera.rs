@@ -201,8 +201,49 @@ loop: \"%{hiera('loop')}\"",
 }
 
 #[test]
-fn hiera_1_refuses_another_backend_by_name() {
-    lookup(&hiera_1("[yaml, gpg]", &[]), &["a", "--compatibility=3"]).exits(1).says("backend `gpg` is not supported");
+fn hiera_1_runs_a_custom_backend_and_names_one_that_is_missing() {
+    if !require("ruby") {
+        return;
+    }
+    let backend = "require 'hiera/backend/yaml_backend'
+        class Hiera::Backend::Shout_backend
+          def lookup(key, scope, override, resolution)
+            Hiera::Backend::Yaml_backend.new.lookup(key.delete_suffix('!'), scope, override, resolution)&.upcase
+          end
+        end";
+    let files = [("modules/shout/lib/hiera/backend/shout_backend.rb", backend), ("data/web.yaml", "a: 'on %{role}'")];
+    let site = hiera_1("[yaml, shout]", &files);
+    lookup(&site, &["a!", "--compatibility=3"]).exits(0).says("ON WEB");
+    lookup(&site, &["b!", "--compatibility=3"]).exits(1).says("no value for `b!`");
+    lookup(&hiera_1("[yaml, gpg]", &[]), &["a", "--compatibility=3"]).exits(1).says("hiera/backend/gpg_backend");
+}
+
+#[test]
+fn another_method_of_eyaml_runs_in_its_gem() {
+    if !require("eyaml") {
+        return;
+    }
+    let method = "class Hiera::Backend::Eyaml::Encryptors::Mirror < Hiera::Backend::Eyaml::Encryptor
+          def self.decrypt(bytes)
+            File.write('$ROOT/calls', '.', mode: 'a')
+            option(:prefix) + bytes.reverse
+          end
+        end";
+    let level = "{name: a, path: a.eyaml, lookup_key: eyaml_lookup_key, options: {mirror_prefix: 'my '}}";
+    let site = site(&[
+        ("manifests/site.pp", ""),
+        ("hiera.yaml", &format!("{{version: 5, hierarchy: [{level}]}}")),
+        ("data/a.eyaml", "a: ['ENC[MIRROR,dGVyY2Vz]', 'ENC[MIRROR,dGVyY2Vz]']\nb: ENC[ABSENT,YQ==]"),
+    ]);
+    let gem = "gems/gems/hiera-eyaml-mirror-1/lib/hiera/backend/eyaml/encryptors/mirror.rb";
+    site.write(gem, &format!("module Hiera::Backend::Eyaml::Encryptors; end\n{method}"));
+    let specification = "Gem::Specification.new { |it| it.name = 'hiera-eyaml-mirror'; it.version = '1' }";
+    site.write("gems/specifications/hiera-eyaml-mirror-1.gemspec", specification);
+    lookup(&site, &["a"]).exits(0).never_says("my secret");
+    let shown = lookup(&site, &["a", "--show-secrets", "--format=json", "--ruby_gem_path=$confdir/gems"]);
+    assert_eq!(shown.exits(0).json(), json!(["my secret", "my secret"]));
+    assert_eq!(site.read("calls"), ".");
+    lookup(&site, &["b", "--show-secrets"]).exits(1).says("the eyaml method `ABSENT`").says("encryptors/absent");
 }
 
 #[test]

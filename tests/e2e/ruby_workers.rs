@@ -212,9 +212,10 @@ fn a_report_reaches_a_modules_processor() {
                      "metrics": {"changes": {"values": [["total", "Total", 2]]}}}"#;
     let report = serde_json::from_str(report).unwrap();
     let environment = Compiler::new(&site, "0").0.environment("production").unwrap();
-    assert!(bridge::process_report(&environment, "note", &report).unwrap());
+    bridge::process_report(&environment, "note", &report).unwrap();
     assert_eq!(site.read("note"), "web1 changed 2 :notice");
-    assert!(!bridge::process_report(&environment, "absent", &report).unwrap());
+    let absent = bridge::process_report(&environment, "absent", &report).unwrap_err();
+    assert!(absent.message.contains("puppet/reports/absent.rb"), "{absent}");
 }
 
 #[test]

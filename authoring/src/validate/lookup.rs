@@ -75,6 +75,7 @@ impl<'a> Check<'a> {
         let is_data_type = || {
             Type::builtin(unrooted(name)).is_some()
                 || !matches!(self.environment.type_alias(name), Ok(None))
+                || matches!(self.environment.ruby_data_type(&unrooted(name).to_ascii_lowercase()), Ok(Some(_)))
                 || self.defines("type", name)
         };
         matches!(&*name.to_ascii_lowercase(), "class" | "node")

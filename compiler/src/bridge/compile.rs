@@ -9,7 +9,7 @@ use kukla_ruby::question::{CatalogQuestion, LogLevel, Place, ScopeQuestion};
 use super::State;
 use crate::Result;
 use crate::loader::Environment;
-use crate::source::Location;
+use crate::source::{Location, Source};
 use crate::types::Type;
 
 /// The variables of a compile.
@@ -47,6 +47,9 @@ pub trait Compile: Scopes + Sized {
 
     /// Expands `%{...}` as Hiera does.
     fn interpolate(&mut self, value: &Value) -> Result<Value>;
+
+    /// Runs Puppet code in the running scope.
+    fn evaluate(&mut self, code: Arc<Source>) -> Result<Value>;
 
     fn parse_type(&mut self, text: &str) -> Result<Type>;
 

@@ -24,6 +24,7 @@ pub struct Description {
 }
 
 memo_table!(Schemas: Str => Arc<Schema>);
+memo_table!(AttributesWithProviders: Str => Value);
 
 /// The schema of the type that a module defines under this name, which is in lower case.
 pub fn type_schema(environment: &Environment, name: &str) -> Result<Option<Arc<Schema>>> {
@@ -54,6 +55,23 @@ pub fn parse_title(environment: &Environment, schema: &Schema, title: &Str) -> R
         (parsed, _) => parsed,
     };
     parsed.map_err(|error| Error::new(error.to_string()))
+}
+
+/// Few providers add attributes to their type, so they are run only for a name that the type lacks.
+pub fn is_added_by_provider(environment: &Environment, type_name: &str, attribute: &str) -> bool {
+    let names = environment.memo::<AttributesWithProviders>(type_name, || {
+        let mut paths = Vec::new();
+        for (_, lib) in environment.libs() {
+            let files = environment.glob(format!("{lib}/puppet/provider/{type_name}"), "*.rb")?;
+            paths.extend(files.iter().map(|path| Value::from(path.to_string_lossy().as_ref())));
+        }
+        if paths.is_empty() {
+            return Ok(Value::Undef);
+        }
+        let reply = outside::request(environment, Request::LoadProviders { type_name, paths: paths.into() });
+        reply.map_err(|error| explain_for(error, type_name))
+    });
+    names.is_ok_and(|names| names.flattened().any(|name| name.as_str() == Some(attribute)))
 }
 
 fn explain_for(error: WorkerError, name: &str) -> Error {

@@ -10,6 +10,7 @@ use kukla_ruby::worker::{Plugin, Request, WorkerError};
 use super::signature::{Description, Signatures};
 use super::{Code, Compile, CompileHost, Guard, Lambda, decode, explain, legacy};
 use crate::loader::{Environment, FunctionSource, RubyApi};
+use crate::types::Type;
 use crate::{Error, Result, bail, memo_table};
 
 /// What is known about a function of the modern API. It is learnt once for each environment.
@@ -54,6 +55,18 @@ pub fn call_function<C: Compile>(
         RubyApi::Legacy if lambda.is_some() => bail!("function `{name}` does not take a lambda"),
         RubyApi::Legacy => legacy::call(compile, function, arguments),
     }
+}
+
+/// What a function declares that it returns for these arguments.
+pub fn result_type(
+    compile: &mut impl Compile,
+    name: &str,
+    source: &FunctionSource,
+    arguments: &[Value],
+) -> Result<Option<Type>> {
+    let FunctionSource::Ruby { path, api: RubyApi::Modern, .. } = source else { return Ok(None) };
+    let function = Call { function: Plugin { name, path }, host: CompileHost::new(compile) }.describe()?;
+    Ok(function.signatures.result_type(function.signatures.choose(arguments, None)?).cloned())
 }
 
 pub(super) struct Call<'a, C> {

@@ -10,6 +10,7 @@ use kukla_ruby::{Host, HostError};
 use super::block::RubyBlock;
 use super::{Compile, Lambda, function, manifest, outside, types};
 use crate::error::{Fault, Jump};
+use crate::source::Source;
 use crate::{Error, Result, bail, values};
 
 pub struct CompileHost<'a, C> {
@@ -122,6 +123,7 @@ impl<'a, C: Compile> CompileHost<'a, C> {
                 Ok(Value::array([site.source.path.clone().into(), Value::from(site.line())]))
             }
             CallQuestion::Interpolate { value } => compile.interpolate(&value),
+            CallQuestion::Evaluate { code, file } => compile.evaluate(Source::new(file, code.as_str())),
         }
     }
 }

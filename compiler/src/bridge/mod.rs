@@ -3,8 +3,10 @@
 mod block;
 mod compile;
 mod custom_types;
+mod data_types;
 mod function;
 mod guard;
+mod hiera_plugins;
 mod host;
 mod interpreted;
 mod legacy;
@@ -22,9 +24,11 @@ use kukla_model::{Hash, Str, Value};
 use kukla_ruby::worker::{Plugin, Request, Session, WorkerError};
 
 pub use compile::{Code, Compile, Lambda, Scopes};
-pub use custom_types::{parse_title, type_schema};
-pub use function::call_function;
+pub use custom_types::{is_added_by_provider, parse_title, type_schema};
+pub use data_types::{call_method, data_type, implemented};
+pub use function::{call_function, result_type};
 pub use guard::{Calls, Guard, difference};
+pub use hiera_plugins::{ask_backend, decrypt};
 pub use legacy::gives_value;
 pub use manifest::run_ruby_body;
 pub use template::Erb;
@@ -62,13 +66,18 @@ pub fn computed_defaults(compile: &mut impl Compile, type_name: Str) -> Result<V
     CompileHost::new(compile).request(request).map_err(|error| explain(error, "a scope's `lookupdefaults`"))
 }
 
-/// Gives a report, as plain data, to a module's processor. The result is whether any module has one of that name.
-pub fn process_report(environment: &Environment, name: &str, report: &Value) -> Result<bool> {
+/// The file of a module's report processor.
+pub fn report_processor(environment: &Environment, name: &str) -> Option<PathBuf> {
     let mut paths = environment.libs().map(|(_, lib)| PathBuf::from(format!("{lib}/puppet/reports/{name}.rb")));
-    let Some(path) = paths.find(|path| environment.is_file(path)) else { return Ok(false) };
+    paths.find(|path| environment.is_file(path))
+}
+
+/// Gives a report, as plain data, to a module's processor, or else to one that is installed beside Puppet's own.
+pub fn process_report(environment: &Environment, name: &str, report: &Value) -> Result<()> {
+    let path = report_processor(environment, name).unwrap_or_else(|| format!("puppet/reports/{name}.rb").into());
     let request = Request::ProcessReport { processor: Plugin { name, path: &path }, report: report.clone() };
     outside::request(environment, request).map_err(|error| explain(error, &format!("report processor `{name}`")))?;
-    Ok(true)
+    Ok(())
 }
 
 fn explain(error: WorkerError, subject: &str) -> Error {

@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use kukla_model::{Value, schema};
+use kukla_model::{Value, oids, schema};
 use kukla_ruby::question::{EnvironmentQuestion, LogLevel, Question};
 use kukla_ruby::worker::{Request, WorkerError};
 use kukla_ruby::{Host, HostError};
 
+use crate::hiera::Deep;
 use crate::loader::Environment;
-use crate::{Result, bail, values};
+use crate::source::Source;
+use crate::{Error, Result, bail, syntax, values};
 
 /// The host of code that belongs to no compile: custom types and report processors.
 struct EnvironmentHost<'a>(&'a Environment);
@@ -41,6 +43,24 @@ pub fn answer(environment: &Environment, question: EnvironmentQuestion) -> Resul
         Settings => {
             let dropped = kukla_model::settings::dropped_by_puppet_7().map(|name| (name.into(), Value::Undef));
             Value::hash_of(dropped.chain(environment.setting_values()))
+        }
+        OwnSettings => {
+            let settings = environment.settings();
+            let password = settings.http_proxy_password.reveal();
+            let more = [("run_mode", settings.role().name().into()), ("http_proxy_password", password.into())];
+            Value::hash_of(settings.values().into_iter().chain(more))
+        }
+        OidNames => {
+            let names = oids::Names::load(&environment.settings().trusted_oid_mapping_file);
+            Value::hash_of(names.map_err(|error| Error::new(format!("{error:#}")))?.into_pairs())
+        }
+        CheckSyntax { code, file } => {
+            syntax::parse(Source::new(file, code.as_str()), environment.dialect())?;
+            Value::Undef
+        }
+        DeepMerge { options, higher, lower } => {
+            let deep = Deep::parse("unconstrained_deep", options.as_hash().into_iter().flatten())?;
+            deep.merge(&higher, &lower)?
         }
         PuppetVersion => environment.settings().puppet_version().into(),
         Modules => {

@@ -64,8 +64,12 @@ impl Signatures {
         self.targets.get(choice)?.method.as_deref()
     }
 
+    pub fn result_type(&self, choice: usize) -> Option<&Type> {
+        self.targets.get(choice)?.returns.as_ref()
+    }
+
     pub fn check_result(&self, choice: usize, result: &Value) -> Result<()> {
-        match self.targets.get(choice).and_then(|target| target.returns.as_ref()) {
+        match self.result_type(choice) {
             Some(expected) if !expected.is_instance(result) => {
                 bail!("the result of `{}` {}", self.function, expected.mismatch(result))
             }

@@ -1,11 +1,13 @@
 //! What Ruby code can ask about types and rich values.
 
+use std::sync::Arc;
+
 use kukla_model::{Str, Value};
 use kukla_ruby::question::TypeQuestion;
 
 use super::{Compile, decode};
-use crate::types::Type;
-use crate::values::Reference;
+use crate::types::{ObjectType, Type};
+use crate::values::{Instance, Object, Reference};
 use crate::{Error, Result, bail, values};
 
 pub fn answer(compile: &mut impl Compile, question: TypeQuestion) -> Result<Value> {
@@ -23,7 +25,28 @@ pub fn answer(compile: &mut impl Compile, question: TypeQuestion) -> Result<Valu
             None => bail!("{} cannot be iterated over", value.type_name()),
         },
         TypeQuestion::Reference { type_name, title } => reference(&type_name, title.as_str()),
+        TypeQuestion::AttributeNames { type_name } => {
+            Value::array(object_type(compile, &type_name)?.parameters().map(|attribute| attribute.name.clone()))
+        }
+        TypeQuestion::Object { type_name, attributes, instance, text } => {
+            let mut object = Object::new(&object_type(compile, &type_name)?, &[attributes])?;
+            object.instance = Some(Instance { handle: instance, text: text.as_str().map(Str::from) });
+            Value::rich(object)
+        }
+        TypeQuestion::ObjectParts { subject } => subject.as_rich().map(object_parts).into(),
     })
+}
+
+fn object_type(compile: &mut impl Compile, name: &str) -> Result<Arc<ObjectType>> {
+    match compile.parse_type(name)?.resolved() {
+        Type::Object(Some(definition)) => Ok(Arc::clone(definition)),
+        _ => bail!("`{name}` is not an Object type"),
+    }
+}
+
+fn object_parts(object: &Object) -> Value {
+    let instance = object.instance.as_ref().map(|instance| instance.handle.clone());
+    Value::array([instance.into(), Value::hash_of(object.attributes())])
 }
 
 /// An iterator reaches Ruby as an array.

@@ -50,7 +50,7 @@ fn finish_resource(host: &mut impl Evaluation, id: ResourceId) -> Result<()> {
     let resource = &catalog.resources[id];
     if let Some(schema) = catalog.types[resource.type_id].schema() {
         let candidates = || schema.attributes().map(Str::as_str).chain(schema::METAPARAMETERS);
-        catalog.check_names(id, |name| schema.accepts(name), candidates)?;
+        catalog.check_names(id, |name| catalog.type_accepts(schema, name), candidates)?;
     }
     if progress == Progress::Declared {
         catalog.share_tags(id, catalog.scopes[resource.scope].resource);

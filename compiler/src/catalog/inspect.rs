@@ -71,7 +71,7 @@ impl Builder {
                     || schema::is_metaparameter(name)
                     || resource.body.as_ref().is_some_and(|body| body.has_parameter(name))
             },
-            |schema| schema.accepts(name),
+            |schema| self.type_accepts(schema, name),
         )
     }
 

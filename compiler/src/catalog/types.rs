@@ -28,6 +28,8 @@ pub const STAGE: TypeId = Id::nth(2);
 pub struct CustomTypes {
     pub schema: fn(&Environment, &str) -> Result<Option<Arc<Schema>>>,
     pub parse_title: fn(&Environment, &Schema, &Str) -> Result<TitleValues>,
+    /// Takes the names of a type and of an attribute.
+    pub is_added_by_provider: fn(&Environment, &str, &str) -> bool,
 }
 
 /// A type, and its resources in this compile.
@@ -72,6 +74,11 @@ impl TypeTable {
 }
 
 impl Builder {
+    pub(super) fn type_accepts(&self, schema: &Schema, attribute: &str) -> bool {
+        schema.accepts(attribute)
+            || (self.custom_types.is_added_by_provider)(&self.environment, &schema.name, attribute)
+    }
+
     /// As a catalog spells it.
     pub fn type_name(&self, type_id: TypeId) -> &Str {
         &self.types[type_id].name

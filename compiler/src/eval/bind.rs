@@ -220,8 +220,8 @@ impl Evaluator {
         let Some(value) = value else {
             return if parameter.default.is_some() { Ok(()) } else { Err(self.missing_parameter(id, body, parameter)) };
         };
-        if let Some(expected) = parameter.type_expr.as_ref().filter(|_| !matches!(value, Value::Deferred(_)))
-            && let Some(fault) = self.type_fault(expected, &value)?
+        if let Some(expected) = &parameter.type_expr
+            && let Some(fault) = self.parameter_fault(expected, &value)?
         {
             let error = Error::new(format!("parameter `${}` of {} {fault}", parameter.name, self.catalog.name_of(id)));
             let given = self.catalog.resources[id].parameters.get(&parameter.name);

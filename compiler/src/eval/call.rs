@@ -5,14 +5,17 @@ use std::sync::Arc;
 
 use kukla_model::Value;
 use kukla_model::names::unrooted;
+use kukla_model::value::Deferred;
 
 use super::{Block, Category, Evaluator};
 use crate::error::Fault;
 use crate::hiera::LookupContext;
 use crate::loader::Environment;
-use crate::resolve::{Call, CallStyle, Key};
+use crate::resolve::{Call, CallStyle, Expr, Key};
 use crate::source::Span;
-use crate::{Error, Result, bail, values};
+use crate::types::Type;
+use crate::values::Object;
+use crate::{Error, Result, bail, bridge, values};
 
 /// A function of any origin.
 pub trait Callable: Send + Sync {
@@ -27,6 +30,9 @@ pub trait Callable: Send + Sync {
     fn kind(&self, _: &mut Evaluator) -> Result<Option<FunctionKind>> {
         Ok(None)
     }
+
+    /// What it declares that it returns for these arguments.
+    fn result_type(&self, evaluator: &mut Evaluator, arguments: &[Value]) -> Result<Option<Type>>;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,6 +54,10 @@ impl Evaluator {
         if call.style == CallStyle::Method {
             if let Some(context) = arguments.first().and_then(Value::as_rich::<LookupContext>) {
                 return context.call_method(self, &call.callee, &arguments[1..], block);
+            }
+            let object = arguments.first().and_then(Value::as_rich::<Object>);
+            if object.is_some_and(|object| object.definition.has_method(&call.callee)) {
+                return bridge::call_method(self, &call.callee, arguments, block.as_ref().map(|block| block as _));
             }
             if let [receiver] = &arguments[..]
                 && *call.callee != "new"
@@ -80,6 +90,29 @@ impl Evaluator {
     pub fn call_with_block(&mut self, name: &str, arguments: Vec<Value>, block: Option<Block>) -> Result<Value> {
         let callee = self.callee(Key::new(name))?;
         self.timed(Category::Function, name, |this| callee.0.call(this, arguments, block))
+    }
+
+    /// Checks a parameter's value. A `Deferred` one is judged by what its function declares that it returns.
+    #[inline]
+    pub(super) fn parameter_fault(&mut self, declared: &Expr, value: &Value) -> Result<Option<String>> {
+        match value {
+            Value::Deferred(call) => self.deferred_fault(declared, call),
+            _ => self.type_fault(declared, value),
+        }
+    }
+
+    #[cold]
+    fn deferred_fault(&mut self, declared: &Expr, call: &Deferred) -> Result<Option<String>> {
+        if call.name.starts_with('$') {
+            return Ok(None);
+        }
+        let result = self.callee(Key::new(&call.name))?.0.result_type(self, &call.arguments)?;
+        let declared = self.eval(declared)?;
+        let (Some(expected), Some(result)) = (Type::of(&declared), result) else { return Ok(None) };
+        let fits = result == Type::Any || expected.generalized().is_assignable_from(&result.generalized());
+        Ok((!fits).then(|| {
+            format!("expects {}, but the deferred `{}` gives {}", expected.brief(), call.name, result.brief())
+        }))
     }
 
     pub fn function_exists(&self, name: &str) -> Result<bool> {

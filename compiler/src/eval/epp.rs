@@ -70,8 +70,10 @@ impl Evaluator {
                 (Some(_), None) => Value::Undef,
                 (None, None) => bail!("{subject} needs a value for its parameter `${}`", parameter.name),
             };
-            if !matches!(value, Value::Deferred(_)) {
-                self.check_argument(subject, parameter, &value)?;
+            if let Some(declared) = &parameter.type_expr
+                && let Some(fault) = self.parameter_fault(declared, &value)?
+            {
+                bail!("parameter `${}` of {subject} {fault}", parameter.name);
             }
             self.current_mut().locals.bind_parameter(position, &parameter.name, value);
         }

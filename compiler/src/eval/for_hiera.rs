@@ -3,12 +3,12 @@
 use kukla_model::{Str, Value};
 
 use super::{Block, Category, Evaluator};
-use crate::Result;
-use crate::hiera::{Host, State};
+use crate::hiera::{BackendQuery, Host, State};
 use crate::loader::Environment;
 use crate::source::Location;
 use crate::types::Type;
 use crate::values::Arity;
+use crate::{Result, bridge};
 
 impl Host for Evaluator {
     type Block<'a> = Block<'a>;
@@ -67,6 +67,14 @@ impl Host for Evaluator {
 
     fn arity(block: &Block) -> Arity {
         block.arity()
+    }
+
+    fn ask_backend(&mut self, query: BackendQuery) -> Result<Option<Value>> {
+        self.deeper(|this| bridge::ask_backend(this, query))
+    }
+
+    fn decrypt(&self, method: &str, encoded: &str, options: &Value) -> Result<Str> {
+        bridge::decrypt(&self.environment, method, encoded, options)
     }
 
     fn timed<T>(&mut self, key: &str, run: impl FnOnce(&mut Self) -> T) -> T {

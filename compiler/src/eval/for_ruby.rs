@@ -125,6 +125,10 @@ impl Compile for Evaluator {
         hiera::interpolate(self, value)
     }
 
+    fn evaluate(&mut self, code: Arc<crate::source::Source>) -> Result<Value> {
+        self.deeper(|this| this.evaluate_text(code))
+    }
+
     fn parse_type(&mut self, text: &str) -> Result<Type> {
         self.parse_type(text)
     }

@@ -79,6 +79,12 @@ impl Evaluator {
         })
     }
 
+    pub fn declared_result(&mut self, function: &Function) -> Result<Option<Type>> {
+        let Some(declared) = &function.lambda.return_type else { return Ok(None) };
+        let declared = self.within_source(&function.location.source, |this| this.eval(declared))?;
+        Ok(Type::of(&declared).cloned())
+    }
+
     /// `on_error` runs while the lambda's variables are still there.
     fn run_lambda(
         &mut self,

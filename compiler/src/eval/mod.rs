@@ -25,6 +25,7 @@ mod locals;
 mod scope;
 mod site;
 mod stand_ins;
+mod text;
 mod top_scope;
 mod type_names;
 mod variables;

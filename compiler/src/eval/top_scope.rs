@@ -36,6 +36,7 @@ impl Evaluator {
         let (settings, is_modern) = (self.environment.settings(), self.rules.has_reserved_variables);
         let environment = Value::from(self.environment.name());
         let node = &mut self.node;
+        node.trusted.complete(settings)?;
         node.server_facts.insert("serverversion".into(), settings.puppet_version().into());
         if node.facts.is_undef() {
             node.facts = Hash::default().into();

@@ -10,8 +10,8 @@ use super::Evaluator;
 use crate::loader::Kind;
 use crate::resolve::{self, Constant, Expr, Names, Resolver, is_constant};
 use crate::syntax::ast::{self, TypeAlias};
-use crate::types::{Alias, Type};
-use crate::{Error, Result, memo_table};
+use crate::types::{Alias, ObjectType, Type};
+use crate::{Error, Result, bail, bridge, memo_table};
 
 type Slot = OnceLock<Type>;
 
@@ -30,9 +30,6 @@ impl Evaluator {
     pub(super) fn eval_type_name(&mut self, name: &str) -> Result<Value> {
         match self.find_type(name)? {
             Some(found) => Ok(Value::rich(found)),
-            None if self.environment.has_type_set_for(name) => Err(Error::new(format!(
-                "`{name}` may be in its module's `init_typeset.pp`, and a TypeSet is not supported"
-            ))),
             // In an alias or a Ruby function's signature an unknown name is no error, but a type that nothing matches.
             None if self.aliases.depth > 0 || self.aliases.local.is_some() => Ok(Value::rich(Type::unresolved(name))),
             None => Err(self.unknown_type(name)),
@@ -68,10 +65,13 @@ impl Evaluator {
             return Ok(Some(local.clone()));
         }
         if let Some(definition) = self.environment.type_alias(&lower)? {
-            return self.resolve_alias(lower, &definition).map(Some);
+            return self.resolve_alias(lower, &definition, None).map(Some);
         }
-        let type_name = self.catalog.find_type(self.scope, name)?.map(|id| self.catalog.type_name(id).clone());
-        Ok(type_name.map(|name| Type::Resource { type_name: Some(name), title: None }))
+        if let Some(id) = self.catalog.find_type(self.scope, name)? {
+            return Ok(Some(Type::Resource { type_name: Some(self.catalog.type_name(id).clone()), title: None }));
+        }
+        let in_ruby = bridge::data_type(&self.environment, &lower)?;
+        in_ruby.map(|found| self.resolve_alias(lower, &found.alias, found.implementation)).transpose()
     }
 
     /// The type that a text such as `Array[Stdlib::Port]` spells.
@@ -112,7 +112,10 @@ impl Evaluator {
         error.suggest(name, Type::builtin_names().map(Str::from).chain(resource_types))
     }
 
-    fn resolve_alias(&mut self, key: Str, definition: &TypeAlias) -> Result<Type> {
+    fn resolve_alias(&mut self, key: Str, definition: &TypeAlias, implementation: Option<Str>) -> Result<Type> {
+        if !definition.members.is_empty() {
+            bail!("`{}` is a TypeSet, which cannot be a value; name one of its types", definition.name);
+        }
         let slot = self.environment.memo::<Aliases>(&key, || Ok(Arc::default()))?;
         if let Some(known) = slot.get().or_else(|| self.aliases.unpublished.get(&key).map(|(alias, _)| alias)) {
             return Ok(known.clone());
@@ -122,7 +125,12 @@ impl Evaluator {
         self.aliases.unpublished.insert(key, (found.clone(), slot));
         self.aliases.depth += 1;
         let outcome = self.within_source(&definition.location.source, |this| this.eval_syntax(&definition.definition));
-        let outcome = outcome.and_then(|target| alias.resolve(as_type(&target)?.clone()));
+        let outcome = outcome.and_then(|target| match as_type(&target)? {
+            Type::Object(Some(object)) if implementation.is_some() => {
+                alias.resolve(Type::Object(Some(Arc::new(ObjectType { implementation, ..ObjectType::clone(object) }))))
+            }
+            other => alias.resolve(other.clone()),
+        });
         self.aliases.depth -= 1;
         if self.aliases.depth == 0 {
             for (_, (alias, slot)) in self.aliases.unpublished.drain(..).filter(|_| outcome.is_ok()) {

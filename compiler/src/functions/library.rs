@@ -10,6 +10,7 @@ use super::{Builtin, StandIn, builtins, three};
 use crate::error::Fault;
 use crate::eval::{Block, Callable, Evaluator, FunctionKind};
 use crate::loader::{Environment, FunctionSource, Kind, RubyApi};
+use crate::types::Type;
 use crate::{Error, Result, bridge, memo_table, resolve};
 
 memo_table!(Callees: Str => Arc<dyn Callable>);
@@ -85,11 +86,25 @@ impl Callable for &'static Builtin {
     fn kind(&self, _: &mut Evaluator) -> Result<Option<FunctionKind>> {
         Ok(kind(self.gives_value()))
     }
+
+    /// Only these few of Puppet's own functions declare one.
+    fn result_type(&self, evaluator: &mut Evaluator, _: &[Value]) -> Result<Option<Type>> {
+        let declared = match self.name {
+            "epp" | "inline_epp" => "Variant[String, Sensitive[String]]",
+            "alert" | "crit" | "debug" | "emerg" | "err" | "info" | "notice" | "warning" => "Undef",
+            _ => return Ok(None),
+        };
+        evaluator.parse_type(declared).map(Some)
+    }
 }
 
 impl Callable for resolve::Function {
     fn call(&self, evaluator: &mut Evaluator, arguments: Vec<Value>, block: Option<Block>) -> Result<Value> {
         evaluator.call_puppet(self, arguments, block)
+    }
+
+    fn result_type(&self, evaluator: &mut Evaluator, _: &[Value]) -> Result<Option<Type>> {
+        evaluator.declared_result(self)
     }
 }
 
@@ -127,5 +142,9 @@ impl Callable for Ruby {
 
     fn kind(&self, evaluator: &mut Evaluator) -> Result<Option<FunctionKind>> {
         bridge::gives_value(evaluator, &self.name, &self.source).map(kind)
+    }
+
+    fn result_type(&self, evaluator: &mut Evaluator, arguments: &[Value]) -> Result<Option<Type>> {
+        bridge::result_type(evaluator, &self.name, &self.source, arguments)
     }
 }

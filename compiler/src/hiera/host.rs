@@ -2,7 +2,7 @@
 
 use kukla_model::{Str, Value};
 
-use super::State;
+use super::{BackendQuery, State};
 use crate::Result;
 use crate::loader::Environment;
 use crate::source::Location;
@@ -33,6 +33,10 @@ pub trait Host: Sized {
     fn call_function(&mut self, name: &str, arguments: Vec<Value>) -> Result<Value>;
     fn call_block(&mut self, block: &Self::Block<'_>, arguments: Vec<Value>) -> Result<Value>;
     fn arity(block: &Self::Block<'_>) -> Arity;
+
+    fn ask_backend(&mut self, query: BackendQuery) -> Result<Option<Value>>;
+    /// For an eyaml method that only its gem knows.
+    fn decrypt(&self, method: &str, encoded: &str, options: &Value) -> Result<Str>;
 
     /// Counts a lookup in the compile's profile.
     fn timed<T>(&mut self, key: &str, run: impl FnOnce(&mut Self) -> T) -> T;

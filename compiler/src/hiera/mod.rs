@@ -32,14 +32,14 @@ use kukla_model::value::Key;
 use kukla_model::{Hash, Str, Value};
 
 pub use backend::decrypted;
-pub use backend::{Format, LookupContext, data_file, eyaml_lookup_key, fault, not_found};
+pub use backend::{BackendQuery, Format, LookupContext, data_file, eyaml_lookup_key, fault, not_found};
 pub use class::ClassData;
 pub use holdings::{Holdings, holdings};
 pub use host::Host;
 pub use interpolate::interpolate;
 pub use key::DottedKey;
 pub use layer::LayerName;
-pub use merge::Merge;
+pub use merge::{Deep, Merge};
 pub use trace::{Outcome, Step, Trace, explain};
 
 use crate::error::Fault;

@@ -4,6 +4,7 @@ use kukla_model::Value;
 use kukla_model::settings::DataBinding;
 
 use super::Host;
+use super::backend::{Backend, custom};
 use super::config::Config;
 use super::hierarchy::{self, Level, Location};
 use super::key::DottedKey;
@@ -89,8 +90,9 @@ impl Search<'_> {
     }
 
     fn in_levels(self, host: &mut impl Host, levels: &[Level]) -> Result<Option<Value>> {
-        self.merge.fold(levels.iter(), |level| {
-            self.merge.fold(level.locations.iter(), |location| self.at(host, level, location))
+        self.merge.fold(levels.iter(), |level| match &level.declared.backend {
+            Backend::Custom(name) => custom::find(host, name, (level, levels), self.key, self.merge),
+            _ => self.merge.fold(level.locations.iter(), |location| self.at(host, level, location)),
         })
     }
 
@@ -127,6 +129,9 @@ impl Search<'_> {
 
     /// Searches a version 3 backend, from the levels that the last argument of `hiera` adds.
     fn in_backend(self, host: &mut impl Host, level: &Level) -> Result<Option<Value>> {
+        if let Backend::Custom(name) = &level.declared.backend {
+            return custom::find(host, name, (level, &[]), self.key, self.merge);
+        }
         let extra = host.hiera().mode.legacy_call.clone();
         let extra = level.extra_paths(host, extra.as_deref().unwrap_or_default())?;
         let location = |index: usize| extra.get(index).or_else(|| level.locations.get(index - extra.len()));

@@ -6,7 +6,6 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use kukla_model::names::{segments, unrooted};
 use kukla_model::{Map, Str};
 
 use super::definitions::Definitions;
@@ -42,16 +41,14 @@ impl Environment {
             if let Some(alias) = table(&self.main()?.definitions).get(name) {
                 return Ok(Some(Arc::clone(alias)));
             }
-            match self.own_file("types", name) {
-                Some(path) if self.is_file(&path) => self.sole_definition(&path, name, table).map(Some),
-                _ => Ok(self.beside_classes(name, table)),
+            let type_set = self.module(name).map(|module| module.path.join("types/init_typeset.pp"));
+            if let Some(path) = type_set.into_iter().chain(self.own_file("types", name)).find(|it| self.is_file(it)) {
+                return self.sole_definition(&path, name, table).map(Some);
             }
+            let set = name.rsplit_once("::").map_or(Ok(None), |(set, _)| self.type_alias(set))?;
+            let member = set.iter().flat_map(|set| &set.members).find(|it| it.name.eq_ignore_ascii_case(name)).cloned();
+            Ok(member.or_else(|| self.beside_classes(name, table)))
         })
-    }
-
-    pub fn has_type_set_for(&self, name: &str) -> bool {
-        let module = segments(unrooted(name)).next().and_then(|module| self.module(&module.to_ascii_lowercase()));
-        module.is_some_and(|module| self.is_file(module.path.join("types/init_typeset.pp")))
     }
 
     /// Fails for a name that was not found, if the file of a shorter name defines it, as `web.pp` may define `webapp`.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use kukla_model::settings::{Dialect, FUTURE_PARSER, NodeTerminus, Settings};
+use kukla_model::settings::{Dialect, FUTURE_PARSER, Settings};
 
 use super::definitions::Main;
 use super::disk::{Disk, Presence};
@@ -68,7 +68,7 @@ impl Opener<'_> {
             Reason::CommandLine
         } else if !layout.is_classic {
             Reason::DirectoryEnvironment
-        } else if !has_manifest && settings.node_terminus == NodeTerminus::Plain {
+        } else if !has_manifest && !settings.has_classifier() {
             Reason::NoManifest
         } else {
             return self.judge_by_syntax();

@@ -15,6 +15,7 @@ mod glob;
 mod imports;
 mod inference;
 mod layout;
+mod listing;
 mod loaded;
 mod misses;
 mod nodes;

@@ -12,7 +12,7 @@ pub fn namespace(path_in_modulepath: &Path) -> Option<String> {
     let path = path_in_modulepath.to_str()?.strip_suffix(".pp")?.to_lowercase();
     let (module, rest) = path.split_once('/')?;
     match rest.split_once('/')? {
-        ("manifests" | "functions" | "types" | "plans", "init") => Some(module.to_owned()),
+        ("manifests" | "functions" | "types" | "plans", "init") | ("types", "init_typeset") => Some(module.to_owned()),
         ("manifests" | "functions" | "types" | "plans", name) => Some(format!("{module}::{}", name.replace('/', "::"))),
         _ => None,
     }

@@ -1,4 +1,4 @@
-//! Finds functions, and the Ruby files of resource types.
+//! Finds functions, and the Ruby files of resource types and data types.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,13 +7,14 @@ use kukla_model::settings::Dialect;
 use kukla_model::{Map, Str, Value};
 
 use super::Environment;
-use super::autoload::Table;
+use super::autoload::{Table, is_loadable};
 use crate::syntax::ast::Function;
 use crate::{Error, Result, memo_table};
 
 const MODERN_FUNCTIONS: &str = "lib/puppet/functions";
 const LEGACY_FUNCTIONS: &str = "lib/puppet/parser/functions";
 const TYPES: &str = "lib/puppet/type";
+const DATA_TYPES: &str = "lib/puppet/datatypes";
 
 #[derive(Clone, Debug)]
 pub enum FunctionSource {
@@ -41,6 +42,7 @@ pub(super) struct RubyFiles(pub Map<Str, RubyFile>);
 memo_table!(FunctionFiles: () => Arc<RubyFiles>);
 memo_table!(CheckedCallers: (Str, Str) => ());
 memo_table!(TypeFiles: () => Arc<RubyFiles>);
+memo_table!(DataTypeFiles: () => Arc<RubyFiles>);
 
 pub(super) struct RubyFile {
     path: PathBuf,
@@ -130,11 +132,15 @@ impl Environment {
         Ok(paths)
     }
 
+    pub(super) fn metadata(&self, module: &str) -> Option<Value> {
+        let source = self.read(self.module(module)?.path.join("metadata.json")).ok()??;
+        serde_json::from_str(&source.text).ok()
+    }
+
     /// The modules that one's `metadata.json` lists.
     fn dependencies(&self, module: &str) -> Vec<Str> {
         let read = || {
-            let source = self.read(self.module(module)?.path.join("metadata.json")).ok()??;
-            let metadata: Value = serde_json::from_str(&source.text).ok()?;
+            let metadata = self.metadata(module)?;
             let names = metadata.get("dependencies")?.as_array()?.iter().filter_map(|it| it.get("name")?.as_str());
             Some(names.filter_map(|name| name.rsplit(['/', '-']).next()).map(Str::from).collect())
         };
@@ -144,6 +150,17 @@ impl Environment {
     /// The file that defines a resource type.
     pub fn ruby_type(&self, name: &str) -> Option<PathBuf> {
         Some(self.ruby_types().ok()?.0.get(name)?.path.clone())
+    }
+
+    /// The file that defines a data type, whose name is in lower case.
+    pub fn ruby_data_type(&self, name: &str) -> Result<Option<PathBuf>> {
+        let Some((module, _)) = name.split_once("::").filter(|_| is_loadable(name)) else {
+            let files = self.memo::<DataTypeFiles>(&(), || self.ruby_files(&[DATA_TYPES]))?;
+            return Ok(files.0.get(name).map(|file| file.path.clone()));
+        };
+        let root = if module == "environment" { Some(self.root()) } else { self.module(module).map(|it| &*it.path) };
+        let path = root.map(|root| root.join(DATA_TYPES).join(name.replace("::", "/") + ".rb"));
+        Ok(path.filter(|path| self.is_file(path)))
     }
 
     fn ruby_function(&self, name: &str) -> Result<Option<FunctionSource>> {

@@ -86,6 +86,8 @@ pub struct TypeAlias {
     /// As written, without a leading `::`.
     pub name: Str,
     pub definition: Expr,
+    /// The types of a `TypeSet`, under their full names.
+    pub members: Vec<Arc<TypeAlias>>,
     pub location: Location,
 }
 

@@ -51,7 +51,7 @@ mod versioncmp;
 pub use create::{can_initialize, create, whole};
 pub use equality::{compare_numbers, equal, identical};
 pub use format::format;
-pub use object::Object;
+pub use object::{Instance, Object};
 pub use operators::{arithmetic_rich, compare_rich, member, negate_rich, number, range_includes};
 pub use plain::PlainValues;
 pub use random::Random;

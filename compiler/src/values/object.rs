@@ -5,16 +5,24 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use kukla_model::value::{Key, Rich};
-use kukla_model::{Hash, Value};
+use kukla_model::{Hash, Str, Value};
 
 use super::{identical, literal};
-use crate::values::types::{Attribute, ObjectType, Size, Type};
+use crate::values::types::{Attribute, AttributeKind, ObjectType, Size, Type};
 use crate::{Result, bail};
 
 pub struct Object {
-    definition: Arc<ObjectType>,
+    pub definition: Arc<ObjectType>,
     /// The attributes that differ from their defaults.
     given: Value,
+    pub instance: Option<Instance>,
+}
+
+/// What an object is in Ruby, where its type has an implementation.
+pub struct Instance {
+    pub handle: Value,
+    /// What its own `to_s` gives, if it has one.
+    pub text: Option<Str>,
 }
 
 static ERROR: LazyLock<Arc<ObjectType>> = LazyLock::new(|| {
@@ -23,10 +31,10 @@ static ERROR: LazyLock<Arc<ObjectType>> = LazyLock::new(|| {
         name: name.into(),
         ty: Type::Optional(Some(ty.into())),
         default: Some(Value::Undef),
-        is_constant: false,
+        kind: AttributeKind::Settable,
     };
     let attributes = vec![
-        Attribute { name: "msg".into(), ty: text.clone(), default: None, is_constant: false },
+        Attribute { name: "msg".into(), ty: text.clone(), default: None, kind: AttributeKind::Settable },
         optional("kind", text.clone()),
         optional("details", Type::hash(text.clone(), Type::Data, Size::OPEN)),
         optional("issue_code", text),
@@ -58,7 +66,7 @@ impl Object {
     pub fn raised(message: &str, kind: &str, details: Value, issue_code: &str) -> Self {
         let given =
             [("msg", message.into()), ("kind", kind.into()), ("details", details), ("issue_code", issue_code.into())];
-        Self { definition: ERROR.clone(), given: Value::hash_of(given) }
+        Self { definition: ERROR.clone(), given: Value::hash_of(given), instance: None }
     }
 
     fn from_hash(definition: &Arc<ObjectType>, named: &Hash) -> Result<Self> {
@@ -75,7 +83,7 @@ impl Object {
                 _ => {}
             }
         }
-        Ok(Self { definition: definition.clone(), given: given.into() })
+        Ok(Self { definition: definition.clone(), given: given.into(), instance: None })
     }
 
     pub fn ty(&self) -> Type {
@@ -142,6 +150,9 @@ impl Rich for Object {
 
 impl fmt::Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}({})", self.type_name(), literal(&self.given))
+        match self.instance.as_ref().and_then(|instance| instance.text.as_ref()) {
+            Some(text) => f.write_str(text),
+            None => write!(f, "{}({})", self.type_name(), literal(&self.given)),
+        }
     }
 }

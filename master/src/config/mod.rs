@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use kukla_model::oids;
 use kukla_model::settings::{Kind, Settings};
 use kukla_system::disk;
@@ -38,9 +38,8 @@ const OLD_ACCESS_CONTROL: [&str; 4] = [
 ];
 
 /// What Puppet Server acts on and kukla does not, with what happens instead.
-const NOT_HONOURED: [(&str, &str); 3] = [
+const NOT_HONOURED: [(&str, &str); 2] = [
     ("versioned-code.code-id-command", "catalogs are not static, so agents fetch each file as it is at that moment"),
-    ("jruby-puppet.environment-vars", "Ruby functions see the master's own environment variables"),
     ("webserver.cipher-suites", "only suites with forward secrecy and authenticated encryption are offered"),
 ];
 
@@ -55,6 +54,8 @@ pub struct Config {
     /// Whether Puppet Server's rules put a file of Puppet 3's aside.
     has_unused_auth_conf: bool,
     pub oids: oids::Names,
+    /// The environment variables that Puppet Server gives to Ruby code and to the commands that it runs.
+    pub variables: Vec<(String, String)>,
     /// What the master should say at its start.
     pub warnings: Vec<String>,
 }
@@ -123,7 +124,14 @@ impl Config {
         if ca.is_enabled && ca.allows_renewal && rules.forbid_renewal() {
             warnings.push(format!("no node can renew its certificate until auth.conf allows POST {}", rules::RENEWAL));
         }
+        let given = Section(document.get("jruby-puppet.environment-vars"));
+        let mut variables = Vec::new();
+        for (name, _) in given.entries() {
+            ensure!(!name.is_empty() && !name.contains('='), "`{name}` cannot be the name of an environment variable");
+            variables.extend(given.text(name)?.map(|value| (name.to_owned(), value.to_owned())));
+        }
         Ok(Self {
+            variables,
             listener: Listener::read(Section(document.get("webserver")), &settings).context("webserver.conf")?,
             settings: Arc::new(with_server_folders(settings, document)?),
             ca,
@@ -220,6 +228,15 @@ fn with_server_folders(mut settings: Settings, document: &Document) -> Result<Se
         let keys = ["server", "master"].map(|prefix| format!("jruby-puppet.{prefix}-{name}-dir"));
         keys.iter().find_map(|key| document.get(key).as_str())
     };
+    let own = [&settings.ruby_load_path, &settings.ruby_gem_path].map(|paths| paths.to_value());
+    let keys = [("ruby_load_path", "jruby-puppet.ruby-load-path"), ("ruby_gem_path", "jruby-puppet.gem-home")];
+    for ((setting, key), own) in keys.into_iter().zip(own) {
+        let mut folders = Section(document.get(key)).texts().with_context(|| format!("`{key}`"))?;
+        if !folders.is_empty() {
+            folders.extend(own.as_str().map(String::from));
+            settings = settings.with(setting, &folders.join(":"))?;
+        }
+    }
     if folder("conf").is_some_and(|confdir| settings.confdir == Path::new(confdir)) {
         if let Some(codedir) = folder("code").filter(|_| !settings.is_flag("codedir")) {
             settings = settings.with("codedir", codedir)?;

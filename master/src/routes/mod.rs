@@ -40,6 +40,8 @@ pub fn router(master: &Arc<Master>) -> Router {
         .route("/puppet/v3/file_content/{*path}", get(files::content).post(files::content))
         .route("/puppet/v3/file_bucket_file/{*key}", get(files::restore).put(files::back_up))
         .route("/puppet/v3/environments", get(site::environments))
+        .route("/puppet/v3/environment_classes", get(site::classes))
+        .route("/puppet/v3/environment_modules", get(site::modules))
         .route("/puppet/v3/status/{ignored}", get(site::is_alive))
         .route("/kukla/v1/configurations/{name}/{*file}", get(configurations::part))
         .route("/puppet-admin-api/v1/environment-cache", delete(site::flush))

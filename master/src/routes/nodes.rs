@@ -16,7 +16,7 @@ use super::parameters::Parameters;
 use super::puppet3::{Document, Protocol, uploads};
 use super::report_body::ReportBody;
 use super::{Answer, Shared};
-use crate::refuse;
+use crate::{node_files, refuse};
 
 /// Facts are kept, and every query over them reads them again.
 const MAX_FACTS_MEMORY: usize = 128 << 20;
@@ -58,7 +58,7 @@ pub async fn save_facts(
     caller: Caller,
     request: Request,
 ) -> Answer<Json<Value>> {
-    let (trusted, uri) = (master.trusted(&caller.require()?.subject), request.uri().clone());
+    let (mut trusted, uri) = (master.trusted(&caller.require()?.subject), request.uri().clone());
     let format = old_format(&request);
     let upload = Upload::large(&master, request).await?;
     master
@@ -69,6 +69,8 @@ pub async fn save_facts(
                 None => body::parse_json(&bytes),
             })?;
             let facts = own_facts(facts, &name)?;
+            node_files::write_facts(&master.config.settings, &name, &facts.values);
+            trusted.complete(&master.config.settings)?;
             master.store.save_facts(&name, Parameters::new(&uri, &[]).environment()?, &facts.values, &trusted)?;
             tracing::debug!(node = %name, "received facts");
             Ok(Json(json!({})))

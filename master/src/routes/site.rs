@@ -1,13 +1,15 @@
 //! The routes about the master itself: environments, their cache, status and metrics.
 
+use aws_lc_rs::digest::{SHA256, digest};
 use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::{StatusCode, Uri, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
 use axum::response::IntoResponse;
 use kukla_compiler::loader::{Entry, Environment};
 use kukla_model::settings::Kind;
 use serde_json::{Map, Value, json};
 
+use super::body::{Encoding, JSON};
 use super::parameters::Parameters;
 use super::{Answer, Shared};
 use crate::{Master, metrics, refusal};
@@ -31,6 +33,41 @@ fn describe(environment: &Environment) -> Value {
         "environment_timeout": environment.settings().environment_timeout.to_value(),
         "config_version": environment.config_version().unwrap_or_default(),
     }})
+}
+
+/// Foreman's proxy asks again with the tag of the answer that it has.
+pub async fn classes(State(master): Shared, uri: Uri, headers: HeaderMap) -> Answer {
+    let encoding = Encoding::wanted(&master, &headers);
+    master
+        .compiling(move |master| {
+            let (parameters, patience) = (Parameters::new(&uri, &[]), master.config.settings.deployment_timeout);
+            let classes = master.in_environment(parameters.environment()?, patience, |it| Ok(it.list_classes()?))?;
+            let json = serde_json::to_vec(&classes)?;
+            let tag = HeaderValue::from_str(&hex::encode(digest(&SHA256, &json)))?;
+            let mut response = if headers.get(header::IF_NONE_MATCH) == Some(&tag) {
+                StatusCode::NOT_MODIFIED.into_response()
+            } else {
+                encoding.send(JSON, json.into())?
+            };
+            response.headers_mut().insert(header::ETAG, tag);
+            Ok(response)
+        })
+        .await
+}
+
+/// Those of every environment, unless one is named.
+pub async fn modules(State(master): Shared, uri: Uri) -> Answer<Json<kukla_model::Value>> {
+    master
+        .compiling(move |master| {
+            if let Some(name) = Parameters::new(&uri, &[]).get("environment") {
+                let patience = master.config.settings.deployment_timeout;
+                return master.in_environment(name, patience, |it| Ok(Json(it.list_modules())));
+            }
+            let names = master.site.environment_names()?;
+            let loaded = names.iter().filter_map(|name| master.site.environment(name).ok());
+            Ok(Json(kukla_model::Value::array(loaded.map(|it| it.list_modules()))))
+        })
+        .await
 }
 
 pub async fn flush(State(master): Shared, uri: Uri) -> Answer<StatusCode> {

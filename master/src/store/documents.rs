@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use kukla_compiler::node::{Authentication, Trusted};
 use kukla_compiler::{Compiled, Serialized};
 use kukla_model::catalog::Catalog;
-use kukla_model::{Str, Value};
+use kukla_model::{Hash, Str, Value};
 
 use super::nodes::{self, Stamp};
 use super::{Store, depth, packed, resource};
@@ -128,6 +128,7 @@ pub fn trusted_from(node: &str, hash: &Value) -> Trusted {
         authenticated: Authentication::Remote,
         certname: hash.get("certname").and_then(Value::as_str).unwrap_or(node).into(),
         extensions: hash.get("extensions").and_then(Value::as_hash).cloned().unwrap_or_default(),
+        external: hash.get("external").filter(|it| !it.as_hash().is_some_and(Hash::is_empty)).cloned(),
     }
 }
 

@@ -89,6 +89,11 @@ settings! {
         ruby_timeout: Duration = "60s";
         /// Programs whose output depends only on their arguments. What they print for `generate` is kept in `vardir`.
         pure_commands: Vec<Str> = "";
+        /// More folders for Ruby's `require`, such as those with the report processors that are installed beside
+        /// Puppet's own. A master adds Puppet Server's `ruby-load-path`.
+        ruby_load_path: Vec<PathBuf> = "$libdir:/opt/puppetlabs/puppet/lib/ruby/vendor_ruby";
+        /// The folders of gems that are searched after Ruby's own. A master adds Puppet Server's `gem-home`.
+        ruby_gem_path: Vec<PathBuf> = "/opt/puppetlabs/server/data/puppetserver/jruby-gems:/var/lib/puppetserver/jruby-gems";
         /// What doubtful code causes. It has no say in dialect 3.
         strict: Strict = "`warning`; `error` with `compatibility = 8`" => |s, _| by_version(s, ["off", "warning", "error"]);
         /// Whether an unknown variable is an error.
@@ -102,6 +107,10 @@ settings! {
         node_terminus: NodeTerminus = "plain";
         /// The command of the external node classifier.
         external_nodes: Str = "none";
+        /// A program, or a folder of them, that is given a certname and prints the JSON of `$trusted['external']`.
+        trusted_external_command: Option<PathBuf> = "";
+        /// Puppet's `routes.yaml`, which can choose the classifier and the files of facts.
+        route_file: PathBuf = "$confdir/routes.yaml";
         /// Whether resources can be exported and collected.
         storeconfigs: bool = "`false`, unless `thin_storeconfigs` or `async_storeconfigs` is set"
             => defaults::storeconfigs;
@@ -199,6 +208,12 @@ settings! {
         bucketdir: PathBuf = "$vardir/bucket";
         /// The folder of the named configurations and module archives that the master serves.
         publishdir: PathBuf = "$vardir/published";
+        /// The folder of the YAML files of facts and nodes that are written for classifiers.
+        yamldir: PathBuf = "$vardir/yaml";
+        /// The folder of the same files in JSON.
+        server_datadir: PathBuf = "$vardir/server_data";
+        /// With `yaml`, `write_only_yaml` or `json`, each node's classification is written to a file.
+        node_cache_terminus: Option<Str> = "";
         /// What is done with each report.
         reports: Vec<Str> = "store";
         /// Where modules' report processors may keep files. The `store` processor uses the database.

@@ -25,6 +25,8 @@ impl Settings {
         if sources.given("parser").is_some_and(|given| given.text == "future") {
             return Err(sources.error("parser", FUTURE_PARSER));
         }
+        // It narrows the authorities whose clients a Puppet 3 master lets in.
+        sources.refuse_unless("ssl_server_ca_auth", "")?;
         REFUSED_IN_3.iter().try_for_each(|(name, harmless)| sources.refuse_unless(name, harmless))
     }
 

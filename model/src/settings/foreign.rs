@@ -8,7 +8,7 @@ static UNSUPPORTED: &[(&str, &str)] = &[
     ("facts_terminus", "facter"), ("freeze_main", "false"), ("genconfig", "false"), ("genmanifest", "false"),
     ("ignoremissingtypes", "false"), ("ordering", "manifest"), ("path", "none"),
     ("pluginfactsource", "puppet:///pluginfacts"), ("pluginsource", "puppet:///plugins"), ("rich_data", "true"),
-    ("tasks", "false"), ("trusted_external_command", ""),
+    ("tasks", "false"),
     ("versioned_environment_dirs", "false"),
 ];
 
@@ -32,19 +32,19 @@ static UNUSED: &[(&str, &str)] = &[
     ("manage_internal_file_permissions", "true"), ("max_deprecations", "10"), ("max_errors", "10"),
     ("max_warnings", "10"), ("maximum_uid", "4294967290"), ("merge_dependency_warnings", "false"), ("mkusers", "false"),
     ("module_groups", ""), ("module_repository", "https://forgeapi.puppet.com"),
-    ("module_working_dir", "$vardir/puppet-module"), ("node_cache_terminus", ""),
+    ("module_working_dir", "$vardir/puppet-module"),
     ("number_of_facts_soft_limit", "2048"), ("parser", ""), ("passfile", "$privatedir/password"),
     ("payload_soft_limit", "16777216"), ("pluginsync", "true"), ("preferred_serialization_format", "json"),
     ("preview_outputdir", "$vardir/preview"), ("priority", ""), ("privatedir", "$ssldir/private"), ("profile", "false"),
     ("publickeydir", "$ssldir/public_keys"), ("puppet_trace", "false"), ("puppetdlog", "$logdir/puppetd.log"),
-    ("report_configured_environmentpath", "true"), ("route_file", "$confdir/routes.yaml"),
-    ("server_datadir", "$vardir/server_data"), ("settings_catalog", "true"),
+    ("report_configured_environmentpath", "true"),
+    ("settings_catalog", "true"),
     ("skip_logging_catalog_request_destination", "false"), ("ssl_client_ca_auth", ""),
     ("ssl_client_header", "HTTP_X_CLIENT_DN"), ("ssl_client_verify_header", "HTTP_X_CLIENT_VERIFY"),
     ("ssl_server_ca_auth", ""), ("statettl", "32d"), ("static_catalogs", "true"), ("storeconfigs_backend", "puppetdb"),
     ("supported_checksum_types", "sha256,sha384,sha512,sha224,md5"), ("top_level_facts_soft_limit", "512"),
     ("trace", "false"), ("transactionstorefile", "$statedir/transactionstore.yaml"), ("trusted_server_facts", "true"),
-    ("user", "puppet"), ("yamldir", "$vardir/yaml"),
+    ("user", "puppet"),
 ];
 
 pub(super) const SECRET: [&str; 2] = ["forge_authorization", "ldappassword"];
@@ -52,7 +52,7 @@ pub(super) const SECRET: [&str; 2] = ["forge_authorization", "ldappassword"];
 /// Whether a master can pass over an unsupported setting: it is for agents, or names a store that kukla's replaces.
 pub(super) fn suits_master(name: &str, value: &str) -> bool {
     match name {
-        "facts_terminus" => matches!(value, "yaml" | "puppetdb" | "active_record" | "inventory_active_record"),
+        "facts_terminus" => super::routes::is_store(value),
         "default_schedules" | "ignoremissingtypes" | "ordering" | "pluginfactsource" | "pluginsource" => true,
         _ => false,
     }

@@ -28,9 +28,7 @@ pub(super) fn as_in_puppet(name: &str, value: Value) -> Value {
         | "environment_data_provider"
         | "logdest"
         | "module_groups"
-        | "node_cache_terminus"
         | "priority"
-        | "trusted_external_command"
             if value.as_str() == Some("") =>
         {
             Value::Undef

@@ -12,6 +12,7 @@ mod host;
 mod in_code;
 mod kinds;
 mod puppet3;
+mod routes;
 mod sources;
 #[cfg(test)]
 mod tests;
@@ -25,6 +26,7 @@ pub use host::Host;
 pub use in_code::dropped_by_puppet_7;
 pub use kinds::*;
 pub use puppet3::{REFUSED_IN_3, unused_in_3};
+pub use routes::FileFormat;
 use sources::Sources;
 
 use crate::{Str, Value};
@@ -87,7 +89,7 @@ fn declaration(name: &str) -> Option<&'static Declaration> {
 }
 
 impl Role {
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Server => "server",
             Self::Agent => "agent",

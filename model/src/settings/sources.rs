@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::file::{self, Entry, is_word_character};
+use super::routes::Routes;
 use super::{DECLARATIONS, Dialect, Flag, Host, Kind, Role, SettingsError, declaration, foreign, puppet3};
 use crate::{Map, Str, Value, text_file};
 
@@ -24,6 +25,7 @@ pub(super) struct Sources {
     pub first_confdir: PathBuf,
     /// `environment` as this process was started with it, whichever one a node asks for.
     pub own_environment: String,
+    pub routes: Routes,
     /// The dialect where `compatibility` is not given.
     inferred: Option<Dialect>,
     pub file: PathBuf,
@@ -48,6 +50,8 @@ impl Sources {
         sources.add_file(&text.map_err(|error| SettingsError(format!("{error:#}")))?)?;
         sources.own_environment = sources.text("environment", 0)?;
         sources.refuse_unsupported()?;
+        sources.refuse_other_termini()?;
+        sources.routes = sources.read_routes()?;
         Ok(sources)
     }
 
@@ -60,6 +64,7 @@ impl Sources {
             warnings: Vec::new(),
             first_confdir: PathBuf::new(),
             own_environment: String::new(),
+            routes: Routes::default(),
             inferred: None,
             file: PathBuf::new(),
             environments: Map::default(),

@@ -127,3 +127,12 @@ fn what_a_dialect_cannot_honour_is_refused_by_name() {
     assert!(refusal("stringify_facts = true", Dialect::Seven).unwrap().contains("`stringify_facts` can be true only"));
     assert_eq!(refusal("parser = future", Dialect::Seven), None);
 }
+
+#[test]
+fn a_terminus_that_is_a_plugin_is_refused() {
+    assert!(
+        error("storeconfigs_backend = couch").contains("`storeconfigs_backend` names a terminus that is not supported")
+    );
+    let server = load(Role::Server, "facts_terminus = json\nnode_cache_terminus = write_only_yaml", &[]).unwrap();
+    assert_eq!((server.facts_files().collect(), server.node_file()), (vec![FileFormat::Json], Some(FileFormat::Yaml)));
+}

@@ -131,7 +131,7 @@ impl Sides {
             Source::Code(code) => {
                 let settings: &Settings = code.site.settings();
                 let is_alike = |it: &Settings| {
-                    (&it.node_terminus, &it.external_nodes) == (&settings.node_terminus, &settings.external_nodes)
+                    (it.has_classifier(), &it.external_nodes) == (settings.has_classifier(), &settings.external_nodes)
                 };
                 let known = last.take().filter(|(other, _)| is_alike(other));
                 let (_, classified) = last.insert(known.unwrap_or_else(|| (settings, inputs.classified(settings))));

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use kukla_compiler::loader::{Entry, Environment, Site};
 use kukla_model::Str;
-use kukla_model::settings::{NodeTerminus, Settings};
+use kukla_model::settings::Settings;
 
 use super::Fleet;
 use super::checkout::{self, Checkout};
@@ -124,7 +124,7 @@ fn has_code(folder: &Path) -> bool {
 pub fn require_site(environment: &Environment) -> Result<()> {
     let Entry::Path(manifest) = environment.entry() else { return Ok(()) };
     let is_filled = |path: &Path| path.is_file() || path.read_dir().is_ok_and(|mut entries| entries.next().is_some());
-    let is_classified = environment.settings().node_terminus != NodeTerminus::Plain;
+    let is_classified = environment.settings().has_classifier();
     // Puppet's packages come with an empty environment, whose `environment.conf` has only comments.
     let is_configured = || {
         let text = std::fs::read_to_string(environment.root().join("environment.conf")).unwrap_or_default();

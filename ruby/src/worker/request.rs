@@ -63,6 +63,35 @@ pub enum Request<'a> {
         resource_type: Plugin<'a>,
         title: &'a str,
     },
+    /// Runs the files of a type's providers. The reply is the names of the type's attributes after that.
+    LoadProviders {
+        type_name: &'a str,
+        paths: Value,
+    },
+    /// The reply is the text of the type's interface, and whether it has an implementation.
+    DescribeDataType(Plugin<'a>),
+    Instantiate {
+        data_type: Plugin<'a>,
+        attributes: Value,
+    },
+    /// The first argument is the receiver.
+    CallMethod {
+        name: &'a str,
+        arguments: Vec<Value>,
+        lambda_arity: Option<RangeInclusive<usize>>,
+    },
+    /// Asks a backend of Hiera 1 or 3. The reply is an array of what it found, or of nothing.
+    AskBackend {
+        query: Value,
+        scope: usize,
+    },
+    /// Gives an eyaml value to the gem that has its method.
+    Decrypt {
+        method: &'a str,
+        encoded: &'a str,
+        options: Value,
+    },
+    /// A relative path is looked for among the installed libraries.
     ProcessReport {
         processor: Plugin<'a>,
         report: Value,
@@ -96,6 +125,14 @@ impl Request<'_> {
             Self::IsRvalue(function) => ("rvalue?", function.and([])),
             Self::DescribeType(resource_type) => ("describe_type", resource_type.and([])),
             Self::ParseTitle { resource_type, title } => ("parse_title", resource_type.and([title.into()])),
+            Self::LoadProviders { type_name, paths } => ("load_providers", vec![type_name.into(), paths]),
+            Self::DescribeDataType(data_type) => ("describe_data_type", data_type.and([])),
+            Self::Instantiate { data_type, attributes } => ("instantiate", data_type.and([attributes])),
+            Self::CallMethod { name, arguments, lambda_arity } => {
+                ("call_method", vec![name.into(), arguments.into(), lambda_arity.map(bounds).into()])
+            }
+            Self::AskBackend { query, scope } => ("ask_backend", vec![query, scope.into()]),
+            Self::Decrypt { method, encoded, options } => ("decrypt", vec![method.into(), encoded.into(), options]),
             Self::ProcessReport { processor, report } => ("process_report", processor.and([report])),
         }
     }

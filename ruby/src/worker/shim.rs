@@ -18,7 +18,11 @@ const EAGER: &[(&str, &str)] = parts! {
 const PUPPET_3: &[(&str, &str)] = parts! { "three/ruby" "three/puppet" "three/scope" "three/yaml" };
 
 /// Loaded at first need.
-const LAZY: &[(&str, &str)] = parts! { "facter" "helpers" "pson" "reports" "resource_types" "serialization" "template" "type_reader" "three/template" "three/pson" "three/manifest" };
+const LAZY: &[(&str, &str)] = parts! {
+    "evaluation" "facter" "helpers" "objects" "pson" "puppetdb" "reports" "resource_types" "serialization" "template"
+    "type_reader" "hiera/backend" "hiera/interpolation" "hiera/library" "network/certificates" "network/client"
+    "network/pool" "network/ssl" "three/template" "three/pson" "three/manifest"
+};
 
 /// The name and text of every part. What is cached from a worker's answers depends on them.
 pub fn sources() -> impl Iterator<Item = (&'static str, &'static str)> {

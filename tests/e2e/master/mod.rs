@@ -2,11 +2,13 @@
 
 mod catalogs;
 mod certificates;
+mod classifiers;
 mod deployments;
 mod isolation;
 mod operations;
 mod own_agent;
 mod puppet3;
+mod ruby_clients;
 mod stock;
 mod takeover;
 

@@ -1,5 +1,6 @@
 //! Functions that make, convert, inspect and check values by type.
 
+use crate::bridge;
 use crate::functions::prelude::*;
 use crate::values;
 
@@ -81,7 +82,7 @@ fn already_made(ty: &Type, arguments: &[Value]) -> Option<Value> {
 fn make(evaluator: &mut Evaluator, ty: &Type, arguments: &[Value]) -> Result<Value> {
     let made = match (ty.resolved(), arguments) {
         (Type::Type(_), [Value::String(text)]) => evaluator.parse_type(text)?.into(),
-        _ => values::create(ty, arguments)?,
+        _ => bridge::implemented(evaluator, values::create(ty, arguments)?)?,
     };
     let wanted = if let Type::Init(Some(target), _) = ty.resolved() { target } else { ty };
     if !wanted.is_instance(&made) {

@@ -1,4 +1,4 @@
-//! hiera-eyaml: YAML whose strings may hold `ENC[PKCS7,...]`.
+//! hiera-eyaml: YAML whose strings may hold `ENC[PKCS7,...]`. Other methods, such as GPG, are left to their gems.
 
 use std::sync::Arc;
 
@@ -12,6 +12,7 @@ use crate::hiera::Host;
 use crate::hiera::interpolate;
 use crate::loader::Environment;
 use crate::source::Source;
+use crate::values::literal;
 use crate::values::secrets::stand_in;
 use crate::{Error, Result, bail, memo_table};
 
@@ -101,17 +102,20 @@ fn token(opened: &str) -> Option<(Option<&str>, &str, &str)> {
 /// The plain text, or its stand-in.
 fn open_token(host: &mut impl Host, method: Option<&str>, encoded: &str, options: &Value) -> Result<Str> {
     let method = method.or_else(|| options.get("encrypt_method")?.as_str()).unwrap_or("PKCS7");
-    if !method.eq_ignore_ascii_case("PKCS7") {
-        let error = Error::new(format!("the eyaml method `{method}` is not supported, only PKCS7"));
-        return Err(error.of_kind(Fault::Ciphertext));
-    }
     let secrets = &mut host.hiera_mut().secrets;
     if secrets.wants_stand_ins {
         secrets.has_stand_ins = true;
         return Ok(stand_in(unfolded(encoded).as_bytes()));
     }
-    let (origin, key) = private_key(host.environment(), options).map_err(|error| error.of_kind(Fault::NoKey))?;
-    let plain = decrypt(host.environment(), &origin, &key, encoded).map_err(|it| it.of_kind(Fault::Ciphertext))?;
+    let environment = host.environment();
+    let plain = if method.eq_ignore_ascii_case("PKCS7") {
+        let (origin, key) = private_key(environment, options).map_err(|error| error.of_kind(Fault::NoKey))?;
+        decrypt(environment, &origin, &key, encoded)
+    } else {
+        let origin = format!("{method} {}", literal(options));
+        environment.memo::<Plaintexts>(&(origin, Str::from(encoded)), || host.decrypt(method, encoded, options))
+    };
+    let plain = plain.map_err(|error| error.of_kind(Fault::Ciphertext))?;
     host.hiera_mut().secrets.decrypted.insert(plain.clone());
     Ok(plain)
 }

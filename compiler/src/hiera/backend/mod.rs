@@ -1,6 +1,7 @@
 //! What reads a location: one of the built-in file formats, eyaml, or a function of the site's.
 
 mod context;
+pub mod custom;
 mod eyaml;
 mod file;
 mod hocon;
@@ -12,6 +13,7 @@ use std::sync::{Arc, OnceLock};
 use kukla_model::{Str, Value};
 
 pub use context::{LookupContext, not_found};
+pub use custom::BackendQuery;
 pub use eyaml::{decrypt_value, decrypted, eyaml_lookup_key, has_ciphertext};
 pub use file::{Data, Format, data_file, fault, hash_file, load_yaml};
 
@@ -38,6 +40,8 @@ pub enum Backend {
     Parameterless(Str),
     /// Hiera 1's `puppet` backend, with the namespace of its classes.
     Classes(Str),
+    /// A backend of Hiera 1 or 3 that is written in Ruby. It walks the hierarchy itself.
+    Custom(Str),
 }
 
 /// What a location has given so far in this compile.
@@ -132,7 +136,9 @@ impl<'a> Place<'a> {
                 bail!("the Hiera level `{}` reads files, so it needs a path or a glob", self.level.declared.name)
             }
             (_, Address::Path(path)) if !host.environment().exists(path.as_str()) => return Ok(None),
-            (Backend::LookupKey(_) | Backend::DataDig(_) | Backend::Classes(_), _) => return Ok(Some(Arc::default())),
+            (Backend::LookupKey(_) | Backend::DataDig(_) | Backend::Classes(_) | Backend::Custom(_), _) => {
+                return Ok(Some(Arc::default()));
+            }
             (Backend::DataHash(function), _) => (function, vec![self.options(), self.context(host)]),
             (Backend::Parameterless(function), _) => (function, Vec::new()),
         };

@@ -5,9 +5,9 @@ use std::path::Path;
 use kukla_model::{Str, Value};
 
 use super::{Config, Fields, Level, Places, with_distinct_names};
+use crate::Result;
 use crate::hiera::Merge;
 use crate::hiera::backend::{Backend, Format};
-use crate::{Error, Result};
 
 /// Each backend becomes one level, which holds the whole hierarchy.
 pub fn version_3(fields: Fields, codedir: &Path) -> Result<Config> {
@@ -31,7 +31,7 @@ fn backend_level(fields: Fields, name: &Str, paths: &[Str], codedir: &Path) -> R
     let backend = match Format::named(name) {
         Some(format) => Backend::File(format),
         None if name == "eyaml" => Backend::Eyaml,
-        None => return Err(unsupported_backend(fields, name)),
+        None => Backend::Custom(name.clone()),
     };
     let section = fields.mapping(name)?;
     let setting = |key| section.map_or(Ok(None), |section| section.text(key));
@@ -87,10 +87,4 @@ fn level_4(fields: Fields, root: &Path, datadir: &Str) -> Result<Level> {
 
 fn extension(backend: &str) -> Str {
     if backend == "hocon" { ".conf".into() } else { format!(".{backend}").into() }
-}
-
-pub fn unsupported_backend(fields: Fields, name: &str) -> Error {
-    fields
-        .error(name, format!("the Hiera 3 backend `{name}` is not supported"))
-        .help("use a version 5 level with a `data_hash`, `lookup_key` or `data_dig` function")
 }

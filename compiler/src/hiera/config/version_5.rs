@@ -28,6 +28,9 @@ pub fn read(fields: Fields, root: &Path, layer: &LayerName) -> Result<Config> {
     let defaults = defaults(fields)?;
     let hierarchy = |key| -> Result<Option<Vec<Arc<Level>>>> {
         let Some(entries) = fields.mappings(key)? else { return Ok(None) };
+        if *layer != LayerName::Global && entries.iter().any(|entry| entry.get("hiera3_backend").is_some()) {
+            return Err(fields.error("hiera3_backend", "`hiera3_backend` is allowed only in the global layer"));
+        }
         let levels = entries.into_iter().map(|entry| level(entry, root, &defaults)).collect::<Result<_>>()?;
         with_distinct_names(levels, fields).map(Some)
     };
@@ -84,7 +87,10 @@ fn backend(fields: Fields) -> Result<Option<Backend>> {
         ("lookup_key", _) => Backend::LookupKey(function),
         ("data_dig", _) => Backend::DataDig(function),
         ("v4_data_hash", _) => Backend::Parameterless(function),
-        (_, name) => return Err(super::legacy::unsupported_backend(fields, name)),
+        (_, name @ ("yaml" | "json" | "hocon")) => {
+            return Err(fields.error(kind, format!("use `data_hash: {name}_data` in place of this `hiera3_backend`")));
+        }
+        _ => Backend::Custom(function),
     }))
 }
 

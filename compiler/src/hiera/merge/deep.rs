@@ -45,6 +45,15 @@ impl Relation {
 }
 
 impl Deep {
+    /// This merge as a custom backend of Hiera 3 is told it.
+    pub fn in_hiera_3(&self) -> Value {
+        let behavior = Value::from(if self.is_reversed { "deep" } else { "deeper" });
+        let prefix = self.knockout.as_ref().map(|knockout| ("knockout_prefix", knockout.prefix.clone().into()));
+        let flags = [("merge_hash_arrays", self.merge_hash_arrays), ("sort_merged_arrays", self.sort_merged_arrays)];
+        let flags = flags.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| (name, true.into()));
+        Value::hash_of([("behavior", behavior)].into_iter().chain(prefix).chain(flags))
+    }
+
     /// The strategies other than `deep` serve version 3 configurations, and take more of the gem's options.
     pub fn parse<'a>(strategy: &str, options: impl Iterator<Item = (&'a Value, &'a Value)>) -> Result<Self> {
         let mut deep = Self { is_reversed: strategy == "reverse_deep", ..Self::default() };

@@ -58,10 +58,7 @@ fn level(fields: Fields, given_name: &str, hierarchy: &[Str]) -> Result<Level> {
         "json" => (Backend::File(Format::Json), name.clone()),
         "eyaml" => (Backend::Eyaml, setting("extension", "eyaml")?),
         "puppet" => (Backend::Classes(setting("datasource", "data")?), Str::new()),
-        _ => {
-            let error = fields.error(given_name, format!("the Hiera backend `{given_name}` is not supported"));
-            return Err(error.help("with `compatibility = 3` the backends are yaml, json, eyaml and puppet"));
-        }
+        _ => (Backend::Custom(name.clone()), Str::new()),
     };
     Ok(Level {
         backend,

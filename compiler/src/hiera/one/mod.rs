@@ -15,7 +15,7 @@ use kukla_ruby::format::{self, Symbol};
 
 pub use config::load;
 
-use super::backend::{self, Backend, Data, Format};
+use super::backend::{self, Backend, BackendQuery, Data, Format};
 use super::class::Searched;
 use super::config::{Config, Level, Places};
 use super::layer::{self, LayerId};
@@ -59,6 +59,7 @@ fn find(host: &mut impl Host, key: &str, merge: &Merge, top_levels: Option<&Valu
     for level in &config.levels {
         let found = match &level.backend {
             Backend::Classes(namespace) => search.in_classes(host, level, namespace)?,
+            Backend::Custom(name) => search.in_custom(host, name)?,
             _ => search.in_files(host, level)?,
         };
         if let Some(found) = found.filter(|found| !found.is_undef())
@@ -85,6 +86,21 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
+    fn in_custom(self, host: &mut impl Host, backend: &str) -> Result<Option<Value>> {
+        let query = BackendQuery {
+            backend,
+            config: self.config.source.as_ref().map(|source| source.path.clone()).into(),
+            key: self.key,
+            top_levels: self.top_levels.cloned().into(),
+            resolution: match self.merge {
+                Merge::First => "priority".into(),
+                Merge::Unique => "array".into(),
+                Merge::Hash | Merge::Deep(_) => "hash".into(),
+            },
+        };
+        backend::custom::ask(host, query)
+    }
+
     fn in_files(self, host: &mut impl Host, level: &Level) -> Result<Option<Value>> {
         let datadir = interpolate(host, &level.datadir, &[])?;
         let top_levels = self.top_levels.into_iter().flat_map(Value::flattened).map(format::to_s);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use kukla_model::{Str, Value};
 
 use super::statements::Place;
+use super::type_set;
 use super::{Builder, Parts};
 use crate::Result;
 use crate::source::{Location, Span};
@@ -99,7 +100,8 @@ impl Builder<'_> {
             Some(hash) => Expr { span: self.span(&hash), kind: self.object_type(written, hash)? },
             None => written,
         };
-        self.program.type_aliases.push(Arc::new(TypeAlias { name, definition, location }));
+        let alias = type_set::unpack(TypeAlias { name, definition, members: Vec::new(), location })?;
+        self.program.type_aliases.push(Arc::new(alias));
         Ok(())
     }
 
@@ -160,6 +162,6 @@ impl Builder<'_> {
     }
 }
 
-fn type_name(name: &str, span: Span) -> Expr {
+pub(super) fn type_name(name: &str, span: Span) -> Expr {
     Expr { kind: ExprKind::TypeName(name.into()), span }
 }

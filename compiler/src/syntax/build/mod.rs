@@ -8,6 +8,7 @@ mod literals;
 mod resources;
 mod rules;
 mod statements;
+mod type_set;
 
 use std::sync::Arc;
 

@@ -22,7 +22,7 @@ use kukla_model::{Str, Value};
 
 pub use alias::Alias;
 pub use bounds::{Bounds, Size};
-pub use object::{Attribute, ObjectType};
+pub use object::{Attribute, AttributeKind, ObjectType};
 
 use crate::values::{Timespan, Timestamp, VersionRange};
 

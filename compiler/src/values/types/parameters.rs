@@ -20,7 +20,7 @@ impl Type {
             (Self::Struct(_), [Value::Hash(entries)]) => structure(entries),
             (Self::Alias(alias), _) => bail!("the type alias `{}` takes no parameters", alias.name),
             (Self::Unresolved(_), _) => Some(self.clone()),
-            (Self::TypeSet, _) => bail!("TypeSet is not supported; declare each of its types with `type`"),
+            (Self::TypeSet, _) => bail!("a TypeSet must be the whole definition of a type alias"),
             _ if flat.is_empty() => None,
             _ => self.with_flat(&flat)?,
         };

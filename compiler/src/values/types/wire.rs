@@ -7,7 +7,7 @@ use kukla_model::Value;
 use kukla_model::regex::Regex;
 use kukla_model::value::Rich;
 
-use super::{Attribute, Bounds, Inner, Member, ObjectType, Size, Type};
+use super::{Attribute, AttributeKind, Bounds, Inner, Member, ObjectType, Size, Type};
 
 impl Rich for Type {
     fn type_name(&self) -> &str {
@@ -110,7 +110,8 @@ impl Type {
 
 fn deferred() -> ObjectType {
     let name = Regex::cached(r"\A[$]?[a-z][a-z0-9_]*(?:::[a-z][a-z0-9_]*)*\z");
-    let attribute = |name: &str, ty, default| Attribute { name: name.into(), ty, default, is_constant: false };
+    let attribute =
+        |name: &str, ty, default| Attribute { name: name.into(), ty, default, kind: AttributeKind::Settable };
     let attributes = vec![
         attribute("name", Type::Pattern(name.into_iter().collect()), None),
         attribute("arguments", Type::Optional(Type::ARRAY.boxed()), Some(Value::Undef)),
