@@ -16,9 +16,8 @@ module Kukla
         @slots = []
       end
 
-      # `method` is there only if the function is no more than that method called with the arguments.
       def to_h
-        @mismatch || !@slots.all?(:argument) ? @description : @description.merge('method' => method_name.to_s)
+        @description
       end
 
       def optional_param(type, name)
@@ -158,6 +157,7 @@ module Puppet
   module Functions
     # The base of every function.
     class Function
+      include Kukla::Loading::CatchingUp
       attr_reader :closure_scope, :loader
 
       class << self

@@ -103,6 +103,7 @@ module Puppet
 
         # Loads a module's legacy function, if there is one.
         def kukla_find(name, path = nil)
+          @known.compact! if path
           @known.fetch(name.to_sym) do
             path ||= Kukla::Loading.find("puppet/parser/functions/#{name}")
             Kukla::Loading.evaluate(path) if path

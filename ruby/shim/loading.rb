@@ -10,6 +10,7 @@ module Kukla
     @needs = Hash.new { |needs, file| needs[file] = [] }
     @loading = []
     @libraries = {}
+    @is_in_library = false
 
     class << self
       # Yields to Ruby's own `require`.
@@ -51,6 +52,19 @@ module Kukla
       # Runs a file that the compiler reads for us, and so will notice a change to.
       def evaluate(path, source = Channel.ask('read', path))
         TOPLEVEL_BINDING.dup.eval(Preloaded.provide_tested(source), path)
+      end
+
+      # Loads the files that the interpreter has loaded in this compile, since other code may use what they define.
+      # The result is whether there were any.
+      def catch_up
+        return false if @is_in_library || !Frame.current
+
+        Channel.ask('interpreted_files').each do |path, function|
+          next require(path) unless function
+          next Functions.load(function, path) unless path.include?('/puppet/parser/functions/')
+
+          Puppet::Parser::Functions.kukla_find(function, path)
+        end.any?
       end
 
       private
@@ -114,12 +128,21 @@ module Kukla
       end
 
       def outside_modules
-        outer = @loading
+        outer = [@loading, @is_in_library]
         @loading = []
+        @is_in_library = true
         yield
       ensure
-        @loading = outer
+        @loading, @is_in_library = outer
       end
+    end
+
+    # For the objects that modules' code runs in. A method that they lack may be at the top level of such a file.
+    module CatchingUp
+      def method_missing(name, *arguments, &block) # rubocop:disable Style/MissingRespondToMissing
+        !name.start_with?('to_') && Loading.catch_up ? __send__(name, *arguments, &block) : super
+      end
+      ruby2_keywords :method_missing
     end
 
     # Comes before Kernel, so it still applies after RubyGems has replaced Kernel's `require`.

@@ -56,6 +56,7 @@ module Kukla
 
     def const_missing(constant)
       return Object.const_get(constant) if Preloaded.provide(constant)
+      return const_get(constant) if !LAZY_PARTS.key?(constant) && Loading.catch_up
       return super unless /\A(?:Puppet|Facter|Kukla)(?:::|\z)/.match?(to_s)
 
       Preloaded.missing_from_puppet(self, constant)

@@ -5,6 +5,7 @@ module Puppet
     # A scope of the running compile: there is one object for each. Legacy functions are its methods.
     class Scope
       include Kukla::Probed
+      include Kukla::Loading::CatchingUp
       include Logging
       include Util
 

@@ -6,6 +6,7 @@ module Puppet
   module Parser
     # What `self` is inside an ERB template.
     class TemplateWrapper
+      include Kukla::Loading::CatchingUp
       include Util
       include Logging
 

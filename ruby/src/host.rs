@@ -1,7 +1,10 @@
 //! How Ruby code, interpreted or in a worker, calls back into the compile that runs it.
 
+use std::sync::Arc;
+
 use kukla_model::Value;
 
+use crate::interpreter::Script;
 use crate::question::Question;
 
 /// The host's own error. It travels through Ruby unchanged, and the host downcasts it.
@@ -21,4 +24,42 @@ pub trait Host {
     fn exception_for(&self, _error: &HostError) -> &'static str {
         "Puppet::PreformattedError"
     }
+
+    /// A file that interpreted code loads, by its absolute path or its path under a `lib` folder.
+    fn find_script(&mut self, _file: &str) -> Option<Arc<Script>> {
+        None
+    }
+
+    /// Whether Ruby would certainly not find this library either.
+    fn lacks_library(&mut self, _name: &str) -> bool {
+        false
+    }
+
+    /// What an earlier call of the interpreted function has left.
+    fn kept(&mut self, _store: Store, _key: &Value) -> Kept {
+        Kept::InWorker
+    }
+
+    fn keep(&mut self, _store: Store, _key: Value, _value: Kept) {}
+}
+
+/// Where a function keeps things from call to call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Store {
+    /// Its instance variables, for one compile.
+    Function,
+    /// The cache of its lookup context, for one compile.
+    Cache,
+    /// What it has made of files, by their paths, for as long as the environment.
+    Files,
+}
+
+#[derive(Clone)]
+pub enum Kept {
+    Nothing,
+    Value(Value),
+    /// Something that has no form as a value, and so is lost.
+    Object,
+    /// A worker has run the function, so only that knows.
+    InWorker,
 }

@@ -7,4 +7,4 @@ pub mod question;
 pub mod undef;
 pub mod worker;
 
-pub use host::{Host, HostError};
+pub use host::{Host, HostError, Kept, Store};

@@ -81,6 +81,8 @@ questions! {
         "call_function" => Function { name: Str, arguments: Vec<Value> },
         /// `arity` is as Ruby counts it: `-n - 1` stands for at least `n`.
         "call_with_block" => WithBlock { name: Str, arguments: Vec<Value>, block: Value, arity: i64 },
+        /// Passes on the lambda that the running function was given.
+        "call_with_lambda" => WithLambda { name: Str, arguments: Vec<Value> },
         /// From a manifest in Ruby. `type_name` starts with `@` for virtual resources and `@@` for exported ones.
         "declare" => Declare { type_name: Str, titles: Value, attributes: Value },
         /// Runs the lambda that the running function was given.
@@ -89,6 +91,9 @@ questions! {
         "check_result" => CheckResult { name: Str, choice: usize, result: Value },
         /// From the interpreter, so that the compile's worker can be told of a global variable.
         "set_global" => SetGlobal { name: Str, value: Value },
+        /// The files that the interpreter has loaded in this compile and that define names, each with the function
+        /// that it is for, if any. They are told only once.
+        "interpreted_files" => InterpretedFiles,
         "has_function" => HasFunction { name: Str },
         "call_site" => Site,
         /// Expands `%{...}` as Hiera does.
@@ -140,6 +145,7 @@ questions! {
         "oid_names" => OidNames,
         "check_syntax" => CheckSyntax { code: Str, file: Str },
         "deep_merge" => DeepMerge { options: Value, higher: Value, lower: Value },
+        "environment_name" => Name,
         "puppet_version" => PuppetVersion,
         "modules" => Modules,
         "modulepath" => Modulepath,

@@ -59,6 +59,7 @@ impl Host for Scope {
                 Value::hash_of(self.0.clone().into_iter().filter(|(_, value)| !value.is_undef()))
             }
             Question::Call(CallQuestion::SetGlobal { .. }) => Value::Undef,
+            Question::Call(CallQuestion::InterpretedFiles) => Vec::<Value>::new().into(),
             _ => return Err("these tests have no catalog".into()),
         })
     }

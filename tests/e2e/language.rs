@@ -88,9 +88,14 @@ impl Case {
     }
 
     fn needs_ruby(&self) -> bool {
-        self.name.starts_with("ruby")
+        let has_ruby = self.name.starts_with("ruby")
             || self.name.starts_with("templates/")
-            || self.files.keys().any(|file| file.ends_with(".rb"))
+            || self.files.keys().any(|file| file.ends_with(".rb"));
+        has_ruby && !self.stays_in_process()
+    }
+
+    fn stays_in_process(&self) -> bool {
+        self.name.starts_with("ruby-in-process/")
     }
 
     /// Writes the files, and returns the folder of the code.
@@ -119,6 +124,9 @@ impl Case {
         }
         let settings = self.options.iter().filter_map(|(name, value)| Some((name.strip_prefix("set:")?, value)));
         command.args(settings.map(|(name, value)| format!("--{name}={}", value.replace("$CASE", code))));
+        if self.stays_in_process() {
+            command.env("PATH", "");
+        }
         let outcome = command.env("TZ", "UTC").run();
         if let Some(places) = self.answer["error_at"].as_array() {
             let places = self

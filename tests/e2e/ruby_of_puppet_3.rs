@@ -27,7 +27,7 @@ fn a_function_that_needs_a_worker_after_an_effect_has_it_once() {
             (GREET, &greet("function_create_resources(['notify', { 'once' => {} }])\nTime.at(0).utc.year")),
         ]);
         let outcome = site.kukla(&["compile", "web", "--profile"]).run().exits(0);
-        outcome.says("Notify[once]").says("1970").says("has the method `year`");
+        outcome.says("Notify[once]").says("1970").says("line 4 has");
     }
 }
 

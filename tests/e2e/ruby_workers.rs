@@ -254,5 +254,5 @@ fn a_simple_function_goes_to_a_worker_only_for_what_the_interpreter_lacks() {
         site.kukla(&["compile", "web1", "--facts=facts.json", "--profile"]).run().exits(0)
     };
     half(8).says("is 4").never_says("Rational");
-    half(7).says("is 7/2").says("it has the name `Rational`").says("round trips)").says("Change half so that");
+    half(7).says("is 7/2").says("line 1 has the name `Rational`").says("round trips)").says("Change half so that");
 }

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use kukla_model::{Str, Value};
-use kukla_ruby::interpreter;
-use kukla_ruby::question::Place;
+use kukla_ruby::interpreter::{self, Description, Invocation, Returned};
 use kukla_ruby::worker::{Plugin, Request, WorkerError};
 
-use super::signature::{Description, Signatures};
-use super::{Code, Compile, CompileHost, Guard, Lambda, decode, explain, legacy};
+use super::in_process::InProcess;
+use super::misses::{Known, Misses};
+use super::signature::Signatures;
+use super::{Compile, CompileHost, Lambda, decode, explain, legacy};
+use crate::hiera::{LookupContext, not_found};
 use crate::loader::{Environment, FunctionSource, RubyApi};
 use crate::types::Type;
 use crate::{Error, Result, bail, memo_table};
@@ -18,28 +20,11 @@ pub(super) struct Function {
     pub signatures: Signatures,
     /// Whether it overrides `call`, and so may change its arguments before they are matched.
     dispatches_itself: bool,
-    /// Or else why only Ruby can run it.
-    interpreted: Result<interpreter::Function, String>,
+    in_process: InProcess<interpreter::Function>,
+    misses: Misses,
 }
 
 memo_table!(Functions: Str => Arc<Function>);
-
-impl Function {
-    fn interpret(
-        &self,
-        compile: &mut impl Compile,
-        choice: Option<usize>,
-        arguments: &[Value],
-    ) -> Result<Value, String> {
-        if compile.ruby().guard.wants_worker {
-            return Err(Guard::REASON.into());
-        }
-        let method = choice.and_then(|choice| self.signatures.method(choice)).ok_or("an unusual dispatch")?;
-        let function = self.interpreted.as_ref()?;
-        let outcome = compile.at(Place::Top, |top| Ok(function.call(method, arguments, &mut CompileHost::new(top))));
-        outcome.map_err(|error| error.to_string())?
-    }
-}
 
 pub fn call_function<C: Compile>(
     compile: &mut C,
@@ -77,16 +62,18 @@ pub(super) struct Call<'a, C> {
 impl<C: Compile> Call<'_, C> {
     fn modern(&mut self, arguments: &[Value]) -> Result<Value> {
         let function = self.describe()?;
-        let arity = self.host.lambda.map(Lambda::arity);
-        let choose = || function.signatures.choose(arguments, arity.as_ref());
+        let lambda_arity = self.host.lambda.map(Lambda::arity);
+        let choose = || function.signatures.choose(arguments, lambda_arity.as_ref());
         let choice = (!function.dispatches_itself).then(choose).transpose()?;
-        let result = match function.interpret(self.host.compile, choice.filter(|_| arity.is_none()), arguments) {
-            Ok(result) => result,
-            Err(reason) => {
-                self.host.compile.went_to_ruby(Code::Function(self.function.name), &format!("it has {reason}"));
-                let scope = self.host.compile.scope_number();
-                let request =
-                    Request::CallFunction { function: self.function, choice, arguments, scope, lambda_arity: arity };
+        let invocation = Invocation { choice, arguments, lambda_arity };
+        let result = match self.interpret(&function, &invocation)? {
+            Some(Returned { value, changed, .. }) => {
+                write_back(self.host.compile, arguments, &changed.unwrap_or_default());
+                value.ok_or_else(not_found)?
+            }
+            None => {
+                let (scope, lambda_arity) = (self.host.compile.scope_number(), invocation.lambda_arity);
+                let request = Request::CallFunction { function: self.function, choice, arguments, scope, lambda_arity };
                 self.in_worker(request, arguments)?
             }
         };
@@ -94,6 +81,42 @@ impl<C: Compile> Call<'_, C> {
             function.signatures.check_result(choice, &result)?;
         }
         Ok(result)
+    }
+
+    /// `None` if a worker must make this call.
+    fn interpret(&mut self, function: &Function, invocation: &Invocation) -> Result<Option<Returned>> {
+        let Function { in_process, misses, .. } = function;
+        let (arguments, state) = (invocation.arguments, self.host.compile.ruby());
+        let lookup = match arguments {
+            [Value::String(key), options, context] if !state.guard.wants_worker => {
+                context.as_rich::<LookupContext>().map(|context| (key, options, context.id()))
+            }
+            _ => None,
+        };
+        if let Some((_, options, context)) = lookup {
+            let known = state.memory.misses.entry(context).or_insert_with(|| misses.known(options));
+            if known.as_ref().is_some_and(|known| known.lacks(&arguments[0]))
+                && !in_process.may_have_cached(&state.memory, context, &arguments[0])
+            {
+                return Err(not_found());
+            }
+        }
+        let returned =
+            in_process.call(&mut self.host, self.function.name, arguments, |it, host| it.call(invocation, host))?;
+        if let (Some((key, options, context)), Some(Returned { value: None, is_pure: true, .. })) = (lookup, &returned)
+            && !matches!(self.host.compile.ruby().memory.misses.get(&context), Some(Some(Known::HasOnly(_))))
+        {
+            let search = || {
+                in_process
+                    .loaded
+                    .as_ref()
+                    .ok()?
+                    .searched_hashes(invocation, &mut in_process.host(&mut self.host, arguments))
+            };
+            let known = misses.learn(key, options, search);
+            self.host.compile.ruby().memory.misses.insert(context, known);
+        }
+        Ok(returned)
     }
 
     pub fn in_worker(&mut self, request: Request, arguments: &[Value]) -> Result<Value> {
@@ -105,18 +128,25 @@ impl<C: Compile> Call<'_, C> {
     }
 
     fn describe(&mut self) -> Result<Arc<Function>> {
-        let function @ Plugin { name, path } = self.function;
-        let environment = Arc::clone(self.host.compile.environment());
-        environment.memo::<Functions>(name, || {
-            let Some(source) = environment.read(path)? else { bail!("{} has gone", path.display()) };
-            let description = self.request(Request::DescribeFunction { function, source: &source.text })?;
-            let description: Description = decode(&description).map_err(|error| self.explain(error))?;
-            Ok(Arc::new(Function {
-                dispatches_itself: description.dispatches_itself,
-                signatures: Signatures::resolve(self.host.compile, name, description)?,
-                interpreted: interpreter::Function::parse(&source.text),
-            }))
-        })
+        let function @ Plugin { name, .. } = self.function;
+        if let Some(known) = self.host.compile.environment().memoized::<Functions>(name) {
+            return Ok(known);
+        }
+        let in_process = InProcess::load(&mut self.host, function, interpreter::Function::load)?;
+        let from_worker: Description;
+        let description = match &in_process.loaded {
+            Ok(loaded) => loaded.description(),
+            Err(_) => {
+                let reply =
+                    self.request(Request::DescribeFunction { function, source: &in_process.attempts.source.text })?;
+                from_worker = decode(&reply).map_err(|error| self.explain(error))?;
+                &from_worker
+            }
+        };
+        let signatures = Signatures::resolve(self.host.compile, name, description)?;
+        let dispatches_itself = description.dispatches_itself;
+        let function = Function { signatures, dispatches_itself, in_process, misses: Misses::default() };
+        self.host.compile.environment().memo::<Functions>(name, || Ok(Arc::new(function)))
     }
 
     pub fn request(&mut self, request: Request) -> Result<Value> {
@@ -143,5 +173,5 @@ pub(super) fn known(environment: &Environment, name: &str) -> Result<Arc<Functio
 
 /// A result comes in an array. None comes from a Hiera backend that has found nothing.
 fn result_of(reply: &Value) -> Result<Value> {
-    reply.as_array().and_then(<[Value]>::first).cloned().ok_or_else(crate::hiera::not_found)
+    reply.as_array().and_then(<[Value]>::first).cloned().ok_or_else(not_found)
 }

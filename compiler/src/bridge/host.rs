@@ -101,6 +101,8 @@ impl<'a, C: Compile> CompileHost<'a, C> {
             CallQuestion::WithBlock { name, arguments, block, arity } => {
                 compile.call(&name, arguments, Some(&RubyBlock { handle: block, arity, lambda: self.lambda }))
             }
+            CallQuestion::WithLambda { name, arguments } => compile.call(&name, arguments, self.lambda),
+            CallQuestion::InterpretedFiles => Ok(compile.ruby().memory.untold_files()),
             CallQuestion::Lambda { arguments } => match self.lambda {
                 Some(lambda) => lambda.call(compile, arguments),
                 None => bail!("a lambda was called after its function had returned"),

@@ -1,5 +1,6 @@
 //! Ruby that runs in process where that is exact, and otherwise in a worker.
 
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use kukla_ruby::interpreter::{Failure, Fault};
@@ -9,11 +10,16 @@ use crate::Error;
 use crate::error::Jump;
 use crate::source::{Location, Source, Span};
 
+/// Code that has needed Ruby this often, and has never done without, is not tried again.
+const MOST_VAIN_ATTEMPTS: usize = 8;
+
 /// What is known of the interpreter's attempts at one piece of Ruby.
 pub struct Attempts {
     pub source: Arc<Source>,
-    /// Set once it has needed Ruby after it had had effects. From then on it goes there directly.
+    /// Once this is set, it goes to Ruby directly.
     late_refusal: OnceLock<Refusal>,
+    has_succeeded: AtomicBool,
+    refusals: AtomicUsize,
 }
 
 /// What needs Ruby, and where.
@@ -32,7 +38,7 @@ pub enum Stopped {
 
 impl Attempts {
     pub fn new(source: Arc<Source>) -> Self {
-        Self { source, late_refusal: OnceLock::new() }
+        Self { source, late_refusal: OnceLock::new(), has_succeeded: false.into(), refusals: 0.into() }
     }
 
     pub fn run<T, R>(
@@ -49,18 +55,33 @@ impl Attempts {
             (Err(failure), _) => return Err(Stopped::NeedsRuby(self.refusal(failure))),
             (_, Some(refusal)) => return Err(Stopped::NeedsRuby(refusal.clone())),
             (Ok(code), None) => match run(code) {
-                Ok(result) => return Ok(result),
+                Ok(result) => {
+                    if !self.has_succeeded.load(Relaxed) {
+                        self.has_succeeded.store(true, Relaxed);
+                    }
+                    return Ok(result);
+                }
                 Err(failure) => failure,
             },
         };
         let location = self.locate(&failure);
         let error = match failure.fault {
-            Fault::NeedsRuby(feature) if failure.had_effects => {
-                self.late_refusal.get_or_init(|| Refusal { feature, location: location.clone() });
+            Fault::NeedsRuby(_) if failure.had_effects => {
+                self.give_up_for(self.refusal(&failure));
                 Error::jump(Jump::Restart, "this code needs Ruby")
             }
-            Fault::NeedsRuby(feature) => return Err(Stopped::NeedsRuby(Refusal { feature, location })),
-            Fault::Raised(message) => Error::new(message),
+            Fault::NeedsRuby(_) => {
+                let is_vain =
+                    !self.has_succeeded.load(Relaxed) && self.refusals.fetch_add(1, Relaxed) + 1 >= MOST_VAIN_ATTEMPTS;
+                if failure.is_final || is_vain {
+                    self.give_up_for(self.refusal(&failure));
+                }
+                return Err(Stopped::NeedsRuby(self.refusal(&failure)));
+            }
+            Fault::Raised(message) => match failure.inner {
+                Some(place) => Error::new(message).note(format!("raised in {place}")),
+                None => Error::new(message),
+            },
             Fault::Host(error) => from_host(error),
         };
         Err(Stopped::Failed(error, location))
@@ -68,7 +89,11 @@ impl Attempts {
 
     /// From now on it goes to Ruby.
     pub fn give_up(&self, feature: impl FnOnce() -> String) {
-        self.late_refusal.get_or_init(|| Refusal { feature: feature(), location: self.source.at(Span::default()) });
+        self.give_up_for(Refusal { feature: feature(), location: self.source.at(Span::default()) });
+    }
+
+    pub fn give_up_for(&self, refusal: Refusal) {
+        self.late_refusal.get_or_init(|| refusal);
     }
 
     pub fn has_given_up(&self) -> bool {
@@ -76,7 +101,8 @@ impl Attempts {
     }
 
     fn refusal(&self, failure: &Failure) -> Refusal {
-        Refusal { feature: failure.fault.to_string(), location: self.locate(failure) }
+        let inner = failure.inner.as_ref().map(|place| format!(", at {place}")).unwrap_or_default();
+        Refusal { feature: format!("{}{inner}", failure.fault), location: self.locate(failure) }
     }
 
     fn locate(&self, failure: &Failure) -> Location {

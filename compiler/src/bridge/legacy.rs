@@ -4,21 +4,16 @@ use std::sync::Arc;
 
 use kukla_model::settings::Dialect;
 use kukla_model::{Str, Value};
-use kukla_ruby::interpreter::{Failure, LegacyFunction, Returned};
+use kukla_ruby::interpreter::{LegacyFunction, Returned};
 use kukla_ruby::worker::{Plugin, Request};
 
 use super::function::{Call, write_back};
-use super::interpreted::{Attempts, Stopped};
-use super::{Code, Compile, CompileHost};
-use crate::loader::{Environment, FunctionSource, RubyApi};
-use crate::{Result, bail, memo_table};
+use super::in_process::InProcess;
+use super::{Compile, CompileHost, scripts};
+use crate::loader::{FunctionSource, RubyApi};
+use crate::{Result, memo_table};
 
-struct Legacy {
-    attempts: Attempts,
-    parsed: Result<LegacyFunction, Failure>,
-}
-
-memo_table!(Functions: Str => Arc<Legacy>);
+memo_table!(Functions: Str => Arc<InProcess<LegacyFunction>>);
 memo_table!(
     /// For the functions that only a worker can read.
     Rvalues: Str => bool
@@ -27,10 +22,10 @@ memo_table!(
 /// Whether a function gives a value, rather than being a statement.
 pub fn gives_value(compile: &mut impl Compile, name: &str, source: &FunctionSource) -> Result<bool> {
     let FunctionSource::Ruby { path, api: RubyApi::Legacy, .. } = source else { return Ok(true) };
-    let (function, environment) = (Plugin { name, path }, Arc::clone(compile.environment()));
-    match &load(&environment, function)?.parsed {
-        Ok(parsed) => Ok(parsed.is_rvalue()),
-        Err(_) => environment.memo::<Rvalues>(name, || {
+    let function = Plugin { name, path };
+    match &load(compile, function)?.loaded {
+        Ok(loaded) => Ok(loaded.is_rvalue()),
+        Err(_) => Arc::clone(compile.environment()).memo::<Rvalues>(name, || {
             Ok(Call { function, host: CompileHost::new(compile) }.request(Request::IsRvalue(function))?.is_truthy())
         }),
     }
@@ -43,32 +38,25 @@ pub fn call(compile: &mut impl Compile, function: Plugin, mut arguments: Vec<Val
             *argument = "".into();
         }
     }
-    let legacy = load(compile.environment(), function)?;
-    match legacy.attempts.run(compile.ruby().guard.wants_worker, &legacy.parsed, |parsed| {
-        parsed.call(&arguments, &mut CompileHost::new(compile))
-    }) {
-        Ok(Returned { value, changed }) => {
+    let (legacy, name) = (load(compile, function)?, function.name);
+    match legacy.call(&mut CompileHost::new(compile), name, &arguments, |it, host| it.call(name, &arguments, host))? {
+        Some(Returned { value, changed, .. }) => {
             write_back(compile, &arguments, &changed.unwrap_or_default());
-            Ok(value)
+            Ok(value.unwrap_or_default())
         }
-        Err(Stopped::NeedsRuby(refusal)) => {
-            compile.went_to_ruby(Code::Function(function.name), &refusal.to_string());
+        None => {
             let request =
                 Request::CallLegacyFunction { function, scope: compile.scope_number(), arguments: &arguments };
             Call { function, host: CompileHost::new(compile) }.in_worker(request, &arguments)
         }
-        Err(Stopped::Failed(mut error, location)) if error.location.is_none() && error.jump.is_none() => {
-            error.message = format!("function `{}`: {}", function.name, error.message);
-            Err(error.note(format!("raised at {}:{}", location.source.path, location.line())))
-        }
-        Err(Stopped::Failed(error, _)) => Err(error),
     }
 }
 
-fn load(environment: &Environment, Plugin { name, path }: Plugin) -> Result<Arc<Legacy>> {
-    environment.memo::<Functions>(name, || {
-        let Some(source) = environment.read(path)? else { bail!("{} has gone", path.display()) };
-        let parsed = LegacyFunction::parse(&source.text, name, environment.dialect());
-        Ok(Arc::new(Legacy { attempts: Attempts::new(source), parsed }))
-    })
+fn load(compile: &mut impl Compile, function: Plugin) -> Result<Arc<InProcess<LegacyFunction>>> {
+    if let Some(known) = compile.environment().memoized::<Functions>(function.name) {
+        return Ok(known);
+    }
+    let legacy = InProcess::load(&mut CompileHost::new(compile), function, LegacyFunction::load)?;
+    scripts::note_companions(compile.environment(), function.path, &legacy.script)?;
+    compile.environment().memo::<Functions>(function.name, || Ok(Arc::new(legacy)))
 }

@@ -8,10 +8,14 @@ mod function;
 mod guard;
 mod hiera_plugins;
 mod host;
+mod in_process;
 mod interpreted;
 mod legacy;
 mod manifest;
+mod misses;
 mod outside;
+mod results;
+mod scripts;
 mod signature;
 mod template;
 mod type_cache;
@@ -31,6 +35,7 @@ pub use guard::{Calls, Guard, difference};
 pub use hiera_plugins::{ask_backend, decrypt};
 pub use legacy::gives_value;
 pub use manifest::run_ruby_body;
+pub use scripts::companion_function;
 pub use template::Erb;
 
 use crate::loader::Environment;
@@ -43,6 +48,7 @@ use host::{CompileHost, from_host};
 pub struct State {
     pub guard: Guard,
     session: Option<Arc<Session>>,
+    memory: in_process::Memory,
     /// The global variables that interpreted code has set, and that the worker has not heard of yet.
     globals: Hash,
     /// The templates so far that define methods, and whether each was sure to run in the worker.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use kukla_model::{Value, oids, schema};
-use kukla_ruby::question::{EnvironmentQuestion, LogLevel, Question};
+use kukla_ruby::question::{CallQuestion, EnvironmentQuestion, LogLevel, Question};
 use kukla_ruby::worker::{Request, WorkerError};
 use kukla_ruby::{Host, HostError};
 
@@ -27,6 +27,7 @@ impl Host for EnvironmentHost<'_> {
     fn answer(&mut self, question: Question) -> Result<Value, HostError> {
         match question {
             Question::Environment(question) => Ok(answer(self.0, question)?),
+            Question::Call(CallQuestion::InterpretedFiles) => Ok(Vec::<Value>::new().into()),
             _ => Err("this Ruby code runs outside any compile, so it has no variables, functions or catalog".into()),
         }
     }
@@ -62,6 +63,7 @@ pub fn answer(environment: &Environment, question: EnvironmentQuestion) -> Resul
             let deep = Deep::parse("unconstrained_deep", options.as_hash().into_iter().flatten())?;
             deep.merge(&higher, &lower)?
         }
+        Name => environment.name().into(),
         PuppetVersion => environment.settings().puppet_version().into(),
         Modules => {
             let modules = environment.modules().iter();

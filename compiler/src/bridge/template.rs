@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use kukla_model::settings::Dialect;
 use kukla_model::{Str, Value};
-use kukla_ruby::interpreter::{self, Failure, Fault, Template};
+use kukla_ruby::interpreter::{self, Failure, Template};
 
 use super::interpreted::{Attempts, Refusal, Stopped};
 use super::{Code, Compile, CompileHost, explain};
@@ -146,8 +146,7 @@ impl Erb {
         };
         let source = Source::new(&*path.to_string_lossy(), String::from_utf8_lossy(&bytes));
         let Err(invalid) = str::from_utf8(&bytes) else { return Ok(Some(Self::new(source, dialect))) };
-        let fault = Fault::NeedsRuby("bytes that are not UTF-8".into());
-        let parsed = Err(Failure { fault, offset: invalid.valid_up_to(), had_effects: false });
+        let parsed = Err(Failure::needs_ruby("bytes that are not UTF-8".into(), invalid.valid_up_to()));
         Ok(Some(Self { parsed, bytes: Some(bytes), ..Self::new(source, dialect) }))
     }
 

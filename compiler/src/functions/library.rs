@@ -32,7 +32,7 @@ fn in_later_puppet(environment: &Environment, name: &str) -> Result<Option<Arc<d
     if let Some(&builtin) = builtins(environment.dialect()).get(name) {
         return Ok(Some(Arc::new(builtin)));
     }
-    Ok(match environment.function(name)? {
+    Ok(match defined(environment, name)? {
         Some(FunctionSource::Puppet(function)) => Some(Arc::new(environment.resolver().function(&function))),
         Some(source) => {
             let stand_in = StandIn::find(environment, name, &source);
@@ -49,12 +49,16 @@ fn in_later_puppet(environment: &Environment, name: &str) -> Result<Option<Arc<d
 
 /// No stand-in runs here: they were tested against stdlib under later versions of Puppet only.
 fn in_puppet_3(environment: &Environment, name: &str) -> Result<Option<Arc<dyn Callable>>> {
-    match environment.function(name)? {
+    match defined(environment, name)? {
         Some(source @ FunctionSource::Ruby { api: RubyApi::Legacy, .. }) if three::is_replaceable(name) => {
             Ok(Some(Arc::new(Ruby { name: name.into(), source, stand_in: None, is_contested: false })))
         }
         _ => Ok(builtins(Dialect::Three).get(name).map(|&builtin| Arc::new(builtin) as _)),
     }
+}
+
+fn defined(environment: &Environment, name: &str) -> Result<Option<FunctionSource>> {
+    Ok(environment.function(name)?.or_else(|| bridge::companion_function(environment, name)))
 }
 
 fn unknown(environment: &Environment, name: &str) -> Error {

@@ -1,7 +1,7 @@
 //! Parses ahead of an environment's first compile, on another core.
 //!
-//! Most of a cold compile is parsing, and each manifest names the next ones. This thread only fills caches and
-//! starts Ruby, so a wrong guess changes no catalog.
+//! Most of a cold compile is parsing, and each manifest names the next ones. This thread only fills caches, so
+//! a wrong guess changes no catalog.
 
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
@@ -11,7 +11,7 @@ use kukla_model::names::unrooted;
 use kukla_model::{Set, Str};
 use parking_lot::Mutex;
 
-use super::{Environment, FunctionSource};
+use super::Environment;
 use crate::syntax::ast::{Expr, ExprKind, Parameter, Program};
 
 pub(super) struct Prefetcher {
@@ -120,12 +120,6 @@ impl<'a> Guesses<'a> {
         match &expr.kind {
             ExprKind::Call(call) if matches!(call.name.as_str(), "include" | "contain" | "require") => {
                 call.arguments.iter().filter_map(literal_name).for_each(|name| self.guess(name, odds));
-            }
-            ExprKind::Call(call) if call.name.contains("::") && !call.name.starts_with("stdlib::") => {
-                if let Ok(Some(FunctionSource::Ruby { .. })) = self.environment.function(&call.name) {
-                    self.environment.workers().warm_up();
-                }
-                expr.children().into_iter().for_each(|child| self.scan(child, odds));
             }
             ExprKind::Resource(resource) => match literal_name(&resource.type_expr) {
                 Some("class") => resource

@@ -8,7 +8,7 @@ macro_rules! classes {
         }
 
         impl Class {
-            const ALL: &[Self] = &[$(Self::$class,)*];
+            pub const ALL: &[Self] = &[$(Self::$class,)*];
 
             pub fn name(self) -> &'static str {
                 match self {
@@ -30,6 +30,7 @@ classes! {
     Comparable,
     Enumerable,
     Module,
+    Class: Module,
     Proc,
     Nil = "NilClass",
     True = "TrueClass",
@@ -49,6 +50,9 @@ classes! {
     MatchData,
     Sensitive = "Puppet::Pops::Types::PSensitiveType::Sensitive",
     Exception,
+    ScriptError: Exception,
+    LoadError: ScriptError,
+    NotImplementedError: ScriptError,
     StandardError: Exception,
     RuntimeError: StandardError,
     ArgumentError: StandardError,
@@ -61,9 +65,14 @@ classes! {
     NoMethodError: NameError,
     IndexError: StandardError,
     KeyError: IndexError,
+    StopIteration: IndexError,
     ZeroDivisionError: StandardError,
     PuppetError = "Puppet::Error": RuntimeError,
     ParseError = "Puppet::ParseError": PuppetError,
+    PreformattedError = "Puppet::PreformattedError": ParseError,
+    DevError = "Puppet::DevError": PuppetError,
+    ResourceError = "Puppet::ResourceError": PuppetError,
+    LookupError = "Puppet::DataBinding::LookupError": PuppetError,
 }
 
 impl Class {

@@ -10,7 +10,9 @@ use kukla_model::yaml::Foreign;
 use kukla_model::{Hash, Map, Str, Value};
 use typed_arena::Arena;
 
+use super::Script;
 use super::eval::{Frame, Outcome, Vm, unsure};
+use super::module::{Module, Nesting};
 use super::tree::Pattern;
 use super::value::{Entries, List, Marks, Object, Table, Text, Val};
 use crate::format::Symbol;
@@ -25,6 +27,21 @@ pub struct Arenas<'a> {
     names: Arena<u8>,
     pub frames: Arena<Frame<'a>>,
     pub slots: Arena<Cell<Val<'a>>>,
+    code: OnceCell<CodeArenas<'a>>,
+}
+
+/// A template needs none of these.
+#[derive(Default)]
+pub struct CodeArenas<'a> {
+    pub scripts: Arena<Arc<Script>>,
+    pub modules: Arena<Module<'a>>,
+    pub nestings: Arena<Nesting<'a>>,
+}
+
+impl<'a> Arenas<'a> {
+    pub fn code(&self) -> &CodeArenas<'a> {
+        self.code.get_or_init(CodeArenas::default)
+    }
 }
 
 /// The Ruby object for each Puppet value, by address. Holding the Puppet value keeps its address from being reused.
@@ -92,8 +109,12 @@ impl<'a> Vm<'a> {
     }
 
     pub fn symbol(&self, name: &str) -> Val<'a> {
+        Val::Sym(self.name(name))
+    }
+
+    pub fn name(&self, name: &str) -> &'a str {
         self.spend(name.len() / 16);
-        Val::Sym(self.arenas.names.alloc_str(name))
+        self.arenas.names.alloc_str(name)
     }
 
     pub fn import(&self, value: &Value, is_frozen: bool) -> Val<'a> {
@@ -169,6 +190,13 @@ impl<'a> Vm<'a> {
     }
 
     pub fn entry(&self, table: &'a Table<'a>, key: Val<'a>) -> Outcome<'a, Option<Val<'a>>> {
+        if let Val::Output = key
+            && let Some(searched) = self.world.searched.borrow_mut().as_mut()
+            && let Value::Hash(hash) = self.export(Val::Hash(table))?
+        {
+            searched.push(hash);
+            return Ok(None);
+        }
         let key = self.export(key)?;
         Ok(match (table.entries.get(), &*table.origin.borrow()) {
             (Some(entries), _) => entries.borrow().get(&key).copied(),
@@ -186,7 +214,7 @@ impl<'a> Vm<'a> {
     /// Must come before every change to a string, an array or a hash.
     pub fn will_change(&self, value: Val<'a>) -> Outcome<'a, ()> {
         let marks = value.marks().filter(|marks| !marks.is_frozen.get());
-        let marks = marks.ok_or_else(|| unsure("a change to a frozen value"))?;
+        let marks = marks.ok_or_else(|| self.lasting_change())?;
         marks.changes.update(|changes| changes + 1);
         if marks.is_shared.get() {
             self.variables.note_change();

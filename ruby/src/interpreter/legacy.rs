@@ -1,31 +1,35 @@
 //! A function of the legacy API, which runs as a method of the calling scope.
 
+use std::sync::Arc;
+
 use kukla_model::Value;
 
 use super::class::Class;
-use super::eval::{Outcome, Vm, raise, unsure};
-use super::function::is_plain;
-use super::value::Val;
-use super::{Failure, lower, run, tree};
+use super::eval::{Arguments, Outcome, Vm, raise, unsure};
+use super::module::Definition;
+use super::value::{Object, Val};
+use super::{Failure, Returned, Script, run};
 use crate::Host;
 
 pub struct LegacyFunction {
-    pub(super) program: tree::Program,
-    /// As Ruby counts it: `-n - 1` stands for at least `n`.
-    pub(super) arity: i64,
-    pub(super) is_rvalue: bool,
+    script: Arc<Script>,
+    is_rvalue: bool,
 }
 
-pub struct Returned {
-    pub value: Value,
-    /// The arguments, if the function may have changed them in place.
-    pub changed: Option<Vec<Value>>,
+/// What one call of `newfunction` says.
+#[derive(Clone, Copy)]
+pub(super) struct Legacy<'a> {
+    pub method: Definition<'a>,
+    /// As Ruby counts it: `-n - 1` stands for at least `n`.
+    pub arity: i64,
+    pub is_rvalue: bool,
 }
 
 impl LegacyFunction {
-    /// Reads the file that should define the function of this name.
-    pub fn parse(source: &str, name: &str, dialect: kukla_model::settings::Dialect) -> Result<Self, Failure> {
-        Ok(lower::lower_legacy_function(source, name, dialect)?)
+    /// Runs the file that should define the function of this name.
+    pub fn load(script: Arc<Script>, name: &str, host: &mut dyn Host) -> Result<Self, Failure> {
+        let is_rvalue = run(&script.0, host, |vm| Ok(load(vm, name)?.is_rvalue))?;
+        Ok(Self { script, is_rvalue })
     }
 
     /// Whether it gives a value, rather than being a statement.
@@ -33,52 +37,79 @@ impl LegacyFunction {
         self.is_rvalue
     }
 
-    pub fn call(&self, arguments: &[Value], host: &mut dyn Host) -> Result<Returned, Failure> {
-        run(&self.program, host, |vm| {
-            self.check_count(arguments.len())?;
-            if vm.is_puppet_3() { self.as_in_three(vm, arguments) } else { self.as_since_four(vm, arguments) }
+    pub fn call(&self, name: &str, arguments: &[Value], host: &mut dyn Host) -> Result<Returned, Failure> {
+        run(&self.script.0, host, |vm| {
+            let function = load(vm, name)?;
+            let run = if vm.is_puppet_3() { as_in_three } else { as_since_four };
+            let (value, changed) = run(vm, function, arguments)?;
+            vm.write_back()?;
+            Ok(Returned { value: Some(value), changed, is_pure: vm.is_pure(), work: vm.work() })
         })
     }
+}
 
-    fn check_count<'a>(&self, count: usize) -> Outcome<'a, ()> {
+impl<'a> Legacy<'a> {
+    /// `list` is the one array that holds the arguments.
+    pub fn call(self, vm: &Vm<'a>, scope: Val<'a>, list: Val<'a>) -> Outcome<'a> {
+        let Val::Array(items) = list else { return Err(unsure("a legacy function's arguments that are no array")) };
+        let count = vm.items(items).borrow().len() as i64;
         let (least, is_exact) = if self.arity < 0 { (-(self.arity + 1), false) } else { (self.arity, true) };
-        if count as i64 == least || count as i64 > least && !is_exact {
-            return Ok(());
+        if count < least || count > least && is_exact {
+            let expected = if is_exact { least.to_string() } else { format!("at least {least}") };
+            let message = format!("wrong number of arguments: expected {expected}, got {count}");
+            return Err(raise(Class::ArgumentError, message));
         }
-        let expected = if is_exact { least.to_string() } else { format!("at least {least}") };
-        Err(raise(Class::ArgumentError, format!("wrong number of arguments: expected {expected}, got {count}")))
+        vm.run_method(self.method, scope, Arguments::plain(&[list]))
     }
+}
 
-    /// The function gets the caller's very values.
-    fn as_in_three<'a>(&self, vm: &Vm<'a>, arguments: &[Value]) -> Outcome<'a, Returned> {
-        let given: Vec<_> = arguments.iter().map(|argument| vm.import(argument, false)).collect();
-        let result = vm.run_block(vm.make(&given[..]))?;
-        let value = vm.export(if self.is_rvalue { result } else { ignored(result) })?;
-        let changed = vm.variables.ever_changed().then(|| given.iter().map(|&argument| vm.export(argument)).collect());
-        let changed = changed.transpose()?;
-        vm.write_back()?;
-        Ok(Returned { value, changed })
+fn load<'a>(vm: &Vm<'a>, name: &str) -> Outcome<'a, Legacy<'a>> {
+    vm.load(vm.program)?;
+    vm.world.legacy_function(name).ok_or_else(|| unsure("no `newfunction` of this name"))
+}
+
+/// The result, and the arguments if they may have changed.
+type Given = (Value, Option<Vec<Value>>);
+
+/// The function gets the caller's very values.
+fn as_in_three<'a>(vm: &Vm<'a>, function: Legacy<'a>, arguments: &[Value]) -> Outcome<'a, Given> {
+    let given: Vec<_> = arguments.iter().map(|argument| vm.import(argument, false)).collect();
+    let result = function.call(vm, vm.make(Object::Scope(None)), vm.make(&given[..]))?;
+    Ok((vm.export(if function.is_rvalue { result } else { ignored(result) })?, vm.changed_arguments(&given)?))
+}
+
+/// Later versions convert the arguments and the result, which leaves plain data as it is.
+fn as_since_four<'a>(vm: &Vm<'a>, function: Legacy<'a>, arguments: &[Value]) -> Outcome<'a, Given> {
+    if !arguments.iter().all(is_plain) {
+        return Err(unsure("an argument that is not plain data"));
     }
+    let copies = arguments.iter().map(|argument| vm.import(&argument.unshared(), false));
+    let result = function.call(vm, vm.make(Object::Scope(None)), vm.make(copies.collect::<Vec<_>>()))?;
+    Ok((function.converted(vm, result)?, None))
+}
 
-    /// Later versions convert the arguments and the result, which leaves plain data as it is.
-    fn as_since_four<'a>(&self, vm: &Vm<'a>, arguments: &[Value]) -> Outcome<'a, Returned> {
-        if !arguments.iter().all(is_plain) {
-            return Err(unsure("an argument that is not plain data"));
-        }
-        let copies = arguments.iter().map(|argument| vm.import(&argument.unshared(), false));
-        let result = vm.run_block(vm.make(copies.collect::<Vec<_>>()))?;
-        let value = if self.is_rvalue { vm.export(result)? } else { Value::Undef };
-        if !is_plain(&value) {
-            return Err(unsure("a result that is not plain data"));
-        }
-        vm.write_back()?;
-        Ok(Returned { value: value.unshared(), changed: None })
+impl<'a> Legacy<'a> {
+    /// A result as Puppet has it since version 4.
+    pub fn converted(self, vm: &Vm<'a>, result: Val<'a>) -> Outcome<'a, Value> {
+        let value =
+            if self.is_rvalue && !matches!(result, Val::Sym("undef")) { vm.export(result)? } else { Value::Undef };
+        if is_plain(&value) { Ok(value.unshared()) } else { Err(unsure("a result that is not plain data")) }
+    }
+}
+
+fn is_plain(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().all(is_plain),
+        Value::Hash(entries) => entries.iter().all(|(key, value)| is_plain(key) && is_plain(value)),
+        Value::Sensitive(inner) => is_plain(inner),
+        Value::Regex(_) | Value::Binary(_) | Value::Deferred(_) | Value::Rich(_) => false,
+        _ => true,
     }
 }
 
 /// A statement's last value reaches only Ruby code that calls it, and may be an object that Puppet has no form for.
 fn ignored(result: Val<'_>) -> Val<'_> {
-    if matches!(result, Val::Object(_) | Val::Class(_) | Val::Regex(_) | Val::Output) {
+    if matches!(result, Val::Object(_) | Val::Class(_) | Val::Module(_) | Val::Regex(_) | Val::Output) {
         Val::Bool(true)
     } else {
         result

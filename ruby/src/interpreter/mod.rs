@@ -8,21 +8,25 @@ mod class;
 mod eval;
 mod function;
 mod heap;
+mod kept;
 mod legacy;
 mod lower;
 mod manifest;
 mod methods;
+mod module;
 mod own_methods;
+mod script;
 mod split;
 mod tree;
 mod value;
 mod variables;
 
-pub use function::Function;
+pub use function::{Description, Dispatch, Function, Invocation, Returned};
 use kukla_model::settings::Dialect;
-pub use legacy::{LegacyFunction, Returned};
+pub use legacy::LegacyFunction;
 pub use manifest::{Body, Definition, DefinitionKind, Manifest};
 pub use own_methods::{called_methods, defined_methods};
+pub use script::{Script, run_program};
 
 use crate::{Host, HostError};
 
@@ -43,6 +47,17 @@ pub struct Failure {
     pub offset: usize,
     /// It had already called a function or written a variable, so it cannot simply be run again.
     pub had_effects: bool,
+    /// No later call should be tried in process either.
+    pub is_final: bool,
+    /// The path and line, if it was in a file that the source loaded.
+    pub inner: Option<String>,
+}
+
+impl Failure {
+    /// For what is seen before anything runs.
+    pub fn needs_ruby(reason: String, offset: usize) -> Self {
+        Self { fault: Fault::NeedsRuby(reason), offset, had_effects: false, is_final: true, inner: None }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -83,7 +98,7 @@ impl Template {
 
 impl From<lower::Refusal> for Failure {
     fn from(refusal: lower::Refusal) -> Self {
-        Self { fault: Fault::NeedsRuby(refusal.reason), offset: refusal.at as usize, had_effects: false }
+        Self::needs_ruby(refusal.reason, refusal.at as usize)
     }
 }
 
@@ -94,9 +109,13 @@ fn run<T>(
 ) -> Result<T, Failure> {
     let arenas = heap::Arenas::default();
     let vm = eval::Vm::new(program, &arenas, host);
-    stacker::maybe_grow(STACK_BYTES, STACK_BYTES, || job(&vm)).map_err(|stop| Failure {
-        offset: stop.at.unwrap_or(0) as usize,
-        fault: stop.into_fault(),
-        had_effects: vm.variables.had_effects(),
+    stacker::maybe_grow(STACK_BYTES, STACK_BYTES, || {
+        job(&vm).map_err(|stop| Failure {
+            offset: stop.at.unwrap_or(0) as usize,
+            inner: stop.place(),
+            fault: vm.fault(*stop),
+            had_effects: vm.variables.had_effects(),
+            is_final: vm.world.is_final.get(),
+        })
     })
 }

@@ -1,11 +1,11 @@
-//! A template as the interpreter runs it, with its variables and methods resolved.
+//! A template or a file as the interpreter runs it, with its variables and methods resolved.
 
 use kukla_model::regex::Regex;
 use kukla_model::settings::Dialect;
 use kukla_model::{Set, Str};
 
 use super::class::Class;
-use super::methods::Method;
+use super::methods::{self, Method};
 
 pub struct Program {
     pub dialect: Dialect,
@@ -16,23 +16,39 @@ pub struct Program {
     pub instance_variables: Set<Str>,
     /// The names of the template's own methods.
     pub definitions: Set<Str>,
+    pub file: File,
+}
+
+/// What is known of a file of Ruby without running it.
+#[derive(Default)]
+pub struct File {
+    pub path: Str,
+    pub line_ends: Vec<u32>,
+    /// The last part of the name of each constant that it defines.
+    pub constants: Vec<Str>,
+    /// At its top level.
+    pub defines_methods: bool,
+    pub legacy_functions: Vec<Str>,
+    /// Its modules seem to change after it is loaded. Then all that uses it must see one copy, which is a worker's.
+    pub keeps_state: bool,
 }
 
 /// What the code is for, and so what `self` is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Template,
-    /// A function of the modern API, which may only read variables, and so has no effects.
+    /// A function of either API, and what it requires.
     Function,
-    LegacyFunction,
+    /// Files that have the interpreter to themselves.
+    Program,
     /// A class or a defined type in Puppet 3's Ruby DSL.
     Body,
 }
 
-/// The template itself, a method, a block or a lambda: whatever has local variables.
+/// A template, a file, the body of a class, a method, a block or a lambda: whatever has local variables.
 pub struct Code {
     pub kind: CodeKind,
-    pub locals: usize,
+    pub locals: Vec<Str>,
     pub parameters: Parameters,
     pub body: Node,
 }
@@ -53,7 +69,14 @@ pub struct Parameters {
     pub rest: Option<Target>,
     pub trailing: Vec<Target>,
     pub keywords: Vec<(Str, Target, Option<Node>)>,
+    pub other_keywords: Option<Target>,
     pub block: Option<Target>,
+}
+
+impl Parameters {
+    pub fn takes_keywords(&self) -> bool {
+        !self.keywords.is_empty() || self.other_keywords.is_some()
+    }
 }
 
 /// A local variable, so many frames up.
@@ -66,8 +89,13 @@ pub struct Slot {
 pub enum Target {
     Local(Slot),
     InstanceVariable(usize),
+    Field(Str),
+    ClassVariable(Str),
+    Constant(Box<Constant>),
     Global(Str),
     Index(Box<(Node, Node)>),
+    /// With the names of the reader and the writer.
+    Attribute(Box<(Node, Name, Name)>),
     Several(Box<Parameters>),
     Nowhere,
 }
@@ -100,12 +128,20 @@ pub enum Node {
     Insert(Box<Node>),
 
     Local(Slot),
+    /// Of a template or a body in the DSL.
     InstanceVariable(usize),
+    /// An instance variable of `self` in a file, with its `@`.
+    Field(Str),
+    ClassVariable(Str),
+    Constant(Box<Constant>),
     Global(Str),
+    This,
+    /// `defined?`, of what only running can tell.
+    Defined(Box<Node>),
     IsInstanceVariableSet(usize),
     IsMethodDefined(usize),
     LastMatch,
-    ClosureScope,
+    Scope,
     Assign(Target, Box<Node>),
     Update(Target, Operator, Box<Node>),
 
@@ -123,12 +159,57 @@ pub enum Node {
     Begin(Box<Begin>),
     Break(Box<Node>),
     Next(Box<Node>),
-    /// Leaves the frame so many up.
-    Return(usize, Box<Node>),
+    Return(Box<Node>),
 
+    /// A template's own method.
     Define(usize, Box<Code>),
+    Def(Box<Def>),
+    /// The new name, and the old.
+    Alias(Str, Str),
+    Open(Box<(Opened, Code)>),
     Call(Box<Call>),
-    NeedsRuby(String),
+    /// With the reason and the place.
+    NeedsRuby(String, u32),
+}
+
+pub struct Constant {
+    pub owner: Owner,
+    pub name: Str,
+    /// The whole path.
+    pub written: Str,
+}
+
+pub enum Owner {
+    Lexical,
+    Top,
+    Of(Node),
+}
+
+pub enum Opened {
+    Module(Constant),
+    /// With its parent, or nil.
+    Class(Constant, Node),
+    Singleton(Node),
+}
+
+pub struct Def {
+    pub name: Str,
+    /// As in `def self.name`.
+    pub owner: Option<Node>,
+    pub code: Code,
+}
+
+/// A method's name, with what is built in under it.
+pub struct Name {
+    pub text: Str,
+    pub row: Option<&'static Method>,
+    pub function: Option<&'static Method>,
+}
+
+impl Name {
+    pub fn new(text: &str) -> Self {
+        Self { text: text.into(), row: methods::method(text), function: methods::function(text) }
+    }
 }
 
 /// A regular expression as Ruby shows it, and as it is matched.
@@ -151,7 +232,7 @@ impl Pattern {
 pub enum Operator {
     And,
     Or,
-    Method(&'static Method),
+    Method(Name),
 }
 
 pub struct Case {
@@ -178,18 +259,23 @@ pub struct Call {
     pub arguments: Vec<Node>,
     /// The last argument is a hash without braces.
     pub has_keywords: bool,
+    /// It is written as `a.b = c` or `a[b] = c`, and so gives `c`.
+    pub is_assignment: bool,
     pub block: Option<Node>,
     /// The byte offset in the script.
     pub at: u32,
 }
 
 pub enum Callee {
-    Method(Node, &'static Method),
+    Method(Node, Name),
     /// `receiver&.method`
-    MethodUnlessNil(Node, &'static Method),
-    /// One whose receiver is known from the source: `format`, `File.basename`, `scope.lookupvar`.
+    MethodUnlessNil(Node, Name),
+    /// One whose receiver is known from the source: `format`, `File.basename`.
     Function(&'static Method),
     /// One of the template's own methods, or else a bare name.
     Defined(usize),
+    /// In a file, one with no receiver.
+    Own(Name),
+    Super,
     Yield,
 }

@@ -2,6 +2,7 @@
 //! rendering, and a value is only a reference.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use kukla_model::regex::{Groups, Regex};
@@ -10,7 +11,9 @@ use kukla_model::{Hash, Map, Str, Value};
 use super::class::Class;
 use super::eval::Frame;
 use super::methods::Method;
+use super::module::{Instance, Module, ModuleKind};
 use super::tree::{Code, Pattern};
+use crate::question::Place;
 
 #[derive(Clone, Copy, Default)]
 pub enum Val<'a> {
@@ -25,6 +28,7 @@ pub enum Val<'a> {
     Hash(&'a Table<'a>),
     Regex(&'a Pattern),
     Class(Class),
+    Module(&'a Module<'a>),
     Object(&'a Object<'a>),
     /// An object that the interpreter lacks, such as the output so far, which is the value of a template's text.
     /// It is true, and any other use of it needs Ruby.
@@ -40,12 +44,33 @@ pub enum Object<'a> {
     Exception(Exception),
     Address(std::net::IpAddr),
     RawDigest(Vec<u8>),
-    /// The top scope, as a function sees it.
-    ClosureScope,
+    Instance(Instance<'a>),
+    /// With no place, it is the running one.
+    Scope(Option<Place>),
+    Api(Api),
     /// A resource of the catalog so far, as the host describes it.
     Resource(Value),
     /// A Puppet value that is passed along unopened.
     Foreign(Value),
+}
+
+/// Objects, mostly of Puppet's API, that have a few methods and no other use.
+pub enum Api {
+    Compiler,
+    Catalog,
+    Environment,
+    /// The kind, name and module of a definition.
+    Source(Value),
+    ResourceType(Str),
+    /// The running function's lambda, with how many arguments it takes.
+    Lambda(RangeInclusive<usize>),
+    FunctionBase,
+    Dispatcher,
+    /// `self` in the block of a `dispatch`.
+    Declaration,
+    Cache,
+    /// What `hash` gives for this value. Ruby's number is random, so it can only be compared.
+    HashCode(Value),
 }
 
 #[derive(Clone, Copy)]
@@ -155,11 +180,16 @@ impl<'a> Val<'a> {
         if let Self::Object(Object::Match(found)) = self { Some(found) } else { None }
     }
 
+    pub fn as_instance(self) -> Option<&'a Instance<'a>> {
+        if let Self::Object(Object::Instance(instance)) = self { Some(instance) } else { None }
+    }
+
     pub fn marks(self) -> Option<&'a Marks> {
         match self {
             Self::Str(Text { marks, .. }) | Self::Array(List { marks, .. }) | Self::Hash(Table { marks, .. }) => {
                 Some(marks)
             }
+            Self::Object(Object::Instance(instance)) => Some(&instance.marks),
             _ => None,
         }
     }
@@ -186,7 +216,10 @@ impl<'a> Val<'a> {
             Self::Array(_) => Class::Array,
             Self::Hash(_) => Class::Hash,
             Self::Regex(_) => Class::Regexp,
-            Self::Class(_) => Class::Module,
+            Self::Class(Class::Comparable | Class::Enumerable) => Class::Module,
+            Self::Module(module) if module.kind == ModuleKind::Builtin => return None,
+            Self::Module(module) if !module.is_class() => Class::Module,
+            Self::Class(_) | Self::Module(_) => Class::Class,
             Self::Object(Object::Range(_)) => Class::Range,
             Self::Object(Object::Match(_)) => Class::MatchData,
             Self::Object(Object::Closure(..)) => Class::Proc,
@@ -194,7 +227,7 @@ impl<'a> Val<'a> {
             Self::Object(Object::Exception(exception)) => exception.class,
             Self::Object(Object::Foreign(Value::Sensitive(_))) => Class::Sensitive,
             Self::Object(Object::Foreign(_) | Object::Address(_) | Object::RawDigest(_))
-            | Self::Object(Object::ClosureScope | Object::Resource(_))
+            | Self::Object(Object::Instance(_) | Object::Scope(_) | Object::Api(_) | Object::Resource(_))
             | Self::Output => return None,
         })
     }
@@ -203,7 +236,10 @@ impl<'a> Val<'a> {
         match self {
             Self::Object(Object::Foreign(value)) => value.type_name(),
             Self::Object(Object::Address(_)) => "IPAddr",
-            Self::Object(Object::ClosureScope) => "the scope",
+            Self::Object(Object::Instance(_)) => "an instance",
+            Self::Object(Object::Scope(_)) => "the scope",
+            Self::Object(Object::Api(_)) => "an object of Puppet's",
+            Self::Module(_) => "a module",
             Self::Object(Object::Resource(_)) => "a resource",
             _ => self.class().map_or("the output", Class::name),
         }

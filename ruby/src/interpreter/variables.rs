@@ -7,15 +7,17 @@ use std::cell::{Cell, RefCell};
 
 use kukla_model::{Map, Str, Value};
 
-use super::eval::{Outcome, Stop, Vm, unsure};
+use super::eval::{Cause, Outcome, Stop, Vm, unsure};
 use super::heap::identical;
-use super::tree::Role;
+use super::methods::at;
 use super::value::Val;
 use crate::Host;
-use crate::question::{CallQuestion, Question, ScopeQuestion};
+use crate::question::{CallQuestion, EnvironmentQuestion, Place, Question, ScopeQuestion};
 
 /// The variables that Puppet freezes, with everything in them.
 const FROZEN: [&str; 3] = ["facts", "trusted", "server_facts"];
+
+const UNKNOWN: &str = "undefined_variable";
 
 pub struct Variables<'a> {
     host: RefCell<&'a mut dyn Host>,
@@ -28,6 +30,8 @@ pub struct Variables<'a> {
     ever_changed: Cell<bool>,
     has_unwritten_change: Cell<bool>,
     had_effects: Cell<bool>,
+    /// It has read more than its arguments, the settings and watched files.
+    pub is_impure: Cell<bool>,
 }
 
 struct Binding<'a> {
@@ -61,6 +65,7 @@ impl<'a> Variables<'a> {
             ever_changed: Cell::default(),
             has_unwritten_change: Cell::default(),
             had_effects: Cell::default(),
+            is_impure: Cell::default(),
         }
     }
 
@@ -81,11 +86,37 @@ impl<'a> Variables<'a> {
 impl<'a> Vm<'a> {
     /// For questions that change nothing.
     pub fn ask<T>(&self, question: impl FnOnce(&mut dyn Host) -> T) -> T {
+        self.note_impure();
+        self.with_host(question)
+    }
+
+    /// For questions whose answers hold as long as the environment.
+    pub fn with_host<T>(&self, question: impl FnOnce(&mut dyn Host) -> T) -> T {
         question(&mut **self.variables.host.borrow_mut())
     }
 
+    /// Keeps the call's result from being used again.
+    pub fn note_impure(&self) {
+        self.variables.is_impure.set(true);
+    }
+
+    pub fn is_pure(&self) -> bool {
+        !self.variables.is_impure.get() && !self.variables.had_effects()
+    }
+
     pub fn answer(&self, question: impl Into<Question>) -> Outcome<'a, Value> {
-        self.ask(|host| host.answer(question.into())).map_err(Stop::host)
+        let question = question.into();
+        if !matches!(&question, Question::Environment(about) if !matches!(about, EnvironmentQuestion::Log { .. })) {
+            self.check_may_ask()?;
+            self.note_impure();
+        }
+        self.with_host(|host| host.answer(question)).map_err(Stop::host)
+    }
+
+    /// What is run more often than in Ruby must leave the compile alone.
+    fn check_may_ask(&self) -> Outcome<'a, ()> {
+        let is_repeated = self.world.searched.borrow().is_some() || self.world.is_loading() && !self.is_program();
+        if is_repeated { Err(unsure("a use of the compile while its file loads")) } else { Ok(()) }
     }
 
     pub fn instance_variable(&self, index: usize) -> Option<Val<'a>> {
@@ -119,6 +150,7 @@ impl<'a> Vm<'a> {
     }
 
     pub fn set_global(&self, name: &Str, value: Val<'a>) {
+        self.note_impure();
         self.variables.globals.borrow_mut().insert(name.clone(), value);
     }
 
@@ -131,8 +163,8 @@ impl<'a> Vm<'a> {
             return Ok(value);
         }
         // Since Puppet 4, a function may catch an unknown variable before the settings have their say.
-        if self.program.role == Role::LegacyFunction && !self.is_puppet_3() {
-            return Err(unsure("an unknown variable"));
+        if self.is_catching(UNKNOWN) && !self.is_puppet_3() && !name.ends_with("module_name") {
+            return Err(Cause::Thrown(Val::Sym(UNKNOWN), Val::Nil).into());
         }
         self.answer(ScopeQuestion::RequireVariable { name: name.clone() })?;
         Ok(Val::Nil)
@@ -157,15 +189,21 @@ impl<'a> Vm<'a> {
         }
     }
 
-    pub fn set_variable(&self, name: &str, object: Val<'a>) -> Outcome<'a, ()> {
+    pub fn set_variable(&self, place: Option<Place>, name: &str, object: Val<'a>) -> Outcome<'a, ()> {
         let value = self.export(object)?;
-        self.call_out(ScopeQuestion::SetVariable { name: name.into(), value: value.clone() })?;
-        self.variables.read.borrow_mut().insert(name.into(), Binding { lookup: Lookup::Lexical, known: value, object });
+        let known_as = match place {
+            None => name.into(),
+            Some(Place::Top) => Str::from("::") + name,
+            Some(_) => return Err(unsure("a variable that is set in another scope")),
+        };
+        self.call_out(at(place, ScopeQuestion::SetVariable { name: name.into(), value: value.clone() }))?;
+        self.variables.read.borrow_mut().insert(known_as, Binding { lookup: Lookup::Lexical, known: value, object });
         Ok(())
     }
 
     /// For questions that may change anything.
     pub fn call_out(&self, question: impl Into<Question>) -> Outcome<'a, Value> {
+        self.check_may_ask()?;
         self.write_back()?;
         if !self.variables.had_effects.replace(true) {
             // A variable that is made from here on must not become an instance variable.
@@ -173,10 +211,15 @@ impl<'a> Vm<'a> {
         }
         let result = self.answer(question)?;
         self.check_still_current()?;
+        self.check_kept()?;
         Ok(result)
     }
 
     pub fn write_back(&self) -> Outcome<'a, ()> {
+        if self.is_program() {
+            return Ok(());
+        }
+        self.save_kept()?;
         for (name, object) in self.variables.globals.take() {
             self.answer(CallQuestion::SetGlobal { name, value: self.export(object)? })?;
         }

@@ -1,7 +1,7 @@
 //! The workers of one environment.
 
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
-use std::sync::{Arc, Once, Weak};
+use std::sync::{Arc, Weak};
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
@@ -34,7 +34,6 @@ pub struct Config {
 pub struct Pool {
     pub(super) config: Config,
     id: u64,
-    first_worker: Once,
     sessions: AtomicI64,
     /// The latest of each thread.
     open: Mutex<Map<ThreadId, Weak<Session>>>,
@@ -43,28 +42,18 @@ pub struct Pool {
 impl Pool {
     pub fn new(config: Config) -> Self {
         let id = POOLS.fetch_add(1, Ordering::SeqCst);
-        Self { config, id, first_worker: Once::new(), sessions: AtomicI64::new(0), open: Mutex::default() }
+        Self { config, id, sessions: AtomicI64::new(0), open: Mutex::default() }
     }
 
     /// Takes an idle worker, or starts one.
     pub fn session(self: &Arc<Self>) -> Result<Arc<Session>, WorkerError> {
         let id = self.sessions.fetch_add(1, Ordering::SeqCst);
-        self.first_worker.call_once(|| ());
         let process = idle::take(self.id).map_or_else(|| self.start(), Ok)?;
         let session = Arc::new(Session::new(Arc::clone(self), process, id));
         let mut open = self.open.lock();
         open.retain(|_, session| session.strong_count() > 0);
         open.insert(thread::current().id(), Arc::downgrade(&session));
         Ok(session)
-    }
-
-    /// Starts the first worker ahead of its use. If it cannot start, that use will say so.
-    pub fn warm_up(&self) {
-        self.first_worker.call_once(|| {
-            if let Ok(process) = self.start() {
-                self.give_back(process);
-            }
-        });
     }
 
     /// For a request that keeps no state. In the middle of a compile it borrows that compile's worker.

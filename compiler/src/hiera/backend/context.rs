@@ -18,7 +18,7 @@ const TYPE_NAME: &str = "Puppet::LookupContext";
 /// It belongs to one location in one compile.
 #[derive(Clone)]
 pub struct LookupContext {
-    /// By this a Ruby worker finds the cache that it keeps on its own side.
+    /// By this Ruby code finds the cache that it keeps on its own side.
     id: i64,
     environment: Str,
     module: Option<Str>,
@@ -46,6 +46,10 @@ impl LookupContext {
         static NEXT_ID: AtomicI64 = AtomicI64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         Self { id, environment, module, cache: Arc::default(), files: Arc::default() }
+    }
+
+    pub fn id(&self) -> i64 {
+        self.id
     }
 
     /// Runs `$context.name(arguments)`.

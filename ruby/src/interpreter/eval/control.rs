@@ -1,10 +1,9 @@
-//! Conditions, loops, jumps and rescues.
+//! Conditions, loops and jumps.
 
 use std::ops::ControlFlow;
 
 use super::{Cause, Frame, Outcome, Vm, unsure};
-use crate::interpreter::class::Class;
-use crate::interpreter::tree::{Begin, Case, Node, Rescue, Target};
+use crate::interpreter::tree::{Callee, Case, Node, Target};
 use crate::interpreter::value::{Object, Val};
 
 impl<'a> Vm<'a> {
@@ -16,12 +15,25 @@ impl<'a> Vm<'a> {
             Node::Begin(begin) => self.begin(begin, frame),
             Node::Break(value) => Err(Cause::Break(self.eval(value, frame)?).into()),
             Node::Next(value) => Err(Cause::Next(self.eval(value, frame)?).into()),
-            Node::Return(depth, value) => Err(Cause::Return(frame.up(*depth), self.eval(value, frame)?).into()),
+            Node::Return(value) => {
+                let left = frame.outwards().find(|frame| frame.is_left_by_return).unwrap_or(frame);
+                Err(Cause::Return(left, self.eval(value, frame)?).into())
+            }
+            Node::Def(def) => self.def(def, frame),
+            Node::Alias(new, old) => match frame.nesting.and_then(|nesting| nesting.definee) {
+                Some(owner) => self.alias(owner, new, old).map(|_| Val::Nil),
+                None => Err(unsure("an alias outside a class")),
+            },
+            Node::Open(parts) => self.open(&parts.0, &parts.1, frame),
+            Node::ClassVariable(name) => {
+                let value = self.field(self.class_variable_holder(name, frame)?, name)?;
+                value.ok_or_else(|| unsure(format!("the variable `{name}`, which is not set")))
+            }
+            Node::Defined(operand) => self.defined(operand, frame).map(|answer| self.make(answer)),
             Node::Define(index, code) => {
                 self.definitions[*index].set(Some(code));
                 Ok(Val::Sym(&self.program.definitions[*index]))
             }
-            Node::NeedsRuby(reason) => Err(unsure(reason)),
             _ => Err(unsure("`*` outside a list")),
         }
     }
@@ -101,41 +113,30 @@ impl<'a> Vm<'a> {
         }
     }
 
-    fn begin(&self, begin: &'a Begin, frame: &'a Frame<'a>) -> Outcome<'a> {
-        let result = self.rescuing(begin, frame);
-        if !result.as_ref().is_err_and(|stop| matches!(stop.cause, Cause::Unsure(_) | Cause::Host(_))) {
-            self.eval(&begin.ensure, frame)?;
-        }
-        result
-    }
-
-    fn rescuing(&self, begin: &'a Begin, frame: &'a Frame<'a>) -> Outcome<'a> {
-        let stop = match self.eval(&begin.body, frame) {
-            Ok(value) => return begin.otherwise.as_ref().map_or(Ok(value), |otherwise| self.eval(otherwise, frame)),
-            Err(stop) => stop,
-        };
-        let exception = match &stop.cause {
-            Cause::Raised(exception) => exception,
-            Cause::Host(_) if !begin.rescues.is_empty() => return Err(unsure("`rescue` of an error from Puppet")),
-            _ => return Err(stop),
-        };
-        let Some(rescue) = self.rescue_of(exception.class, begin, frame)? else { return Err(stop) };
-        self.assign(&rescue.target, self.make(Object::Exception(exception.clone())), frame)?;
-        self.eval(&rescue.body, frame)
-    }
-
-    /// As in Ruby, a clause's classes are evaluated one by one, and only once something has been raised.
-    fn rescue_of(&self, raised: Class, begin: &'a Begin, frame: &'a Frame<'a>) -> Outcome<'a, Option<&'a Rescue>> {
-        for rescue in &begin.rescues {
-            for node in rescue.classes.chunks(1) {
-                for listed in self.eval_list(node, frame)? {
-                    let Val::Class(class) = listed else { return Err(unsure("`rescue` of what is not a class")) };
-                    if raised.is_a(class) {
-                        return Ok(Some(rescue));
-                    }
-                }
+    /// What the interpreter lacks, Ruby may have. So it seldom says that something is not defined.
+    fn defined(&self, operand: &'a Node, frame: &'a Frame<'a>) -> Outcome<'a, Option<&'static str>> {
+        let unknown = || unsure("`defined?` of something that is not known");
+        let is_method = match operand {
+            Node::Field(name) => return Ok(self.field(frame.this, name)?.map(|_| "instance-variable")),
+            Node::Constant(constant) if self.find_constant(constant, frame)?.is_some() => return Ok(Some("constant")),
+            Node::Constant(constant) => {
+                let is_own = frame.nesting.is_some_and(|it| it.program.file.constants.contains(&constant.name));
+                return if is_own || constant.written == "JRUBY_VERSION" { Ok(None) } else { Err(unknown()) };
             }
-        }
-        Ok(None)
+            Node::Call(call) if call.arguments.is_empty() => match &call.callee {
+                Callee::Yield => return Ok(frame.home().block.map(|_| "yield")),
+                Callee::Own(name) => {
+                    self.defined_method(frame.this, &name.text).or(self.root().own_method(&name.text)).is_some()
+                }
+                Callee::Method(Node::Constant(constant), name)
+                    if let Some(owner) = self.find_constant(constant, frame)? =>
+                {
+                    self.send(owner, "respond_to?", &[Val::Sym(&name.text)], frame)?.is_truthy()
+                }
+                _ => false,
+            },
+            _ => false,
+        };
+        if is_method { Ok(Some("method")) } else { Err(unknown()) }
     }
 }

@@ -7,10 +7,11 @@ use kukla_model::regex::Regex;
 use kukla_model::value::{REDACTED, RawText};
 use kukla_model::{Str, Value};
 
-use super::{Block, Frame, Outcome, Vm, unsure};
+use super::{Arguments, Block, Frame, Outcome, Vm, unsure};
 use crate::format::{self, Symbol};
 use crate::interpreter::class::Class;
-use crate::interpreter::value::{Match, Object, Range, Val};
+use crate::interpreter::module::ModuleKind;
+use crate::interpreter::value::{Api, Match, Object, Range, Val};
 use crate::undef;
 
 /// Up to here, every integer is a float too.
@@ -37,8 +38,29 @@ impl<'a> Vm<'a> {
                 text
             }
             Val::Object(Object::Range(range)) => self.range_text(range, Self::text)?,
+            Val::Object(Object::Resource(_) | Object::Api(Api::Environment)) => {
+                self.text(self.send(value, "to_s", &[], self.bare_frame())?)?
+            }
+            Val::Module(_) | Val::Object(Object::Instance(_)) => self.own_text(value)?,
             _ => self.inspect(value)?,
         })
+    }
+
+    /// Of a module or an instance that Ruby code has made.
+    fn own_text(&self, value: Val<'a>) -> Outcome<'a, Str> {
+        let text = match (self.defined_method(value, "to_s"), value) {
+            (Some(method), _) => Some(self.run_method(method, value, Arguments::plain(&[]))?),
+            // A function's class has a name, but no constant.
+            (None, Val::Module(module)) if !matches!(module.kind, ModuleKind::Builtin | ModuleKind::Function) => {
+                Some(module.name.borrow().clone()).filter(|name| !name.is_empty()).map(|name| self.make(name))
+            }
+            (None, _) => value.as_instance().and_then(|instance| self.own_message(instance)),
+        };
+        if let Some(Val::Str(text)) = text {
+            Ok(text.get())
+        } else {
+            Err(unsure(format!("the text of {}", value.class_name())))
+        }
     }
 
     pub fn inspect(&self, value: Val<'a>) -> Outcome<'a, Str> {
@@ -133,6 +155,18 @@ impl<'a> Vm<'a> {
             (Val::Object(Object::Address(_)), _) | (_, Val::Object(Object::Address(_))) => {
                 return Err(unsure("a comparison with an IPAddr"));
             }
+            (Val::Object(Object::Instance(instance)), _) => self.instance_equal(a, instance, b)?,
+            // A number leaves the comparison to the other.
+            (Val::Int(_) | Val::Float(_), Val::Object(Object::Instance(_))) => self.equal(b, a)?,
+            (Val::Object(Object::Api(Api::HashCode(a))), Val::Object(Object::Api(Api::HashCode(b)))) => a == b,
+            (Val::Object(Object::Api(_)), _) | (_, Val::Object(Object::Api(_))) if !a.is_nil() && !b.is_nil() => {
+                return Err(unsure("a comparison with an object of Puppet's"));
+            }
+            // Two of the names that are built in may be one module.
+            (Val::Module(module), _) | (_, Val::Module(module)) if module.kind == ModuleKind::Builtin => {
+                return Err(unsure("a comparison with one of Ruby's or Puppet's modules"));
+            }
+            (Val::Module(a), Val::Module(b)) => std::ptr::eq(a, b),
             (Val::Nil, Val::Nil) => true,
             (Val::Bool(a), Val::Bool(b)) => a == b,
             (Val::Sym(a), Val::Sym(b)) => a == b,
@@ -181,7 +215,13 @@ impl<'a> Vm<'a> {
                 let first_difference = orders.find(|order| !matches!(order, Ok(Some(Ordering::Equal))));
                 first_difference.unwrap_or(Ok(Some(a.len().cmp(&b.len()))))?
             }
-            (Val::Class(_) | Val::Object(_), _) => return Err(unsure(format!("the order of {}", a.class_name()))),
+            (Val::Object(Object::Instance(_)), _) => match self.call_own(a, "<=>", &[b], None)? {
+                Val::Nil => None,
+                order => Some(self.order(order, Val::Int(0))?),
+            },
+            (Val::Class(_) | Val::Module(_) | Val::Object(_), _) => {
+                return Err(unsure(format!("the order of {}", a.class_name())));
+            }
             _ => self.equal(a, b)?.then_some(Ordering::Equal),
         })
     }
@@ -194,7 +234,11 @@ impl<'a> Vm<'a> {
     /// `===`
     pub fn fits(&self, pattern: Val<'a>, value: Val<'a>, frame: &'a Frame<'a>) -> Outcome<'a, bool> {
         match pattern {
-            Val::Class(class) => self.is_a(value, class),
+            _ if let Some(method) = self.defined_method(pattern, "===") => {
+                Ok(self.run_method(method, pattern, Arguments::plain(&[value]))?.is_truthy())
+            }
+            Val::Class(_) | Val::Module(_) => self.is_kind_of(value, pattern),
+            _ if matches!(value, Val::Output) => Err(unsure("a pattern for what is not known")),
             Val::Regex(pattern) => {
                 frame.home().last_match.set(Val::Nil);
                 value.as_name().map_or(Ok(false), |text| Ok(self.search(&pattern.regex, text, 0, frame)?.is_some()))
@@ -224,6 +268,12 @@ impl<'a> Vm<'a> {
     pub fn is_a(&self, value: Val<'a>, class: Class) -> Outcome<'a, bool> {
         match (self.class_of(value), value) {
             (Some(own), _) => Ok(own.is_a(class)),
+            (None, Val::Object(Object::Instance(instance))) => Ok(match class {
+                Class::Comparable => instance.is_comparable(),
+                Class::Enumerable => !instance.class.members.is_empty(),
+                _ => instance.base().is_a(class),
+            }),
+            (None, Val::Object(Object::Api(_))) => Err(unsure(format!("the class of {}", value.class_name()))),
             (None, Val::Object(Object::Foreign(foreign)))
                 if foreign.as_huge_int().is_some() || foreign.as_rich::<RawText>().is_some() =>
             {

@@ -2,23 +2,29 @@
 
 mod assignment;
 mod call;
+mod constants;
 mod control;
 mod convert;
+mod objects;
+mod rescue;
 mod stop;
+mod world;
 
 use std::cell::{Cell, RefCell};
 
-pub use call::Block;
+pub use call::{Arguments, Block};
+use kukla_model::Str;
 use kukla_model::regex::Regex;
 use kukla_model::settings::Dialect;
-use kukla_model::{Str, Value};
-pub use stop::{Cause, Outcome, Stop, raise, unsure};
+pub use stop::{Cause, Outcome, Stop, exact, raise, unsure};
 
 use super::heap::{Arenas, Identities};
+use super::module::{Module, Nesting};
 use super::tree::{Code, Node, Pattern, Program, Slot};
 use super::value::{Entries, Object, Range, Val};
 use super::variables::Variables;
 use crate::Host;
+use world::World;
 
 /// How much work one rendering may do. A unit is a step, or about 16 bytes of memory.
 const WORK_LIMIT: usize = 10_000_000;
@@ -26,12 +32,13 @@ const WORK_LIMIT: usize = 10_000_000;
 /// How deep expressions, calls and data may nest while a template runs.
 const DEPTH_LIMIT: usize = 400;
 
-/// The state of one rendering.
+/// The state of one rendering, or one call of a function.
 pub struct Vm<'a> {
     pub program: &'a Program,
     pub arenas: &'a Arenas<'a>,
     pub identities: Identities<'a>,
     pub variables: Variables<'a>,
+    pub world: World<'a>,
     definitions: Vec<Cell<Option<&'a Code>>>,
     output: RefCell<String>,
     work: Cell<usize>,
@@ -39,6 +46,7 @@ pub struct Vm<'a> {
 }
 
 /// One run of a piece of code.
+#[derive(Default)]
 pub struct Frame<'a> {
     /// For a block, the frame that it was written in.
     parent: Option<&'a Frame<'a>>,
@@ -46,9 +54,30 @@ pub struct Frame<'a> {
     /// These two are used only in the frame of a method or the template, for all the blocks in it.
     pub last_match: Cell<Val<'a>>,
     pub block: Option<Val<'a>>,
+    /// These two are used only in files.
+    pub this: Val<'a>,
+    pub nesting: Option<&'a Nesting<'a>>,
+    /// In a method's own frame, its name and the module that has it.
+    pub running: Option<(&'a str, &'a Module<'a>)>,
+    is_left_by_return: bool,
+    /// Its variables outlast the call.
+    is_sealed: Cell<bool>,
 }
 
 impl<'a> Frame<'a> {
+    /// The start of a frame for a block that was written in this one.
+    fn inner(&'a self) -> Self {
+        Self { parent: Some(self), this: self.this, nesting: self.nesting, ..Self::default() }
+    }
+
+    fn outwards(&'a self) -> impl Iterator<Item = &'a Self> {
+        std::iter::successors(Some(self), |frame| frame.parent)
+    }
+
+    pub fn running(&'a self) -> Option<(&'a str, &'a Module<'a>)> {
+        self.outwards().find_map(|frame| frame.running)
+    }
+
     fn up(&'a self, depth: usize) -> &'a Self {
         (0..depth).fold(self, |frame, _| frame.parent.unwrap_or(frame))
     }
@@ -69,6 +98,7 @@ impl<'a> Vm<'a> {
             arenas,
             identities: Identities::default(),
             variables: Variables::new(host, program.instance_variables.len()),
+            world: World::default(),
             definitions: vec![Cell::new(None); program.definitions.len()],
             output: RefCell::default(),
             work: Cell::new(0),
@@ -78,15 +108,9 @@ impl<'a> Vm<'a> {
 
     pub fn run(&self) -> Outcome<'a, String> {
         let main = &self.program.main;
-        self.eval(&main.body, self.frame(main, None, None))?;
+        self.eval(&main.body, self.frame(main, Frame::default()))?;
         self.write_back()?;
         Ok(self.output.take())
-    }
-
-    /// Runs code whose last statement is a lambda, and calls that.
-    pub fn run_block(&self, argument: Val<'a>) -> Outcome<'a> {
-        let frame = self.frame(&self.program.main, None, None);
-        self.call_block(Block::Value(self.eval(&self.program.main.body, frame)?), &[argument], frame)
     }
 
     /// Puppet 3 has `:undef`, and runs on Ruby 2.3.
@@ -94,18 +118,28 @@ impl<'a> Vm<'a> {
         self.program.dialect == Dialect::Three
     }
 
-    /// Runs the definitions, and then one of the methods that they made.
-    pub fn run_method(&self, name: &str, arguments: &[Value]) -> Outcome<'a, Value> {
-        self.run()?;
-        let index = self.program.definitions.get_index_of(name).ok_or_else(|| unsure("an inherited method"))?;
-        let arguments: Vec<_> = arguments.iter().map(|argument| self.import(argument, false)).collect();
-        self.export(self.call_defined(index, false, &arguments, None)?)
+    pub fn is_catching(&self, tag: &str) -> bool {
+        self.world.catches.borrow().iter().any(|caught| matches!(caught, Val::Sym(name) if *name == tag))
     }
 
-    fn frame(&self, code: &Code, parent: Option<&'a Frame<'a>>, block: Option<Val<'a>>) -> &'a Frame<'a> {
-        self.spend(4 + code.locals);
-        let slots = self.arenas.slots.alloc_extend((0..code.locals).map(|_| Cell::default()));
-        self.arenas.frames.alloc(Frame { parent, slots, last_match: Cell::default(), block })
+    fn frame(&self, code: &Code, start: Frame<'a>) -> &'a Frame<'a> {
+        self.spend(4 + code.locals.len());
+        let slots = self.arenas.slots.alloc_extend(code.locals.iter().map(|_| Cell::default()));
+        self.arenas.frames.alloc(Frame { slots, ..start })
+    }
+
+    /// For a call that no code makes.
+    pub fn bare_frame(&self) -> &'a Frame<'a> {
+        self.arenas.frames.alloc(Frame::default())
+    }
+
+    pub fn work(&self) -> usize {
+        self.work.get()
+    }
+
+    /// Lets a program go on after a part of it has reached the limit.
+    pub fn forget_work(&self) {
+        self.work.set(0);
     }
 
     /// Counts work that has been done. The next step checks the limit.
@@ -155,7 +189,8 @@ impl<'a> Vm<'a> {
             Node::IsMethodDefined(index) => Val::Bool(self.definitions[*index].get().is_some()),
             Node::Global(name) => self.global(name)?,
             Node::LastMatch => frame.home().last_match.get(),
-            Node::ClosureScope => self.make(Object::ClosureScope),
+            Node::This => frame.this,
+            Node::Scope => self.make(Object::Scope(None)),
             Node::Closure(code) => self.make(Object::Closure(code, frame)),
             _ => return self.nested(|| self.compound(node, frame)),
         })
@@ -163,10 +198,10 @@ impl<'a> Vm<'a> {
 
     fn compound(&self, node: &'a Node, frame: &'a Frame<'a>) -> Outcome<'a> {
         match node {
-            Node::Call(call) => self.call(call, frame).map_err(|mut stop| {
-                stop.at.get_or_insert(call.at);
-                stop
-            }),
+            Node::Call(call) => self.call(call, frame).map_err(|stop| self.placed(stop, call.at, frame)),
+            Node::NeedsRuby(reason, at) => Err(self.placed(unsure(reason), *at, frame)),
+            Node::Constant(constant) => self.constant(constant, frame),
+            Node::Field(name) => Ok(self.field(frame.this, name)?.unwrap_or_default()),
             Node::Sequence(nodes) => nodes.iter().try_fold(Val::Nil, |_, node| self.eval(node, frame)),
             Node::If(branches, otherwise) => self.choose(branches, otherwise, frame),
             Node::Insert(value) => self.eval_text(value, frame).map(|text| self.write(&text)),
@@ -181,6 +216,14 @@ impl<'a> Vm<'a> {
             Node::InterpolatedRegex(source, flags) => self.eval_text(source, frame).and_then(|s| self.regex(&s, flags)),
             _ => self.control(node, frame),
         }
+    }
+
+    fn placed(&self, mut stop: Box<Stop<'a>>, at: u32, frame: &'a Frame<'a>) -> Box<Stop<'a>> {
+        match frame.nesting.filter(|nesting| !std::ptr::eq(nesting.program, self.program)) {
+            Some(nesting) => stop.inner = stop.inner.or(Some((nesting.program, at))),
+            None => stop.at = stop.at.or(Some(at)),
+        }
+        stop
     }
 
     fn write(&self, text: &str) -> Val<'a> {

@@ -3,11 +3,12 @@
 use kukla_model::Str;
 use kukla_model::regex::RegexError;
 
-use super::Frame;
+use super::{Frame, Vm};
 use crate::HostError;
 use crate::format::FormatError;
 use crate::interpreter::Fault;
 use crate::interpreter::class::Class;
+use crate::interpreter::tree::Program;
 use crate::interpreter::value::{Exception, Object, Val};
 
 pub type Outcome<'a, T = Val<'a>> = Result<T, Box<Stop<'a>>>;
@@ -16,6 +17,8 @@ pub struct Stop<'a> {
     pub cause: Cause<'a>,
     /// The offset in the script of the innermost call that it passed through.
     pub at: Option<u32>,
+    /// Likewise, if that was in a file that the script loaded.
+    pub inner: Option<(&'a Program, u32)>,
 }
 
 pub enum Cause<'a> {
@@ -28,6 +31,10 @@ pub enum Cause<'a> {
     /// An iterating method has no block, so its call gives an enumerator.
     NoBlock,
     Raised(Exception),
+    /// An instance of a class that Ruby code has defined.
+    RaisedOwn(Val<'a>),
+    /// With the tag, and the value.
+    Thrown(Val<'a>, Val<'a>),
     Host(HostError),
     Unsure(String),
 }
@@ -44,13 +51,33 @@ pub fn raise<'a>(class: Class, message: impl Into<Str>) -> Box<Stop<'a>> {
     Cause::Raised(Exception { class, message: message.into(), is_exact: false }).into()
 }
 
+/// An exception with the message that it has in Ruby.
+#[cold]
+pub fn exact<'a>(class: Class, message: Str) -> Box<Stop<'a>> {
+    Cause::Raised(Exception { class, message, is_exact: true }).into()
+}
+
 impl<'a> Stop<'a> {
     pub fn host(error: HostError) -> Box<Self> {
         Cause::Host(error).into()
     }
 
-    pub fn into_fault(self) -> Fault {
-        match self.cause {
+    /// The path and line of `inner`.
+    pub fn place(&self) -> Option<String> {
+        let (Program { file, .. }, at) = self.inner?;
+        Some(format!("{}:{}", file.path, 1 + file.line_ends.partition_point(|&end| end < at)))
+    }
+}
+
+impl<'a> Vm<'a> {
+    pub fn fault(&self, stop: Stop<'a>) -> Fault {
+        match stop.cause {
+            Cause::RaisedOwn(exception) => {
+                match self.send(exception, "message", &[], self.bare_frame()).and_then(|message| self.text(message)) {
+                    Ok(message) => Fault::Raised(message.into()),
+                    Err(_) => Fault::NeedsRuby("an exception whose message cannot be made".into()),
+                }
+            }
             Cause::Raised(exception) => Fault::Raised(exception.message.into()),
             Cause::Host(error) => Fault::Host(error),
             Cause::Unsure(reason) => Fault::NeedsRuby(reason),
@@ -61,7 +88,7 @@ impl<'a> Stop<'a> {
 
 impl<'a> From<Cause<'a>> for Box<Stop<'a>> {
     fn from(cause: Cause<'a>) -> Self {
-        Box::new(Stop { cause, at: None })
+        Box::new(Stop { cause, at: None, inner: None })
     }
 }
 

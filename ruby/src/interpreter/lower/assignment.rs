@@ -4,7 +4,7 @@ use kukla_model::Str;
 use ruby_prism::{ArgumentsNode, ConstantId, MatchWriteNode, Node as Syntax, NodeList, ParametersNode};
 
 use super::{Lowered, Lowerer, lower_as, name};
-use crate::interpreter::tree::{Begin, Node, Operator, Parameters, Role, Target};
+use crate::interpreter::tree::{Begin, Node, Operator, Parameters, Target};
 
 impl Lowerer<'_> {
     pub(super) fn assignment(&mut self, syntax: &Syntax<'_>) -> Lowered {
@@ -34,6 +34,11 @@ impl Lowerer<'_> {
             as_instance_variable_operator_write_node(n) => {
                 Some((self.instance(&n.name()), self.operator(&n.binary_operator())?, n.value()))
             },
+            as_call_or_write_node(n) => Some((self.attribute(n.receiver(), &n.read_name(), &n.write_name())?, Or, n.value())),
+            as_call_operator_write_node(n) => {
+                let target = self.attribute(n.receiver(), &n.read_name(), &n.write_name())?;
+                Some((target, self.operator(&n.binary_operator())?, n.value()))
+            },
             as_index_or_write_node(n) => Some((self.index(n.receiver(), n.arguments())?, Or, n.value())),
             as_index_and_write_node(n) => Some((self.index(n.receiver(), n.arguments())?, And, n.value())),
             as_index_operator_write_node(n) => {
@@ -43,7 +48,7 @@ impl Lowerer<'_> {
         Ok(None)
     }
 
-    fn operator(&self, id: &ConstantId<'_>) -> Lowered<Operator> {
+    pub(super) fn operator(&self, id: &ConstantId<'_>) -> Lowered<Operator> {
         self.method(&name(id)).map(Operator::Method)
     }
 
@@ -55,15 +60,24 @@ impl Lowerer<'_> {
     pub(super) fn global(&self, id: &ConstantId<'_>) -> Lowered<Str> {
         let name = name(id);
         let is_plain = name[1..].starts_with(|c: char| c.is_ascii_lowercase()) && !name.starts_with("$std");
-        if is_plain && self.role != Role::Function {
-            Ok(name)
-        } else {
-            Err(self.refuse(format!("the variable `{name}`")))
-        }
+        if is_plain || name == "$?" { Ok(name) } else { Err(self.refuse(format!("the variable `{name}`"))) }
     }
 
     fn instance(&mut self, id: &ConstantId<'_>) -> Target {
-        Target::InstanceVariable(self.instance_variable(id))
+        if self.is_file() { self.field(name(id)) } else { Target::InstanceVariable(self.instance_variable(id)) }
+    }
+
+    fn attribute(
+        &mut self,
+        receiver: Option<Syntax<'_>>,
+        reader: &ConstantId<'_>,
+        writer: &ConstantId<'_>,
+    ) -> Lowered<Target> {
+        Ok(Target::Attribute(Box::new((
+            self.optional(receiver)?,
+            self.method(&name(reader))?,
+            self.method(&name(writer))?,
+        ))))
     }
 
     fn index(&mut self, receiver: Option<Syntax<'_>>, arguments: Option<ArgumentsNode<'_>>) -> Lowered<Target> {
@@ -83,6 +97,7 @@ impl Lowerer<'_> {
             as_implicit_rest_node(_) => Target::Nowhere,
             as_required_parameter_node(n) => self.parameter(Some(n.name()).filter(|_| !n.is_repeated_parameter()))?,
             as_rest_parameter_node(n) => self.parameter(n.name())?,
+            as_keyword_rest_parameter_node(n) => self.parameter(n.name())?,
             as_block_parameter_node(n) => self.parameter(n.name())?,
         });
         Err(self.refuse_syntax(syntax))
@@ -117,9 +132,6 @@ impl Lowerer<'_> {
 
     pub(super) fn parameters(&mut self, list: Option<ParametersNode<'_>>) -> Lowered<Parameters> {
         let Some(list) = list else { return Ok(Parameters::default()) };
-        if let Some(rest) = list.keyword_rest() {
-            return Err(self.refuse_syntax(&rest));
-        }
         let mut parameters = self.positional(&list.requireds(), list.rest(), &list.posts())?;
         for optional in list.optionals().iter().filter_map(|optional| optional.as_optional_parameter_node()) {
             parameters.optional.push((self.local(&optional.name(), 0)?, self.node(&optional.value())?));
@@ -133,6 +145,7 @@ impl Lowerer<'_> {
                 };
             parameters.keywords.push((name(&id), self.local(&id, 0)?, default));
         }
+        parameters.other_keywords = list.keyword_rest().map(|rest| self.target(&rest)).transpose()?;
         parameters.block = list.block().map(|block| self.target(&block)).transpose()?;
         Ok(parameters)
     }

@@ -8,7 +8,9 @@ use super::{Lowered, Lowerer, name};
 use crate::interpreter::class::Class;
 use crate::interpreter::methods::{self, Method};
 use crate::interpreter::split::{APPEND_TEXT, OUTPUT};
-use crate::interpreter::tree::{Call, Callee, CodeKind, Node, Parameters, Role, Target};
+use crate::interpreter::tree::{Call, Callee, CodeKind, Name, Node, Parameters, Target};
+
+const AUTOLOADER: &str = "Puppet::Parser::Functions.autoloader";
 
 impl Lowerer<'_> {
     pub(super) fn call(&mut self, call: &CallNode<'_>) -> Lowered {
@@ -19,7 +21,7 @@ impl Lowerer<'_> {
         if output.is_some_and(|variable| variable.name().as_slice() == OUTPUT.as_bytes()) {
             return self.output(&method, call);
         }
-        let path = self.known_receiver(receiver.as_ref(), &method);
+        let path = receiver.as_ref().and_then(|receiver| self.written_receiver(receiver));
         if let Some(block) = call.block().and_then(|block| block.as_block_node())
             && (receiver.is_none() && (method == "lambda" || method == "proc")
                 || method == "new" && path.as_deref() == Some("Proc"))
@@ -27,18 +29,18 @@ impl Lowerer<'_> {
             let kind = if method == "lambda" { CodeKind::Lambda } else { CodeKind::Block };
             return self.closure(kind, &block.locals(), block.parameters(), block.body());
         }
-        if self.role == Role::Function && call.is_variable_call() && method == "closure_scope" {
-            return Ok(Node::ClosureScope);
+        if !self.is_file() && call.is_variable_call() && method == "scope" {
+            return Ok(Node::Scope);
         }
-        let mut arguments = Vec::new();
+        self.note_call(&method, call);
+        let is_own = receiver.as_ref().is_none_or(|receiver| receiver.as_self_node().is_some());
         let callee = match (path, receiver) {
-            (Some(path), _) if path == "scope" && method.starts_with("function_") => {
-                arguments.push(Node::String(method["function_".len()..].into()));
-                Callee::Function(self.function("scope.function_")?)
-            }
-            (Some(path), _) if methods::function(&format!("{path}.{method}")).is_some() || !is_value(&path) => {
+            (Some(path), _)
+                if methods::function(&format!("{path}.{method}")).is_some() || !self.is_value(&path, &method) =>
+            {
                 Callee::Function(self.function(&format!("{path}.{method}"))?)
             }
+            _ if is_own && self.is_file() => Callee::Own(Name::new(&method)),
             (_, Some(receiver)) => {
                 let receiver = self.node(&receiver)?;
                 self.at = at;
@@ -55,38 +57,43 @@ impl Lowerer<'_> {
             self.raw_digest_place = argument.map(|argument| extent(&argument.location()));
         }
         let has_keywords = call.arguments().is_some_and(|arguments| arguments.is_contains_keywords());
-        arguments.extend(self.arguments(call.arguments())?);
+        let arguments = self.arguments(call.arguments())?;
         let block = call.block().map(|block| self.block(&block)).transpose()?;
         self.check_library(&callee, &arguments)?;
-        Ok(Node::Call(Box::new(Call { callee, arguments, has_keywords, block, at })))
+        let is_assignment = call.is_attribute_write();
+        Ok(Node::Call(Box::new(Call { callee, arguments, has_keywords, is_assignment, block, at })))
     }
 
-    /// The receiver, where it is known from the source. In a legacy function `self` is the scope.
-    fn known_receiver(&self, receiver: Option<&Syntax<'_>>, method: &str) -> Option<Str> {
-        let is_legacy = self.role == Role::LegacyFunction;
-        let is_of_scope = || method.starts_with("function_") || methods::function(&format!("scope.{method}")).is_some();
-        match receiver {
-            None => (is_legacy && is_of_scope()).then(|| "scope".into()),
-            Some(receiver) if is_legacy && receiver.as_self_node().is_some() => Some("scope".into()),
-            Some(receiver) if is_legacy => {
-                let part = receiver.as_call_node().filter(|call| {
-                    call.receiver().is_none_or(|inner| inner.as_self_node().is_some()) && call.arguments().is_none()
-                });
-                match part.map(|call| name(&call.name())).as_deref() {
-                    Some(part @ ("catalog" | "resource")) => Some(format!("scope.{part}").into()),
-                    _ => written_receiver(receiver).filter(|path| !path.starts_with("scope")),
-                }
-            }
-            Some(receiver) => written_receiver(receiver),
-        }
+    /// A constant, or a part of Puppet's API that is no value here.
+    fn written_receiver(&self, receiver: &Syntax<'_>) -> Option<Str> {
+        let parts: &[&str] =
+            if self.is_file() { &[AUTOLOADER] } else { &[AUTOLOADER, "scope.to_hash", "tags", "all_tags"] };
+        let source = receiver.location();
+        let path = parts.iter().find(|path| path.as_bytes() == source.as_slice());
+        // `scope` may be a local variable.
+        let is_call = |syntax: &Syntax<'_>| syntax.as_local_variable_read_node().is_none();
+        let is_api = || receiver.as_call_node().is_some_and(|call| call.receiver().is_none_or(|inner| is_call(&inner)));
+        path.filter(|_| is_api()).map(|&path| path.into()).or_else(|| constant_path(receiver))
+    }
+
+    /// Whether a written receiver that has no function of this name may have such a method.
+    fn is_value(&self, path: &str, method: &str) -> bool {
+        self.is_file()
+            || Class::named(path).is_some()
+            || methods::constant(path).is_some()
+            || matches!(path, "scope.to_hash" | "tags" | "all_tags")
+            || methods::is_namespace(path) && matches!(method, "respond_to?" | "const_defined?" | "const_get")
     }
 
     pub(super) fn arguments(&mut self, arguments: Option<ArgumentsNode<'_>>) -> Lowered<Vec<Node>> {
         arguments.map_or(Ok(Vec::new()), |arguments| self.list(&arguments.arguments()))
     }
 
-    pub(super) fn method(&self, name: &str) -> Lowered<&'static Method> {
-        methods::method(name).ok_or_else(|| self.refuse(format!("the method `{name}`")))
+    /// Only in a file can it be one that Ruby code defines.
+    pub(super) fn method(&self, text: &str) -> Lowered<Name> {
+        let name = Name::new(text);
+        let may_exist = name.row.is_some() || self.is_file() || text.starts_with("function_");
+        if may_exist { Ok(name) } else { Err(self.refuse(format!("the method `{text}`"))) }
     }
 
     fn function(&self, path: &str) -> Lowered<&'static Method> {
@@ -140,7 +147,7 @@ impl Lowerer<'_> {
         Err(self.refuse(format!("the variable `{OUTPUT}`")))
     }
 
-    fn block(&mut self, block: &Syntax<'_>) -> Lowered {
+    pub(super) fn block(&mut self, block: &Syntax<'_>) -> Lowered {
         let Some(argument) = block.as_block_argument_node() else { return self.node(block) };
         let value = self.node(&argument.expression().ok_or_else(|| self.refuse_syntax(block))?)?;
         if let Node::Symbol(name) = &value {
@@ -158,7 +165,7 @@ impl Lowerer<'_> {
     ) -> Lowered {
         let code =
             self.code(kind, locals, |lowerer| Ok((lowerer.block_parameters(parameters)?, lowerer.optional(body)?)))?;
-        if !code.parameters.keywords.is_empty() {
+        if code.parameters.takes_keywords() {
             return Err(self.refuse("a block with keyword parameters"));
         }
         Ok(Node::Closure(Box::new(code)))
@@ -176,8 +183,7 @@ impl Lowerer<'_> {
         let name = name(&node.name());
         if node.receiver().is_some()
             || methods::function(&name).is_some()
-            || matches!(&*name, "scope" | "closure_scope" | "method_missing")
-            || self.role == Role::LegacyFunction && self.known_receiver(None, &name).is_some()
+            || matches!(&*name, "scope" | "method_missing")
         {
             return Err(self.refuse(format!("this definition of `{name}`")));
         }
@@ -204,34 +210,17 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn plain_call(&self, callee: Callee, arguments: Vec<Node>) -> Node {
-        Node::Call(Box::new(Call { callee, arguments, has_keywords: false, block: None, at: self.at }))
+        Node::Call(Box::new(Call {
+            callee,
+            arguments,
+            has_keywords: false,
+            is_assignment: false,
+            block: None,
+            at: self.at,
+        }))
     }
-}
-
-/// A constant, `scope`, or a part of the scope that is no value here.
-fn written_receiver(receiver: &Syntax<'_>) -> Option<Str> {
-    let source = receiver.location();
-    let path = [
-        "scope",
-        "scope.to_hash",
-        "scope.catalog",
-        "scope.resource",
-        "tags",
-        "all_tags",
-        "Puppet::Parser::Functions.autoloader",
-    ]
-    .into_iter()
-    .find(|path| path.as_bytes() == source.as_slice());
-    // `scope` may be a local variable.
-    let is_call = |syntax: &Syntax<'_>| syntax.as_local_variable_read_node().is_none();
-    let is_scope = || receiver.as_call_node().is_some_and(|call| call.receiver().is_none_or(|inner| is_call(&inner)));
-    path.filter(|_| is_scope()).map(Str::from).or_else(|| constant_path(receiver))
 }
 
 fn extent(location: &ruby_prism::Location<'_>) -> (u32, usize) {
     (location.start(), location.as_slice().len())
-}
-
-fn is_value(path: &str) -> bool {
-    Class::named(path).is_some() || matches!(path, "tags" | "all_tags")
 }

@@ -41,7 +41,10 @@ impl Lowerer<'_> {
             },
             as_break_node(node) => Node::Break(self.jump_value(node.arguments())?),
             as_next_node(node) => Node::Next(self.jump_value(node.arguments())?),
-            as_return_node(node) => Node::Return(self.return_depth()?, self.jump_value(node.arguments())?),
+            as_return_node(node) => {
+                self.check_return()?;
+                Node::Return(self.jump_value(node.arguments())?)
+            },
             as_begin_node(node) => self.begin(&node)?,
             as_rescue_modifier_node(node) => {
                 let (body, instead) = (self.node(&node.expression())?, self.node(&node.rescue_expression())?);
@@ -89,9 +92,10 @@ impl Lowerer<'_> {
         Ok(Box::new(if is_several { Node::Array(values) } else { values.pop().unwrap_or(Node::Nil) }))
     }
 
-    fn return_depth(&self) -> Lowered<usize> {
-        let depth = self.scopes.iter().rev().position(|(kind, _)| matches!(kind, CodeKind::Method | CodeKind::Lambda));
-        depth.ok_or_else(|| self.refuse("`return` outside a method"))
+    /// In a file, any block may become a method.
+    fn check_return(&self) -> Lowered<()> {
+        let is_in_method = self.scopes.iter().any(|(kind, _)| matches!(kind, CodeKind::Method | CodeKind::Lambda));
+        if is_in_method || self.is_file() { Ok(()) } else { Err(self.refuse("`return` outside a method")) }
     }
 
     fn begin(&mut self, node: &BeginNode<'_>) -> Lowered {
@@ -128,7 +132,12 @@ impl Lowerer<'_> {
             }
             Node::Local(_) => answer("local-variable"),
             Node::Class(_) => answer("constant"),
+            Node::Call(call) if matches!(call.callee, Callee::Function(_)) && call.arguments.is_empty() => {
+                answer(if operand.as_call_node().is_some() { "method" } else { "constant" })
+            }
             Node::String(_) => answer("expression"),
+            operand @ Node::Constant(_) => Node::Defined(Box::new(operand)),
+            operand if self.is_file() => Node::Defined(Box::new(operand)),
             _ => return Err(self.refuse("`defined?` of something other than a variable")),
         })
     }

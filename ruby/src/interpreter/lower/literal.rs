@@ -28,6 +28,7 @@ impl Lowerer<'_> {
             as_embedded_statements_node(node) => self.statements(node.statements())?,
             as_embedded_variable_node(node) => self.node(&node.variable())?,
             as_array_node(node) => Node::Array(self.list(&node.elements())?),
+            as_implicit_node(node) => self.node(&node.value())?,
             as_splat_node(node) => Node::Splat(Box::new(self.optional(node.expression())?)),
             as_hash_node(node) => self.hash(&node.elements())?,
             as_keyword_hash_node(node) => self.hash(&node.elements())?,
@@ -64,16 +65,20 @@ impl Lowerer<'_> {
             (_, Some(path)) if let Some(row) = methods::constant(&path) => {
                 Ok(self.plain_call(Callee::Function(row), Vec::new()))
             }
-            (_, Some(path)) => {
-                constant(&path, self.dialect).ok_or_else(|| self.refuse(format!("the constant `{path}`")))
-            }
+            (_, Some(path)) => match class(&path, self.dialect) {
+                Some(class) => Ok(Node::Class(class)),
+                None if self.is_file() || methods::is_namespace(&path) => {
+                    Ok(Node::Constant(Box::new(self.constant(syntax)?)))
+                }
+                None => Err(self.refuse(format!("the constant `{path}`"))),
+            },
             _ if let Some(read) = syntax.as_global_variable_read_node() => self.global(&read.name()).map(Node::Global),
             _ => Err(self.refuse_syntax(syntax)),
         }
     }
 
     /// A literal that runs across a tag's end would hold ERB's own code, which differs from ours.
-    fn text(&self, bytes: &[u8]) -> Lowered<Str> {
+    pub(super) fn text(&self, bytes: &[u8]) -> Lowered<Str> {
         let text = str::from_utf8(bytes).ok().filter(|text| !text.contains(OUTPUT));
         text.map(Str::from).ok_or_else(|| self.refuse("a string that is not UTF-8 or that spans tags"))
     }
@@ -131,9 +136,9 @@ pub(super) fn constant_path(syntax: &Syntax<'_>) -> Option<Str> {
     path.or_else(|| Some(name(&syntax.as_constant_read_node()?.name())))
 }
 
-fn constant(path: &str, dialect: Dialect) -> Option<Node> {
+fn class(path: &str, dialect: Dialect) -> Option<Class> {
     match path {
-        "Fixnum" | "Bignum" if dialect != Dialect::Three => Some(Node::Class(Class::Integer)),
-        _ => Class::named(path).map(Node::Class),
+        "Fixnum" | "Bignum" if dialect != Dialect::Three => Some(Class::Integer),
+        _ => Class::named(path),
     }
 }

@@ -4,8 +4,8 @@ use kukla_model::Str;
 use kukla_model::settings::Dialect;
 use ruby_prism::{BlockNode, CallNode, Node as Syntax, ParseResult};
 
-use super::function::check_file;
 use super::literal::{written_name, written_options};
+use super::script::check_file;
 use super::{Lowered, Lowerer, name, with_parsed};
 use crate::interpreter::manifest::{Body, Definition, DefinitionKind, Manifest};
 use crate::interpreter::tree::{CodeKind, Parameters, Role};
@@ -58,7 +58,7 @@ fn is_helper(statement: &Syntax<'_>) -> bool {
         || statement.as_constant_write_node().is_some()
         || statement.as_module_node().is_some()
         || statement.as_class_node().is_some()
-        || super::function::is_call_of(statement, &["require"])
+        || statement.as_call_node().is_some_and(|call| call.receiver().is_none() && name(&call.name()) == "require")
 }
 
 /// The name, the parameters and the parent.

@@ -3,20 +3,18 @@
 mod assignment;
 mod call;
 mod control;
-mod function;
-mod legacy;
 mod literal;
 mod manifest;
+mod script;
 
-pub use function::lower_function;
 use kukla_model::settings::Dialect;
 use kukla_model::{Set, Str};
-pub use legacy::lower_legacy_function;
 pub use manifest::lower_manifest;
 use ruby_prism::{ConstantId, ConstantList, Node as Syntax, NodeList, ParseResult, ProgramNode, StatementsNode};
+pub use script::lower_script;
 
 use super::split::{OUTPUT, Script};
-use super::tree::{Code, CodeKind, Node, Parameters, Program, Role, Slot};
+use super::tree::{Code, CodeKind, File, Node, Parameters, Program, Role, Slot};
 
 /// How deep a template's code may nest.
 const DEPTH_LIMIT: usize = 120;
@@ -47,6 +45,14 @@ struct Lowerer<'s> {
     bare_names: Vec<(usize, u32)>,
     /// The start and length of the arguments of the last call that takes a raw digest.
     raw_digest_place: Option<(u32, usize)>,
+    file: File,
+    /// Inside `def self.name` or `class << self`.
+    is_of_singleton: bool,
+    has_module_functions: bool,
+    /// Whether any method sets an instance variable.
+    sets_fields: bool,
+    /// The parameters of the method around the current place.
+    forwarded: Option<Vec<Str>>,
     depth: usize,
     at: u32,
 }
@@ -110,6 +116,11 @@ impl Lowerer<'_> {
             awaited: Vec::new(),
             bare_names: Vec::new(),
             raw_digest_place: None,
+            file: File::default(),
+            is_of_singleton: false,
+            has_module_functions: false,
+            sets_fields: false,
+            forwarded: None,
             depth: 0,
             at: 0,
         }
@@ -128,9 +139,17 @@ impl Lowerer<'_> {
         {
             return Err(Refusal { reason: format!("the method `{}`", self.definitions[index]), at });
         }
+        Ok(self.into_program(main))
+    }
+
+    fn into_program(self, main: Code) -> Program {
         let bare_names = self.bare_names.into_iter().filter(|(index, _)| !self.defined.contains(index)).collect();
-        let Self { dialect, role, instance_variables, definitions, .. } = self;
-        Ok(Program { dialect, role, main, bare_names, instance_variables, definitions })
+        let Self { dialect, role, instance_variables, definitions, file, .. } = self;
+        Program { dialect, role, main, bare_names, instance_variables, definitions, file }
+    }
+
+    fn is_file(&self) -> bool {
+        self.role == Role::Function
     }
 
     fn refuse(&self, reason: impl Into<String>) -> Refusal {
@@ -160,26 +179,32 @@ impl Lowerer<'_> {
             // Much of a function is there for errors or for other versions, and is never reached.
             Err(refusal) if self.role != Role::Template => {
                 self.scopes.truncate(scope_count);
-                Ok(Node::NeedsRuby(refusal.reason))
+                Ok(Node::NeedsRuby(refusal.reason, refusal.at))
             }
             lowered => lowered,
         }
     }
 
-    /// Each group of node kinds passes what it does not know on to the next: control, assignment, literal.
+    /// Each group of node kinds passes what it does not know on to the next: structure, control, assignment, literal.
     fn expression(&mut self, syntax: &Syntax<'_>) -> Lowered {
         lower_as!(syntax, {
             as_call_node(call) => self.call(&call)?,
             as_statements_node(statements) => self.statements(Some(statements))?,
             as_parentheses_node(inner) => self.optional(inner.body())?,
             as_local_variable_read_node(read) => Node::Local(self.slot(&name(&read.name()), read.depth())?),
-            as_instance_variable_read_node(read) => Node::InstanceVariable(self.instance_variable(&read.name())),
+            as_instance_variable_read_node(read) => match self.is_file() {
+                true => Node::Field(name(&read.name())),
+                false => Node::InstanceVariable(self.instance_variable(&read.name())),
+            },
             as_yield_node(call) => self.yield_to_block(&call)?,
-            as_def_node(definition) => self.definition(&definition)?,
             as_block_node(block) => self.closure(CodeKind::Block, &block.locals(), block.parameters(), block.body())?,
             as_lambda_node(code) => self.closure(CodeKind::Lambda, &code.locals(), code.parameters(), code.body())?,
         });
-        self.control(syntax)
+        match syntax.as_def_node() {
+            _ if self.is_file() => self.structure(syntax),
+            Some(definition) => self.definition(&definition),
+            None => self.control(syntax),
+        }
     }
 
     fn boxed(&mut self, syntax: &Syntax<'_>) -> Lowered<Box<Node>> {
@@ -207,8 +232,8 @@ impl Lowerer<'_> {
     ) -> Lowered<Code> {
         self.scopes.push((kind, locals.iter().map(|local| name(&local)).collect()));
         let (parameters, body) = inside(self)?;
-        self.scopes.pop();
-        Ok(Code { kind, locals: locals.len(), parameters, body })
+        let locals = self.scopes.pop().map(|(_, locals)| locals).unwrap_or_default();
+        Ok(Code { kind, locals, parameters, body })
     }
 
     fn slot(&self, name: &str, depth: u32) -> Lowered<Slot> {

@@ -7,19 +7,15 @@ use crate::interpreter::class::Class;
 use crate::interpreter::eval::{Outcome, raise};
 use crate::interpreter::value::{Object, Val};
 
-pub const FUNCTIONS: Rows = &[
-    ("IPAddr.new", 1, |c| {
-        let text = c.str(0)?;
-        match text.parse::<IpAddr>() {
-            // Ruby has its own rules for an IPv4 address inside an IPv6 one.
-            Ok(address) if address.is_ipv4() || !text.contains('.') => Ok(c.vm.make(Object::Address(address))),
-            _ if is_surely_no_address(&text) => Err(raise(Class::InvalidAddress, "invalid address")),
-            _ => Err(c.odd()),
-        }
-    }),
-    // Code that also runs on old Rubies asks for the exception classes.
-    ("IPAddr.const_defined?", 1, |c| c.sure(Class::named(&format!("IPAddr::{}", c.str(0)?))).and(c.give(true))),
-];
+pub const FUNCTIONS: Rows = &[("IPAddr.new", 1, |c| {
+    let text = c.str(0)?;
+    match text.parse::<IpAddr>() {
+        // Ruby has its own rules for an IPv4 address inside an IPv6 one.
+        Ok(address) if address.is_ipv4() || !text.contains('.') => Ok(c.vm.make(Object::Address(address))),
+        _ if is_surely_no_address(&text) => Err(raise(Class::InvalidAddress, "invalid address")),
+        _ => Err(c.odd()),
+    }
+})];
 
 pub const ADDRESS: Rows = &[
     ("ipv4?", 0, |c| c.give(address(c)?.is_ipv4())),

@@ -1,13 +1,13 @@
 //! The functions with no receiver and the constructors.
 
 use itertools::Itertools;
-use kukla_model::{Str, Value};
+use kukla_model::Value;
 
 use super::{ANY, Call, Rows, hash};
 use crate::format;
 use crate::interpreter::class::Class;
-use crate::interpreter::eval::{Block, Cause, Outcome, Stop, raise};
-use crate::interpreter::value::{Entries, Exception, Object, Val};
+use crate::interpreter::eval::{Block, Outcome, exact, raise};
+use crate::interpreter::value::{Entries, Val};
 
 pub const KERNEL: Rows = &[
     ("Array", 1, |c| match c.argument(0)? {
@@ -24,10 +24,6 @@ pub const KERNEL: Rows = &[
         other => c.give(c.sure(other.as_float())?),
     }),
     ("format sprintf Kernel.format Kernel.sprintf", ANY, |c| sprintf(c, &c.str(0)?, &c.arguments[1..])),
-    ("require", 1, |c| c.sure(super::LIBRARIES.contains(&c.str(0)?.as_str()).then_some(Val::Bool(false)))),
-    ("raise fail", 2, raise_own),
-    // Code that could throw needs Ruby, and so does an unknown variable where Puppet throws for one.
-    ("catch", 1, |c| c.sure(c.optional_block())?.on(c.argument(0)?)),
     ("loop", 0, |c| {
         let block = c.block()?;
         loop {
@@ -90,18 +86,4 @@ fn integer<'a>(c: &Call<'a, '_>) -> Outcome<'a> {
         [number] => super::number::whole(c, number, f64::trunc),
         _ => Err(c.odd()),
     }
-}
-
-pub fn exact<'a>(class: Class, message: Str) -> Box<Stop<'a>> {
-    Cause::Raised(Exception { class, message, is_exact: true }).into()
-}
-
-pub fn raise_own<'a>(c: &Call<'a, '_>) -> Outcome<'a> {
-    Err(match *c.arguments {
-        [Val::Str(message)] => exact(Class::RuntimeError, message.get()),
-        [Val::Class(class), Val::Str(message)] if class.is_a(Class::Exception) => exact(class, message.get()),
-        [Val::Class(class)] if class.is_a(Class::Exception) => exact(class, class.name().into()),
-        [Val::Object(Object::Exception(exception))] => Cause::Raised(exception.clone()).into(),
-        _ => c.odd(),
-    })
 }

@@ -9,6 +9,7 @@ mod call;
 mod digest;
 mod enumerable;
 mod files;
+mod function;
 mod hash;
 mod kernel;
 mod matching;
@@ -18,6 +19,8 @@ mod old;
 mod ordering;
 mod puppet;
 mod range;
+mod reflection;
+mod scope;
 mod serialize;
 mod slice;
 mod string;
@@ -26,14 +29,17 @@ use std::cell::Cell;
 use std::sync::LazyLock;
 
 use call::Call;
-use kukla_model::Map;
+pub use function::call_legacy;
+use kukla_model::{Map, Set, Value};
 pub use old::is_inherited;
 pub use puppet::resource_or_function;
+pub use scope::at;
 
 use super::class::Class;
 use super::eval::{Block, Cause, Frame, Outcome, Vm, raise, unsure};
+use super::module::ModuleKind;
 use super::tree::Role;
-use super::value::{Object, Val};
+use super::value::{Api, Object, Val};
 
 /// The libraries that a template may `require`.
 pub const LIBRARIES: [&str; 14] = [
@@ -86,6 +92,7 @@ pub struct Method {
     pub name: &'static str,
     bodies: [Option<(usize, Body)>; Kind::Other as usize + 1],
     differs_in_puppet_3: Option<old::Test>,
+    only_in: Option<Role>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -103,7 +110,24 @@ enum Kind {
     Match,
     Enumerator,
     Address,
-    ClosureScope,
+    Closure,
+    Class,
+    Namespace,
+    Module,
+    Instance,
+    Struct,
+    Exception,
+    FunctionClass,
+    Function,
+    Declaration,
+    Dispatcher,
+    Cache,
+    Context,
+    Scope,
+    Compiler,
+    Environment,
+    Catalog,
+    Source,
     Resource,
     Other,
 }
@@ -112,10 +136,30 @@ static METHODS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
     use Kind::*;
     let collections = &[Array, Hash, Range, Enumerator];
     let all = &[Nil, Bool, Integer, Float, Symbol, String, Array, Hash, Regexp, Range, Match, Enumerator, Other];
+    let defined = &[Module, FunctionClass, Instance, Struct, Exception, Function];
+    let all = &[&all[..], &defined[..], &[Closure, Class]].concat();
     index(&[
         (&[Nil], object::NIL),
-        (&[ClosureScope], puppet::CLOSURE_SCOPE),
-        (&[Resource], puppet::RESOURCE),
+        (&[FunctionClass], function::CLASS),
+        (&[Function], function::INSTANCE),
+        (&[Declaration], function::DECLARATION),
+        (&[Dispatcher], function::DISPATCHER),
+        (&[Cache], function::CACHE),
+        (&[Context], function::CONTEXT),
+        (&[Scope], scope::SCOPE),
+        (&[Scope, Compiler], scope::COMPILE),
+        (&[Compiler], scope::COMPILER),
+        (&[Environment], scope::ENVIRONMENT),
+        (&[Catalog], scope::CATALOG),
+        (&[Source], scope::SOURCE),
+        (&[Resource], scope::RESOURCE),
+        (&[Closure], reflection::CLOSURE),
+        (&[Class], reflection::CLASS),
+        (&[Struct], reflection::STRUCT),
+        (&[Exception], reflection::EXCEPTION),
+        (&[Module, FunctionClass], reflection::MODULE),
+        (defined, reflection::DEFINED),
+        (&[Module, FunctionClass, Namespace, Class], reflection::NAMESPACE),
         (&[Nil, Bool], object::LOGIC),
         (&[Integer], number::INTEGER),
         (&[Integer, Float], number::NUMERIC),
@@ -134,11 +178,12 @@ static METHODS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
         (&[Range], range::RANGE),
         (&[Enumerator], enumerable::ENUMERATOR),
         (&[Address], address::ADDRESS),
-        (&[Other], object::RARE),
+        (&[Other, Closure, Class], object::RARE),
         (collections, enumerable::ENUMERABLE),
         (collections, ordering::ENUMERABLE),
-        (&[Integer, Float, Symbol, String], ordering::COMPARABLE),
+        (&[Integer, Float, Symbol, String, Instance, Struct], ordering::COMPARABLE),
         (all, object::OBJECT),
+        (all, reflection::OBJECT),
         (all, serialize::OBJECT),
     ])
 });
@@ -147,7 +192,9 @@ static METHODS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
 static FUNCTIONS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
     let tables = [
         kernel::KERNEL,
-        puppet::SCOPE,
+        reflection::KERNEL,
+        function::FUNCTIONS,
+        scope::FUNCTIONS,
         puppet::TEMPLATE,
         puppet::BODY,
         puppet::HELPERS,
@@ -158,12 +205,18 @@ static FUNCTIONS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
         matching::FUNCTIONS,
         number::MATH,
     ];
-    index(&tables.map(|rows| (&[Kind::Nil][..], rows)))
+    let mut functions = index(&tables.map(|rows| (&[Kind::Nil][..], rows)));
+    for (rows, role) in [(puppet::TEMPLATE, Role::Template), (puppet::BODY, Role::Body)] {
+        for name in rows.iter().flat_map(|(names, ..)| names.split(' ')) {
+            functions.entry(name).and_modify(|function| function.only_in = Some(role));
+        }
+    }
+    functions
 });
 
 /// Constants that are no class or module. Each row makes the value anew.
 static CONSTANTS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
-    let tables = [number::CONSTANTS];
+    let tables = [number::CONSTANTS, function::CONSTANTS];
     index(&tables.map(|rows| (&[Kind::Nil][..], rows)))
 });
 
@@ -172,8 +225,12 @@ fn index(tables: &[(&[Kind], Rows)]) -> Map<&'static str, Method> {
     let mut methods = Map::default();
     for (kinds, rows) in tables {
         for (name, most, body) in rows.iter().flat_map(|row| row.0.split(' ').map(|name| (name, row.1, row.2))) {
-            let method =
-                methods.entry(name).or_insert(Method { name, bodies: Default::default(), differs_in_puppet_3: None });
+            let method = methods.entry(name).or_insert(Method {
+                name,
+                bodies: [None; _],
+                differs_in_puppet_3: None,
+                only_in: None,
+            });
             kinds.iter().for_each(|&kind| _ = method.bodies[kind as usize].get_or_insert((most, body)));
         }
     }
@@ -189,7 +246,7 @@ pub fn method(name: &str) -> Option<&'static Method> {
     METHODS.get(name)
 }
 
-/// By a path such as `format`, `File.basename` or `scope.lookupvar`.
+/// By a path such as `format` or `File.basename`.
 pub fn function(path: &str) -> Option<&'static Method> {
     FUNCTIONS.get(path)
 }
@@ -199,12 +256,36 @@ pub fn constant(path: &str) -> Option<&'static Method> {
     CONSTANTS.get(path)
 }
 
+/// Whether this is a module that is built in, such as `File` or `Puppet::Util`. Each that has a row is one.
+pub fn is_namespace(path: &str) -> bool {
+    static NAMESPACES: LazyLock<Set<&str>> = LazyLock::new(|| {
+        let functions = FUNCTIONS.keys().filter(|path| path.starts_with(char::is_uppercase) && path.contains('.'));
+        let paths = functions.chain(CONSTANTS.keys()).copied().chain(Class::ALL.iter().map(|class| class.name()));
+        let prefixes = |path: &'static str| {
+            path.match_indices("::").chain(path.match_indices('.').take(1)).map(|(at, _)| &path[..at])
+        };
+        paths.flat_map(prefixes).collect()
+    });
+    NAMESPACES.contains(path)
+}
+
+pub fn is_builtin(path: &str) -> bool {
+    is_namespace(path) || constant(path).is_some() || Class::named(path).is_some()
+}
+
+/// Whether every object has a method of this name.
+pub fn is_of_object(name: &str) -> bool {
+    method(name).is_some_and(|method| method.bodies[Kind::Function as usize].is_some() && method.is_for(Val::Nil))
+}
+
 impl Method {
+    pub fn is_for(&self, receiver: Val<'_>) -> bool {
+        self.body(receiver).is_some()
+    }
+
     /// Whether code of this kind has the function.
     pub fn suits(&self, role: Role) -> bool {
-        (role != Role::Function || !self.is_among(puppet::SCOPE))
-            && (role == Role::Template || !self.is_among(puppet::TEMPLATE))
-            && (role == Role::Body || !self.is_among(puppet::BODY))
+        self.only_in.is_none_or(|only| only == role)
     }
 
     pub fn takes_raw_digest(&self) -> bool {
@@ -230,9 +311,36 @@ impl Method {
             Val::Object(Object::Match(_)) => Kind::Match,
             Val::Object(Object::Enumerator(..)) => Kind::Enumerator,
             Val::Object(Object::Address(_)) => Kind::Address,
-            Val::Object(Object::ClosureScope) => Kind::ClosureScope,
+            Val::Class(_) => Kind::Class,
+            Val::Module(module) => match module.kind {
+                ModuleKind::Builtin => Kind::Namespace,
+                ModuleKind::Function => Kind::FunctionClass,
+                _ => Kind::Module,
+            },
+            Val::Object(Object::Instance(instance)) => match instance.class.kind {
+                ModuleKind::Function => Kind::Function,
+                ModuleKind::Struct { .. } => Kind::Struct,
+                _ if instance.base() == Class::Object => Kind::Instance,
+                _ => Kind::Exception,
+            },
+            Val::Object(Object::Closure(..)) => Kind::Closure,
+            Val::Object(Object::Api(api)) => match api {
+                Api::Lambda(_) => Kind::Closure,
+                Api::Declaration => Kind::Declaration,
+                Api::Dispatcher => Kind::Dispatcher,
+                Api::Cache => Kind::Cache,
+                Api::Compiler => Kind::Compiler,
+                Api::Environment => Kind::Environment,
+                Api::Catalog => Kind::Catalog,
+                Api::Source(_) => Kind::Source,
+                Api::HashCode(_) | Api::ResourceType(_) | Api::FunctionBase => Kind::Other,
+            },
+            Val::Object(Object::Foreign(Value::Rich(rich))) if rich.type_name() == "Puppet::LookupContext" => {
+                Kind::Context
+            }
+            Val::Object(Object::Scope(_)) => Kind::Scope,
             Val::Object(Object::Resource(_)) => Kind::Resource,
-            Val::Object(_) | Val::Class(_) => Kind::Other,
+            Val::Object(_) => Kind::Other,
             Val::Output => return None,
         };
         self.bodies[kind as usize]
@@ -245,7 +353,7 @@ impl Method {
             _ if receiver.class() == Some(Class::Sensitive) => {
                 COMPLETE.contains(&self.name).then_some(self.name == "unwrap")
             }
-            Val::Object(_) | Val::Class(_) | Val::Output => None,
+            Val::Object(_) | Val::Class(_) | Val::Module(_) | Val::Output => None,
             _ if self.body(receiver).is_some() => Some(true),
             _ => COMPLETE.contains(&self.name).then_some(false),
         }

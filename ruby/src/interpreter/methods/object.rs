@@ -12,7 +12,7 @@ pub const OBJECT: Rows = &[
     ("!=", 1, |c| c.give(!c.vm.equal(c.this, c.argument(0)?)?)),
     ("===", 1, |c| c.give(c.vm.fits(c.this, c.argument(0)?, c.frame)?)),
     ("eql?", 1, |c| match c.this {
-        Val::Class(_) => c.like("=="),
+        Val::Class(_) | Val::Module(_) => c.like("=="),
         _ => c.give(c.vm.data(c.this)? == c.vm.data(c.argument(0)?)?),
     }),
     ("equal?", 1, |c| match c.argument(0)? {
@@ -27,9 +27,9 @@ pub const OBJECT: Rows = &[
     ("nil?", 0, |c| c.give(c.this.is_nil())),
     ("to_s", 0, |c| if let Val::Str(_) = c.this { Ok(c.this) } else { c.give(c.vm.text(c.this)?) }),
     ("inspect", 0, |c| c.give(c.vm.inspect(c.this)?)),
-    ("class", 0, |c| c.sure(c.vm.class_of(c.this).filter(|&class| class != Class::Module)).map(Val::Class)),
-    ("is_a? kind_of?", 1, |c| c.give(c.vm.is_a(c.this, class_argument(c)?)?)),
-    ("instance_of?", 1, |c| c.give(c.sure(c.vm.class_of(c.this))? == class_argument(c)?)),
+    ("class", 0, class),
+    ("is_a? kind_of?", 1, |c| c.give(c.vm.is_kind_of(c.this, c.argument(0)?)?)),
+    ("instance_of?", 1, |c| c.give(c.vm.equal(class(c)?, class_argument(c)?)?)),
     ("respond_to?", 1, |c| c.give(c.sure(super::method(&c.name(0)?).and_then(|method| method.exists_for(c.this)))?)),
     ("dup", 0, copy),
     ("clone", 0, |c| if c.this.marks().is_some_and(|marks| marks.is_frozen.get()) { Err(c.odd()) } else { copy(c) }),
@@ -71,8 +71,16 @@ pub const RARE: Rows = &[
     }),
 ];
 
-fn class_argument<'a>(c: &Call<'a, '_>) -> Outcome<'a, Class> {
-    if let Val::Class(class) = c.argument(0)? { Ok(class) } else { Err(c.odd()) }
+fn class<'a>(c: &Call<'a, '_>) -> Outcome<'a> {
+    match c.this.as_instance() {
+        Some(instance) if std::ptr::eq(instance.class, c.vm.root()) => Ok(Val::Class(Class::Object)),
+        Some(instance) => Ok(Val::Module(instance.class)),
+        None => c.sure(c.vm.class_of(c.this)).map(Val::Class),
+    }
+}
+
+fn class_argument<'a>(c: &Call<'a, '_>) -> Outcome<'a> {
+    c.sure(c.optional(0).filter(|class| matches!(class, Val::Class(_) | Val::Module(_))))
 }
 
 /// A block that is free to change the receiver.

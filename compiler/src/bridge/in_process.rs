@@ -1,0 +1,214 @@
+//! A function's calls in the interpreter, and what they keep from one to the next.
+//!
+//! A function's state is either here or in the worker, never in both. So one that has state and turns out to need a
+//! worker stays there, and if it has already kept something here, the compile starts again.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use kukla_model::{Map, Str, Value};
+use kukla_ruby::interpreter::{Failure, Returned, Script};
+use kukla_ruby::question::Question;
+use kukla_ruby::worker::Plugin;
+use kukla_ruby::{Host, HostError, Kept, Store};
+
+use super::interpreted::{Attempts, Stopped};
+use super::misses::Known;
+use super::results::Results;
+use super::{Code, Compile, CompileHost, scripts};
+use crate::error::Jump;
+use crate::hiera::LookupContext;
+use crate::{Error, Result, memo_table};
+
+memo_table!(FileData: Str => Value);
+
+/// What an environment knows of a function of either API.
+pub struct InProcess<T> {
+    pub loaded: Result<T, Failure>,
+    pub attempts: Attempts,
+    pub script: Arc<Script>,
+    results: Results,
+    has_state: AtomicBool,
+}
+
+/// What one compile keeps for all functions.
+#[derive(Default)]
+pub struct Memory {
+    stores: Map<Owner, Map<Value, Kept>>,
+    in_worker: Vec<usize>,
+    /// By the id of the lookup context.
+    pub misses: Map<i64, Option<Known>>,
+    /// The loaded files that define names, each with the function that it is for, and whether the worker knows it.
+    files: Vec<(Arc<Script>, Option<Str>, bool)>,
+}
+
+/// A function's address, and for a cache the id of its lookup context.
+type Owner = (usize, Option<i64>);
+
+pub struct FunctionHost<'h, 'a, C> {
+    inner: &'h mut CompileHost<'a, C>,
+    /// The function's address and its mark, once it is loaded.
+    function: Option<(usize, &'h AtomicBool)>,
+    context: Option<i64>,
+}
+
+impl<T> InProcess<T> {
+    pub fn load<C: Compile>(
+        host: &mut CompileHost<C>,
+        function: Plugin,
+        load: fn(Arc<Script>, &str, &mut dyn Host) -> Result<T, Failure>,
+    ) -> Result<Self> {
+        let (source, script) = scripts::read(host.compile.environment(), function.path)?;
+        let loaded =
+            load(Arc::clone(&script), function.name, &mut FunctionHost { inner: host, function: None, context: None });
+        Ok(Self {
+            loaded,
+            attempts: Attempts::new(source),
+            script,
+            results: Results::default(),
+            has_state: false.into(),
+        })
+    }
+
+    pub fn host<'h, 'a, C>(
+        &'h self,
+        inner: &'h mut CompileHost<'a, C>,
+        arguments: &[Value],
+    ) -> FunctionHost<'h, 'a, C> {
+        let context = arguments.last().and_then(Value::as_rich::<LookupContext>).map(LookupContext::id);
+        FunctionHost { inner, function: Some((self.address(), &self.has_state)), context }
+    }
+
+    /// `None` if a worker must make this call.
+    pub fn call<C: Compile>(
+        &self,
+        host: &mut CompileHost<C>,
+        name: &str,
+        arguments: &[Value],
+        run: impl FnOnce(&T, &mut dyn Host) -> Result<Returned, Failure>,
+    ) -> Result<Option<Returned>> {
+        let wants_worker = host.compile.ruby().guard.wants_worker;
+        let may_keep = host.lambda.is_none() && !wants_worker;
+        if may_keep && let Some(value) = self.results.get(arguments) {
+            host.compile.ruby().memory.note_file(&self.script, Some(name));
+            return Ok(Some(Returned { value: Some(value), changed: None, is_pure: true, work: 0 }));
+        }
+        match self.attempts.run(wants_worker, &self.loaded, |loaded| run(loaded, &mut self.host(host, arguments))) {
+            Ok(returned) => {
+                if may_keep {
+                    self.results.keep(arguments, &returned);
+                }
+                host.compile.ruby().memory.note_file(&self.script, Some(name));
+                Ok(Some(returned))
+            }
+            Err(Stopped::NeedsRuby(refusal)) => {
+                host.compile.went_to_ruby(Code::Function(name), &refusal.to_string());
+                if !wants_worker && self.has_state.load(Relaxed) {
+                    self.attempts.give_up_for(refusal);
+                }
+                host.compile.ruby().memory.move_to_worker(self.address())?;
+                Ok(None)
+            }
+            Err(Stopped::Failed(mut error, place)) if error.location.is_none() && error.jump.is_none() => {
+                error.message = format!("function `{name}`: {}", error.message);
+                Err(error.note(format!("raised at {}:{}", place.source.path, place.line())))
+            }
+            Err(Stopped::Failed(error, _)) => Err(error),
+        }
+    }
+
+    /// Whether a lookup context's cache may have this key.
+    pub fn may_have_cached(&self, memory: &Memory, context: i64, key: &Value) -> bool {
+        self.attempts.has_given_up()
+            || memory.in_worker.contains(&self.address())
+            || memory.stores.get(&(self.address(), Some(context))).is_some_and(|cache| cache.contains_key(key))
+    }
+
+    fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+}
+
+impl Memory {
+    fn move_to_worker(&mut self, function: usize) -> Result<()> {
+        if self.in_worker.contains(&function) {
+            return Ok(());
+        }
+        self.in_worker.push(function);
+        if self.stores.keys().any(|(owner, _)| *owner == function) {
+            return Err(Error::jump(Jump::Restart, "this code needs Ruby"));
+        }
+        Ok(())
+    }
+
+    fn note_file(&mut self, script: &Arc<Script>, function: Option<&str>) {
+        if script.defines_names() && !self.files.iter().any(|(known, ..)| Arc::ptr_eq(known, script)) {
+            self.files.push((Arc::clone(script), function.map(Str::from), false));
+        }
+    }
+
+    /// Code in the worker may rely on what another function has loaded.
+    pub fn untold_files(&mut self) -> Value {
+        let mut untold = Vec::new();
+        for (script, function, is_told) in &mut self.files {
+            if !std::mem::replace(is_told, true) {
+                untold.push(Value::array([Some(script.path().clone()), function.clone()]));
+            }
+        }
+        untold.into()
+    }
+}
+
+impl<C: Compile> FunctionHost<'_, '_, C> {
+    fn owner(&self, store: Store) -> Option<Owner> {
+        let (function, has_state) = self.function?;
+        if !has_state.load(Relaxed) {
+            has_state.store(true, Relaxed);
+        }
+        Some((function, if store == Store::Cache { Some(self.context?) } else { None }))
+    }
+}
+
+impl<C: Compile> Host for FunctionHost<'_, '_, C> {
+    fn variable(&mut self, name: &str) -> Option<Value> {
+        self.inner.variable(name)
+    }
+
+    fn template_variable(&mut self, name: &str) -> Option<Value> {
+        self.inner.template_variable(name)
+    }
+
+    fn answer(&mut self, question: Question) -> Result<Value, HostError> {
+        self.inner.answer(question)
+    }
+
+    fn exception_for(&self, error: &HostError) -> &'static str {
+        self.inner.exception_for(error)
+    }
+
+    fn find_script(&mut self, file: &str) -> Option<Arc<Script>> {
+        let script = scripts::find(self.inner.compile.environment(), file)?;
+        self.inner.compile.ruby().memory.note_file(&script, None);
+        Some(script)
+    }
+
+    fn kept(&mut self, store: Store, key: &Value) -> Kept {
+        if let (Store::Files, Some(path)) = (store, key.as_str()) {
+            return self.inner.compile.environment().memoized::<FileData>(path).map_or(Kept::Nothing, Kept::Value);
+        }
+        let Some(owner) = self.owner(store) else { return Kept::InWorker };
+        let memory = &self.inner.compile.ruby().memory;
+        if memory.in_worker.contains(&owner.0) {
+            return Kept::InWorker;
+        }
+        memory.stores.get(&owner).and_then(|store| store.get(key)).cloned().unwrap_or(Kept::Nothing)
+    }
+
+    fn keep(&mut self, store: Store, key: Value, value: Kept) {
+        if let (Store::Files, Some(path), Kept::Value(data)) = (store, key.as_str(), &value) {
+            _ = self.inner.compile.environment().memo::<FileData>(path, || Ok(data.clone()));
+        } else if let Some(owner) = self.owner(store) {
+            self.inner.compile.ruby().memory.stores.entry(owner).or_default().insert(key, value);
+        }
+    }
+}

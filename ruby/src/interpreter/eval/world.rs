@@ -1,0 +1,181 @@
+//! What the files that one call has loaded have defined, and the loading itself.
+//!
+//! In Ruby a file is loaded once, and what it makes lasts. Here each call loads it again. That is the same as long as
+//! loading has no effects and nothing changes what it made, so both are left to a worker.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::sync::Arc;
+
+use kukla_model::{Hash, Map, Value};
+
+use super::{Frame, Outcome, Vm, raise, unsure};
+use crate::interpreter::class::Class;
+use crate::interpreter::function::Description;
+use crate::interpreter::legacy::Legacy;
+use crate::interpreter::module::{Instance, Module, ModuleKind, Nesting, Visibility};
+use crate::interpreter::tree::{Program, Role};
+use crate::interpreter::value::{Object, Val};
+use crate::interpreter::{Script, kept, methods};
+
+#[derive(Default)]
+pub struct World<'a> {
+    root: OnceCell<&'a Module<'a>>,
+    loaded: RefCell<Vec<&'a str>>,
+    /// How many files are being loaded.
+    loading: Cell<usize>,
+    /// What those have left in constants and the like.
+    lasting: RefCell<Vec<Val<'a>>>,
+    /// No call of this code should be tried in process again.
+    pub is_final: Cell<bool>,
+    /// The tags of the `catch` blocks that are running.
+    pub catches: RefCell<Vec<Val<'a>>>,
+    /// The exception that is being handled.
+    pub rescued: Cell<Option<Val<'a>>>,
+    pub has_rescued: Cell<bool>,
+    pub legacy: RefCell<Vec<Legacy<'a>>>,
+    /// Present while a function's signatures are being read.
+    pub description: RefCell<Option<Description>>,
+    /// Present while a function that dispatches itself runs.
+    pub function: RefCell<Option<Arc<Description>>>,
+    pub kept: RefCell<Vec<kept::Entry<'a>>>,
+    /// Present during [`Function::searched_hashes`](crate::interpreter::Function::searched_hashes).
+    pub searched: RefCell<Option<Vec<Arc<Hash>>>>,
+    /// The instances that have been members of a set, by their hash code.
+    pub members: RefCell<Map<Value, Vec<Val<'a>>>>,
+}
+
+impl<'a> World<'a> {
+    pub fn legacy_function(&self, name: &str) -> Option<Legacy<'a>> {
+        self.legacy.borrow().iter().rev().find(|function| function.method.name == name).copied()
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.loading.get() > 0
+    }
+}
+
+impl<'a> Vm<'a> {
+    /// `Object`, as far as Ruby code has added to it.
+    pub fn root(&self) -> &'a Module<'a> {
+        self.world
+            .root
+            .get_or_init(|| self.module(Module { kind: ModuleKind::Class(Class::Object), ..Module::default() }))
+    }
+
+    pub fn module(&self, module: Module<'a>) -> &'a Module<'a> {
+        self.spend(16);
+        self.arenas.code().modules.alloc(module)
+    }
+
+    pub fn nesting(&self, nesting: Nesting<'a>) -> &'a Nesting<'a> {
+        self.spend(2);
+        self.arenas.code().nestings.alloc(nesting)
+    }
+
+    /// Whether the code has the interpreter for as long as it lives, and not for one call.
+    pub fn is_program(&self) -> bool {
+        self.program.role == Role::Program
+    }
+
+    /// `feature` is an absolute path, or a name under the modules' `lib` folders.
+    pub fn require(&self, feature: &str) -> Outcome<'a> {
+        let name = feature.strip_suffix(".rb").unwrap_or(feature);
+        if methods::LIBRARIES.contains(&name) {
+            return Ok(Val::Bool(false));
+        }
+        let is_puppets = matches!(name.split('/').next(), Some("puppet" | "facter")) || name == "puppet_x";
+        match self.find_script(&format!("{name}.rb"))? {
+            Some(script) if self.world.loaded.borrow().contains(&script.path().as_str()) => {}
+            Some(script) => _ = self.load_script(script)?,
+            // What it defines needs Ruby when it is reached.
+            None if is_puppets => {}
+            None if self.with_host(|host| host.lacks_library(name)) => {
+                return Err(raise(Class::LoadError, format!("cannot load such file -- {feature}")));
+            }
+            None => return Err(unsure(format!("the library `{name}`"))),
+        }
+        Ok(Val::Bool(false))
+    }
+
+    pub fn find_script(&self, file: &str) -> Outcome<'a, Option<Arc<Script>>> {
+        if matches!(self.program.role, Role::Template | Role::Body) {
+            return Err(unsure(format!("the library `{file}`")));
+        }
+        Ok(self.with_host(|host| host.find_script(file)))
+    }
+
+    pub fn load_script(&self, script: Arc<Script>) -> Outcome<'a> {
+        self.nested(|| self.load(&self.arenas.code().scripts.alloc(script).0))
+    }
+
+    /// Gives the value of the file's last statement.
+    pub fn load(&self, program: &'a Program) -> Outcome<'a> {
+        let World { loaded, loading, lasting, .. } = &self.world;
+        if program.file.keeps_state && !self.is_program() {
+            return Err(unsure(format!("a module that keeps state, in {}", program.file.path)));
+        }
+        loaded.borrow_mut().push(&program.file.path);
+        let (root, was_impure) = (self.root(), self.variables.is_impure.replace(false));
+        let visibility = Cell::new(Visibility::Private);
+        let nesting = self.nesting(Nesting { program, module: root, outer: None, definee: Some(root), visibility });
+        let this = self.make(Object::Instance(Instance::new(root)));
+        let frame = self
+            .frame(&program.main, Frame { this, nesting: Some(nesting), is_left_by_return: true, ..Frame::default() });
+        loading.update(|count| count + 1);
+        let result = self.run_body(&program.main, frame);
+        loading.update(|count| count - 1);
+        if result.is_err() {
+            loaded.borrow_mut().retain(|path| *path != program.file.path);
+        }
+        let result = result?;
+        if self.variables.is_impure.replace(was_impure) && !self.is_program() {
+            return Err(unsure("a file whose loading depends on more than files"));
+        }
+        if !self.world.is_loading() {
+            for value in lasting.take() {
+                self.seal(value)?;
+            }
+        }
+        Ok(result)
+    }
+
+    /// Must come before a value is put where it would outlast the call.
+    pub fn will_last(&self, value: Val<'a>) -> Outcome<'a, ()> {
+        if self.is_program() {
+            return Ok(());
+        }
+        if !self.world.is_loading() {
+            return Err(self.lasting_change());
+        }
+        self.world.lasting.borrow_mut().push(value);
+        Ok(())
+    }
+
+    #[cold]
+    pub fn lasting_change(&self) -> Box<super::Stop<'a>> {
+        self.world.is_final.set(true);
+        unsure("a change to a value that is frozen or that outlasts the call")
+    }
+
+    /// Makes any change to a value, or to what it holds, need Ruby.
+    pub fn seal(&self, value: Val<'a>) -> Outcome<'a, ()> {
+        if let Some(marks) = value.marks() {
+            marks.is_frozen.set(true);
+        }
+        let parts: Vec<_> = match value {
+            Val::Array(list) => list.items.get().map(|items| items.borrow().clone()).unwrap_or_default(),
+            Val::Hash(table) => {
+                let entries = table.entries.get().map(|entries| entries.borrow().values().copied().collect::<Vec<_>>());
+                entries.into_iter().flatten().chain([table.default.get()]).chain(table.default_block.get()).collect()
+            }
+            Val::Object(Object::Instance(instance)) => instance.fields.values(),
+            Val::Object(Object::Closure(_, frame)) => {
+                let frames = std::iter::successors(Some(*frame), |frame| frame.parent);
+                let frames = frames.take_while(|frame| !frame.is_sealed.replace(true));
+                frames.flat_map(|frame| frame.slots.iter().map(Cell::get).chain([frame.this])).collect()
+            }
+            _ => return Ok(()),
+        };
+        parts.into_iter().try_for_each(|part| self.nested(|| self.seal(part)))
+    }
+}
