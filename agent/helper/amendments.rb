@@ -2,7 +2,8 @@
 
 module Kukla
   # Changes that Ruby code makes to resources that kukla manages natively, as datacat sets a file's content. Those
-  # made while a resource is read are passed on. Any other would be lost, so it is refused.
+  # made while a resource is read, or generates others in its turn, are passed on. Any other would be lost, so it is
+  # refused.
   module Amendments
     # What Puppet's own catalog carries for {Watched}.
     module Owner

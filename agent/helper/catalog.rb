@@ -40,12 +40,12 @@ module Kukla
       end
     end
 
-    # Resources that a type made, for kukla to add to its catalog.
+    # Resources that a type made, for kukla to add to its catalog. The type may look for them here later.
     def offer(resources)
       Array(resources).compact.map do |resource|
         next { 'Existing' => resource.ref } if @catalog.resource(resource.ref)
 
-        @found[resource.ref] = resource
+        @found[resource.ref] = add(resource)
         { 'New' => describe(resource, desired(resource).merge(resource.original_parameters, names(resource))) }
       end
     end

@@ -49,6 +49,7 @@ module Kukla
       end
 
       def enter_environment(modulepath)
+        Puppet[:default_file_terminus] = :file_server if modulepath.any?
         @environment = Puppet::Node::Environment.create(Puppet[:environment].to_sym, modulepath)
         environments = Puppet::Environments::Static.new(@environment)
         Puppet.push_context(current_environment: @environment, environments: environments, rich_data: true)

@@ -35,7 +35,8 @@ module Kukla
 
     def expand
       @catalog.prefetch(ral.provider.class)
-      @catalog.offer(ral.eval_generate)
+      generated, amendments = Amendments.during { ral.eval_generate }
+      [@catalog.offer(generated), amendments]
     end
 
     def read

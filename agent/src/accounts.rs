@@ -1,9 +1,12 @@
 //! Users and groups by name or number, as the system's name service knows them.
 
 use std::ffi::CString;
+use std::rc::Rc;
 
-use anyhow::{Context, Result};
-use kukla_system::command::Credentials;
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
+use kukla_system::command::{Command, Credentials};
+use nix::errno::Errno;
 use nix::unistd::{Gid, Group, Uid, User, getgrouplist};
 
 use crate::transaction::System;
@@ -14,8 +17,60 @@ pub fn user(name_or_number: &str) -> Option<User> {
 }
 
 pub fn group(name_or_number: &str) -> Option<Group> {
-    let by_number = name_or_number.parse().ok().map(|number| Group::from_gid(Gid::from_raw(number)));
-    by_number.unwrap_or_else(|| Group::from_name(name_or_number)).ok()?
+    let by_number = name_or_number.parse().ok().map(|number| group_numbered(Gid::from_raw(number)));
+    by_number.unwrap_or_else(|| group_named(name_or_number)).ok()?
+}
+
+pub fn group_named(name: &str) -> Result<Option<Group>> {
+    of_any_size(Group::from_name(name), name)
+}
+
+pub fn group_numbered(id: Gid) -> Result<Option<Group>> {
+    of_any_size(Group::from_gid(id), &id.to_string())
+}
+
+/// The lookup in process has room for 1 MiB, which a large group outgrows. So may one that is merely passed on the way.
+fn of_any_size(found: nix::Result<Option<Group>>, key: &str) -> Result<Option<Group>> {
+    const NOT_FOUND: i32 = 2;
+    if found.as_ref().err() != Some(&Errno::ERANGE) {
+        return Ok(found?);
+    }
+    let answer = Command::new(["getent", "--", "group", key]).output()?;
+    let group = answer.text().lines().find_map(parse_group);
+    ensure!(group.is_some() || answer.code == NOT_FOUND, "could not look up the group {key}: {}", answer.complaint());
+    Ok(group)
+}
+
+/// The users in `/etc/passwd`, whatever else the name service has.
+pub fn local_users(system: &System) -> Result<Rc<Vec<User>>> {
+    system.prefetched("", || Ok(local_table("/etc/passwd")?.lines().filter_map(parse_user).collect()))
+}
+
+pub fn local_groups(system: &System) -> Result<Rc<Vec<Group>>> {
+    system.prefetched("", || Ok(local_table("/etc/group")?.lines().filter_map(parse_group).collect()))
+}
+
+fn local_table(path: &str) -> Result<String> {
+    Ok(String::from_utf8_lossy(&std::fs::read(path).with_context(|| format!("could not read {path}"))?).into())
+}
+
+fn parse_user(line: &str) -> Option<User> {
+    let (name, _, uid, gid, gecos, home, shell) = line.split(':').collect_tuple()?;
+    Some(User {
+        name: name.into(),
+        passwd: CString::default(),
+        uid: Uid::from_raw(uid.parse().ok()?),
+        gid: Gid::from_raw(gid.parse().ok()?),
+        gecos: CString::new(gecos).ok()?,
+        dir: home.into(),
+        shell: shell.into(),
+    })
+}
+
+fn parse_group(line: &str) -> Option<Group> {
+    let (name, _, gid, members) = line.split(':').collect_tuple()?;
+    let mem = members.split(',').filter(|member| !member.is_empty()).map(String::from).collect();
+    Some(Group { name: name.into(), passwd: CString::default(), gid: Gid::from_raw(gid.parse().ok()?), mem })
 }
 
 pub fn existing_user(name_or_number: &str) -> Result<User> {

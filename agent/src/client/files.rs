@@ -41,14 +41,14 @@ impl FileServer for Client<'_> {
         Ok(Box::new(checked(self.get("file_content", url, &[], OCTETS)?)?))
     }
 
-    fn back_up(&self, server: Option<&str>, port: Option<u16>, sha256: &str, content: File) -> Result<()> {
+    fn back_up(&self, server: Option<&str>, port: Option<u16>, key: &str, content: File) -> Result<()> {
         let mut server = match server {
             Some(host) => Server { host: host.into(), port: self.settings.serverport },
             None => self.server()?.clone(),
         };
         server.port = port.unwrap_or(server.port);
         let request = |method| -> Result<RequestBuilder> {
-            Ok(self.request(method, &server, &format!("file_bucket_file/sha256/{sha256}"), &[])?.header(ACCEPT, OCTETS))
+            Ok(self.request(method, &server, &format!("file_bucket_file/{key}"), &[])?.header(ACCEPT, OCTETS))
         };
         if !self.http.send(request(Method::HEAD)?)?.status().is_success() {
             checked(self.http.send(request(Method::PUT)?.header(CONTENT_TYPE, OCTETS).body(content))?)?;

@@ -3,6 +3,7 @@
 mod entry;
 mod in_place;
 mod staged;
+mod stamp;
 
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
@@ -13,6 +14,7 @@ use rustix::io::Errno;
 
 pub use entry::Entry;
 pub use staged::Staged;
+pub use stamp::Stamp;
 
 /// The owner, group and mode that a file is to have. What is `None` stays as it is.
 #[derive(Clone, Copy, Debug, Default)]

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Seek};
+use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
@@ -15,6 +16,9 @@ use super::{Entry, Permissions, is_pinned};
 
 /// The extended attribute that holds a file's SELinux label.
 const LABEL: &str = "security.selinux";
+/// The file systems on which Puppet manages labels, by their magic numbers: ext2 to ext4, GFS2, XFS, JFS, Btrfs, tmpfs
+/// and ZFS. On others, such as NFS, CIFS and vfat, the mount gives every file its label.
+const LABELLED: [u32; 7] = [0xef53, 0x0116_1970, 0x5846_5342, 0x3153_464a, 0x9123_683e, 0x0102_1994, 0x2fc1_2fc1];
 const ACL: &[u8] = b"system.posix_acl_access";
 /// The kernel's limit on an attribute, and on the list of their names.
 const MAX_ATTRIBUTE_BYTES: usize = 64 << 10;
@@ -97,6 +101,7 @@ impl Staged {
             match fs::fsetxattr(&self.file, name, &value[..length], XattrFlags::empty()) {
                 // Some mounts give every file one fixed label.
                 Err(Errno::NOTSUP) => {}
+                Err(_) if name == LABEL.as_bytes() && !keeps_labels(old) => {}
                 other => other.context("could not copy an extended attribute")?,
             }
         }
@@ -116,8 +121,7 @@ impl Staged {
     }
 
     pub fn set_label(&self, label: &str) -> Result<()> {
-        fs::fsetxattr(&self.file, LABEL, label.as_bytes(), XattrFlags::empty())
-            .context("could not set the SELinux label")
+        labelled(fs::fsetxattr(&self.file, LABEL, label.as_bytes(), XattrFlags::empty()))
     }
 
     /// Like [`Self::commit`], but copies the content into a file that cannot be replaced, such as a mount point.
@@ -152,6 +156,18 @@ impl Staged {
     }
 }
 
+fn keeps_labels(file: impl AsFd) -> bool {
+    fs::fstatfs(file).is_ok_and(|system| LABELLED.contains(&(system.f_type as u32)))
+}
+
+/// Any file system refuses labels if it was mounted with `context=`. That fails no write.
+fn labelled(outcome: rustix::io::Result<()>) -> Result<()> {
+    match outcome {
+        Err(Errno::NOTSUP) => Ok(()),
+        other => other.context("could not set the SELinux label"),
+    }
+}
+
 /// Makes an ACL stand for the mode 0600. Setting a mode later opens it again, since that sets just these entries.
 fn close_acl(acl: &mut [u8]) {
     const OWNER: u8 = 0x01;
@@ -181,12 +197,13 @@ impl Entry {
     pub fn label(&self) -> Option<String> {
         let mut buffer = [0; 4096];
         let length = fs::lgetxattr(self.pinned_path(), LABEL, &mut buffer[..]).ok()?;
-        Some(std::str::from_utf8(buffer.get(..length)?).ok()?.trim_end_matches('\0').to_owned())
+        let label = std::str::from_utf8(buffer.get(..length)?).ok()?.trim_end_matches('\0');
+        let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        keeps_labels(fs::openat(&self.folder, &self.name, flags, Mode::empty()).ok()?).then(|| label.to_owned())
     }
 
     pub fn set_label(&self, label: &str) -> Result<()> {
-        fs::lsetxattr(self.pinned_path(), LABEL, label.as_bytes(), XattrFlags::empty())
-            .context("could not set the SELinux label")
+        labelled(fs::lsetxattr(self.pinned_path(), LABEL, label.as_bytes(), XattrFlags::empty()))
     }
 
     /// A path that goes through the open folder, for the calls that take no descriptor.

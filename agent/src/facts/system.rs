@@ -3,7 +3,7 @@
 use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
-use nix::unistd::{Group, User, getuid};
+use nix::unistd::{User, getuid};
 
 use super::machine::Machine;
 use super::tree::Tree;
@@ -38,7 +38,7 @@ fn identity(facts: &mut Tree) {
     if let Ok(Some(user)) = User::from_uid(getuid()) {
         facts.set("identity.user", user.name);
         facts.set("identity.gid", user.gid.as_raw());
-        facts.set("identity.group", Group::from_gid(user.gid).ok().flatten().map(|group| group.name));
+        facts.set("identity.group", crate::accounts::group_numbered(user.gid).ok().flatten().map(|group| group.name));
     }
 }
 

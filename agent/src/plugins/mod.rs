@@ -1,6 +1,5 @@
 //! The code that modules bring to a node: Ruby under `lib`, and external facts under `facts.d`.
 
-mod defaults;
 mod helper;
 mod provider;
 mod sync;

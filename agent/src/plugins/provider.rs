@@ -1,5 +1,6 @@
 //! Puts a resource that the Ruby helper manages into kukla's own graph.
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
@@ -36,8 +37,12 @@ impl Fallback for Plugins {
         logged(&self.helper, system, ("instances", type_name))
     }
 
-    fn default_provider(&self, type_name: &str, native: &[&str], system: &System) -> Option<Str> {
-        self.claimed_default(type_name, native, system)
+    fn libraries(&self) -> &[PathBuf] {
+        &self.helper.libraries
+    }
+
+    fn default_provider(&self, type_name: &str) -> Result<Option<Str>> {
+        self.helper.ask(("default_provider", type_name))
     }
 
     fn finish(&self, system: &System) -> Result<()> {
@@ -173,7 +178,9 @@ impl Provider for RubyResource {
     }
 
     fn expand(&mut self, _catalog: &Index, system: &System) -> Result<Vec<Child>> {
-        let offers: Vec<Offer> = if self.summary.expands { self.step("expand", system)? } else { Vec::new() };
+        let offers: Vec<Offer>;
+        (offers, self.amendments) =
+            if self.summary.expands { self.step("expand", system)? } else { Default::default() };
         let child = |offer| match offer {
             Offer::New(resource) => Child::New { resource, provider: None, after: None },
             Offer::Existing(reference) => Child::Existing(reference),

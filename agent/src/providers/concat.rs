@@ -5,9 +5,10 @@ use itertools::Itertools;
 use kukla_model::catalog::Resource;
 use kukla_model::report::Level;
 use kukla_model::{Hash, Map, Set, Str, Value, yaml};
-use kukla_ruby::format::{JsonLayout, YamlLayout, to_json, to_yaml};
+use kukla_ruby::format::{JsonLayout, YamlLayout, to_json, to_s, to_yaml};
 
 use super::attributes::{absolute, resource};
+use super::stand_in::{CONCAT, FileTags};
 use super::{Attributes, Inert, Type, file};
 use crate::transaction::{Child, Generated, Identity, Index, Provider, System, deferred};
 
@@ -17,7 +18,7 @@ pub static FILE: Type = Type {
     attributes: "ensure backup create_empty_file ensure_newline force format group mode order owner path replace \
                  selinux_ignore_defaults selrange selrole seltype seluser show_diff validate_cmd",
     providers: &[],
-    prepare: |attributes, _| Ok(Box::new(Concat::new(attributes)?)),
+    prepare: |attributes, system| Ok(Box::new(Concat::new(attributes, CONCAT.behaviour(system)?)?)),
     instances: None,
 };
 
@@ -26,7 +27,11 @@ pub static FRAGMENT: Type = Type {
     summary: "A part of a `concat_file`. From the concat module, whose `concat::fragment` declares it.",
     attributes: "content order source target",
     providers: &[],
-    prepare: |attributes, _| Ok(check_fragment(attributes).map(|()| Box::new(Inert))?),
+    prepare: |attributes, system| {
+        CONCAT.behaviour(system)?;
+        check_fragment(attributes)?;
+        Ok(Box::new(Inert))
+    },
     instances: None,
 };
 
@@ -74,18 +79,22 @@ fn check_fragment(attributes: Attributes) -> Result<()> {
     Ok(())
 }
 
-fn tag_address(attributes: Attributes) -> Option<Str> {
-    attributes.has("tag").then(|| format!("tag\0{}", attributes.list("tag").join("\0")).into())
+/// A list of one tag is not that tag.
+fn tag_address(tag: &Value) -> Str {
+    format!("tag\0{}", to_s(tag)).into()
 }
 
 impl Concat {
-    fn new(attributes: Attributes) -> Result<Self> {
+    fn new(attributes: Attributes, tags: FileTags) -> Result<Self> {
+        let tag = attributes.get("tag");
+        let each_tag = tag.and_then(Value::as_array).filter(|_| tags == FileTags::Each).unwrap_or_default();
+        let tags = tag.into_iter().chain(each_tag).map(tag_address);
         let path = absolute("path", attributes.name("path"))?;
         let ensure = if attributes.presence(&[])? == Some("absent") { "absent" } else { "file" };
         let parameters = attributes.copied(HANDED_ON).into_iter().chain([("ensure".into(), ensure.into())]);
         Ok(Self {
             file: resource("File", &path, parameters),
-            addresses: [path, attributes.0.title.clone()].into_iter().chain(tag_address(attributes)).collect(),
+            addresses: [path, attributes.0.title.clone()].into_iter().chain(tags).collect(),
             is_numeric: attributes.choice("order", &["alpha", "numeric"])? != Some("alpha"),
             format: attributes.choice("format", FORMATS)?.unwrap_or("plain"),
             ensure_newline: attributes.is_on("ensure_newline")?,
@@ -95,7 +104,7 @@ impl Concat {
     }
 
     fn fragments<'a>(&self, catalog: &'a Index, system: &System) -> Result<Vec<&'a Resource>> {
-        let all = system.kept("", || Ok(Fragments::of(catalog, system)))?;
+        let all = system.kept("", || Fragments::of(catalog, system))?;
         let titles: Set<&Str> = self.addresses.iter().filter_map(|address| all.0.get(address)).flatten().collect();
         let fragments = titles.into_iter().filter_map(|title| catalog.get(FRAGMENT.name, title));
         let number = |text: &Str| text.parse::<u128>().ok().filter(|_| self.is_numeric);
@@ -185,13 +194,14 @@ impl Concat {
 }
 
 impl Fragments {
-    fn of(catalog: &Index, system: &System) -> Self {
-        let files = catalog.of_type(FILE.name).filter_map(|file| Concat::new(Attributes::of(file)).ok());
+    fn of(catalog: &Index, system: &System) -> Result<Self> {
+        let tags = CONCAT.behaviour(system)?;
+        let files = catalog.of_type(FILE.name).filter_map(|file| Concat::new(Attributes::of(file), tags).ok());
         let known: Set<Str> = files.flat_map(|file| file.addresses).collect();
         let mut fragments = Map::<Str, Vec<Str>>::default();
         for fragment in catalog.of_type(FRAGMENT.name) {
-            let addresses =
-                Attributes::of(fragment).text("target").into_iter().chain(tag_address(Attributes::of(fragment)));
+            let attributes = Attributes::of(fragment);
+            let addresses = attributes.text("target").into_iter().chain(attributes.get("tag").map(tag_address));
             let addresses: Vec<Str> = addresses.filter(|address| known.contains(address)).collect();
             if addresses.is_empty() {
                 let message = format!("{}: its target is not in the catalog", fragment.reference());
@@ -201,7 +211,7 @@ impl Fragments {
                 .into_iter()
                 .for_each(|address| fragments.entry(address).or_default().push(fragment.title.clone()));
         }
-        Self(fragments)
+        Ok(Self(fragments))
     }
 }
 

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use kukla_model::Str;
 use kukla_model::regex::Regex;
 
+use super::stand_in::FILE_LINE;
 use super::{Attributes, Prepared, Type, presence};
 use crate::disk::{self, Permissions};
 use crate::transaction::{AutomaticEdge, Identity, Index, Property, Provider, Refusal, System};
@@ -34,7 +35,8 @@ struct FileLine {
     append: bool,
 }
 
-fn prepare(attributes: Attributes, _: &System) -> Prepared {
+fn prepare(attributes: Attributes, system: &System) -> Prepared {
+    FILE_LINE.behaviour(system)?;
     match attributes.text("encoding").filter(|name| !name.eq_ignore_ascii_case("utf-8")) {
         Some(name) => Err(Refusal::Unsupported(format!("the encoding `{name}` of `file_line` is not native"))),
         None => Ok(Box::new(FileLine::new(attributes)?)),

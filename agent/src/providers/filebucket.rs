@@ -50,11 +50,13 @@ impl Bucket {
     pub fn store(&self, entry: &Entry, system: &System) -> Result<()> {
         let options = &system.context.options;
         let mut file = entry.open()?;
-        let checksum = checksum::of_file(if let Self::Local(_) = self { options.digest() } else { "sha256" }, &file)?;
-        let (_, sum) = checksum::split(&checksum).context("a checksum has no type")?;
+        let checksum = checksum::of_file(options.digest(), &file)?;
+        let (kind, sum) = checksum::split(&checksum).context("a checksum has no type")?;
         file.rewind()?;
         match self {
-            Self::Remote { server, port } => system.context.files.back_up(server.as_deref(), *port, sum, file)?,
+            Self::Remote { server, port } => {
+                system.context.files.back_up(server.as_deref(), *port, &format!("{kind}/{sum}"), file)?;
+            }
             Self::Local(root) => {
                 let root = root.as_ref().map_or(options.clientbucketdir.as_path(), |root| Path::new(root.as_str()));
                 store_locally(&folder(root, sum)?, file, entry.path())?;

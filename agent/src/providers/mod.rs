@@ -3,6 +3,7 @@
 mod ansible_module;
 mod attributes;
 mod concat;
+mod defaults;
 mod exec;
 mod file;
 mod file_line;
@@ -10,13 +11,16 @@ mod filebucket;
 mod group;
 mod ini;
 mod k5login;
+mod libuser;
 mod notify;
 mod package;
 pub mod puppet3;
 mod records;
 mod resources;
 mod schedule;
+mod selboolean;
 mod service;
+mod stand_in;
 mod tidy;
 mod user;
 mod yumrepo;
@@ -49,6 +53,7 @@ pub static TYPES: &[&Type] = &[
     &records::known_host::TYPE,
     &records::mount::TYPE,
     &yumrepo::TYPE,
+    &selboolean::TYPE,
     &notify::TYPE,
     &notify::ANCHOR,
     &filebucket::TYPE,
@@ -86,8 +91,7 @@ pub fn prepare(resource: &Resource, catalog: &Catalog, system: &System) -> Prepa
         prepared => prepared,
     };
     let Some(native) = native(&resource.type_name, catalog) else { return fallback() };
-    let checked = native.check_names(resource).and_then(|()| native.check_default(resource, system));
-    match checked.and_then(|()| (native.prepare)(Attributes::of(resource), system)) {
+    match native.provider(resource, system) {
         Err(Refusal::Unsupported(ours)) => fallback().map_err(|refusal| match refusal {
             Refusal::Unsupported(theirs) => Refusal::Unsupported(format!("{ours}, and {theirs}")),
             invalid => invalid,
@@ -128,14 +132,16 @@ fn presence(exists: bool) -> &'static str {
 }
 
 impl Type {
-    fn check_default(&self, resource: &Resource, system: &System) -> Result<(), Refusal> {
-        if !self.providers.is_empty()
-            && let Some(name) = system.context.fallback.default_provider(self.name, self.providers, system)
-            && !Attributes::of(resource).has("provider")
-        {
-            return Err(Refusal::Unsupported(format!("a module's provider `{name}` claims to be the default")));
+    fn provider(&self, resource: &Resource, system: &System) -> Prepared {
+        self.check_names(resource)?;
+        if !self.providers.is_empty() && !Attributes::of(resource).has("provider") {
+            defaults::check_default(self, system)?;
         }
-        Ok(())
+        let provider = (self.prepare)(Attributes::of(resource), system)?;
+        if let Some(name) = provider.name() {
+            defaults::check_copies(self, &name, system)?;
+        }
+        Ok(provider)
     }
 
     fn check_names(&self, resource: &Resource) -> Result<(), Refusal> {

@@ -6,7 +6,7 @@ use kukla_model::value::REDACTED;
 use kukla_model::{Str, Value};
 use kukla_ruby::format::to_s;
 
-use super::{Attributes, Prepared, Type};
+use super::{Attributes, Prepared, Type, stand_in};
 use crate::transaction::{Property, Provider, Refreshes, System};
 
 pub static TYPE: Type = Type {
@@ -23,7 +23,7 @@ pub static ANCHOR: Type = Type {
     summary: "Does nothing but keep order and pass events on. From stdlib.",
     attributes: "",
     providers: &[],
-    prepare: |_, _| Ok(Box::new(Anchor)),
+    prepare: |_, system| Ok(Box::new(Anchor(stand_in::ANCHOR.behaviour(system)?))),
     instances: None,
 };
 
@@ -62,10 +62,10 @@ impl Provider for Notify {
     }
 }
 
-struct Anchor;
+struct Anchor(Refreshes);
 
 impl Provider for Anchor {
     fn refreshes(&self) -> Refreshes {
-        Refreshes::OnEvents
+        self.0
     }
 }

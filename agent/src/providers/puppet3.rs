@@ -54,10 +54,10 @@ fn restate_package(package: &mut Resource) {
 }
 
 fn restate_group(group: &mut Resource) {
+    // Its provider for Linux passed over the members.
+    group.parameters.shift_remove("members");
     let has = |name| Attributes::of(group).has(name);
-    if has("members") {
-        set_default(group, "auth_membership", true);
-    } else if !has("gid") && !has("attributes") {
+    if !has("gid") && !has("attributes") {
         // A group of which nothing is said is not made. An empty list asks for no state.
         set_default(group, "ensure", Vec::<Value>::new());
     }

@@ -1,12 +1,12 @@
 //! `resources`: removes the resources of a type that the catalog does not manage.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use kukla_model::catalog::{Resource, capitalize_segments};
 use kukla_model::{Str, Value};
 
 use super::{Attributes, Prepared, Type};
 use crate::accounts;
-use crate::transaction::{Generated, Index, Property, Provider, System};
+use crate::transaction::{Generated, Index, Provider, System};
 
 pub static TYPE: Type = Type {
     name: "Resources",
@@ -23,8 +23,6 @@ struct Purge {
     type_name: Str,
     spared_users: Option<SparedUsers>,
     inheritance: Vec<(Str, Value)>,
-    /// What Puppet would remove too.
-    unpurged: Vec<String>,
 }
 
 struct SparedUsers {
@@ -49,16 +47,10 @@ fn prepare(attributes: Attributes, _: &System) -> Prepared {
         return Err(anyhow!("`{}` has no `ensure`, so it cannot be purged", type_name.to_lowercase()).into());
     }
     let spared_users = spared_users.filter(|_| type_name == "User");
-    Ok(Box::new(Purge { type_name, spared_users, inheritance: attributes.inheritance(), unpurged: Vec::new() }))
+    Ok(Box::new(Purge { type_name, spared_users, inheritance: attributes.inheritance() }))
 }
 
 impl Provider for Purge {
-    fn read(&mut self, _: &System) -> Result<Vec<Property>> {
-        let names = self.unpurged.join(", ");
-        ensure!(names.is_empty(), "only the system's own packages can be purged, which leaves {names}");
-        Ok(Vec::new())
-    }
-
     fn generate(&mut self, catalog: &Index, system: &System) -> Result<Generated> {
         let mut resources = super::instances(&self.type_name, catalog, system)?;
         resources.retain(|found| catalog.find(&found.reference()).is_none());
@@ -73,11 +65,7 @@ impl Provider for Purge {
         for resource in &mut resources {
             resource.parameters.extend(self.inheritance.iter().cloned().chain([("ensure".into(), "absent".into())]));
         }
-        if self.type_name == "Package" {
-            self.unpurged = super::package::unmanaged_libraries(catalog, system)?;
-        }
-        // The failure over what is left must not hold up the rest.
-        Ok(Generated { resources, come_first: !self.unpurged.is_empty() })
+        Ok(Generated { resources, come_first: false })
     }
 }
 

@@ -1,4 +1,4 @@
-//! `user`, through the shadow tools.
+//! `user`, through the shadow tools or libuser's.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -13,7 +13,7 @@ use nix::unistd;
 
 use super::attributes::{account_id, not_an_option};
 use super::records::authorized_key;
-use super::{Attributes, Prepared, Type, group, presence, require_tool};
+use super::{Attributes, Prepared, Type, group, libuser, presence, require_tool};
 use crate::accounts;
 use crate::transaction::{AutomaticEdge, Generated, Index, Property, Provider, System};
 
@@ -53,18 +53,19 @@ struct User {
     allow_duplicate: bool,
     manage_home: bool,
     is_system: bool,
+    /// `forcelocal` is set, and can be honoured.
+    is_local: bool,
     /// The files to purge of unmanaged keys. They may start with `~/` or `%h/`.
     key_files: Vec<Str>,
     inheritance: Vec<(Str, Value)>,
 }
 
 fn prepare(attributes: Attributes, system: &System) -> Prepared {
-    group::refuse_libuser(attributes, system)?;
-    Ok(Box::new(User::new(attributes)?))
+    Ok(Box::new(User::new(attributes, system)?))
 }
 
 impl User {
-    fn new(attributes: Attributes) -> Result<Self> {
+    fn new(attributes: Attributes, system: &System) -> Result<Self> {
         let names = PROPERTIES.map(|(name, ..)| name);
         let mut desired: Map<_, _> =
             names.into_iter().filter_map(|name| Some((name, attributes.unless_false(name)?))).collect();
@@ -107,6 +108,7 @@ impl User {
             allow_duplicate: attributes.is_on("allowdupe")?,
             manage_home: attributes.is_on("managehome")?,
             is_system: attributes.is_on("system")?,
+            is_local: attributes.is_on("forcelocal")? && libuser::is_installed(system),
             key_files,
             inheritance: attributes.inheritance(),
         })
@@ -131,60 +133,95 @@ impl User {
         Property { satisfied, sensitive: name == "password", ..Property::new(name, current, desired) }
     }
 
-    fn create(&self) -> Result<()> {
+    fn create(&self, system: &System) -> Result<()> {
         self.desired.get("shell").map(|shell| check_shell(shell)).transpose()?;
-        let mut command = Command::new(["useradd"]);
+        let mut command = libuser::tool("useradd", self.is_local);
         if !self.desired.contains_key("gid") && accounts::group(&self.name).is_some() {
             command = command.args(["-g", &self.name]);
         }
         let set = PROPERTIES.iter().filter_map(|&(name, tool, flag)| Some((name, tool, flag, self.desired.get(name)?)));
-        let (at_once, afterwards): (Vec<_>, Vec<_>) = set.partition(|(_, tool, ..)| *tool == "usermod");
+        let (at_once, afterwards): (Vec<_>, Vec<_>) =
+            set.partition(|(name, tool, ..)| *tool == "usermod" && (!self.is_local || libuser_sets(name)));
         for (name, _, flag, value) in at_once.into_iter().filter(|(.., value)| !value.is_empty()) {
             command = command.args([flag, argument(name, value)]);
         }
-        let home = if self.manage_home { "-m" } else { "-M" };
-        command = command.args(self.allow_duplicate.then_some("-o")).args([home]).args(self.is_system.then_some("-r"));
+        // libuser makes a home unless it is told not to.
+        let home = if self.manage_home { (!self.is_local).then_some("-m") } else { Some("-M") };
+        command = command.args(self.duplicate_option(system)?).args(home).args(self.is_system.then_some("-r"));
         command.args([&self.name]).run()?;
-        afterwards.into_iter().try_for_each(|(name, .., value)| self.set(name, value))
+        afterwards.into_iter().try_for_each(|(name, .., value)| self.set(name, value, system))
     }
 
-    fn set(&self, name: &str, value: &str) -> Result<()> {
+    fn set(&self, name: &str, value: &str, system: &System) -> Result<()> {
         let (_, tool, flag) =
             PROPERTIES.iter().find(|(known, ..)| *known == name).context("there is no such property")?;
-        let mut command = Command::new([tool, flag]);
-        match name {
-            // The hash goes through standard input, where other users cannot see it.
-            "password" => command.input = Some(format!("{}:{value}\n", self.name).into()),
-            _ => {
-                let duplicate = (name == "uid" && self.allow_duplicate).then_some("-o");
-                command = command.args([argument(name, value)]).args(duplicate).args([&self.name]);
-            }
-        }
+        let command = libuser::tool(tool, self.is_local && libuser_sets(name)).args([flag]);
         if name == "shell" {
             check_shell(value)?;
         }
+        let command = match name {
+            // The hash goes through standard input, where other users cannot see it.
+            "password" => Command { input: Some(format!("{}:{value}\n", self.name).into()), ..command },
+            "gid" => command.args([&accounts::group_id(value, system)?.to_string(), self.name.as_str()]),
+            "uid" => command.args([value]).args(self.duplicate_option(system)?).args([&self.name]),
+            _ => command.args([argument(name, value), &self.name]),
+        };
         command.run().map(drop)
+    }
+
+    /// libuser's tools have no option to allow a duplicate, and make no check either.
+    fn duplicate_option(&self, system: &System) -> Result<Option<&'static str>> {
+        if let Some(id) = self.desired.get("uid").filter(|_| self.is_local && !self.allow_duplicate) {
+            let is_taken =
+                accounts::local_users(system)?.iter().any(|user| Some(user.uid.as_raw()) == accounts::as_id(id));
+            ensure!(!is_taken, "another user has the uid {id}; `allowdupe` would allow that");
+        }
+        Ok((self.allow_duplicate && !self.is_local).then_some("-o"))
+    }
+
+    fn current(&self, system: &System) -> Result<Option<unistd::User>> {
+        if self.is_local {
+            return Ok(accounts::local_users(system)?.iter().find(|user| user.name == self.name).cloned());
+        }
+        Ok(unistd::User::from_name(&self.name)?)
+    }
+
+    /// The groups that list the user as a member.
+    fn groups(&self, user: &unistd::User, system: &System) -> Result<Vec<String>> {
+        if self.is_local {
+            let all = accounts::local_groups(system)?;
+            return Ok(all.iter().filter(|group| group.mem.contains(&user.name)).map(|it| it.name.clone()).collect());
+        }
+        let mut names = Vec::new();
+        for id in unistd::getgrouplist(&std::ffi::CString::new(user.name.as_str())?, user.gid)? {
+            let group = system.prefetched(&id.to_string(), || accounts::group_numbered(id))?;
+            let group = group.as_ref().as_ref().filter(|group| group.gid != user.gid || group.mem.contains(&user.name));
+            names.extend(group.map(|group| group.name.clone()));
+        }
+        Ok(names)
     }
 }
 
 impl Provider for User {
     fn read(&mut self, system: &System) -> Result<Vec<Property>> {
-        let user = unistd::User::from_name(&self.name)?;
+        let user = self.current(system)?;
         let mut properties = vec![Property::new("ensure", presence(user.is_some()), self.ensure)];
         if let Some(user) = user {
             let mut current = current_values(&user, system)?;
+            current.insert("groups", self.groups(&user, system)?.iter().sorted().dedup().join(",").into());
             properties.extend(PROPERTIES.map(|(name, ..)| self.property(name, current.swap_remove(name))));
         }
         Ok(properties)
     }
 
-    fn write(&mut self, property: &Property, _: &System) -> Result<()> {
+    fn write(&mut self, property: &Property, system: &System) -> Result<()> {
         match (property.name.as_str(), property.desired.as_str().unwrap_or_default()) {
             ("ensure", "absent") => {
-                Command::new(["userdel"]).args(self.manage_home.then_some("-r")).args([&self.name]).run().map(drop)
+                let command = libuser::tool("userdel", self.is_local).args(self.manage_home.then_some("-r"));
+                command.args([&self.name]).run().map(drop)
             }
-            ("ensure", _) => self.create(),
-            (name, value) => self.set(name, value),
+            ("ensure", _) => self.create(system),
+            (name, value) => self.set(name, value, system),
         }
     }
 
@@ -248,16 +285,12 @@ struct Shadow(Map<Str, Vec<Str>>);
 
 fn current_values(user: &unistd::User, system: &System) -> Result<Map<&'static str, Str>> {
     let text = |path: &Path| Str::from(path.to_string_lossy());
-    let groups = unistd::getgrouplist(&std::ffi::CString::new(user.name.as_str())?, user.gid)?;
-    let groups = groups.into_iter().filter_map(|id| unistd::Group::from_gid(id).ok()?);
-    let names = groups.filter(|group| group.gid != user.gid || group.mem.contains(&user.name)).map(|group| group.name);
     let mut values = Map::from_iter([
         ("home", text(&user.dir)),
         ("uid", user.uid.to_string().into()),
         ("gid", user.gid.to_string().into()),
         ("comment", user.gecos.to_string_lossy().into()),
         ("shell", text(&user.shell)),
-        ("groups", names.sorted().dedup().join(",").into()),
     ]);
     let shadow = system.prefetched("", || {
         let table = std::fs::read_to_string("/etc/shadow").unwrap_or_default();
@@ -279,6 +312,10 @@ fn current_values(user: &unistd::User, system: &System) -> Result<Map<&'static s
         ]);
     }
     Ok(values)
+}
+
+fn libuser_sets(property: &str) -> bool {
+    !matches!(property, "groups" | "expiry" | "password")
 }
 
 fn argument<'a>(property: &str, value: &'a str) -> &'a str {

@@ -19,7 +19,7 @@ pub static TYPE: Type = Type {
                  keepalive retries http_caching timeout metadata_expire protect priority minrate throttle bandwidth \
                  cost proxy proxy_username proxy_password s3_enabled sslcacert sslverify sslclientcert sslclientkey \
                  metalink skip_if_unavailable assumeyes deltarpm_percentage deltarpm_metadata_percentage username \
-                 password countme",
+                 password countme target",
     providers: &["inifile"],
     prepare: |attributes, system| Ok(Box::new(Repository::new(attributes, system)?)),
     instances: Some(|_, system| Ok(files(system)?.names().map(|name| named("Yumrepo", name)).collect())),
@@ -37,16 +37,17 @@ struct Repository {
     name: Str,
     ensure: Option<&'static str>,
     desired: Map<&'static str, Str>,
+    target: Option<Str>,
 }
 
-/// The lines of every file that can hold a repository, and the folder for new ones.
+/// The lines of every file that can hold a repository, and their folders. New ones go into the last.
 struct Files {
     lines: Map<PathBuf, Vec<String>>,
-    folder: Option<PathBuf>,
+    folders: Vec<PathBuf>,
 }
 
 fn properties() -> impl Iterator<Item = &'static str> {
-    TYPE.attributes.split(' ').skip(1)
+    TYPE.attributes.split(' ').filter(|name| !matches!(*name, "ensure" | "target"))
 }
 
 /// The key in the file.
@@ -87,14 +88,29 @@ impl Repository {
         }
         let name = attributes.name("name");
         ensure!(!name.contains(['/', ']', '\n']), "`{name}` cannot name a repository");
-        Ok(Self { name, ensure: attributes.presence(&[])?.or((!desired.is_empty()).then_some("present")), desired })
+        let ensure = attributes.presence(&[])?.or((!desired.is_empty()).then_some("present"));
+        Ok(Self { name, ensure, desired, target: attributes.text("target") })
+    }
+
+    /// Where a new repository goes. A `target` outside the folders of repositories counts only by its file name.
+    fn path(&self, files: &Files) -> PathBuf {
+        let Some(usual) = files.folders.last() else { return MAIN_FILE.into() };
+        let Some(target) = &self.target else { return usual.join(format!("{}.repo", self.name)) };
+        let (folder, name) = target.rsplit_once('/').unwrap_or(("", target));
+        let folder = files.folders.iter().find(|known| *known == Path::new(folder)).unwrap_or(usual);
+        folder.join(format!("{}.repo", name.strip_suffix(".repo").unwrap_or(name)))
+    }
+
+    fn belongs_in(&self, path: &Path, files: &Files) -> bool {
+        self.target.is_none() || self.path(files) == path
     }
 }
 
 impl Provider for Repository {
     fn read(&mut self, system: &System) -> Result<Vec<Property>> {
         let files = files(system)?;
-        let found = files.find(&self.name).and_then(|(_, lines, section)| lines.get(section));
+        let found = files.find(&self.name).filter(|(path, ..)| self.belongs_in(path, &files));
+        let found = found.and_then(|(_, lines, section)| lines.get(section));
         let property = |name| {
             let current = found.and_then(|lines| value(lines, key(name)));
             let desired = self.desired.get(name).cloned();
@@ -114,32 +130,36 @@ impl Provider for Repository {
 
     fn flush(&mut self, system: &System) -> Result<()> {
         let files = files(system)?;
-        let (path, mut lines, section) = match files.find(&self.name) {
-            Some((path, lines, section)) => (path.clone(), lines.clone(), section),
-            None => {
-                let path =
-                    files.folder.as_ref().map_or(MAIN_FILE.into(), |folder| folder.join(format!("{}.repo", self.name)));
-                let mut lines = files.lines.get(&path).cloned().unwrap_or_default();
-                lines.push(format!("[{}]", self.name));
-                (path, lines.clone(), lines.len() - 1..lines.len())
-            }
-        };
-        let mut own: Vec<String> = lines.drain(section.clone()).collect();
+        let found = files.find(&self.name);
+        let heading = || vec![format!("[{}]", self.name)];
+        let mut own = found.as_ref().map_or_else(heading, |(_, lines, section)| lines[section.clone()].to_vec());
         for (name, value) in &self.desired {
             let place = setting(&own, key(name)).unwrap_or(own.len()..own.len());
             own.splice(place, (value != "absent").then(|| format!("{}={value}", key(name))));
         }
-        if self.ensure != Some("absent") {
-            lines.splice(section.start..section.start, own);
-        } else if !lines.iter().any(|line| heading(line).is_some()) && path != Path::new(MAIN_FILE) {
-            return Entry::at(&path)?.remove();
+        if self.ensure == Some("absent") {
+            own.clear();
+        } else if found.as_ref().is_none_or(|(path, ..)| !self.belongs_in(path, &files)) {
+            let path = self.path(&files);
+            let mut lines = files.lines.get(&path).cloned().unwrap_or_default();
+            lines.append(&mut own);
+            store(&path, &lines)?;
         }
-        disk::rewrite_file(&path, (lines.join("\n") + "\n").as_bytes(), Permissions::default())
+        let Some((path, lines, section)) = found else { return Ok(()) };
+        store(path, &[&lines[..section.start], &own, &lines[section.end..]].concat())
     }
 
     fn name(&self) -> Option<Str> {
         Some("inifile".into())
     }
+}
+
+/// A file that is left without a repository is removed.
+fn store(path: &Path, lines: &[String]) -> Result<()> {
+    if !lines.iter().any(|line| heading(line).is_some()) && path != Path::new(MAIN_FILE) {
+        return Entry::at(path)?.remove();
+    }
+    disk::rewrite_file(path, (lines.join("\n") + "\n").as_bytes(), Permissions::default())
 }
 
 fn files(system: &System) -> Result<Rc<Files>> {
@@ -157,7 +177,7 @@ fn files(system: &System) -> Result<Rc<Files>> {
         let others = paths.filter(|path| path.extension().is_some_and(|extension| extension == "repo")).map(read);
         Ok(Files {
             lines: [Ok(main)].into_iter().chain(others).collect::<Result<_>>()?,
-            folder: folders.last().map(|&folder| folder.into()),
+            folders: folders.iter().map(PathBuf::from).collect(),
         })
     })
 }

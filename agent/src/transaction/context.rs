@@ -92,8 +92,9 @@ pub trait FileServer {
 
     fn open(&self, url: &str) -> Result<Box<dyn Read>>;
 
-    /// Stores a file in a master's filebucket. `server` and `port` are those of the `filebucket` resource.
-    fn back_up(&self, server: Option<&str>, port: Option<u16>, sha256: &str, content: File) -> Result<()>;
+    /// Stores a file in a master's filebucket. `server` and `port` are those of the `filebucket` resource,
+    /// and `key` is like `sha256/9f86...`.
+    fn back_up(&self, server: Option<&str>, port: Option<u16>, key: &str, content: File) -> Result<()>;
 }
 
 #[derive(Clone, Debug)]
@@ -150,9 +151,14 @@ pub trait Fallback {
     /// What exists of a type, each with just the parameters that identify it. For purging and `kukla resource`.
     fn instances(&self, type_name: &str, catalog: &Catalog, system: &System) -> Result<Vec<Resource>>;
 
-    /// The provider from a module that Puppet would take for a native type, in place of the `native` ones.
-    fn default_provider(&self, _type_name: &str, _native: &[&str], _system: &System) -> Option<Str> {
-        None
+    /// The modules' `lib` folders, in the order in which Puppet searches them.
+    fn libraries(&self) -> &[PathBuf] {
+        &[]
+    }
+
+    /// The provider that Puppet takes for a resource of the type that names none.
+    fn default_provider(&self, _type_name: &str) -> Result<Option<Str>> {
+        Ok(None)
     }
 
     /// Called once after the last resource.

@@ -13,7 +13,7 @@ use super::{Property, Provider, Refreshes, Step, Transaction, Verdict};
 use crate::providers::Attributes;
 
 /// The properties to write. A wrong `ensure` is the only one, because writing it makes or removes the whole thing.
-pub(super) fn changes(properties: &[Property]) -> Vec<&Property> {
+fn changes(properties: &[Property]) -> Vec<&Property> {
     match properties.iter().find(|property| property.name == "ensure") {
         Some(ensure) if ensure.differs() => vec![ensure],
         Some(ensure) if ensure.current.as_str() == Some("absent") => Vec::new(),
@@ -32,18 +32,27 @@ impl Transaction<'_> {
         }
     }
 
-    fn amend_others(&mut self, node: Node) -> Result<()> {
+    pub(super) fn amend_others(&mut self, node: Node) -> Result<()> {
         let provider = self.members[self.vertices[node].id].provider.as_mut();
         for amendment in provider.map(|provider| provider.take_amendments()).unwrap_or_default() {
             let id = self.find(&amendment.reference)?;
             let (mut resource, value) = (self.index[id].clone(), amendment.value.revived());
-            if super::deferred::is_sensitive(&value) {
+            if super::deferred::is_sensitive(&value) || self.repeats_secret(&value) {
                 resource.sensitive_parameters.push(amendment.name.clone());
             }
             resource.parameters.insert(amendment.name, value.unwrapped().clone());
             self.redeclare(id, resource)?;
         }
         Ok(())
+    }
+
+    /// Ruby may have put the value together from other resources' secrets, as concat does.
+    fn repeats_secret(&self, value: &Value) -> bool {
+        let text = match value {
+            Value::Binary(bytes) => String::from_utf8_lossy(bytes).into_owned(),
+            other => to_s(other).as_str().to_owned(),
+        };
+        self.index.catalog.resources.iter().fold(text.clone(), |rest, resource| redacted(resource, rest)) != text
     }
 
     fn try_converge(&mut self, node: Node, status: &mut ResourceStatus) -> Result<()> {
@@ -53,7 +62,7 @@ impl Transaction<'_> {
             self.expect_change(node);
         }
         let (properties, is_written) = match self.provider_of(id)?.converge(step, system)? {
-            None => self.read_or_batch(node)?,
+            None => (self.provider_of(id)?.read(system)?, false),
             Some(verdict) => (self.accept(id, verdict, status), true),
         };
         self.publish_messages(id, None);

@@ -86,24 +86,6 @@ impl Graph {
         }
     }
 
-    /// The nodes that will directly follow the popped node `current` and do not depend on it or on each other.
-    pub fn neighbours(&self, current: Node) -> impl Iterator<Item = Node> {
-        let mut released = Map::<Node, usize>::default();
-        let mut first_unblocked = (Priority::MAX, Node::MAX);
-        let mut previous = current;
-        self.ready.iter().map_while(move |&key| {
-            for edge in self.edges(previous) {
-                let count = released.entry(edge.to).or_default();
-                *count += 1;
-                if *count == self.nodes[edge.to].waiting {
-                    first_unblocked = first_unblocked.min(self.key(edge.to));
-                }
-            }
-            previous = key.1;
-            (key < first_unblocked).then_some(key.1)
-        })
-    }
-
     /// A short cycle, if there is any cycle, without its first node repeated at the end.
     pub fn cycle(&self) -> Option<Vec<Node>> {
         let mut waiting: Vec<usize> = self.nodes.iter().map(|node| node.waiting).collect();
@@ -178,9 +160,8 @@ mod tests {
         #[test]
         fn nodes_come_in_manifest_order_as_far_as_edges_allow(edges in prop::collection::vec((0..SIZE, 0..SIZE), 0..14)) {
             let (mut graph, expected) = (graph(&edges), plain_order(&edges));
-            for (position, &node) in expected.iter().enumerate() {
+            for node in expected {
                 prop_assert_eq!(graph.pop(), Some(node));
-                prop_assert!(expected[position + 1..].starts_with(&graph.neighbours(node).collect::<Vec<_>>()));
                 graph.finish(node);
             }
             prop_assert!(graph.is_idle());

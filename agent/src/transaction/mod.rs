@@ -4,7 +4,6 @@
 //! compares one resource with the system and changes it.
 
 mod admit;
-mod batch;
 mod context;
 mod converge;
 pub mod deferred;
@@ -31,8 +30,8 @@ use kukla_model::{Map, Set, Str};
 pub use context::{Content, Context, Fallback, FileServer, Metadata, Observer, Options, Query, Resolver, Retry};
 pub use index::{Id, Index, is_container};
 pub use provider::{
-    Amendment, AutomaticEdge, Batch, Child, Generated, Identity, Property, Provider, Refreshes, Refusal, Relation,
-    Step, Verdict,
+    Amendment, AutomaticEdge, Child, Generated, Identity, Property, Provider, Refreshes, Refusal, Relation, Step,
+    Verdict,
 };
 pub use system::System;
 pub use terminal::Terminal;
@@ -123,8 +122,6 @@ struct Member {
     exit: Node,
     /// Its order with the resources that it generated, or with its maker.
     precedes: Vec<Id>,
-    /// The state that it had before a command that it shared with its neighbours.
-    batched: Option<Vec<Property>>,
     /// An earlier run applied it, and this one is a [`Retry`] of others.
     was_applied: bool,
     failed_to_generate: bool,

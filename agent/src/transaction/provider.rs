@@ -70,7 +70,7 @@ pub trait Provider {
         Ok(Vec::new())
     }
 
-    /// What the last `read` wants changed in other resources of the catalog, before their turn comes.
+    /// What the last `read` or `expand` wants changed in other resources of the catalog, before their turn comes.
     fn take_amendments(&mut self) -> Vec<Amendment> {
         Vec::new()
     }
@@ -82,11 +82,6 @@ pub trait Provider {
 
     fn refresh(&mut self, _system: &System) -> Result<()> {
         Ok(())
-    }
-
-    /// Work that can be done in one step with that of neighbouring resources, judging by the last `read`.
-    fn batch(&self) -> Option<Batch> {
-        None
     }
 
     /// The current value of every property, managed or not. For `audit` and `kukla resource`.
@@ -246,13 +241,4 @@ pub enum Refreshes {
     OnEvents,
     /// Also after a change of its own, as a mount is remounted.
     OnEventsAndOwnChanges,
-}
-
-/// A command that several resources can share. If it fails, each is written by itself.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Batch {
-    /// Resources whose commands are equal go together.
-    pub command: kukla_system::command::Command,
-    /// What this resource adds to the command.
-    pub argument: String,
 }

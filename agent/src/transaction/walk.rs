@@ -141,6 +141,7 @@ impl Transaction<'_> {
         let Some(provider) = &mut self.members[id].provider else { return Ok(()) };
         let children = provider.expand(&self.index, self.system)?;
         self.publish_messages(id, None);
+        self.amend_others(node)?;
         if children.is_empty() {
             return Ok(());
         }

@@ -73,8 +73,8 @@ static CORE: [Entry; 14] = [
         "package",
         "ensure package_settings flavor mark",
         "name provider command source instance status adminfile responsefile configfiles category platform root \
-         vendor description allowcdrom enable_only install_only install_options uninstall_options allow_virtual \
-         reinstall_on_refresh",
+         vendor description allowcdrom enable_only install_only environment install_options uninstall_options \
+         allow_virtual reinstall_on_refresh",
     )
     .keys("command name provider"),
     Entry::new("resources", "", "name purge unless_system_user unless_uid"),
@@ -133,10 +133,10 @@ static BUNDLED: [Entry; 14] = [
     ),
     Entry::new(
         "zfs",
-        "ensure aclinherit aclmode acltype atime canmount checksum compression copies dedup devices exec logbias \
-         mountpoint nbmand overlay primarycache quota readonly recordsize refquota refreservation relatime \
-         reservation secondarycache setuid shareiscsi sharenfs sharesmb snapdir sync version volsize vscan xattr \
-         zoned",
+        "ensure aclinherit aclmode acltype atime canmount checksum compression copies dedup defaultuserquota \
+         devices exec logbias mountpoint nbmand overlay primarycache quota readonly recordsize refquota \
+         refreservation relatime reservation secondarycache setuid shareiscsi sharenfs sharesmb snapdir sync \
+         version volsize vscan xattr zoned",
         "name provider",
     ),
     Entry::new(

@@ -22,7 +22,8 @@ fn files_come_from_the_master_and_old_ones_go_to_its_bucket() {
             file { "$home/tree": source => 'puppet:///modules/site/tree', recurse => true, ignore => '*.bak' }
             file { "$home/motd": source => ['puppet:///modules/site/none', 'puppet:///modules/site/motd'], backup => main }"#,
         );
-        pair.test(&[]).exits(2).says("Filebucketed");
+        pair.test(&["--digest_algorithm=md5"]).exits(2).says("Filebucketed");
+        assert_eq!(pair.site.read("var/bucket/1/4/9/6/0/3/e/6/149603e6c03516362a8da23f624db945/contents"), "old");
         pair.test(&[]).exits(0);
         assert_eq!([pair.node.read("tree/a b/50% #1?.txt"), pair.node.read("motd")], ["deep", "new"]);
         assert!(!pair.node.path("tree/skip.bak").exists() && !pair.node.path("var/clientbucket").exists());

@@ -5,10 +5,11 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Command;
 
 use super::apply;
-use crate::support::{Run, Site, isolated, require, require_root};
+use crate::support::{Run, Site, isolated, real_modules, require, require_root};
 
 const NOBODY: u32 = 65534;
 const WRITERS: [&str; 5] = [
@@ -20,19 +21,11 @@ const WRITERS: [&str; 5] = [
 ];
 
 /// A site whose file `etc/file` has the mode 0640, and whose manifests know the types of `WRITERS`.
-fn site() -> Site {
-    let site = Site::new(&[("etc/file", "# old\n")]);
-    for (name, attributes) in [
-        ("file_line", "name path line"),
-        ("ini_setting", "name path setting value"),
-        ("concat_file", "path"),
-        ("concat_fragment", "name target content"),
-    ] {
-        let parameters: String = attributes.split(' ').map(|name| format!("newparam(:{name})\n")).collect();
-        let text = format!("Puppet::Type.newtype(:{name}) do\n{parameters}end");
-        let text = text.replace("(:path)\nend", "(:path, namevar: true)\nend");
-        site.write(&format!("modules/types/lib/puppet/type/{name}.rb"), &text);
-    }
+fn site(modules: &Path) -> Site {
+    let site = Site::new(&[("etc/file", "# old\n"), ("modules/types/lib/puppet/.keep", "")]);
+    let folders = "stdlib/lib/puppet/type stdlib/lib/puppet/provider concat/lib/puppet/type inifile/lib/puppet/*";
+    let copy = format!("cp -RL {folders} {}", site.path("modules/types/lib/puppet").display());
+    Command::new("sh").args(["-c", &copy]).current_dir(modules).run().exits(0);
     fs::set_permissions(site.root(), fs::Permissions::from_mode(0o755)).unwrap();
     fs::set_permissions(site.path("etc/file"), fs::Permissions::from_mode(0o640)).unwrap();
     site
@@ -63,15 +56,16 @@ fn a_file_gets_no_acl_from_its_folder_and_keeps_its_own() {
     if !require_root() || !require("python3") {
         return;
     }
+    let Some(modules) = real_modules() else { return };
     for code in WRITERS {
-        let plain = site();
+        let plain = site(&modules);
         set_acl(&plain, "etc", "default", 4, 4);
         apply(&plain, code).run().exits(2);
         assert!(!can_read(&plain, "etc/file", NOBODY, NOBODY), "{code}");
         assert!(!can_read(&plain, "etc/file.old", NOBODY, NOBODY), "{code}");
 
         // Without this ACL the mode would let the group read.
-        let listed = site();
+        let listed = site(&modules);
         set_acl(&listed, "etc/file", "access", 0, 4);
         apply(&listed, code).run().exits(2);
         assert!(can_read(&listed, "etc/file", NOBODY, NOBODY), "{code}");
@@ -81,8 +75,9 @@ fn a_file_gets_no_acl_from_its_folder_and_keeps_its_own() {
 
 #[test]
 fn a_mount_point_is_written_in_place_unless_its_disk_is_full() {
+    let Some(modules) = real_modules() else { return };
     isolated(|| {
-        let site = site();
+        let site = site(&modules);
         site.write("small/.keep", "");
         mount(&site, "-t tmpfs -o size=8k tmpfs small");
         let old = "#\n".repeat(2047);
@@ -113,7 +108,8 @@ fn a_mount_point_is_written_in_place_unless_its_disk_is_full() {
 
 #[test]
 fn an_edit_reaches_every_hard_link_and_a_table_is_backed_up() {
-    let site = site();
+    let Some(modules) = real_modules() else { return };
+    let site = site(&modules);
     fs::set_permissions(site.path("etc"), fs::Permissions::from_mode(0o755)).unwrap();
     fs::hard_link(site.path("etc/file"), site.path("twin")).unwrap();
     apply(&site, WRITERS[3]).arg("--verbose").run().exits(2).says("Filebucketed");

@@ -2,8 +2,11 @@
 
 use kukla_model::Str;
 
+use crate::providers::stand_in::Inifile;
+
 #[derive(Clone, Debug)]
 pub struct Style {
+    pub release: Inifile,
     pub separator: Str,
     pub prefix: Str,
     pub suffix: Str,
@@ -51,9 +54,11 @@ impl Document {
         self.sections.iter().any(|section| section.name == name)
     }
 
-    pub fn get(&self, section: &str, key: &str) -> Option<&str> {
-        let section = self.sections.iter().rfind(|known| known.name == section)?;
-        section.lines.iter().rev().find_map(|line| self.style.value(line, key))
+    /// Of a key that is repeated, only the last value counts unless the module knows of several.
+    pub fn get(&self, section: &str, key: &str) -> Vec<&str> {
+        let lines = self.sections.iter().rfind(|known| known.name == section).into_iter().flat_map(|it| &it.lines);
+        let values = lines.filter_map(|line| self.style.value(line, key));
+        if self.style.release == Inifile::RepeatsKeys { values.collect() } else { values.last().into_iter().collect() }
     }
 
     pub fn add_section(&mut self, name: &str) {
@@ -65,18 +70,22 @@ impl Document {
     }
 
     /// A new setting goes below the same setting in a comment, or else before the blank lines that end its section.
-    pub fn set(&mut self, section: &str, key: &str, value: &str) {
+    pub fn set(&mut self, section: &str, key: &str, values: &[Str]) {
         self.add_section(section);
         let (style, has_others) = (&self.style, self.sections.len() > 1);
         let Some(Section { lines, .. }) = self.sections.iter_mut().rfind(|known| known.name == section) else { return };
-        let mut is_set = false;
-        for line in lines.iter_mut() {
-            if let Some(old) = style.value(line, key) {
-                line.replace_range(line.len() - old.len().., value);
-                is_set = true;
+        let blank = [Str::new()];
+        let values = if values.is_empty() && style.release != Inifile::RepeatsKeys { &blank } else { values };
+        if let Some(last) = lines.iter().rposition(|line| style.value(line, key).is_some()) {
+            let mut changed = Vec::new();
+            for (position, line) in lines.drain(..).enumerate() {
+                match style.value(&line, key).map(|old| &line[..line.len() - old.len()]) {
+                    None => changed.push(line),
+                    Some(_) if position < last && style.release == Inifile::RepeatsKeys => {}
+                    Some(start) => changed.extend(values.iter().map(|value| format!("{start}{value}"))),
+                }
             }
-        }
-        if is_set {
+            *lines = changed;
             return;
         }
         let indents =
@@ -86,16 +95,21 @@ impl Document {
             lines.iter().position(|line| uncommented(line).and_then(|line| style.value(line, key)).is_some());
         let above = commented.or_else(|| lines.iter().rposition(|line| !line.trim().is_empty()));
         let gap = (lines.is_empty() && has_others).then(String::new);
-        lines.insert(above.map_or(0, |above| above + 1), format!("{indent}{key}{}{value}", style.separator));
+        let place = above.map_or(0, |above| above + 1);
+        lines.splice(place..place, values.iter().map(|value| format!("{indent}{key}{}{value}", style.separator)));
         lines.extend(gap);
     }
 
-    /// A section that is left with nothing but its heading goes too.
     pub fn remove(&mut self, section: &str, key: &str) {
         let Some(Section { lines, .. }) = self.sections.iter_mut().rfind(|known| known.name == section) else { return };
         let before = lines.len();
         lines.retain(|line| self.style.value(line, key).is_none());
-        if lines.len() == 1 && before > 1 && !section.is_empty() {
+        let goes_too = match self.style.release {
+            Inifile::RemovesBareSections => lines.len() == 1,
+            Inifile::RemovesBlankSections => lines.iter().skip(1).all(String::is_empty),
+            Inifile::KeepsSections | Inifile::RepeatsKeys => false,
+        };
+        if goes_too && lines.len() < before && !section.is_empty() {
             lines.clear();
         }
     }
@@ -117,4 +131,36 @@ impl Style {
 
 fn uncommented(line: &str) -> Option<&str> {
     Some(line.trim_start().strip_prefix(['#', ';'])?.trim_start_matches(['#', ';']))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn document(release: Inifile, text: &str) -> Document {
+        let [separator, prefix, suffix, indent] = [" = ", "[", "]", " "].map(Str::from);
+        Document::new(text, Style { release, separator, prefix, suffix, indent, indent_width: None })
+    }
+
+    #[test]
+    fn the_release_decides_whether_an_emptied_section_stays() {
+        for (release, left) in [
+            (Inifile::RemovesBareSections, "[a]\n\n"),
+            (Inifile::RemovesBlankSections, ""),
+            (Inifile::KeepsSections, "[a]\n\n[b]\n"),
+        ] {
+            let mut file = document(release, "[a]\nx=1\n\n[b]\nx=1\n");
+            file.remove("a", "x");
+            file.remove("b", "x");
+            assert_eq!(file.text(), left);
+        }
+    }
+
+    #[test]
+    fn repeated_keys_are_gathered_where_the_last_one_was() {
+        let mut file = document(Inifile::RepeatsKeys, "[a]\nx = 1\ny=2\nx=3\n");
+        assert_eq!(file.get("a", "x"), ["1", "3"]);
+        file.set("a", "x", &["4".into(), "5".into()]);
+        assert_eq!(file.text(), "[a]\ny=2\nx=4\nx=5\n");
+    }
 }

@@ -7,10 +7,11 @@ use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
-use kukla_model::Str;
+use kukla_model::{Str, Value};
 
 pub use subsetting::TYPE as SUBSETTING;
 
+use super::stand_in::{INIFILE, Inifile};
 use super::{Attributes, Type, presence};
 use crate::disk::{self, Permissions};
 use crate::transaction::{AutomaticEdge, Index, Property, Provider, Refreshes, System};
@@ -22,7 +23,7 @@ pub static SETTING: Type = Type {
     attributes: "ensure force_new_section_creation indent_char indent_width key_val_separator path refreshonly \
                  section section_prefix section_suffix setting show_diff value",
     providers: &["ruby"],
-    prepare: |attributes, _| Ok(Box::new(Setting::new(attributes)?)),
+    prepare: |attributes, system| Ok(Box::new(Setting::new(attributes, INIFILE.behaviour(system)?)?)),
     instances: None,
 };
 
@@ -37,11 +38,12 @@ struct Place {
 }
 
 impl Place {
-    fn new(attributes: Attributes) -> Result<Self> {
+    fn new(attributes: Attributes, release: Inifile) -> Result<Self> {
         let text = |name, default: &str| attributes.text(name).unwrap_or_else(|| default.into());
         Ok(Self {
             path: attributes.absolute_path("path")?.context("`path` must be set")?,
             style: Style {
+                release,
                 separator: text("key_val_separator", " = "),
                 prefix: text("section_prefix", "["),
                 suffix: text("section_suffix", "]"),
@@ -66,16 +68,16 @@ impl Place {
         })
     }
 
-    fn value(&self, system: &System) -> Result<Option<Str>> {
+    fn values(&self, system: &System) -> Result<Vec<Str>> {
         let document = self.document(system)?;
-        Ok(self.key.as_ref().and_then(|key| document.get(&self.section, key)).map(Str::from))
+        Ok(self.key.iter().flat_map(|key| document.get(&self.section, key)).map(Str::from).collect())
     }
 
-    /// Sets the value, or with `None` removes the setting.
-    fn store(&self, value: Option<&str>, system: &System) -> Result<()> {
+    /// Sets the values, or with `None` removes the setting.
+    fn store(&self, values: Option<&[Str]>, system: &System) -> Result<()> {
         let mut document = Document::clone(&*self.document(system)?);
-        match (&self.key, value) {
-            (Some(key), Some(value)) => document.set(&self.section, key, value),
+        match (&self.key, values) {
+            (Some(key), Some(values)) => document.set(&self.section, key, values),
             (Some(key), None) => document.remove(&self.section, key),
             (None, Some(_)) => document.add_section(&self.section),
             (None, None) => return Ok(()),
@@ -84,8 +86,12 @@ impl Place {
     }
 
     /// INI files hold passwords, so values are logged only with `show_diff`.
-    fn properties(&self, exists: bool, is_wanted: bool, values: [Option<Str>; 2], system: &System) -> Vec<Property> {
-        let [current, desired] = values;
+    fn properties(&self, exists: bool, is_wanted: bool, values: [Option<&[Str]>; 2], system: &System) -> Vec<Property> {
+        let [current, desired] = values.map(|values| match values {
+            None => Value::Undef,
+            Some([only]) => only.clone().into(),
+            Some(several) => Value::array(several.iter().cloned()),
+        });
         let sensitive = !(self.shows_values && system.context.options.show_diff);
         let value = Property { sensitive, ..Property::new("value", current, desired) };
         vec![Property::new("ensure", presence(exists), presence(is_wanted)), value]
@@ -95,24 +101,26 @@ impl Place {
 struct Setting {
     place: Place,
     is_wanted: bool,
-    value: Option<Str>,
+    values: Option<Vec<Str>>,
     makes_section: bool,
     refresh_only: bool,
 }
 
 impl Setting {
-    fn new(attributes: Attributes) -> Result<Self> {
+    fn new(attributes: Attributes, release: Inifile) -> Result<Self> {
+        let limit = if release == Inifile::RepeatsKeys { usize::MAX } else { 1 };
+        let values = attributes.list("value").iter().take(limit).map(|value| value.trim().into()).collect();
         Ok(Self {
-            place: Place::new(attributes)?,
+            place: Place::new(attributes, release)?,
             is_wanted: attributes.presence(&[])? != Some("absent"),
-            value: attributes.text("value").map(|value| value.trim().into()),
+            values: attributes.has("value").then_some(values),
             makes_section: attributes.flag("force_new_section_creation")?.unwrap_or(true),
             refresh_only: attributes.is_on("refreshonly")?,
         })
     }
 
     fn store(&self, system: &System) -> Result<()> {
-        self.place.store(self.is_wanted.then(|| self.value.as_deref().unwrap_or_default()), system)
+        self.place.store(self.is_wanted.then(|| self.values.as_deref().unwrap_or_default()), system)
     }
 }
 
@@ -122,9 +130,9 @@ impl Provider for Setting {
         if self.refresh_only || (!has_section && !self.makes_section && self.place.key.is_some()) {
             return Ok(Vec::new());
         }
-        let current = self.place.value(system)?;
+        let current = Some(self.place.values(system)?).filter(|values| !values.is_empty());
         let exists = if self.place.key.is_some() { current.is_some() } else { has_section };
-        Ok(self.place.properties(exists, self.is_wanted, [current, self.value.clone()], system))
+        Ok(self.place.properties(exists, self.is_wanted, [current.as_deref(), self.values.as_deref()], system))
     }
 
     fn write(&mut self, _: &Property, system: &System) -> Result<()> {

@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use kukla_model::Str;
 
 use super::Place;
+use crate::providers::stand_in::{INIFILE, Inifile};
 use crate::providers::{Attributes, Type};
 use crate::transaction::{Property, Provider, System};
 
@@ -13,7 +14,7 @@ pub static TYPE: Type = Type {
     attributes: "ensure delete_if_empty insert_type insert_value key_val_separator path quote_char section setting \
                  show_diff subsetting subsetting_key_val_separator subsetting_separator use_exact_match value",
     providers: &["ruby"],
-    prepare: |attributes, _| Ok(Box::new(Subsetting::new(attributes)?)),
+    prepare: |attributes, system| Ok(Box::new(Subsetting::new(attributes, INIFILE.behaviour(system)?)?)),
     instances: None,
 };
 
@@ -31,9 +32,9 @@ struct Subsetting {
 }
 
 impl Subsetting {
-    fn new(attributes: Attributes) -> Result<Self> {
+    fn new(attributes: Attributes, release: Inifile) -> Result<Self> {
         Ok(Self {
-            place: Place::new(attributes)?,
+            place: Place::new(attributes, release)?,
             is_wanted: attributes.presence(&[])? != Some("absent"),
             key: attributes.text("subsetting").context("`subsetting` must be set")?,
             value: attributes.text("value"),
@@ -48,7 +49,7 @@ impl Subsetting {
 
     /// The items of the setting, and the quote around them.
     fn items(&self, system: &System) -> Result<(Vec<String>, &'static str)> {
-        let value = self.place.value(system)?.unwrap_or_default();
+        let value = self.place.values(system)?.into_iter().next().unwrap_or_default();
         let quoted =
             ["\"", "'"].into_iter().find_map(|quote| Some((value.strip_prefix(quote)?.strip_suffix(quote)?, quote)));
         let (inside, quote) = quoted.unwrap_or((&value, self.quote));
@@ -85,7 +86,8 @@ impl Provider for Subsetting {
         let (items, _) = self.items(system)?;
         let exists = items.iter().any(|item| self.is_named(item, &self.key));
         let current = items.iter().find_map(|item| self.value_in(item, &self.key)).map(Str::from);
-        Ok(self.place.properties(exists, self.is_wanted, [current, self.value.clone()], system))
+        let values = [&current, &self.value].map(|value| value.as_ref().map(std::slice::from_ref));
+        Ok(self.place.properties(exists, self.is_wanted, values, system))
     }
 
     /// A setting that is left empty is removed. The module does so too, whatever `delete_if_empty` says.
@@ -100,7 +102,7 @@ impl Provider for Subsetting {
             items.insert(self.insertion_point(&items), own);
         }
         let value = format!("{quote}{}{quote}", items.join(&self.item_separator));
-        self.place.store(Some(value.as_str()).filter(|value| !value.is_empty()), system)
+        self.place.store((!value.is_empty()).then_some(&[value.into()]), system)
     }
 
     fn name(&self) -> Option<Str> {

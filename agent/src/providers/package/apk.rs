@@ -7,7 +7,7 @@ use kukla_model::{Map, Str};
 use kukla_system::command::Command;
 
 use super::{Manager, Package, State, Wanted};
-use crate::transaction::System;
+use crate::transaction::{Refusal, System};
 
 pub struct Apk;
 
@@ -30,28 +30,34 @@ impl Manager for Apk {
     }
 
     /// The last line is `name-1.0-r0 < 1.1-r0`, with `=` if there is nothing newer.
-    fn latest(&self, package: &Package, _: &System) -> Result<Option<Str>> {
+    fn upgrade(&self, package: &Package, _: &System) -> Result<Option<Str>> {
         let report = Command::new(["apk", "version", &package.name]).run()?;
         let newer = report.lines().last().and_then(|line| line.split_once(" < ")?.1.split_whitespace().next());
-        Ok(newer.map(Str::from).or_else(|| package.state.versions.last().cloned()))
+        Ok(newer.map(Str::from))
     }
 
-    fn installation(&self, package: &Package, _: &System) -> Result<(Command, String)> {
+    fn install(&self, package: &Package, _: &System) -> Result<()> {
         let upgrade = (*package.wanted() == Wanted::Latest).then_some("--upgrade");
         let argument = match (&package.source, package.wanted()) {
             (Some(source), _) => source.to_string(),
             (None, Wanted::Version(version)) => format!("{}={version}", package.name),
             (None, _) => package.name.to_string(),
         };
-        Ok((Command::new(["apk", "add"]).args(upgrade).args(&package.install_options), argument))
+        package.change(Command::new(["apk", "add"]).args(upgrade).args(&package.install_options).args([argument]))?;
+        Ok(())
     }
 
     fn remove(&self, package: &Package, _: &System) -> Result<()> {
-        Command::new(["apk", "del"]).args(&package.uninstall_options).args([&package.name]).run().map(drop)
+        package.change(Command::new(["apk", "del"]).args(&package.uninstall_options).args([&package.name]))?;
+        Ok(())
     }
 
-    fn can_share(&self, _: &Package) -> bool {
-        true
+    fn check(&self, package: &Package, _: &System) -> Result<(), Refusal> {
+        package.refuse_purge().and(package.refuse_range())
+    }
+
+    fn has_version(&self, package: &Package, wanted: &str, _: &System) -> Result<bool> {
+        Ok(package.state.versions.iter().any(|installed| installed == wanted))
     }
 }
 

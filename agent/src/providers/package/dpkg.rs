@@ -41,21 +41,19 @@ impl Manager for Dpkg {
         Ok(found.unwrap_or(State { is_purged: true, is_held: Some(false), versions: Vec::new() }))
     }
 
-    fn latest(&self, package: &Package, _: &System) -> Result<Option<Str>> {
-        Ok(Some(Command::new(["dpkg-deb", "--field", package.source()?, "Version"]).run()?.trim().into()))
+    fn upgrade(&self, package: &Package, _: &System) -> Result<Option<Str>> {
+        let version = Command::new(["dpkg-deb", "--field", package.source()?, "Version"]).run()?;
+        Ok(package.unless_installed(Some(version.trim().into())))
     }
 
-    fn installation(&self, package: &Package, _: &System) -> Result<(Command, String)> {
-        Ok((unattended(&["dpkg", configuration_flag(package), "-i"]), package.source()?.into()))
-    }
-
-    fn install(&self, package: &Package, system: &System) -> Result<()> {
-        install_past_hold(package, system)
+    fn install(&self, package: &Package, _: &System) -> Result<()> {
+        install_past_hold(package, unattended(&["dpkg", configuration_flag(package), "-i", package.source()?]))
     }
 
     fn remove(&self, package: &Package, system: &System) -> Result<()> {
         let action = if *package.wanted() == Wanted::Purged { "--purge" } else { "-r" };
-        unattended(&["dpkg", action, &real_name(package, system)?]).run().map(drop)
+        package.change(unattended(&["dpkg", action, &real_name(package, system)?]))?;
+        Ok(())
     }
 
     fn check(&self, package: &Package, _: &System) -> Result<(), Refusal> {
@@ -63,8 +61,8 @@ impl Manager for Dpkg {
         if names_version { Err(anyhow!("the provider `dpkg` cannot choose a version").into()) } else { Ok(()) }
     }
 
-    fn accepts(&self, wanted: &str, installed: &str) -> bool {
-        wanted == installed
+    fn has_version(&self, package: &Package, wanted: &str, _: &System) -> Result<bool> {
+        Ok(package.state.versions.iter().any(|installed| installed == wanted))
     }
 
     fn set_hold(&self, package: &Package, is_held: bool) -> Result<()> {
@@ -78,12 +76,11 @@ pub fn configuration_flag(package: &Package) -> &'static str {
 }
 
 /// Lifts a hold for the installation. A wanted hold is set afterwards, even if the installation fails.
-pub fn install_past_hold(package: &Package, system: &System) -> Result<()> {
-    let (command, argument) = package.manager.installation(package, system)?;
+pub fn install_past_hold(package: &Package, installation: Command) -> Result<()> {
     if package.state.is_held == Some(true) {
         Dpkg.set_hold(package, false)?;
     }
-    let outcome = command.args([argument]).run();
+    let outcome = package.change(installation);
     let held = if package.hold == Some(true) { Dpkg.set_hold(package, true) } else { Ok(()) };
     outcome.and(held)
 }

@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 use kukla_model::{Map, Str};
 use kukla_system::command::Command;
 
-use super::{Manager, Package, State, Wanted};
-use crate::transaction::System;
+use super::{Manager, Package, State, Wanted, version};
+use crate::transaction::{Refusal, System};
 
 pub struct Gem;
 
@@ -30,30 +30,40 @@ impl Manager for Gem {
         })
     }
 
-    fn latest(&self, package: &Package, _: &System) -> Result<Option<Str>> {
+    fn upgrade(&self, package: &Package, _: &System) -> Result<Option<Str>> {
         let source = repository(package).into_iter().flat_map(|source| ["--source", source]);
         let offered = parse(&gem(package).args(["list", "--remote", "--exact", &package.name]).args(source).run()?);
-        Ok(offered.0.get(&package.name).and_then(|versions| versions.first().cloned()))
+        Ok(package.unless_installed(offered.0.get(&package.name).and_then(|versions| versions.first().cloned())))
     }
 
-    fn installation(&self, package: &Package, _: &System) -> Result<(Command, String)> {
+    fn install(&self, package: &Package, _: &System) -> Result<()> {
         let mut command = gem(package).args(["install"]).args(&package.install_options).args(["--no-document"]);
         if let Wanted::Version(version) = package.wanted() {
             command = command.args(["-v", version]);
         }
-        Ok(match (repository(package), &package.source) {
-            (Some(source), _) => (command.args(["--source", source]), package.name.to_string()),
+        package.change(match (repository(package), &package.source) {
+            (Some(source), _) => command.args(["--source", source, &package.name]),
             (None, Some(file)) => {
                 ensure!(!file.starts_with("puppet:"), "a gem's `source` cannot be a puppet URL");
-                (command, file.trim_start_matches("file://").into())
+                command.args([file.trim_start_matches("file://")])
             }
-            (None, None) => (command, package.name.to_string()),
-        })
+            (None, None) => command.args([&package.name]),
+        })?;
+        Ok(())
     }
 
     fn remove(&self, package: &Package, _: &System) -> Result<()> {
         let command = gem(package).args(["uninstall", "--executables", "--all", &package.name]);
-        command.args(&package.uninstall_options).run().map(drop)
+        package.change(command.args(&package.uninstall_options))?;
+        Ok(())
+    }
+
+    fn check(&self, package: &Package, _: &System) -> Result<(), Refusal> {
+        package.refuse_purge().and(package.refuse_range())
+    }
+
+    fn has_version(&self, package: &Package, wanted: &str, _: &System) -> Result<bool> {
+        Ok(package.state.versions.iter().any(|own| version::without_zeros(own) == version::without_zeros(wanted)))
     }
 }
 

@@ -8,8 +8,13 @@ mod pip;
 mod rpm;
 mod version;
 mod yum;
+mod zypper;
 
-use anyhow::{Result, anyhow, bail};
+use std::cmp::Ordering;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use itertools::Itertools;
 use kukla_model::catalog::Resource;
 use kukla_model::report::Level;
 use kukla_model::{Str, Value};
@@ -18,15 +23,15 @@ pub use dpkg::UNATTENDED;
 
 use super::attributes::{not_an_option, resource, text};
 use super::{Attributes, Prepared, Type, require_tool};
-use crate::transaction::{AutomaticEdge, Batch, Identity, Index, Property, Provider, Refreshes, Refusal, System};
+use crate::transaction::{AutomaticEdge, Identity, Index, Property, Provider, Refreshes, Refusal, System};
 use kukla_system::command::Command;
 
 pub static TYPE: Type = Type {
     name: "Package",
     summary: "Installs, upgrades, holds or removes a package.",
-    attributes: "ensure allow_virtual allowcdrom command configfiles install_only install_options mark \
-                 reinstall_on_refresh responsefile source uninstall_options",
-    providers: &["apt", "dpkg", "dnf", "yum", "rpm", "apk", "pip", "pip3", "gem"],
+    attributes: "ensure allow_virtual allowcdrom command configfiles environment install_only install_options \
+                 mark reinstall_on_refresh responsefile source uninstall_options",
+    providers: &["apt", "dpkg", "dnf", "yum", "zypper", "rpm", "apk", "pip", "pip2", "pip3", "gem"],
     prepare,
     instances: Some(instances),
 };
@@ -40,35 +45,21 @@ trait Manager {
 
     fn state(&self, package: &Package, system: &System) -> Result<State>;
 
-    /// The version that `ensure => latest` means, if one is known.
-    fn latest(&self, package: &Package, system: &System) -> Result<Option<Str>>;
+    /// What `ensure => latest` would bring in place of what is installed, if anything.
+    fn upgrade(&self, package: &Package, system: &System) -> Result<Option<Str>>;
 
-    /// The command that installs or upgrades, and its last argument.
-    fn installation(&self, package: &Package, system: &System) -> Result<(Command, String)>;
+    /// Installs, upgrades or downgrades.
+    fn install(&self, package: &Package, system: &System) -> Result<()>;
 
     fn remove(&self, package: &Package, system: &System) -> Result<()>;
 
     /// Refuses an `ensure` that the manager cannot bring about.
     fn check(&self, package: &Package, _system: &System) -> Result<(), Refusal> {
-        package.wanted.iter().try_for_each(|wanted| match wanted {
-            Wanted::Purged => Err(anyhow!("the provider `{}` cannot purge", package.provider).into()),
-            wanted => wanted.refuse_range(),
-        })
+        package.refuse_purge()
     }
 
-    fn accepts(&self, wanted: &str, installed: &str) -> bool {
-        version::without_zeros(wanted) == version::without_zeros(installed)
-    }
-
-    fn install(&self, package: &Package, system: &System) -> Result<()> {
-        let (command, argument) = self.installation(package, system)?;
-        command.args([argument]).run().map(drop)
-    }
-
-    /// Whether `installation` is all that this package needs, so that others may share the command.
-    fn can_share(&self, _package: &Package) -> bool {
-        false
-    }
+    /// Whether what is installed is the wanted version, or in the wanted range.
+    fn has_version(&self, package: &Package, wanted: &str, system: &System) -> Result<bool>;
 
     fn set_hold(&self, package: &Package, _is_held: bool) -> Result<()> {
         bail!("the provider `{}` cannot hold a package", package.provider)
@@ -87,13 +78,14 @@ struct Package {
     response_file: Option<Str>,
     install_options: Vec<Str>,
     uninstall_options: Vec<Str>,
+    /// For the commands that change something.
+    environment: Vec<(String, Option<String>)>,
     replaces_configuration: bool,
     allow_virtual: Option<bool>,
     allow_cdrom: bool,
     install_only: bool,
-    /// What `read` found, and the work that it found could be shared.
+    /// What `read` found.
     state: State,
-    batch: Option<Batch>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -124,36 +116,51 @@ fn prepare(attributes: Attributes, system: &System) -> Prepared {
     if package.hold.is_some() && matches!(package.wanted(), Wanted::Absent | Wanted::Purged) {
         return Err(anyhow!("`mark` cannot be set on a package that is to be removed").into());
     }
+    if package.wanted.contains(&Wanted::Version("disabled".into())) {
+        return Err(anyhow!("the provider `{}` cannot disable a package", package.provider).into());
+    }
     package.manager.check(&package, system)?;
     Ok(Box::new(package))
 }
 
-fn instances(_: &Index, system: &System) -> Result<Vec<Resource>> {
-    let any = Package::new(Attributes::of(&super::named("Package", "any")), system).map_err(anyhow::Error::from)?;
-    let names = any.manager.names(&any, system)?;
-    Ok(names.iter().map(|name| resource("Package", name, [("provider", any.provider.into())])).collect())
-}
-
-/// What the managers of languages have installed, such as `rake (gem)`, and the catalog does not name.
-pub fn unmanaged_libraries(catalog: &Index, system: &System) -> Result<Vec<String>> {
-    let mut found = Vec::new();
-    for provider in ["gem", "pip", "pip3"] {
-        let any = Package::new(Attributes::of(&resource("Package", "any", [("provider", provider.into())])), system)?;
-        if require_tool(any.manager.tool(&any), system).is_ok() {
-            let names = any.manager.names(&any, system)?.into_iter();
-            let unmanaged = names.filter(|name| catalog.get("Package", name).is_none());
-            found.extend(unmanaged.map(|name| format!("{name} ({provider})")));
+/// As in Puppet, every manager on the node is asked, and the first to list a name has it.
+fn instances(catalog: &Index, system: &System) -> Result<Vec<Resource>> {
+    if let Some(provider) = lister_in_ruby(system) {
+        match system.context.fallback.instances(TYPE.name, catalog.catalog, system) {
+            Ok(found) => return Ok(found),
+            Err(error) => system.log(Level::Err, format!("The packages of `{provider}` are left out: {error:#}")),
         }
     }
-    Ok(found)
+    let mut found = Vec::new();
+    for provider in [default_provider(system)?, "apt", "dnf", "gem", "pip", "pip2", "pip3", "rpm"].into_iter().unique()
+    {
+        let declared = |name: &str| resource(TYPE.name, name, [("provider", provider.into())]);
+        let any = Package::new(Attributes::of(&declared("any")), system)?;
+        if require_tool(any.manager.tool(&any), system).is_ok() {
+            found.extend(any.manager.names(&any, system)?.iter().map(|name| declared(name)));
+        }
+    }
+    Ok(found.into_iter().unique_by(|package| package.title.clone()).collect())
+}
+
+/// A provider that is not native and may have packages on this node.
+fn lister_in_ruby(system: &System) -> Option<Str> {
+    let has_streams = !crate::plugins::files_in(Path::new("/etc/dnf/modules.d")).is_empty();
+    let of_modules = super::defaults::module_providers(TYPE.name, system);
+    let of_module = of_modules.keys().find(|name| !TYPE.providers.contains(&name.as_str())).cloned();
+    of_module
+        .or(has_streams.then(|| "dnfmodule".into()))
+        .or(Path::new("/opt/puppetlabs/puppet/bin/gem").exists().then(|| "puppet_gem".into()))
 }
 
 fn default_provider(system: &System) -> Result<&'static str, Refusal> {
     let fact = |name| system.fact(name).and_then(Value::as_str).unwrap_or_default();
     match (fact("os.family"), fact("os.name")) {
         ("Debian", _) => Ok("apt"),
+        ("RedHat", _) if matches!(fact("os.release.major"), "4" | "5" | "6" | "7") => Ok("yum"),
         ("RedHat", _) if require_tool("dnf", system).is_ok() => Ok("dnf"),
         ("RedHat", _) => Ok("yum"),
+        ("Suse", _) => Ok("zypper"),
         (_, "Alpine") => Ok("apk"),
         (_, name) => Err(Refusal::Unsupported(format!("the package manager of {name} is not native"))),
     }
@@ -171,6 +178,7 @@ impl Package {
                 "apt" => &apt::Apt,
                 "dpkg" => &dpkg::Dpkg,
                 "dnf" | "yum" => &yum::Yum,
+                "zypper" => &zypper::Zypper,
                 "rpm" => &rpm::Rpm,
                 "apk" => &apk::Apk,
                 "gem" => &gem::Gem,
@@ -183,12 +191,12 @@ impl Package {
             response_file: attributes.unless_false("responsefile"),
             install_options: options(attributes.get("install_options")),
             uninstall_options: options(attributes.get("uninstall_options")),
+            environment: environment(attributes)?,
             replaces_configuration: attributes.choice("configfiles", &["keep", "replace"])? == Some("replace"),
             allow_virtual: attributes.flag("allow_virtual")?,
             allow_cdrom: attributes.strict_flag("allowcdrom")?.unwrap_or(false),
             install_only: attributes.is_on("install_only")?,
             state: State::default(),
-            batch: None,
         })
     }
 
@@ -204,20 +212,62 @@ impl Package {
         self.source.as_deref().ok_or_else(|| anyhow!("the provider `{}` needs a `source`", self.provider))
     }
 
+    /// Runs a command that changes the package.
+    fn change(&self, mut command: Command) -> Result<String> {
+        command.environment.extend(self.environment.iter().cloned());
+        command.run()
+    }
+
+    /// The newest version as an upgrade, unless it is installed. If none is known, installing has to tell.
+    fn unless_installed(&self, newest: Option<Str>) -> Option<Str> {
+        Some(newest.unwrap_or_else(|| "latest".into())).filter(|newest| !self.state.versions.contains(newest))
+    }
+
+    /// The version to ask the manager for: of a range, the newest that is on offer.
+    fn best_version(
+        &self,
+        wanted: &Str,
+        compare: fn(&str, &str) -> Ordering,
+        offered: impl FnOnce() -> Result<Vec<Str>>,
+    ) -> Result<Str> {
+        if !version::is_range(wanted) {
+            return Ok(wanted.clone());
+        }
+        let fitting = offered()?.into_iter().filter(|offered| version::in_range(wanted, offered, compare));
+        let best = fitting.max_by(|a, b| compare(a, b));
+        best.with_context(|| format!("no version of {} is in the range `{wanted}`", self.name))
+    }
+
+    fn refuse_purge(&self) -> Result<(), Refusal> {
+        if self.wanted.contains(&Wanted::Purged) {
+            return Err(anyhow!("the provider `{}` cannot purge", self.provider).into());
+        }
+        Ok(())
+    }
+
+    fn refuse_range(&self) -> Result<(), Refusal> {
+        for wanted in &self.wanted {
+            if let Wanted::Version(text) = wanted
+                && (text.starts_with(['<', '>', '=', '~', '!']) || text.contains('*'))
+            {
+                return Err(Refusal::Unsupported(format!("`ensure => '{text}'` is not native for this provider")));
+            }
+        }
+        Ok(())
+    }
+
     /// Whether the state is as wanted, and the wanted state in words.
     fn judge(&self, wanted: &Wanted, system: &System) -> Result<(bool, Str)> {
-        let has = |version: &str| self.state.versions.iter().any(|installed| self.manager.accepts(version, installed));
         Ok(match wanted {
             Wanted::Present => (self.is_installed(), "present".into()),
             Wanted::Absent => (!self.is_installed(), "absent".into()),
             Wanted::Purged => (self.state.is_purged, "purged".into()),
-            Wanted::Version(version) => (has(version), version.clone()),
-            Wanted::Latest => {
-                match self.is_installed().then(|| self.manager.latest(self, system)).transpose()?.flatten() {
-                    Some(version) => (has(&version), version),
-                    None => (false, "latest".into()),
-                }
-            }
+            Wanted::Version(version) => (self.manager.has_version(self, version, system)?, version.clone()),
+            Wanted::Latest if !self.is_installed() => (false, "latest".into()),
+            Wanted::Latest => match self.manager.upgrade(self, system)? {
+                Some(version) => (false, version),
+                None => (true, "latest".into()),
+            },
         })
     }
 }
@@ -235,11 +285,6 @@ impl Provider for Package {
             versions => versions.join("; "),
         };
         let removes = matches!(self.wanted(), Wanted::Absent | Wanted::Purged);
-        self.batch = None;
-        if !is_satisfied && !removes && self.manager.can_share(self) {
-            self.batch =
-                self.manager.installation(self, system).ok().map(|(command, argument)| Batch { command, argument });
-        }
         let mut ensure = Property::new("ensure", current, desired).satisfied_if(is_satisfied);
         ensure.event = (!removes && !self.is_installed()).then(|| "package_installed".into());
         ensure.message = (*self.wanted() == Wanted::Purged).then(|| "purged".into());
@@ -279,10 +324,6 @@ impl Provider for Package {
     fn refreshes(&self) -> Refreshes {
         Refreshes::OnEvents
     }
-
-    fn batch(&self) -> Option<Batch> {
-        self.batch.clone()
-    }
 }
 
 impl Wanted {
@@ -295,17 +336,16 @@ impl Wanted {
             _ => Self::Version(word),
         }
     }
+}
 
-    fn refuse_range(&self) -> Result<(), Refusal> {
-        match self {
-            Self::Version(text)
-                if text.starts_with(['<', '>', '=', '~', '!']) || text.contains('*') || text == "disabled" =>
-            {
-                Err(Refusal::Unsupported(format!("`ensure => '{text}'` is not native for this provider")))
-            }
-            _ => Ok(()),
-        }
-    }
+fn environment(attributes: Attributes) -> Result<Vec<(String, Option<String>)>> {
+    let is_name = |name: &str| !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+    let variable = |setting: &Str| {
+        let (name, value) = setting.split_once('=').filter(|(name, _)| is_name(name))?;
+        Some((name.to_owned(), Some(value.to_owned())))
+    };
+    let variables: Option<_> = attributes.list("environment").iter().map(variable).collect();
+    variables.context("each `environment` item must be NAME=VALUE")
 }
 
 /// Each option is a word, or a hash whose entries become `key=value`.

@@ -1,6 +1,9 @@
-//! The order of versions, as dpkg and rpm define it.
+//! The order of versions, as dpkg, rpm and pip define it.
 
 use std::cmp::Ordering;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 /// Debian policy, section 5.6.12.
 pub fn compare_debian(a: &str, b: &str) -> Ordering {
@@ -72,11 +75,91 @@ fn rpm_part(a: &str, b: &str) -> Ordering {
     }
 }
 
+/// A version of Python's packaging standard, in its order. Spellings of one version are equal.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct PythonVersion {
+    epoch: u128,
+    /// Without zeros at the end.
+    release: Vec<u128>,
+    stage: (Stage, u128),
+    post: Option<u128>,
+    /// A version that is not a development one comes after all that are.
+    development: u128,
+    local: Vec<Local>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Development,
+    Alpha,
+    Beta,
+    Candidate,
+    Final,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Local {
+    Word(String),
+    Number(u128),
+}
+
+impl PythonVersion {
+    pub fn parse(text: &str) -> Option<Self> {
+        static FORM: LazyLock<Option<Regex>> = LazyLock::new(|| {
+            let form = r"(?x-u) ^v? (?:(?<epoch>\d+)!)? (?<release>\d+(?:\.\d+)*)
+                (?: [-_.]? (?<stage>alpha|a|beta|b|preview|pre|rc|c) [-_.]? (?<step>\d*) )?
+                (?: -(?<bare_post>\d+) | [-_.]? (?:post|rev|r) [-_.]? (?<post>\d*) )?
+                (?: [-_.]? dev [-_.]? (?<development>\d*) )?
+                (?: \+(?<local>[a-z0-9]+(?:[-_.][a-z0-9]+)*) )? $";
+            Regex::new(form).ok()
+        });
+        let text = text.trim().to_lowercase();
+        let found = FORM.as_ref()?.captures(&text)?;
+        let part = |name| found.name(name).map(|part| part.as_str());
+        let number = |name| part(name).map(|digits| digits.parse().unwrap_or(0));
+        let mut release = part("release")?.split('.').map(str::parse).collect::<Result<Vec<u128>, _>>().ok()?;
+        while release.pop_if(|last| *last == 0).is_some() {}
+        let post = number("bare_post").or(number("post"));
+        let stage = match part("stage") {
+            Some("a" | "alpha") => Stage::Alpha,
+            Some("b" | "beta") => Stage::Beta,
+            Some(_) => Stage::Candidate,
+            None if post.is_none() && part("development").is_some() => Stage::Development,
+            None => Stage::Final,
+        };
+        let local = part("local").into_iter().flat_map(|local| local.split(['-', '_', '.']));
+        Some(Self {
+            epoch: number("epoch").unwrap_or(0),
+            release,
+            stage: (stage, number("step").unwrap_or(0)),
+            post,
+            development: number("development").unwrap_or(u128::MAX),
+            local: local.map(|part| part.parse().map_or_else(|_| Local::Word(part.into()), Local::Number)).collect(),
+        })
+    }
+
+    pub fn is_final(&self) -> bool {
+        self.stage.0 == Stage::Final && self.development == u128::MAX
+    }
+}
+
+/// Versions outside the standard come first, as they do for pip.
+pub fn compare_python(a: &str, b: &str) -> Ordering {
+    match [a, b].map(PythonVersion::parse) {
+        [None, None] => a.cmp(b),
+        [a, b] => a.cmp(&b),
+    }
+}
+
+pub fn is_range(wanted: &str) -> bool {
+    wanted.starts_with(['<', '>'])
+}
+
 /// Whether a version is in a range such as `>=1.2 <2`. A bare version stands for itself.
-pub fn in_debian_range(range: &str, version: &str) -> bool {
+pub fn in_range(range: &str, version: &str, compare: fn(&str, &str) -> Ordering) -> bool {
     range.split_whitespace().all(|mut bound| {
         let operator = take(&mut bound, |character| "<>=".contains(character));
-        let order = compare_debian(version, bound);
+        let order = compare(version, bound);
         match operator {
             "" => order.is_eq(),
             ">" => order.is_gt(),
@@ -88,7 +171,7 @@ pub fn in_debian_range(range: &str, version: &str) -> bool {
     })
 }
 
-/// For pip and gem, `1.2` and `1.2.0` are one version.
+/// For gem, `1.2` and `1.2.0` are one version.
 pub fn without_zeros(version: &str) -> &str {
     version.trim_end_matches(".0")
 }
@@ -126,9 +209,21 @@ mod tests {
             compare_debian,
             &["1.0~~", "1.0~rc1", "1.0", "1.0-1", "1.0a", "1.0+b1", "1.9", "1.10", "1:0.1"],
         );
+        let in_debian_range = |range, version| in_range(range, version, compare_debian);
         assert!(
             in_debian_range("1.0", "0:1.00") && in_debian_range(">1.0 <=2", "2") && !in_debian_range(">1.0 <2", "2")
         );
+    }
+
+    #[test]
+    fn python_versions_are_ordered_as_pip_orders_them() {
+        let versions =
+            "latest 1.0.dev1 1.0a1.dev1 1.0a1 1.0b2 1.0rc1 1.0 1.0+abc 1.0+5 1.0.post1.dev1 1.0.post1 1.10 1!0.1";
+        assert_ascending(compare_python, &versions.split(' ').collect::<Vec<_>>());
+        for (a, b) in [("2023.07.22", "2023.7.22"), ("v1.0.0-RC.1", "1rc1"), ("1.0-1", "1.0.post1"), ("1a", "1.alpha0")]
+        {
+            assert!(compare_python(a, b).is_eq(), "{a} and {b}");
+        }
     }
 
     #[test]

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use kukla_model::Str;
 use kukla_model::catalog::Resource;
+use kukla_system::command::Credentials;
 
 use super::{Entry, Format, Line, Record, Table, each_line, fields, first_word, without_spaces};
 use crate::accounts;
@@ -130,6 +131,13 @@ impl Format for AuthorizedKeys {
         self.target.clone().map_or_else(in_home, Ok)
     }
 
+    fn writer(&self) -> Result<Credentials> {
+        match self.user().filter(|_| self.drop_privileges) {
+            Some(user) => accounts::credentials(&accounts::existing_user(user)?),
+            None => Ok(Credentials::default()),
+        }
+    }
+
     fn store(&self, target: &str, text: &str) -> Result<()> {
         let user = accounts::existing_user(self.user().context("`user` is needed to write the file")?)?;
         let (path, private) = (Path::new(target), Permissions { mode: Some(0o600), ..Permissions::default() });
@@ -138,7 +146,7 @@ impl Format for AuthorizedKeys {
             disk::Entry::following(path)?.set_permissions(permissions)
         };
         if self.drop_privileges {
-            return accounts::credentials(&user)?.assumed(|| {
+            return self.writer()?.assumed(|| {
                 let missing = path.parent().filter(|folder| !folder.exists());
                 missing
                     .map(|folder| {

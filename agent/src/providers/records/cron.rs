@@ -110,7 +110,7 @@ fn instances(catalog: &Index, _: &System) -> Result<Vec<Resource>> {
                     known.map(|(&name, value)| (name.into(), if value.is_empty() { "absent" } else { value }.into())),
                 );
             }
-            if !declared.iter().any(|own| own.format.0 == user && Crontab::adopts(job, &own.desired)) {
+            if !declared.iter().any(|own| own.format.0 == user && adopts(job, &own.desired)) {
                 jobs.push(found);
             }
         }
@@ -133,6 +133,11 @@ fn job(line: &str) -> Option<Fields> {
     }
     fields["command"] = rest.into();
     (!rest.is_empty()).then_some(fields)
+}
+
+fn adopts(job: &Record, desired: &Fields) -> bool {
+    let agrees = |(name, value): (&&str, &Str)| *name == "environment" || job.get(name).trim_end() == value;
+    job.name.starts_with(UNNAMED) && desired.contains_key("command") && desired.iter().all(agrees)
 }
 
 fn crontab(user: &str) -> Command {
@@ -205,9 +210,8 @@ impl Format for Crontab {
         Command { input: Some(text.into()), ..crontab(user).args(["-"]) }.run().map(drop)
     }
 
-    fn adopts(job: &Record, desired: &Fields) -> bool {
-        let agrees = |(name, value): (&&str, &Str)| *name == "environment" || job.get(name).trim_end() == value;
-        job.name.starts_with(UNNAMED) && desired.contains_key("command") && desired.iter().all(agrees)
+    fn adopted<'a>(table: &'a Table, desired: &Fields) -> Option<(usize, &'a Record)> {
+        table.numbered().find(|(_, job)| adopts(job, desired))
     }
 
     fn agrees(field: &str, current: &str, desired: &str) -> bool {

@@ -9,6 +9,7 @@ pub mod known_host;
 pub mod mail_alias;
 pub mod mount;
 pub mod nagios;
+mod table;
 
 use std::cell::RefCell;
 use std::path::Path;
@@ -18,13 +19,12 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use kukla_model::catalog::Resource;
 use kukla_model::{Map, Set, Str, Value};
+use kukla_system::command::Credentials;
 
-use super::filebucket::Bucket;
 use super::{Attributes, presence};
 use crate::disk::{self, Permissions};
 use crate::transaction::{AutomaticEdge, Generated, Identity, Index, Property, Provider, System};
-
-const HEADER: &str = "# HEADER: Some lines of this file are managed by kukla, which will undo changes to them.\n";
+use table::{Edit, Table};
 
 pub trait Format: 'static {
     /// The provider's name.
@@ -59,14 +59,19 @@ pub trait Format: 'static {
         )
     }
 
+    /// Whose rights the table is written with.
+    fn writer(&self) -> Result<Credentials> {
+        Ok(Credentials::default())
+    }
+
     /// The resource's name, where a record's says more.
     fn identity(name: &str) -> &str {
         name
     }
 
-    /// Whether a record of another name is this resource's all the same.
-    fn adopts(_record: &Record, _desired: &Fields) -> bool {
-        false
+    /// A record of another name that is this resource's all the same.
+    fn adopted<'a>(_table: &'a Table, _desired: &Fields) -> Option<(usize, &'a Record)> {
+        None
     }
 
     fn agrees(_field: &str, current: &str, desired: &str) -> bool {
@@ -91,7 +96,6 @@ pub trait Format: 'static {
 /// A field that is empty is absent.
 pub type Fields = Map<&'static str, Str>;
 
-#[derive(Clone)]
 pub enum Line {
     Text(String),
     Record(Record),
@@ -122,33 +126,6 @@ impl Record {
     }
 }
 
-pub struct Table {
-    lines: Vec<Line>,
-    /// The last line of each name.
-    positions: Map<Str, usize>,
-}
-
-impl Table {
-    pub fn read<F: Format>(target: &str) -> Result<Self> {
-        let text: String =
-            F::load(target)?.split_inclusive('\n').filter(|line| !line.starts_with("# HEADER")).collect();
-        let mut table = Self { lines: F::parse(&text, target), positions: Map::default() };
-        table.positions = table.numbered().map(|(position, record)| (record.name.clone(), position)).collect();
-        Ok(table)
-    }
-
-    pub fn records(&self) -> impl Iterator<Item = &Record> {
-        self.numbered().map(|(_, record)| record)
-    }
-
-    fn numbered(&self) -> impl Iterator<Item = (usize, &Record)> {
-        self.lines
-            .iter()
-            .enumerate()
-            .filter_map(|(at, line)| if let Line::Record(record) = line { Some((at, record)) } else { None })
-    }
-}
-
 /// The provider of every format.
 pub struct Entry<F> {
     pub format: F,
@@ -158,21 +135,17 @@ pub struct Entry<F> {
 }
 
 impl<F: Format> Entry<F> {
-    fn table(&self, target: &str, system: &System) -> Result<Rc<Table>> {
-        system.prefetched(&format!("{} {target}", std::any::type_name::<F>()), || Table::read::<F>(target))
-    }
-
-    fn find<'a>(&self, table: &'a Table) -> Option<(usize, &'a Record)> {
-        let named = table.positions.get(&self.name).and_then(|&position| match table.lines.get(position)? {
-            Line::Record(record) => Some((position, record)),
-            Line::Text(_) => None,
-        });
-        named.or_else(|| table.numbered().find(|(_, record)| F::adopts(record, &self.desired)))
+    /// The record with its position, if the table has it.
+    fn find(&self, target: &str, system: &System) -> Result<Option<(usize, Record)>> {
+        let table = Table::shared::<F>(target, system)?;
+        let table = table.borrow();
+        let found = table.named(&self.name).or_else(|| F::adopted(&table, &self.desired));
+        Ok(found.map(|(position, record)| (position, record.clone())))
     }
 
     /// The table that has the record, or else the resource's own. A record in another table is moved from there.
     fn home(&self, target: &Str, system: &System) -> Result<Str> {
-        let has = |target: &str| self.table(target, system).map(|table| self.find(&table).is_some());
+        let has = |target: &str| self.find(target, system).map(|found| found.is_some());
         if !has(target)? {
             for other in self.targets(system)?.0.borrow().iter().rev() {
                 // A table that cannot be read fails only its own resources.
@@ -194,16 +167,19 @@ impl<F: Format> Entry<F> {
     fn save(&self, is_kept: bool, system: &System) -> Result<()> {
         let target = self.format.target()?;
         let home = self.home(&target, system)?;
-        let table = self.table(&home, system)?;
-        let (found, mut lines) = (self.find(&table), table.lines.clone());
-        let place = found.map_or(lines.len()..lines.len(), |(position, _)| position..position + 1);
-        let mut record = is_kept.then(|| Line::Record(self.updated(found.map(|(_, record)| record))));
-        if let Some(moved) = record.take_if(|_| home != target) {
-            let others = self.table(&target, system)?.lines.clone();
-            self.store(&target, [moved].into_iter().chain(others).collect(), system)?;
+        let edit = |target: &str, edit| {
+            Table::shared::<F>(target, system)?.borrow_mut().edit(edit, &self.format, target, system)
+        };
+        match self.find(&home, system)? {
+            None if is_kept => edit(&target, Edit::Append(self.updated(None))),
+            None => Ok(()),
+            Some((position, _)) if !is_kept => edit(&home, Edit::Remove(position)),
+            Some((position, old)) if home == target => edit(&home, Edit::Replace(position, self.updated(Some(&old)))),
+            Some((_, old)) => {
+                edit(&target, Edit::Prepend(self.updated(Some(&old))))?;
+                self.find(&home, system)?.map_or(Ok(()), |(position, _)| edit(&home, Edit::Remove(position)))
+            }
         }
-        lines.splice(place, record);
-        self.store(&home, lines, system)
     }
 
     fn updated(&self, old: Option<&Record>) -> Record {
@@ -213,32 +189,13 @@ impl<F: Format> Entry<F> {
         record.fields.extend(differing.map(|(&name, value)| (name, value.clone())));
         record
     }
-
-    fn store(&self, target: &str, mut lines: Vec<Line>, system: &System) -> Result<()> {
-        // Puppet leaves an empty line in an empty table.
-        lines.extend(lines.is_empty().then(|| Line::Text(String::new())));
-        let mut text = String::from(HEADER);
-        for line in lines {
-            text += &match line {
-                Line::Text(text) => text,
-                Line::Record(record) => F::render(&record)?,
-            };
-            text.push('\n');
-        }
-        if F::IS_FILE {
-            system.kept(target, || back_up(Path::new(target), system).context("could not make a backup"))?;
-        }
-        system.forget_prefetched();
-        self.format.store(target, &text)
-    }
 }
 
 impl<F: Format> Provider for Entry<F> {
     fn read(&mut self, system: &System) -> Result<Vec<Property>> {
         let target = self.format.target().ok();
         let home = target.as_ref().map(|target| self.home(target, system)).transpose()?;
-        let table = home.as_ref().map(|home| self.table(home, system)).transpose()?;
-        let record = table.as_ref().and_then(|table| self.find(table)).map(|(_, record)| record);
+        let record = home.as_ref().map(|home| self.find(home, system)).transpose()?.flatten().map(|(_, record)| record);
         let mut properties = vec![Property::new("ensure", presence(record.is_some()), self.ensure)];
         let Some(record) = record else { return Ok(properties) };
         properties.push(Property::new("target", home, target));
@@ -296,15 +253,6 @@ impl<F: Format> Provider for Entry<F> {
 
 /// The tables in which a record may be.
 struct Targets(RefCell<Set<Str>>);
-
-struct BackedUp;
-
-fn back_up(path: &Path, system: &System) -> Result<BackedUp> {
-    if path.exists() {
-        Bucket::Local(None).store(&disk::Entry::following(path)?, system)?;
-    }
-    Ok(BackedUp)
-}
 
 /// The named attributes that are set, each on one line.
 fn fields(attributes: Attributes, names: &[&'static str], separator: &str) -> Result<Fields> {

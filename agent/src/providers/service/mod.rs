@@ -11,6 +11,8 @@ use kukla_system::command::Command;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
+pub use systemd::is_init as has_systemd;
+
 use super::attributes::not_an_option;
 use super::{Attributes, Prepared, Type, named};
 use crate::transaction::{Index, Property, Provider, Refreshes, Refusal, System};
@@ -54,7 +56,7 @@ trait Manager {
         Ok(None)
     }
 
-    fn set_enabled(&self, service: &Service) -> Result<()> {
+    fn set_enabled(&self, service: &Service, _system: &System) -> Result<()> {
         bail!("the provider `{}` cannot enable a service", service.provider)
     }
 }
@@ -159,7 +161,7 @@ impl Provider for Service {
                 return Ok(());
             }
         }
-        self.manager.set_enabled(self)
+        self.manager.set_enabled(self, system)
     }
 
     fn name(&self) -> Option<Str> {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use kukla_model::report::Level;
 use kukla_model::{Str, Value};
 use kukla_system::command::Command;
 
@@ -64,13 +65,18 @@ impl Manager for Scripts {
         Ok(Some(Property::new("enable", is_enabled.to_string(), service.enable)))
     }
 
-    fn set_enabled(&self, service: &Service) -> Result<()> {
+    fn set_enabled(&self, service: &Service, system: &System) -> Result<()> {
         let name = service.name.as_str();
         let steps: &[&[&str]] = match (self, service.enable == Some("true")) {
             (Self::RedHat, true) => &[&["chkconfig", "--add", name], &["chkconfig", name, "on"]],
             (Self::RedHat, false) => &[&["chkconfig", "--level", "0123456", name, "off"]],
             (_, true) => &[&["update-rc.d", "-f", name, "remove"], &["update-rc.d", name, "defaults"]],
-            (_, false) => &[&["update-rc.d", name, "disable"]],
+            (_, false) if has_sysv_rc() => &[&["update-rc.d", name, "disable"]],
+            (_, false) => {
+                let message = "Without the package sysv-rc the service gets its default run levels, as with Puppet";
+                system.log(Level::Warning, message);
+                &[&["update-rc.d", "-f", name, "remove"], &["update-rc.d", name, "defaults"]]
+            }
         };
         steps.iter().try_for_each(|step| Command::new(*step).run().map(drop))
     }
@@ -86,6 +92,11 @@ impl Scripts {
         let script = with("").chain(with(".sh")).find(|script| Path::new(script).exists());
         Ok(control(&[&script.with_context(|| format!("there is no init script for `{}`", service.name))?, action]))
     }
+}
+
+fn has_sysv_rc() -> bool {
+    let query = Command::new(["dpkg-query", "--show", "--showformat=${Version}", "sysv-rc"]);
+    query.run().is_ok_and(|version| !version.is_empty())
 }
 
 /// Where the policy layer forbids or cannot tell, a service counts as enabled if four run levels start it.

@@ -1,8 +1,10 @@
-//! systemd. One `systemctl show` covers all units; a unit that does not look as wanted is then asked by itself.
+//! systemd. Two questions cover all units; a unit that does not look as wanted is then asked by itself.
 
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow, ensure};
+use itertools::Itertools;
 use kukla_model::{Map, Str, Value};
 use kukla_system::command::Command;
 
@@ -15,8 +17,11 @@ pub const UNITS: &str = "systemd units";
 
 pub struct Systemd;
 
-/// What `systemctl show` printed for each unit.
-struct Overview(Map<Str, String>);
+/// Such as `active`, by the name in the catalog.
+struct ActiveStates(Map<Str, Str>);
+
+/// Such as `enabled`, by the name of the unit's file.
+struct FileStates(Map<Str, Str>);
 
 pub fn is_init() -> bool {
     static IS_INIT: LazyLock<bool> =
@@ -41,8 +46,8 @@ impl Manager for Systemd {
     }
 
     fn is_running(&self, service: &Service, system: &System) -> Result<Option<bool>> {
-        let expected = if service.running == Some(false) { "ActiveState=inactive" } else { "ActiveState=active" };
-        if shows(service, expected, system)? {
+        let expected = if service.running == Some(false) { "inactive" } else { "active" };
+        if active_states(system)?.0.get(&service.name).is_some_and(|state| state == expected) {
             return Ok(Some(service.running != Some(false)));
         }
         systemctl("is-active", service).succeeds().map(Some)
@@ -71,11 +76,13 @@ impl Manager for Systemd {
 
     fn enabled(&self, service: &Service, system: &System) -> Result<Option<Property>> {
         let expected = match service.enable {
-            Some("false") => "UnitFileState=disabled",
-            Some("mask") => "UnitFileState=masked",
-            _ => "UnitFileState=enabled",
+            Some("false") => "disabled",
+            Some("mask") => "masked",
+            _ => "enabled",
         };
-        if service.enable.is_some() && shows(service, expected, system)? {
+        let FileStates(listed) = &*file_states(system)?;
+        let listed = file_names(&service.name).iter().find_map(|name| listed.get(name));
+        if service.enable.is_some() && listed.is_some_and(|state| state == expected) {
             return Ok(Some(Property::new("enable", service.enable, service.enable)));
         }
         let answer = systemctl("is-enabled", service).output()?;
@@ -92,7 +99,7 @@ impl Manager for Systemd {
         Ok(Some(Property { satisfied: is_fixed.then_some(true), ..Property::new("enable", current, service.enable) }))
     }
 
-    fn set_enabled(&self, service: &Service) -> Result<()> {
+    fn set_enabled(&self, service: &Service, _: &System) -> Result<()> {
         let steps: &[&str] = match service.enable {
             Some("true") => &["unmask", "enable"],
             Some("mask") if systemctl("cat", service).succeeds()? => &["disable", "mask"],
@@ -107,15 +114,25 @@ fn systemctl(action: &str, service: &Service) -> Command {
     Command::new(["systemctl", action, "--", &service.name])
 }
 
-/// Whether the overview has this line for the unit. An answer that does not have a block for each unit says nothing.
-fn shows(service: &Service, line: &str, system: &System) -> Result<bool> {
-    let overview = system.prefetched("", || {
+/// An answer that does not have a line for each unit says nothing.
+fn active_states(system: &System) -> Result<Rc<ActiveStates>> {
+    system.prefetched("", || {
         let units = system.enrolled(UNITS);
-        let command = Command::new(["systemctl", "show", "--property=ActiveState,UnitFileState", "--"]).args(&units);
-        let text = command.run().unwrap_or_default();
-        let blocks: Vec<&str> = text.split("\n\n").collect();
-        let is_whole = blocks.len() == units.len();
-        Ok(Overview(units.into_iter().zip(blocks.into_iter().map(String::from)).filter(|_| is_whole).collect()))
-    })?;
-    Ok(overview.0.get(&service.name).is_some_and(|block| block.lines().any(|shown| shown == line)))
+        let text = Command::new(["systemctl", "is-active", "--"]).args(&units).output()?.text();
+        let is_whole = text.lines().count() == units.len() && !units.iter().any(|unit| unit.contains(['*', '?', '[']));
+        Ok(ActiveStates(units.into_iter().zip(text.lines().map(Str::from)).filter(|_| is_whole).collect()))
+    })
+}
+
+/// This listing is made from the disk. `UnitFileState` would be what process 1 remembers from its last reload.
+fn file_states(system: &System) -> Result<Rc<FileStates>> {
+    system.prefetched("", || {
+        let command = Command::new(["systemctl", "list-unit-files", "--full", "--no-legend", "--"]);
+        let text = command.args(system.enrolled(UNITS).iter().flat_map(file_names)).output()?.text();
+        Ok(FileStates(text.lines().filter_map(|line| line.split_whitespace().map(Str::from).next_tuple()).collect()))
+    })
+}
+
+fn file_names(unit: &Str) -> [Str; 2] {
+    [unit.clone(), format!("{unit}.service").into()]
 }

@@ -1,0 +1,127 @@
+//! The releases of modules for which native types stand in. Any other Ruby, such as a site's own patch, has to run.
+
+use anyhow::{Context, Result};
+
+use crate::checksum;
+use crate::transaction::{Refreshes, Refusal, System};
+
+/// Some of a module's Ruby, and how it behaves in each release that the native type was compared with.
+pub struct Original<Behaviour: 'static> {
+    module: &'static str,
+    /// Below `lib/puppet`, without `.rb`. The first defines the type.
+    files: &'static str,
+    /// By the start of the SHA-256 of the files, one after another.
+    releases: &'static [(&'static str, Behaviour)],
+    /// For a catalog that comes without the module.
+    otherwise: Behaviour,
+}
+
+/// Which fragments a `concat_file` with a list of tags collects.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FileTags {
+    SameList,
+    Each,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Inifile {
+    /// A section goes with its last setting if nothing is left but its heading.
+    RemovesBareSections,
+    /// Also if empty lines are left.
+    RemovesBlankSections,
+    KeepsSections,
+    /// Keeps sections, and writes a list of values as a line for each.
+    RepeatsKeys,
+}
+
+pub static CONCAT: Original<FileTags> = Original {
+    module: "concat",
+    files: "type/concat_file type/concat_fragment",
+    releases: &[
+        ("acbf6f38763abb636ea4e58d6020b08e", FileTags::SameList), // 6.3.0, 6.4.0
+        ("34daad39c2da4c9148bdf3255546cbb0", FileTags::SameList), // 7.0.0, 7.0.1
+        ("ace647351aece1c3a32a7bd6bc0ad6b9", FileTags::SameList), // 7.0.2 to 7.3.1, 7.3.3
+        ("7b556b2fd97cbc835d156d7606b1df40", FileTags::SameList), // 7.3.2
+        ("0e0395109690d0195abb91a63fef7d7c", FileTags::SameList), // 7.4.0
+        ("bf73f80bc40f787b3951526172411c01", FileTags::SameList), // 8.0.0
+        ("aa12151e4be266f463f578ceeff3318a", FileTags::SameList), // 8.0.1, 9.0.0
+        ("8500469b51f21e8bd9936394f6e899ca", FileTags::SameList), // 9.0.1
+        ("ea8410f5b142ff6e3e375c24121b639b", FileTags::SameList), // 9.0.2, 9.1.0
+        ("ac6bd5e0bcdda16ae7d9b2191f1eb084", FileTags::Each),     // 10.0.0, 10.0.1
+    ],
+    otherwise: FileTags::SameList,
+};
+
+pub static FILE_LINE: Original<()> = Original {
+    module: "stdlib",
+    files: "type/file_line provider/file_line/ruby",
+    releases: &[
+        ("d7fdc86b4a168b7ed3dc7efbc7f96271", ()), // 4.24.0 to 6.0.0
+        ("8702a834c3fc0ac1060aa35ba9252f0f", ()), // 6.1.0 to 6.6.0
+        ("3aab28dffff15de55e9cbe0d9dcfb140", ()), // 7.0.0 to 8.2.0
+        ("69327cd62cd4a625c94e96cf5437a05c", ()), // 8.3.0 to 8.6.0
+        ("96ef462f6f49a62d160381d5518556aa", ()), // 9.0.0 to 9.7.0
+    ],
+    otherwise: (),
+};
+
+pub static ANCHOR: Original<Refreshes> = Original {
+    module: "stdlib",
+    files: "type/anchor",
+    releases: &[
+        ("4d7c8cccd9b7f7f740fb24e2810e040c", Refreshes::Never), // 2.3.1 to 4.0.1
+        ("efc42f4b6e631fa72968e17ffd3e7e0f", Refreshes::OnEvents), // 4.0.2 to 4.22.0
+        ("8dbfd08ae6be973748eb8dbdbe9ea41b", Refreshes::OnEvents), // 4.23.0
+        ("cdcd073fd8c2b9ca7aa9294950c107aa", Refreshes::OnEvents), // 4.24.0 to 6.0.0
+        ("f39db1543ea02f762f62282847fb4975", Refreshes::OnEvents), // 6.1.0 to 6.6.0
+        ("79d89bd13924550250bb58b4097be102", Refreshes::OnEvents), // 7.0.0, 7.0.1
+        ("27342765acf238ef299421b2a660a36f", Refreshes::OnEvents), // 7.1.0 to 9.7.0
+    ],
+    otherwise: Refreshes::OnEvents,
+};
+
+pub static INIFILE: Original<Inifile> = Original {
+    module: "inifile",
+    files: "type/ini_setting type/ini_subsetting provider/ini_setting/ruby provider/ini_subsetting/ruby \
+            util/external_iterator util/ini_file util/ini_file/section util/setting_value",
+    releases: &[
+        ("0af9da0c13d55b228790c9d9014d8ee1", Inifile::RemovesBareSections), // 5.4.0, 5.4.1
+        ("accadb6d8fcaf6b6f1f4b70a2cd91011", Inifile::RemovesBareSections), // 6.0.0
+        ("b76e7e457d5cf8923178afd9cb95318a", Inifile::RemovesBareSections), // 6.1.0
+        ("7375be54b2b3c9b0f81412333e9b5090", Inifile::RemovesBlankSections), // 6.1.1, 6.2.0
+        ("9f61b424d5695a1650fc4030dd4aa93c", Inifile::KeepsSections),       // 6.3.0
+        ("547a2568e161d2cd8a9ecc564dc74fe3", Inifile::KeepsSections),       // 6.3.1
+        ("4cc4b9f3c79825f9a2d3e8edae7e203a", Inifile::RepeatsKeys),         // Its main branch after 6.3.1
+    ],
+    otherwise: Inifile::RemovesBareSections,
+};
+
+impl<Behaviour: Copy> Original<Behaviour> {
+    /// How the module on this node behaves. It is refused unless it is byte for byte one of the releases.
+    pub fn behaviour(&self, system: &System) -> Result<Behaviour, Refusal> {
+        let known = system.kept(self.files, || self.recognise(system));
+        let known = known.map_err(|error| Refusal::Unsupported(format!("{error:#}")))?;
+        known.ok_or_else(|| {
+            Refusal::Unsupported(format!(
+                "the Ruby of {} is not that of a release for which kukla can stand in",
+                self.module
+            ))
+        })
+    }
+
+    fn recognise(&self, system: &System) -> Result<Option<Behaviour>> {
+        let mut code = Vec::new();
+        for name in self.files.split(' ') {
+            let mut places = system.context.fallback.libraries().iter().map(|it| it.join(format!("puppet/{name}.rb")));
+            match places.find(|path| path.exists()) {
+                Some(path) => {
+                    code.extend(std::fs::read(&path).with_context(|| format!("could not read {}", path.display()))?)
+                }
+                None if code.is_empty() => return Ok(Some(self.otherwise)),
+                None => return Ok(None),
+            }
+        }
+        let digest = checksum::kind("sha256")?.of_content(&code[..])?;
+        Ok(self.releases.iter().find(|(start, _)| digest.starts_with(start)).map(|&(_, behaviour)| behaviour))
+    }
+}
