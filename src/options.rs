@@ -1,8 +1,13 @@
 //! Options that several commands share.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use kukla_compiler::loader::Site;
+use kukla_master::fleet::{Question, Records};
+use kukla_master::remote;
+use kukla_master::store::Store;
 use kukla_model::settings::{Dialect, Settings};
 use kukla_preview::inputs::{Fleet, Given, parse_override};
 use kukla_preview::structure::Selection;
@@ -24,6 +29,27 @@ pub struct NodeOptions {
 impl NodeOptions {
     pub fn open(self, settings: Settings) -> Result<Fleet> {
         Fleet::open(settings, Given { facts: self.facts, overrides: self.overrides, inventory: self.inventory })
+    }
+}
+
+/// Whose store a question about the fleet goes to.
+#[derive(Clone, clap::Args)]
+pub struct StoreOptions {
+    /// Ask a running master, with this machine's certificate, which must be an administrator's
+    #[arg(long, value_name = "HOST[:PORT]")]
+    master: Option<String>,
+}
+
+impl StoreOptions {
+    pub fn ask<Q: Question>(&self, settings: &Arc<Settings>, question: &Q) -> Result<Q::Answer> {
+        if let Some(master) = &self.master {
+            return remote::ask(settings, master, question);
+        }
+        let none =
+            || format!("{} has no store yet; `--master HOST` asks a master elsewhere", settings.confdir.display());
+        let store = &Store::open_existing(settings)?.with_context(none)?;
+        let site = &Site::once(settings.clone());
+        question.answer(&Records { store, site, server_facts: &kukla_agent::facts::of_server() })
     }
 }
 

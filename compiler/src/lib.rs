@@ -20,6 +20,7 @@ pub mod message;
 mod name_map;
 pub mod node;
 pub mod profile;
+pub mod provenance;
 pub mod redaction;
 pub mod resolve;
 pub mod source;

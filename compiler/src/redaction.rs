@@ -82,10 +82,15 @@ impl Redactor {
                 self.secrets.add_text(&resource.title);
             }
         }
+        Self { independent: Some(independent), ..self.searching_for(plain) }
+    }
+
+    /// Hides these decrypted texts wherever they turn up.
+    pub fn searching_for(mut self, plain: &[Str]) -> Self {
         for text in plain {
             self.secrets.add_decrypted(text);
         }
-        Self { independent: Some(independent), ..self }
+        self
     }
 
     pub fn text(&self, text: &str) -> String {
@@ -145,7 +150,7 @@ impl Redactor {
         }
     }
 
-    fn may_be_decrypted(&self, resource: &Resource, name: &str) -> bool {
+    pub fn may_be_decrypted(&self, resource: &Resource, name: &str) -> bool {
         let Some(independent) = &self.independent else { return false };
         !PUBLIC_PARAMETERS.contains(&name) && independent.get(&(resource.reference(), Str::from(name))) != Some(&true)
     }

@@ -1,6 +1,7 @@
 //! Source text, and places in it.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use kukla_model::Str;
@@ -89,4 +90,13 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.source.path, self.line())
     }
+}
+
+pub fn relative(path: &str, root: &Path) -> String {
+    Path::new(path).strip_prefix(root).unwrap_or(Path::new(path)).display().to_string()
+}
+
+/// `manifests/site.pp:4`
+pub fn place(location: &Location, root: &Path) -> String {
+    format!("{}:{}", relative(&location.source.path, root), location.line())
 }

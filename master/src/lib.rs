@@ -10,6 +10,7 @@ pub mod config;
 mod dashboard;
 pub mod db;
 mod files;
+pub mod fleet;
 mod identity;
 mod indirection;
 mod metrics;

@@ -1,14 +1,23 @@
 //! The figures that Prometheus collects.
 
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use anyhow::Result;
+use jiff::Timestamp;
+use kukla_system::disk;
 use prometheus_client::encoding::{EncodeLabelSet, text};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
+
+use crate::Master;
+use crate::store::State;
+use crate::x509::{Certificate, RevocationList};
+
+const SECONDS_PER_DAY: f64 = 86_400.0;
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -36,6 +45,8 @@ struct Answer {
     status: u16,
 }
 
+type Label = [(&'static str, &'static str); 1];
+
 impl Default for Metrics {
     fn default() -> Self {
         let mut registry = Registry::with_prefix("kukla");
@@ -59,11 +70,61 @@ impl Metrics {
         self.requests.get_or_create(&Answer { route: route.into(), status }).inc();
         self.request_seconds.get_or_create(&Route { route: route.into() }).observe(time.as_secs_f64());
     }
+}
 
-    pub fn render(&self) -> Result<String> {
+impl Master {
+    /// Figures that cannot be read are left out, so that none is ever stale.
+    pub(crate) fn render_metrics(&self) -> Result<String> {
         let mut page = String::new();
-        text::encode(&mut page, &self.registry)?;
+        text::encode_registry(&mut page, &self.metrics.registry)?;
+        let mut stored = Registry::with_prefix("kukla");
+        if let Err(error) = self.count_nodes(&mut stored).and_then(|()| self.count_certificates(&mut stored)) {
+            tracing::warn!("the metrics lack the nodes or the certificates: {error:#}");
+        }
+        text::encode(&mut page, &stored)?;
         Ok(page)
+    }
+
+    fn count_nodes(&self, registry: &mut Registry) -> Result<()> {
+        let standings = self.store.standings()?;
+        let nodes = add(registry, "nodes", "Nodes in each state", Family::<Label, Gauge>::default());
+        for state in State::ALL {
+            let count = standings.iter().filter(|node| node.state == state).count();
+            nodes.get_or_create(&[("state", state.name())]).set(count.try_into()?);
+        }
+        Ok(())
+    }
+
+    fn count_certificates(&self, registry: &mut Registry) -> Result<()> {
+        let (settings, now) = (&self.config.settings, Timestamp::now());
+        let help = "Days until the first certificate of each kind expires";
+        let days = add(registry, "certificate_expiry_days", help, Family::<Label, Gauge<f64, AtomicU64>>::default());
+        let set = |kind, first: Option<Timestamp>| {
+            if let Some(end) = first {
+                let left = (end.as_second() - now.as_second()) as f64 / SECONDS_PER_DAY;
+                days.get_or_create(&[("certificate", kind)]).set((left * 100.0).round() / 100.0);
+            }
+        };
+        let first_in = |pem: &str| anyhow::Ok(Certificate::all_in(pem)?.iter().map(|it| it.not_after).min());
+        let own = self.config.listener.certificate.as_ref().unwrap_or(&settings.hostcert);
+        set("master", first_in(&disk::read(own)?.unwrap_or_default())?);
+        let Some(authority) = &self.authority else {
+            set("ca", first_in(&disk::read(&settings.localcacert)?.unwrap_or_default())?);
+            return Ok(());
+        };
+        set("ca", first_in(authority.bundle())?);
+        set("crl", RevocationList::all_in(&authority.revocations()?.pem)?.iter().filter_map(|it| it.next_update).min());
+        let holders = authority.holders()?;
+        let of_nodes = holders.iter().filter(|holder| !holder.is_revoked && holder.name != settings.certname);
+        let (expired, valid): (Vec<_>, Vec<_>) = of_nodes.map(|holder| holder.not_after).partition(|end| *end < now);
+        set("node", valid.first().copied());
+        for (name, help, count) in [
+            ("certificate_requests", "Certificate requests that wait to be signed", authority.count_waiting()?),
+            ("certificates_expired", "Nodes whose certificate has expired", expired.len()),
+        ] {
+            add(registry, name, help, Gauge::<i64>::default()).set(count.try_into()?);
+        }
+        Ok(())
     }
 }
 

@@ -44,7 +44,7 @@ impl Master {
             }
         }
         if names.contains(&"store") {
-            self.store.save_report(report)?;
+            self.store.save_report(report, &self.site.loaded())?;
         }
         Ok(names)
     }

@@ -1,4 +1,4 @@
-//! Asks a running master for a node's catalog, as an administrator. The master stores nothing of it.
+//! Asks a running master, as an administrator, for a node's catalog or about the fleet. The master stores nothing of it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,9 +9,11 @@ use kukla_model::settings::Settings;
 use kukla_model::{Str, Value};
 use reqwest::StatusCode;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::fleet::{self, Question};
 use crate::outbound::{Credentials, Outbound, Trust};
 
 const TIMEOUT: Duration = Duration::from_secs(600);
@@ -46,8 +48,6 @@ pub fn preview(
     facts: Option<&Value>,
     secrets: Secrets,
 ) -> Result<Preview> {
-    let has_port = master.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-    let address = if has_port { master.to_owned() } else { format!("{master}:{}", settings.serverport) };
     let mut order = json!({
         "certname": node,
         "environment": settings.environment,
@@ -60,15 +60,27 @@ pub fn preview(
     if let Some(facts) = facts {
         order["facts"] = json!({"values": facts});
     }
+    post(settings, master, "/puppet/v4/catalog", &order)
+}
+
+pub fn ask<Q: Question>(settings: &Arc<Settings>, master: &str, question: &Q) -> Result<Q::Answer> {
+    post(settings, master, &format!("{}/{}", fleet::ROUTE, Q::NAME), question)
+}
+
+fn post<T: DeserializeOwned>(settings: &Arc<Settings>, master: &str, path: &str, body: &impl Serialize) -> Result<T> {
+    let has_port = master.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    let address = if has_port { master.to_owned() } else { format!("{master}:{}", settings.serverport) };
     let client = Outbound::new(settings, Credentials::HostCertificate, Trust::PuppetCa, TIMEOUT).get()?;
-    let request = client.post(format!("https://{address}/puppet/v4/catalog")).body(order.to_string());
+    let request = client.post(format!("https://{address}{path}")).body(serde_json::to_vec(body)?);
     let sent = request.header(CONTENT_TYPE, JSON).header(ACCEPT, JSON).send();
     let response = sent.with_context(|| format!("could not ask {address}"))?;
     let (status, body) = (response.status(), response.text()?);
     match status {
-        StatusCode::OK => serde_json::from_str(&body).with_context(|| format!("{address} did not send a catalog")),
+        StatusCode::OK => {
+            serde_json::from_str(&body).with_context(|| format!("the answer of {address} cannot be read"))
+        }
         StatusCode::FORBIDDEN => {
-            bail!("{address} refused {}: a preview needs an administrator's certificate", settings.certname)
+            bail!("{address} refused {}: this needs an administrator's certificate", settings.certname)
         }
         _ => {
             let failure: Value = serde_json::from_str(&body).unwrap_or_default();

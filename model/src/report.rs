@@ -43,6 +43,12 @@ pub struct Report {
     /// `not_used`, `explicitly_requested` or `on_failure`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cached_catalog_status: Option<Str>,
+    /// The release of kukla's own agent, whose `puppet_version` is the Puppet that it acts as. Puppet has no such field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kukla_version: Option<Str>,
+    /// The run enforced a restored document, and asked for no catalog. Puppet has no such field.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub held: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -216,6 +222,20 @@ impl Report {
         self.metric(group, name).and_then(Value::as_int).unwrap_or_default()
     }
 
+    /// A metric of the group `time`, such as `total`.
+    pub fn seconds(&self, name: &str) -> f64 {
+        match self.metric("time", name) {
+            Some(Value::Float(seconds)) => *seconds,
+            _ => self.count("time", name) as f64,
+        }
+    }
+
+    /// `kukla 1.0.0` or `Puppet 8.10.0`. A failed compile has none.
+    pub fn agent(&self) -> Option<String> {
+        let puppet = || (!self.puppet_version.is_empty()).then(|| format!("Puppet {}", self.puppet_version));
+        self.kukla_version.as_ref().map(|version| format!("kukla {version}")).or_else(puppet)
+    }
+
     /// What `--detailed-exitcodes` gives: 1 for a run that did not happen, else 2 for changes plus 4 for failures.
     pub fn exit_code(&self) -> u8 {
         if !self.transaction_completed {
@@ -229,7 +249,17 @@ impl Report {
 
 impl ResourceStatus {
     pub fn is_eventful(&self) -> bool {
-        !self.events.is_empty() || self.skipped || self.failed || self.failed_to_restart
+        !self.events.is_empty() || self.skipped || self.has_failed()
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failed || self.failed_to_restart
+    }
+
+    /// `FILE:LINE`
+    pub fn place(&self) -> Option<Str> {
+        let file = self.file.as_ref()?;
+        Some(self.line.map_or_else(|| file.clone(), |line| ecow::eco_format!("{file}:{line}")))
     }
 
     pub fn record(&mut self, event: Event) {
@@ -244,6 +274,19 @@ impl ResourceStatus {
             self.out_of_sync_count += 1;
         }
         self.events.push(event);
+    }
+}
+
+impl Event {
+    /// What became of it, as a person is told.
+    pub fn word(&self) -> &'static str {
+        match self.status {
+            Outcome::Failure => "failed",
+            Outcome::Noop => "pending",
+            Outcome::Success if self.corrective_change => "corrected",
+            Outcome::Success => "changed",
+            Outcome::Audit => "audited",
+        }
     }
 }
 

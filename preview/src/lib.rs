@@ -3,7 +3,6 @@
 pub mod compile_all;
 mod cycles;
 pub mod diff;
-pub mod explain;
 pub mod graph;
 pub mod inputs;
 pub mod lookup;

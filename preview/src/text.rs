@@ -1,8 +1,6 @@
 //! Counts and places, as a person reads them.
 
-use std::path::Path;
-
-use kukla_compiler::source::Location;
+pub use kukla_compiler::source::{place, relative};
 
 /// `1 node`, `2 classes`
 pub fn count(number: usize, noun: &str) -> String {
@@ -12,13 +10,4 @@ pub fn count(number: usize, noun: &str) -> String {
         _ => "s",
     };
     format!("{number} {noun}{ending}")
-}
-
-pub fn relative(path: &str, root: &Path) -> String {
-    Path::new(path).strip_prefix(root).unwrap_or(Path::new(path)).display().to_string()
-}
-
-/// `manifests/site.pp:4`
-pub fn place(location: &Location, root: &Path) -> String {
-    format!("{}:{}", relative(&location.source.path, root), location.line())
 }

@@ -197,11 +197,8 @@ impl List {
 
 fn status_line(status: &Status, width: usize) -> String {
     let Status { name, state, fingerprint, .. } = status;
-    let own = format!("DNS:{name}");
-    let alt_names = status.subject_alt_names.iter().filter(|alt| **alt != own).cloned();
-    let grants = status.authorization_extensions.iter().map(|(name, value)| format!("{name}={value:?}"));
     let expiry = status.not_after.iter().map(|time| format!("until {time}"));
-    let details: String = expiry.chain(alt_names).chain(grants).map(|detail| format!("  {detail}")).collect();
+    let details: String = expiry.chain(status.claims()).map(|detail| format!("  {detail}")).collect();
     format!("{:9}  {name:width$}  (SHA256) {fingerprint}{details}", state.as_str(), name = name.as_str())
 }
 

@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use kukla_compiler::provenance::explain;
 use kukla_model::settings::Role;
-use kukla_preview::explain::explain;
 
 use crate::cli::Flags;
 use crate::options::NodeOptions;
@@ -28,7 +28,7 @@ impl Explain {
         let fleet = self.options.open(flags.settings(Role::Server)?)?;
         let provenance = fleet
             .subject(&fleet.site()?, &self.node)?
-            .preview(|environment, node, options| explain(environment, node, &self.resource, options))?;
+            .preview(|environment, node, options| Ok(explain(environment, node, &self.resource, options)?))?;
         output::print(&match self.format {
             views::Format::Text => views::explanation::text(&provenance),
             views::Format::Json => serde_json::to_string_pretty(&provenance)?,

@@ -45,6 +45,7 @@ mod resource;
 mod ssl;
 mod store;
 mod validate;
+mod why;
 
 commands! {
     agent::Agent,
@@ -56,6 +57,7 @@ commands! {
     ca::Ca,
     ssl::Ssl,
     node::Node,
+    why::Why,
     store::Store,
     config::Config,
     document::Document,

@@ -4,12 +4,16 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use kukla_master::store::Store;
-use kukla_model::settings::Role;
-use kukla_system::terminal::printable;
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use kukla_master::fleet::{Filter, ReportOf, RunsOf, Term};
+use kukla_master::store::{State, Store};
+use kukla_model::Str;
+use kukla_model::settings::{Role, Settings};
 
 use crate::cli::Flags;
+use crate::options::StoreOptions;
 use crate::output;
+use crate::views::{self, Format};
 
 /// List, query and retire the nodes that the master knows
 #[derive(clap::Args)]
@@ -20,8 +24,26 @@ pub struct Node {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Show each node, when it was last heard, and how its last run ended
-    List,
+    List(List),
+    /// Show a node's latest runs, newest first
+    Runs {
+        /// The node's certificate name
+        node: Str,
+        /// How many to show
+        #[arg(long, default_value = "20")]
+        limit: usize,
+        #[command(flatten)]
+        asking: Asking,
+    },
+    /// Print a stored report, without its secrets
+    Report {
+        /// The node's certificate name
+        node: Str,
+        /// As `node runs` shows it; by default, the last run
+        id: Option<Str>,
+        #[command(flatten)]
+        asking: Asking,
+    },
     /// Print as JSON what `puppetdb_query` would return
     Query {
         /// PQL, or the AST form as JSON
@@ -34,23 +56,77 @@ enum Action {
     },
 }
 
+#[derive(clap::Args)]
+struct Asking {
+    #[command(flatten)]
+    store: StoreOptions,
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+/// Show each node, when it was last heard, its state and its error, the most urgent first
+#[derive(clap::Args)]
+struct List {
+    /// Only nodes with one of these names, or what else the dashboard's search takes; `*` and `?` are wildcards
+    #[arg(value_name = "NAME")]
+    search: Vec<String>,
+    /// Only nodes in one of these states
+    #[arg(long, value_name = "STATE", value_delimiter = ',', value_parser = states())]
+    state: Vec<String>,
+    /// Only nodes in this environment
+    #[arg(long, value_name = "NAME")]
+    environment: Option<String>,
+    /// Only nodes with this fact, as in os.family=Debian or os.family!=Debian
+    #[arg(long, value_name = "NAME=VALUE")]
+    fact: Vec<String>,
+    /// Only nodes with this class
+    #[arg(long)]
+    class: Vec<String>,
+    /// Only nodes with this resource, as in 'Package[nginx]'
+    #[arg(long)]
+    resource: Vec<String>,
+    /// Only the nodes that this query finds
+    #[arg(long)]
+    query: Vec<String>,
+    #[command(flatten)]
+    asking: Asking,
+}
+
+fn states() -> PossibleValuesParser {
+    let names = State::ALL.map(|state| PossibleValue::new(state.name()));
+    PossibleValuesParser::new(names.into_iter().chain([PossibleValue::new("drifted").hide(true)]))
+}
+
+impl List {
+    fn run(self, settings: &Arc<Settings>) -> Result<()> {
+        let mut terms: Vec<_> = self.search.iter().flat_map(|search| Term::all_in(search)).collect();
+        terms.extend(self.environment.map(Term::Environment));
+        terms.extend(self.fact.into_iter().map(Term::Fact));
+        terms.extend(self.class.into_iter().map(Term::Class));
+        terms.extend(self.resource.into_iter().map(Term::Resource));
+        terms.extend(self.query.into_iter().map(Term::Query));
+        let filter = Filter { states: self.state.iter().flat_map(|name| State::named(name)).collect(), terms };
+        self.asking.format.print(&*self.asking.store.ask(settings, &filter)?, views::fleet::nodes)
+    }
+}
+
 impl Node {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
         let settings = Arc::new(flags.settings(Role::Server)?);
-        let none = || format!("{} has no store yet; `kukla master` makes one", settings.confdir.display());
-        let store = Store::open_existing(&settings)?.with_context(none)?;
         match self.action {
-            Action::List => {
-                for node in store.nodes()? {
-                    let outcome = node.last_run()?.map_or("unreported", |run| run.outcome().name());
-                    output::print(&format!("{:.0}  {outcome:10}  {}", node.last_heard, printable(&node.name)))?;
-                }
+            Action::List(list) => list.run(&settings)?,
+            Action::Runs { node, limit, asking } => {
+                asking.format.print(&*asking.store.ask(&settings, &RunsOf { node, limit })?, views::fleet::runs)?;
+            }
+            Action::Report { node, id, asking } => {
+                asking.format.print(&asking.store.ask(&settings, &ReportOf { node, id })?, views::fleet::report)?;
             }
             Action::Query { query } => {
-                let rows = kukla_compiler::inventory::Inventory::query(&*store, &query.into())?;
+                let rows = kukla_compiler::inventory::Inventory::query(&*local_store(&settings)?, &query.into())?;
                 output::print(&serde_json::to_string_pretty(&rows)?)?;
             }
             Action::Retire { names } => {
+                let store = local_store(&settings)?;
                 for name in names {
                     ensure!(store.retire(&name)?, "there is no node {name}");
                     output::print(&format!("Retired {name}"))?;
@@ -59,4 +135,9 @@ impl Node {
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn local_store(settings: &Arc<Settings>) -> Result<Arc<Store>> {
+    let none = || format!("{} has no store yet; `kukla master` makes one", settings.confdir.display());
+    Store::open_existing(settings)?.with_context(none)
 }

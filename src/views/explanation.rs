@@ -1,7 +1,6 @@
 //! Why a resource is in a catalog, as text.
 
-use kukla_compiler::catalog::Origin;
-use kukla_preview::explain::{Declaration, Provenance, Source};
+use kukla_compiler::provenance::{Declaration, Provenance, Source};
 
 pub fn text(provenance: &Provenance) -> String {
     let state = if provenance.in_catalog { "is in the catalog" } else { "is declared, but nothing realizes it" };
@@ -19,30 +18,8 @@ pub fn text(provenance: &Provenance) -> String {
 }
 
 fn add_source(source: &Source, depth: usize, lines: &mut Vec<String>) {
-    let name = if depth == 0 { String::new() } else { format!("{}: ", source.name) };
-    let place = source.at.as_ref().map(|at| format!(" at {at}")).unwrap_or_default();
-    lines.push(format!("    {}{name}{}{place}", "  ".repeat(depth), wording(source.origin)));
+    lines.push(format!("    {}{}", "  ".repeat(depth), source.describe(depth)));
     for input in &source.from {
         add_source(input, depth + 1, lines);
-    }
-}
-
-fn wording(origin: Origin) -> &'static str {
-    match origin {
-        Origin::Declaration => "declared",
-        Origin::Title => "taken from the title",
-        Origin::ResourceDefault => "a resource default",
-        Origin::ParameterDefault => "the parameter's default",
-        Origin::Override => "overridden",
-        Origin::Collector => "set by a collector",
-        Origin::Arrow => "added by an arrow",
-        Origin::Require => "added by `require`",
-        Origin::Container => "handed down by its container",
-        Origin::Classifier => "given by the classifier",
-        Origin::Export => "exported by another node",
-        Origin::Lookup => "looked up in Hiera",
-        Origin::Data => "Hiera data",
-        Origin::Assignment => "assigned",
-        Origin::Fact => "a fact",
     }
 }

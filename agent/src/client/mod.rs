@@ -123,6 +123,14 @@ impl<'a> Client<'a> {
         self.put_json(&server, &path, &shorter)
     }
 
+    /// Says why the agent is disabled, or that it no longer is. Only kukla's master takes this.
+    pub fn send_disabled(&self, reason: Option<&str>) -> Result<()> {
+        let mut url = self.server()?.url(&format!("kukla/v1/disabled/{}", self.settings.node_name_value))?;
+        url.query_pairs_mut().append_pair("environment", &self.environment());
+        let request = self.http.request(Method::PUT, url).header(CONTENT_TYPE, JSON);
+        checked(self.http.send(request.body(serde_json::json!({ "reason": reason }).to_string()))?).map(drop)
+    }
+
     fn put_json(&self, server: &Server, path: &str, data: &impl serde::Serialize) -> Result<()> {
         let request = self.request(Method::PUT, server, path, &[])?.header(ACCEPT, JSON).header(CONTENT_TYPE, JSON);
         checked(self.http.send(request.body(serde_json::to_vec(data)?))?).map(drop)

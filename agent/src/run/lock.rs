@@ -1,4 +1,4 @@
-//! One run at a time, and none while an operator has disabled the agent. The files are Puppet's.
+//! One run at a time. The file is Puppet's.
 
 use std::ffi::CString;
 use std::fs::{File, OpenOptions, TryLockError};
@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
-use kukla_model::Value;
 use kukla_model::settings::Settings;
 use kukla_system::disk::{self, PUBLIC};
 
@@ -113,20 +112,4 @@ fn is_puppet(owner: &str) -> bool {
         let mut words = command.split('\0').filter(|word| !word.starts_with('-')).take(2);
         words.any(|word| word.ends_with("/puppet") || word.starts_with("puppet"))
     })
-}
-
-pub fn disable(settings: &Settings, reason: &str) -> Result<()> {
-    let note = serde_json::json!({ "disabled_message": reason });
-    disk::write(&settings.agent_disabled_lockfile, note.to_string(), PUBLIC)
-}
-
-pub fn enable(settings: &Settings) -> Result<()> {
-    disk::remove(&settings.agent_disabled_lockfile).map(drop)
-}
-
-pub(crate) fn check_enabled(settings: &Settings) -> Result<()> {
-    let Some(note) = disk::read(&settings.agent_disabled_lockfile)? else { return Ok(()) };
-    let note = serde_json::from_str::<Value>(&note).unwrap_or_default();
-    let reason = note.get("disabled_message").and_then(Value::as_str).unwrap_or("reason not specified");
-    bail!("the agent is disabled ({reason}); `kukla agent --enable` lets it run again")
 }

@@ -1,5 +1,6 @@
 //! A run around its transaction: the lock, the commands before and after, the documents, and what is recorded.
 
+mod disabled;
 mod lock;
 mod periodic;
 mod pull;
@@ -11,12 +12,13 @@ mod yaml;
 use std::time::Instant;
 
 use anyhow::{Context as _, Result, ensure};
+pub(crate) use disabled::check_enabled;
+pub use disabled::{disable, enable};
 use kukla_model::catalog::Catalog;
 use kukla_model::report::{Level, Log, Report, ResourceStatus, Status};
 use kukla_model::settings::{ConfigurationMode, Settings};
 use kukla_model::{Set, Str, Value};
-pub(crate) use lock::check_enabled;
-pub use lock::{Lock, disable, enable};
+pub use lock::Lock;
 pub use periodic::{Agent, wait_for_certificate};
 pub use signals::watch as watch_signals;
 
@@ -67,6 +69,7 @@ impl<'a> Run<'a> {
         let report = Report {
             transaction_uuid: Some(uuid::Uuid::new_v4().to_string().into()),
             puppet_version: settings.puppet_version().into(),
+            kukla_version: Some(env!("CARGO_PKG_VERSION").into()),
             cached_catalog_status: Some("not_used".into()),
             noop: settings.noop,
             ..Report::begin(&settings.node_name_value, &settings.environment)

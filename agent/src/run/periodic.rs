@@ -7,8 +7,7 @@ use anyhow::{Context, Result, bail};
 use kukla_model::report::Report;
 use kukla_model::settings::{RefreshMode, Settings};
 
-use super::lock::{Lock, check_enabled};
-use super::{MakeResolver, Run, signals};
+use super::{Lock, MakeResolver, Run, check_enabled, signals};
 use crate::client::{self, Client, Enrolment};
 use crate::random;
 use crate::transaction::Terminal;

@@ -27,6 +27,7 @@ impl Agent {
         let documents = Documents::new(settings);
         if documents.has(Slot::Held) || settings.use_cached_catalog && documents.standing()?.is_some() {
             run.report.cached_catalog_status = Some("explicitly_requested".into());
+            run.report.held = documents.has(Slot::Held);
             return self.enforce_standing(run, Some(client));
         }
         if !settings.configuration_names.is_empty() {

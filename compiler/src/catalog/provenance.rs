@@ -9,7 +9,7 @@ use super::{Builder, Parameter};
 use crate::Result;
 use crate::source::Location;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     Declaration,

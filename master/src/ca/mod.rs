@@ -24,7 +24,7 @@ pub use grants::{certified, may_pull, pullers};
 pub use keys::{KeyRecord, KeyTerms};
 pub use revocation::Revocations;
 pub use signer::{Purpose, new_rsa_key};
-pub use status::{State, Status};
+pub use status::{Holder, State, Status};
 pub(crate) use takeover::reconcile;
 
 use crate::config::Config;

@@ -26,6 +26,9 @@ pub struct Status {
     dns_alt_names: Vec<String>,
     pub subject_alt_names: Vec<String>,
     pub authorization_extensions: BTreeMap<String, Str>,
+    /// The others, such as `pp_role`. Puppet has no such field.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub extensions: BTreeMap<String, Str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     serial_number: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -35,6 +38,13 @@ pub struct Status {
     /// The named configurations that the node's registration key lets it pull. Puppet has no such field.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub configurations: Vec<Str>,
+}
+
+/// A name that has a certificate.
+pub struct Holder {
+    pub name: Str,
+    pub not_after: Timestamp,
+    pub is_revoked: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -77,6 +87,16 @@ impl Authority {
         self.waiting()?.into_iter().map(Ok).chain(rows.iter().map(|row| self.certificate_status(row))).collect()
     }
 
+    /// The first to expire comes first. No certificate is parsed.
+    pub fn holders(&self) -> Result<Vec<Holder>> {
+        let query = "SELECT holders.name, not_after, revoked FROM holders JOIN certificates USING (serial)
+            LEFT JOIN revocations USING (serial) ORDER BY not_after, holders.name";
+        let holder = |row: &Row| {
+            Ok(Holder { name: row.get(0)?, not_after: row.get(1)?, is_revoked: row.get::<Option<i64>>(2)?.is_some() })
+        };
+        self.database.read(|sql| sql.rows(query, &[]))?.iter().map(holder).collect()
+    }
+
     pub fn status(&self, name: &str) -> Result<Option<Status>> {
         match self.database.read(|sql| sql.row(&format!("{CERTIFICATES} WHERE holders.name = $1"), params![name]))? {
             Some(row) => self.certificate_status(&row).map(Some),
@@ -103,7 +123,10 @@ impl Authority {
     fn describe(&self, subject: &Subject, der: &[u8], state: State) -> Status {
         let sha256 = fingerprint(&digest::SHA256, der);
         let names = subject.alt_names.iter();
-        let grants = subject.extensions.iter().filter(|extension| extension.grants_authority());
+        let extensions = |grant: bool| {
+            let some = subject.extensions.iter().filter(|extension| extension.grants_authority() == grant);
+            some.map(|extension| (self.config.oids.label(&extension.oid).into(), extension.text())).collect()
+        };
         Status {
             name: subject.name.clone(),
             state,
@@ -116,7 +139,8 @@ impl Authority {
             fingerprint: sha256,
             dns_alt_names: names.clone().filter(|name| name.as_dns().is_some()).map(AltName::to_string).collect(),
             subject_alt_names: names.map(AltName::to_string).collect(),
-            authorization_extensions: grants.map(|it| (self.config.oids.label(&it.oid).into(), it.text())).collect(),
+            authorization_extensions: extensions(true),
+            extensions: extensions(false),
             serial_number: None,
             not_before: None,
             not_after: None,
@@ -126,6 +150,14 @@ impl Authority {
 }
 
 impl Status {
+    /// Its other names and its extensions, as `DNS:puppet` and `pp_role="web"`.
+    pub fn claims(&self) -> impl Iterator<Item = String> {
+        let own = format!("DNS:{}", self.name);
+        let alt_names = self.subject_alt_names.iter().filter(move |name| **name != own).cloned();
+        let extensions = self.authorization_extensions.iter().chain(&self.extensions);
+        alt_names.chain(extensions.map(|(name, value)| format!("{name}={value:?}")))
+    }
+
     /// A time as Puppet's CA writes it.
     pub fn date(time: Timestamp) -> String {
         time.strftime("%Y-%m-%dT%H:%M:%SUTC").to_string()

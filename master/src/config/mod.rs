@@ -76,6 +76,14 @@ impl Config {
     }
 
     pub fn judge(&self, attempt: &Attempt<'_>) -> Result<Verdict> {
+        // No file that was written for Puppet knows these two, and a broad rule must not show nodes the fleet.
+        if attempt.path.starts_with(crate::fleet::ROUTE) {
+            let mut extensions = attempt.caller.iter().flat_map(|caller| &caller.extensions);
+            let is_administrator = extensions.any(|it| it.oid == oids::CLI_AUTH && it.text() == "true");
+            return Ok(if is_administrator { Verdict::Allowed } else { Verdict::DeniedBy("administration".into()) });
+        } else if let Some(node) = attempt.path.strip_prefix(rules::DISABLED) {
+            return self.judge(&Attempt { path: &format!("/puppet/v3/report/{node}"), ..*attempt });
+        }
         let verdict = self.auth_conf.as_ref().map(|file| file.judge(attempt)).transpose()?.flatten();
         Ok(verdict.unwrap_or_else(|| self.rules.judge(attempt)))
     }

@@ -12,11 +12,14 @@ use super::section::Section;
 use crate::x509::Subject;
 
 pub const RENEWAL: &str = "/puppet-ca/v1/certificate_renewal";
+/// With a node's name after it.
+pub const DISABLED: &str = "/kukla/v1/disabled/";
 
 const METHODS: [&str; 5] = ["get", "post", "put", "delete", "head"];
 
 pub struct Rules(Vec<Rule>);
 
+#[derive(Clone, Copy)]
 pub struct Attempt<'a> {
     pub method: &'a str,
     /// Decoded, with no empty or dot segments.

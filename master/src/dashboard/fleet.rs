@@ -1,104 +1,150 @@
-//! The first page: how many nodes are in each state, runs over time, and the nodes that most need a look.
+//! The first page: how many nodes are in each state, what fails, runs over time, and the nodes that most need a look.
 
 use anyhow::Result;
+use axum::http::StatusCode;
 use maud::{Markup, html};
 
-use super::page::{Page, View, badge, node_path, number, shown};
-use super::{Visit, chart};
-use crate::store::{NodeState, Outcome, Run};
+use super::page::{Page, Section};
+use super::pieces::{count, figures, node_link, number, path, search_path, shown, states};
+use super::view::{Table, View};
+use super::{Visit, chart, failures};
+use crate::fleet::{Filter, Term};
+use crate::refusal::Refusal;
+use crate::store::{CHARTED_HOURS, Standing, State};
 
-const CHART_HOURS: u16 = 48;
-
-/// The most urgent first.
-const STATES: [&str; 6] = ["failed", "silent", "drifted", "changed", "unchanged", "unreported"];
-
-pub struct Member {
-    pub node: NodeState,
-    pub run: Option<Run>,
-    pub state: &'static str,
-}
+const CAUSES_SHOWN: usize = 3;
+/// These have a tile only while some node is in them.
+const RARE: [State; 4] = [State::Disabled, State::Held, State::Cached, State::Unreported];
+const EXAMPLES: [(&str, &str); 6] = [
+    ("Name", "web*"),
+    ("Environment", "env:production"),
+    ("Fact", "os.family=Debian"),
+    ("Class", "class:nginx"),
+    ("Resource", "Package[openssl]"),
+    ("Query", "inventory { facts.processors.count > 4 }"),
+];
 
 pub fn page(visit: &Visit<'_>) -> Result<Page> {
     let Visit { master, view, .. } = visit;
-    let members = master.store.nodes()?.into_iter().map(|node| Member::new(visit, node)).collect::<Result<Vec<_>>>()?;
+    let (found, complaint) = search(visit)?;
+    let is_search = !view.get("search").is_empty();
+    let wanted = State::named(view.get("state"));
+    let mut listed: Vec<_> = found.iter().filter(|node| wanted.is_empty() || wanted.contains(&node.state)).collect();
+    sort(view, &mut listed);
+    let causes = failures::groups(listed.iter().copied());
     let waiting = master.authority.as_ref().map_or(Ok(0), |authority| authority.count_waiting())?;
-    let finds = view.finder();
-    let is_found = |it: &&Member| finds(&it.node.name) || finds(it.environment());
-    let in_state = |state| members.iter().filter(move |member| member.state == state);
-    let states = STATES.into_iter().filter(|state| view.state.is_empty() || view.state == *state);
-    let listed: Vec<_> = states.flat_map(in_state).filter(is_found).collect();
-    let headings = ["Node", "State", "Environment", "Last run", "#Changed", "#Failed", "#Time"];
-    let if_none = if members.is_empty() { "No node has asked for a catalog yet." } else { "No node matches." };
-    let content = html! {
-        h1 { "Fleet" }
-        @if waiting > 0 {
-            p.note { a href="/certificates" { "Certificate requests waiting to be signed: " (number(waiting)) } }
-        }
-        div.tiles {
-            (tile(view, "", members.len()))
-            @for state in STATES { (tile(view, state, in_state(state).count())) }
-        }
-        section.panel {
-            div.heading {
-                h2 { "Runs in the last " (CHART_HOURS) " hours " span.quiet { "UTC" } }
-                div.legend { @for outcome in Outcome::ALL { (badge(outcome.name())) } }
-            }
-            div.scroll { (chart::runs(&master.store.hourly_runs(visit.now, CHART_HOURS)?)) }
-        }
-        section.panel {
-            div.heading { h2 { "Nodes" } (view.search_box("Name or environment")) }
-            (view.table(&headings, view.slice(&listed).map(|member| member.row(visit)), listed.len(), if_none))
-        }
+    let table = Table {
+        class: "nodes",
+        headings: &["Node", "State", "Environment", "Last run", "#Changed", "#Failed", "#Time"],
+        sortable: &["Node", "State", "Environment", "Last run", "Changed", "Failed", "Time"],
+        if_none: if found.is_empty() && !is_search {
+            "No node has asked for a catalog yet."
+        } else {
+            "No node matches."
+        },
+        ..Table::PLAIN
     };
-    Ok(Page::new("Fleet", content))
-}
-
-fn tile(view: &View, state: &str, count: usize) -> Markup {
-    let target = View { state: state.into(), page: 0, search: view.search.clone() };
-    html! {
-        a class={ "tile " (state) } href=(target.link()) aria-current=[(view.state == state).then_some("true")] {
-            strong { (number(count)) }
-            span { (if state.is_empty() { "nodes" } else { state }) }
+    let content = html! {
+        div.title {
+            h1 { "Fleet" }
+            @if waiting > 0 { a.call href="/certificates" { (count(waiting, "certificate request")) " waiting" } }
         }
-    }
-}
-
-impl Member {
-    /// A node that asks for catalogs but has stopped reporting is silent too: nobody knows how it is.
-    pub fn new(visit: &Visit<'_>, node: NodeState) -> Result<Self> {
-        let run = node.last_run()?;
-        let silence = visit.now.duration_since(run.as_ref().map_or(node.last_heard, |run| run.received));
-        let state = match silence.is_positive() && silence.unsigned_abs() > visit.master.config.settings.silent_after {
-            true => "silent",
-            false => run.as_ref().map_or("unreported", |run| run.outcome().name()),
-        };
-        Ok(Self { node, run, state })
-    }
-
-    pub fn environment(&self) -> &str {
-        let stamp = self.node.catalog.as_ref().or(self.node.facts.as_ref());
-        stamp.map(|stamp| &stamp.environment).or(self.run.as_ref().map(|run| &run.environment)).map_or("", |it| it)
-    }
-
-    fn row(&self, visit: &Visit<'_>) -> Markup {
-        html! {
-            tr {
-                th scope="row" { a href=(node_path(&self.node.name)) { (shown(&self.node.name)) } }
-                td { (badge(self.state)) }
-                td { (shown(self.environment())) }
-                @match &self.run {
-                    Some(run) => { td { (visit.ago(run.received)) } (figures(run)) }
-                    None => td.quiet colspan="4" { "no report; last heard " (visit.ago(self.node.last_heard)) },
+        div.finder {
+            (view.search_box("Find nodes by name, fact, class, resource or query"))
+            @if let Some(complaint) = complaint { p.complaint role="alert" { (shown(&complaint)) } }
+            details.examples {
+                summary { "What can I search for?" }
+                dl { @for (what, example) in EXAMPLES { dt { (what) } dd { a href=(search_path(example)) { code { (example) } } } } }
+                p { "Terms can be combined with spaces. " code { "*" } " and " code { "?" } " are wildcards." }
+            }
+        }
+        nav.tiles aria-label="States" {
+            (tile(view, "", if is_search { "found" } else { "nodes" }, found.len()))
+            @for state in State::ALL {
+                @let amount = found.iter().filter(|node| node.state == state).count();
+                @if amount > 0 || !RARE.contains(&state) || wanted.contains(&state) {
+                    (tile(view, state.name(), state.name(), amount))
                 }
             }
         }
+        @if !causes.is_empty() {
+            section.panel {
+                div.heading {
+                    h2 { "Failures by cause" }
+                    @if causes.len() > CAUSES_SHOWN {
+                        a href={ "/failures" (view.with("state", "")) } { "All " (count(causes.len(), "cause")) }
+                    }
+                }
+                (failures::brief(visit, &causes[..causes.len().min(CAUSES_SHOWN)]))
+            }
+        }
+        // The chart is of the whole fleet.
+        @if !is_search && wanted.is_empty() { (chart::panel(&master.store.hourly_runs(visit.now, CHARTED_HOURS)?, None)) }
+        section.panel {
+            div.heading {
+                h2 { "Nodes " span.quiet { (number(listed.len())) } }
+                @if is_search || !wanted.is_empty() { a href="/" { "Show all" } }
+            }
+            (table.of(view, &listed, |node| row(visit, node)))
+        }
+    };
+    Ok(Page::new(Section::Fleet, "Fleet", content))
+}
+
+/// The nodes that the page's search finds, or what is wrong with it.
+pub fn search(visit: &Visit<'_>) -> Result<(Vec<Standing>, Option<String>)> {
+    let filter = Filter { terms: Term::all_in(visit.view.get("search")), ..Filter::default() };
+    if !visit.shows_values() && filter.terms.iter().any(|term| matches!(term, Term::Query(_))) {
+        return Ok((Vec::new(), Some("A query could spell out a value, which dashboard_values hides.".into())));
+    }
+    match filter.apply(&visit.master.store) {
+        Ok(found) => Ok((found, None)),
+        Err(error) => match error.downcast_ref::<Refusal>() {
+            Some(refusal) if refusal.status == StatusCode::BAD_REQUEST => {
+                Ok((Vec::new(), Some(refusal.message.clone())))
+            }
+            _ => Err(error),
+        },
     }
 }
 
-/// The cells under `Changed`, `Failed` and `Time`.
-pub fn figures(run: &Run) -> Markup {
+fn sort(view: &View, nodes: &mut [&Standing]) {
+    match view.sort().0 {
+        "node" => view.order(nodes, |node| node.name.clone()),
+        "state" => view.order(nodes, |node| node.state),
+        "environment" => view.order(nodes, |node| node.environment.clone()),
+        "last run" => view.order(nodes, |node| node.last_run.as_ref().map(|run| run.received)),
+        "changed" => view.order(nodes, |node| node.last_run.as_ref().map(|run| run.changed)),
+        "failed" => view.order(nodes, |node| node.last_run.as_ref().map(|run| run.failed)),
+        "time" => view.order(nodes, |node| node.last_run.as_ref().map(|run| (run.seconds * 1000.0) as i64)),
+        _ => {}
+    }
+}
+
+pub fn tile(view: &View, state: &str, label: &str, amount: usize) -> Markup {
     html! {
-        @for count in [run.changed, run.failed] { td.number.quiet[count == 0] { (count) } }
-        td.number { (format!("{:.1} s", run.seconds)) }
+        a class={ "tile " (state) @if amount == 0 { " zero" } } href=(view.with("state", state))
+            aria-current=[(view.get("state") == state).then_some("true")] {
+            strong { (number(amount)) }
+            span { (label) }
+        }
+    }
+}
+
+fn row(visit: &Visit<'_>, node: &Standing) -> Markup {
+    html! {
+        tr {
+            th scope="row" {
+                (node_link(&node.name))
+                @if let (Some(run), Some(cause)) = (&node.last_run, node.cause()) { (visit.error(cause, &path("runs", &run.id))) }
+                @if let Some(disabled) = &node.disabled { div.remark { (shown(&disabled.reason)) } }
+            }
+            td.state { (states(node.state, node.also.iter().copied())) }
+            td { a.quiet href=(search_path(&format!("env:{}", node.environment))) { (shown(&node.environment)) } }
+            @match &node.last_run {
+                Some(run) => { td { a href=(path("runs", &run.id)) { (visit.ago(run.received)) } } (figures(run)) }
+                None => td.quiet colspan="4" { "no report; last heard " (visit.ago(node.last_heard)) },
+            }
+        }
     }
 }

@@ -17,8 +17,9 @@ use super::body::{self, Encoding, JSON, Upload};
 use super::gate::Caller;
 use super::parameters::{Parameters, unescaped};
 use super::puppet3::{Protocol, pson, uploads};
-use super::{Answer, Shared, nodes};
+use super::{Answer, Shared, fleet, nodes};
 use crate::catalog::{Order, Outcome, Reclassified};
+use crate::client::Client;
 use crate::indirection::PSON;
 use crate::store::trusted_from;
 use crate::{Master, plain, refusal, refuse};
@@ -31,7 +32,8 @@ pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, re
     let encoding = Encoding::wanted(&master, request.headers());
     let uri = request.uri().clone();
     let form = Upload::large(&master, request).await?;
-    master
+    let (node, client) = (name.clone(), Client::current());
+    let answer = master
         .compiling(move |master| {
             let parameters = Parameters::new(&uri, &form.bytes()?);
             let facts = facts_in(master, &parameters, format)?.map(|it| nodes::own_facts(it, &name)).transpose()?;
@@ -62,7 +64,11 @@ pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, re
                 Outcome::Redirected(empty) => encoding.answer(format, &empty),
             }
         })
-        .await
+        .await;
+    if let Err(failure) = &answer {
+        fleet::record_failed_compile(&master, node, client.environment.clone(), failure).await;
+    }
+    answer
 }
 
 /// The store keeps the catalog as JSON, and only if the agent can take it.

@@ -68,6 +68,15 @@ impl Failure {
         self.0.downcast_ref::<kukla_compiler::Error>().is_some_and(|error| matches!(error.fault, Fault::Deploying))
     }
 
+    /// Whether the same request may work later.
+    pub fn is_passing(&self) -> bool {
+        self.status() == StatusCode::SERVICE_UNAVAILABLE
+    }
+
+    pub fn of_code(&self) -> Option<&kukla_compiler::Error> {
+        self.0.downcast_ref()
+    }
+
     fn status(&self) -> StatusCode {
         if self.is_deployment() || self.0.is::<Unavailable>() {
             return StatusCode::SERVICE_UNAVAILABLE;
@@ -76,7 +85,7 @@ impl Failure {
     }
 
     /// A node is told of faults in its request or its code, but not of the master's insides.
-    fn public_message(&self) -> String {
+    pub fn public_message(&self) -> String {
         if self.0.is::<Refusal>() || self.0.is::<kukla_compiler::Error>() {
             self.to_string()
         } else if self.0.is::<Unavailable>() {
@@ -88,7 +97,7 @@ impl Failure {
 
     fn respond(&self, body: impl IntoResponse) -> Response {
         let mut response = (self.status(), body).into_response();
-        if self.status() == StatusCode::SERVICE_UNAVAILABLE {
+        if self.is_passing() {
             let seconds = RETRY_SECONDS + Timestamp::now().subsec_microsecond() % RETRY_SECONDS;
             response.headers_mut().insert(header::RETRY_AFTER, seconds.into());
         }

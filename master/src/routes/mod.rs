@@ -6,6 +6,7 @@ mod catalogs;
 mod configurations;
 mod failure;
 mod files;
+mod fleet;
 mod gate;
 mod nodes;
 mod parameters;
@@ -50,7 +51,8 @@ pub fn router(master: &Arc<Master>) -> Router {
         .route("/status/v1/simple/{service}", get(site::simple_status))
         .route("/status/v1/services", get(site::services))
         .route("/status/v1/services/{service}", get(site::service))
-        .route("/metrics", get(site::metrics));
+        .route("/metrics", get(site::metrics))
+        .merge(fleet::router());
     if let Some(authority) = &master.authority {
         router = router.nest("/puppet-ca/v1", authority::router(master, authority));
     }

@@ -197,7 +197,7 @@ impl<'de> Visitor<'de> for Entries<'_> {
         loop {
             let start = self.meter.read.get();
             let Some((name, status)) = statuses.next_entry::<Str, ResourceStatus>()? else { return Ok(()) };
-            let kind = if status.failed || status.failed_to_restart {
+            let kind = if status.has_failed() {
                 Kind::Failure
             } else if status.is_eventful() {
                 Kind::Eventful

@@ -119,5 +119,6 @@ fn running(name: &str) -> Value {
 pub async fn metrics(State(master): Shared) -> Answer {
     master.metrics.request_memory.set(master.memory.held().try_into()?);
     master.metrics.compile_queue.set(master.compiles.load().try_into()?);
-    Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], master.metrics.render()?).into_response())
+    let page = master.blocking(Master::render_metrics).await?;
+    Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], page).into_response())
 }

@@ -28,6 +28,9 @@ pub const ALL: &[Table] = &[
     Table { name: "exports", since: 2, only_grows: false },
     Table { name: "reports", since: 2, only_grows: false },
     Table { name: "run_counts", since: 2, only_grows: false },
+    Table { name: "failed_compiles", since: 4, only_grows: false },
+    Table { name: "disabled_agents", since: 4, only_grows: false },
+    Table { name: "good_runs", since: 4, only_grows: false },
 ];
 
 /// The tables that have gained columns, and how many they have now.
@@ -61,7 +64,7 @@ mod tests {
         let mut names: Vec<String> = database.read(|sql| sql.column(query, &[])).unwrap();
         names.retain(|name| super::ALL.iter().all(|table| table.name != name));
         names.retain(|name| !crate::store::INDEX_TABLES.contains(&name.as_str()));
-        assert_eq!(names, ["cadirs", "resource_revision", "schema_version"]);
+        assert_eq!(names, ["cadirs", "resource_revision", "schema_version", "sessions"]);
         for &(table, width) in super::WIDENED {
             let query = "SELECT COUNT(*) FROM pragma_table_info($1)";
             assert_eq!(database.read(|sql| sql.value(query, crate::params![table])).unwrap(), Some(width));

@@ -5,6 +5,7 @@
 
 mod awaited;
 mod backlog;
+mod cause;
 mod depth;
 mod documents;
 mod exports;
@@ -14,7 +15,9 @@ mod puppetdb;
 mod query;
 mod reports;
 mod resource;
+mod secrets;
 mod stand_in;
+mod standing;
 #[cfg(test)]
 mod tests;
 mod trusted;
@@ -32,10 +35,13 @@ use kukla_model::settings::Settings;
 use parking_lot::Mutex;
 
 pub(crate) use awaited::await_certified;
+pub use cause::{Cause, Stage};
 pub use documents::{StoredFacts, trusted_from};
 pub use nodes::{NodeState, Stamp};
-pub use reports::{HourlyRuns, Outcome, Run};
+pub use reports::{CHARTED_HOURS, HourlyRuns, Run};
+pub use secrets::{KnownSecrets, Redaction};
 pub use stand_in::StandIn;
+pub use standing::{Disabled, GoodRun, Standing, State};
 
 use crate::db::Database;
 use puppetdb::PuppetDb;

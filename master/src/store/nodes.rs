@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use kukla_model::Str;
 
-use super::{Run, Store, exports, packed};
+use super::{Run, Store, exports, packed, standing};
 use crate::db::{Row, Sql};
 use crate::params;
 
@@ -106,6 +106,7 @@ pub(super) fn forget(sql: &mut dyn Sql, name: &str, silent_since: Timestamp) -> 
         sql.execute("DELETE FROM facts WHERE node = $1", params![name])?;
         sql.execute("DELETE FROM catalogs WHERE node = $1", params![name])?;
         exports::write(sql, name, &Default::default())?;
+        standing::forget(sql, name)?;
     }
     Ok(())
 }

@@ -84,7 +84,7 @@ fn silent_nodes_and_old_reports_expire_each_in_their_time() {
     let Fixture { store, .. } = &fixture();
     compile(store, "a", 2, json!([{"type": "Host", "title": "h"}]));
     let report = Report::begin("a", "production");
-    (0..2).for_each(|_| store.save_report(report.clone()).unwrap());
+    (0..2).for_each(|_| store.save_report(report.clone(), &[]).unwrap());
     let now = Timestamp::now();
     let left_after = |days: i64| {
         store.expire(now + SignedDuration::from_hours(24 * days)).unwrap();
@@ -160,10 +160,10 @@ fn a_clock_that_was_ahead_freezes_nothing() {
         }
     };
     compile(store, "a", 2, exports.clone());
-    store.save_report(Report::begin("a", "old")).unwrap();
+    store.save_report(Report::begin("a", "old"), &[]).unwrap();
     as_if_written_tomorrow();
     compile(store, "a", 4, exports.clone());
-    store.save_report(Report::begin("a", "new")).unwrap();
+    store.save_report(Report::begin("a", "new"), &[]).unwrap();
     assert_eq!(ask(store, "facts[value] { name = 'cores' }"), json!([{"value": 4}]));
     assert_eq!(ask(store, "nodes[report_environment] {}"), json!([{"report_environment": "new"}]));
     assert_eq!(store.runs("a", 0, 1).unwrap()[0].environment, "new");
@@ -172,4 +172,20 @@ fn a_clock_that_was_ahead_freezes_nothing() {
     as_if_written_tomorrow();
     compile(store, "a", 8, exports);
     assert_eq!((store.nodes().unwrap().len(), collected(store).len()), (1, 1));
+}
+
+#[test]
+fn a_failure_and_the_chart_outlast_report_ttl() {
+    let folder = tempfile::tempdir().unwrap();
+    let flags = [("confdir", folder.path().to_str().unwrap()), ("report_ttl", "1h")];
+    let settings = Arc::new(kukla_system::load_settings(Role::Server, flags).unwrap());
+    let store = Store::new(Arc::new(Database::open(Location::configured(&settings)).unwrap()), &settings).unwrap();
+    for error in ["first", "second"] {
+        store.save_failed_compile(Cause::of_compile("a", error.into(), None), "a", "test", error.into()).unwrap();
+    }
+    let later = Timestamp::now() + SignedDuration::from_hours(10);
+    store.expire(later).unwrap();
+    assert_eq!(store.count_runs("a").unwrap(), 1);
+    assert_eq!(store.standing("a").unwrap().unwrap().cause().unwrap().message, "second");
+    assert_eq!(store.hourly_runs(later, CHARTED_HOURS).unwrap().iter().map(|hour| hour.runs[0]).sum::<usize>(), 2);
 }

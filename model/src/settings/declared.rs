@@ -236,8 +236,8 @@ settings! {
         dashboard_port: u16 = "8141";
         /// The file of the dashboard's token, made if it is missing. By default it is `dashboard.token` beside `database_file`.
         dashboard_token_file: Option<PathBuf> = "";
-        /// Whether the dashboard shows parameter values and the messages of runs. `Sensitive` values never show.
-        dashboard_values: bool = "false";
+        /// Whether the dashboard shows parameter values and the messages of runs. Secrets never show.
+        dashboard_values: bool = "true";
         /// How long after its last report a node counts as silent.
         silent_after: Duration = "2h";
     }

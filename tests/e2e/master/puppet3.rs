@@ -177,7 +177,7 @@ fn reports_in_yaml_and_pson_reach_the_store() {
     let master = start(&site, "3");
     let web = master.enrol("web");
     assert_eq!(put(&web, "/production/report/web", "text/yaml", YAML_REPORT).is(200).json(), json!(["store"]));
-    site.kukla(&["node", "list"]).run().exits(0).says("drifted");
+    site.kukla(&["node", "list"]).run().exits(0).says("pending");
     let report = json!({
         "host": "web", "time": "2014-05-01T12:00:00.784333871+00:00", "report_format": 4, "kind": "apply",
         "status": "failed", "environment": null, "logs": [], "metrics": {}, "resource_statuses": {},

@@ -17,7 +17,7 @@ fn copy_of(name: &str) -> Site {
 #[test]
 fn a_released_store_is_read_backed_up_and_served_whole() {
     let (site, restored, node) = (copy_of("master"), copy_of("master"), copy_of("node"));
-    site.kukla(&["node", "list"]).run().exits(0).says("changed     web1");
+    site.kukla(&["node", "list"]).run().exits(0).says("silent      web1     production (last run changed)");
     site.kukla(&["store", "backup"]).arg(restored.path("backup")).run().exits(0);
     std::fs::remove_dir_all(restored.path("var")).unwrap();
     restored.kukla(&["store", "restore", "backup"]).run().exits(0);

@@ -78,7 +78,7 @@ fn no_command_page_log_or_argument_shows_a_sensitive_value() {
     }
     isolated(|| {
         let settings = "certname = localhost\nkey_type = ec\nautosign = true\nstoreconfigs = true\n\
-                        dashboard_values = true\nreports = store,log\nlog_level = debug";
+                        reports = store,log\nlog_level = debug";
         let site = Site::for_puppet_7(&[
             ("puppet.conf", settings),
             ("hiera.yaml", HIERA),

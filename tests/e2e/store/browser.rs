@@ -37,6 +37,11 @@ impl Browser {
         self.command("url", json!({"url": url}));
     }
 
+    pub fn resize(&self, width: u32, height: u32) {
+        let screen = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        self.command("goog/cdp/execute", json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": screen}));
+    }
+
     pub fn click(&self, selector: &str) {
         self.command(&format!("{}/click", self.find(selector)), json!({}));
     }

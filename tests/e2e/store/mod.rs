@@ -4,6 +4,7 @@ pub mod browser;
 mod cluster;
 mod dashboard;
 mod exports;
+mod failures;
 mod fleet;
 mod puppetdb;
 mod reports;

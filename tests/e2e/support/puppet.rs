@@ -23,8 +23,12 @@ impl StockAgent {
     }
 
     pub fn run(&self) -> Outcome {
+        self.run_with(&["--test"])
+    }
+
+    pub fn run_with(&self, flags: &[&str]) -> Outcome {
         let mut command = Command::new("puppet");
-        command.args(["agent", "--test", "--confdir"]).arg(self.home.root());
+        command.arg("agent").args(flags).arg("--confdir").arg(self.home.root());
         command.env("FACTER_home", self.home.root()).env("RUBYOPT", "-W0").env("LANG", "C.UTF-8").run()
     }
 }

@@ -132,3 +132,35 @@ CREATE TABLE unindexed (
 INSERT INTO unindexed SELECT 'facts', node FROM facts;
 INSERT INTO unindexed SELECT 'catalogs', node FROM catalogs;
 INSERT INTO unindexed SELECT 'reports', id FROM reports;
+
+-- Compiles that failed, in the shape of `reports`. The report of the same run, if one comes, takes a row's place.
+CREATE TABLE failed_compiles (
+    id TEXT PRIMARY KEY,
+    node TEXT NOT NULL,
+    received BIGINT NOT NULL,
+    summary TEXT NOT NULL,
+    report BYTEA NOT NULL
+);
+CREATE INDEX failed_compiles_by_node ON failed_compiles (node, received);
+CREATE INDEX failed_compiles_by_age ON failed_compiles (received);
+
+CREATE TABLE disabled_agents (
+    node TEXT PRIMARY KEY,
+    since BIGINT NOT NULL,
+    reason TEXT NOT NULL
+);
+
+-- The facts and the catalog of each node's last run that went well.
+CREATE TABLE good_runs (
+    node TEXT PRIMARY KEY,
+    report TEXT NOT NULL,
+    received BIGINT NOT NULL,
+    facts BYTEA NOT NULL,
+    catalog BYTEA NOT NULL
+);
+
+-- Who is signed in to the dashboard: a keyed digest of each cookie, and its end in seconds since 1970.
+CREATE TABLE sessions (
+    digest TEXT PRIMARY KEY,
+    expires BIGINT NOT NULL
+);

@@ -12,7 +12,7 @@ use serde_json::{Value as Json, json};
 
 use super::config::Config;
 use crate::store::packed::Verbatim;
-use crate::store::{reports, resource};
+use crate::store::resource;
 
 /// A parameter, the name of its edge, and whether the edge starts at the resource that has it.
 const RELATIONSHIPS: [(&str, &str, bool); 4] = [
@@ -177,7 +177,7 @@ fn texts<'a>(resource: &'a Resource, parameter: &str) -> impl Iterator<Item = &'
 }
 
 pub fn report(report: &Report, config: &Config, producer: &str) -> Json {
-    let duration = SignedDuration::try_from_secs_f64(reports::duration(report)).unwrap_or_default();
+    let duration = SignedDuration::try_from_secs_f64(report.seconds("total")).unwrap_or_default();
     let is_sent = |it: &&ResourceStatus| config.includes_unchanged_resources || it.skipped || !it.events.is_empty();
     let metrics = report.metrics.values().flat_map(|group| {
         group.values.iter().map(|(name, _, value)| json!({"category": group.name, "name": name, "value": value}))

@@ -4,21 +4,20 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
-use kukla_compiler::Options;
-use kukla_compiler::catalog::{Cause, Explanation, Origin};
-use kukla_compiler::loader::Environment;
-use kukla_compiler::node::Node;
 use kukla_model::Str;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use crate::catalog::{Cause, Explanation, Origin};
+use crate::loader::Environment;
+use crate::node::Node;
 use crate::redaction::Redactor;
-use crate::text::place;
+use crate::source::place;
+use crate::{Options, Result};
 
 /// A long chain of assignments ends here; explain the resource or class further up to go on.
 const MAX_DEPTH: usize = 12;
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Provenance {
     pub resource: Str,
     pub in_catalog: bool,
@@ -27,20 +26,20 @@ pub struct Provenance {
     pub parameters: Vec<Parameter>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Declaration {
     pub resource: Str,
     pub at: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Parameter {
     pub value: String,
     #[serde(flatten)]
     pub source: Source,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Source {
     pub name: Str,
     pub origin: Origin,
@@ -50,7 +49,7 @@ pub struct Source {
 
 /// Compiles a node, and follows one of its resources back through the code.
 pub fn explain(environment: &Arc<Environment>, node: &Node, reference: &str, options: Options) -> Result<Provenance> {
-    let explanation = kukla_compiler::explain(environment, node, reference, options)?;
+    let explanation = crate::explain(environment, node, reference, options)?;
     let redactor = Redactor::of_compile(explanation.others.iter().chain([&explanation.resource]), environment);
     Ok(Provenance::new(&explanation, environment.root(), &redactor))
 }
@@ -78,6 +77,13 @@ impl Provenance {
 }
 
 impl Source {
+    /// At depth 0 it is of the parameter itself, whose name is known.
+    pub fn describe(&self, depth: usize) -> String {
+        let name = if depth == 0 { String::new() } else { format!("{}: ", self.name) };
+        let place = self.at.as_ref().map(|at| format!(" at {at}")).unwrap_or_default();
+        format!("{name}{}{place}", self.origin.wording())
+    }
+
     /// The inputs of a cause are listed only where it first appears.
     fn new(
         cause: &Arc<Cause>,
@@ -91,5 +97,27 @@ impl Source {
         let from =
             cause.inputs.iter().filter(|_| is_new).map(|input| Self::new(input, root, redactor, depth + 1, seen));
         Self { name: redactor.text(&cause.subject).into(), origin: cause.origin, from: from.collect(), at }
+    }
+}
+
+impl Origin {
+    fn wording(self) -> &'static str {
+        match self {
+            Self::Declaration => "declared",
+            Self::Title => "taken from the title",
+            Self::ResourceDefault => "a resource default",
+            Self::ParameterDefault => "the parameter's default",
+            Self::Override => "overridden",
+            Self::Collector => "set by a collector",
+            Self::Arrow => "added by an arrow",
+            Self::Require => "added by `require`",
+            Self::Container => "handed down by its container",
+            Self::Classifier => "given by the classifier",
+            Self::Export => "exported by another node",
+            Self::Lookup => "looked up in Hiera",
+            Self::Data => "Hiera data",
+            Self::Assignment => "assigned",
+            Self::Fact => "a fact",
+        }
     }
 }
