@@ -5,6 +5,7 @@ pub mod catalog;
 pub mod checksum;
 pub mod facts;
 pub mod hocon;
+pub mod json;
 pub mod mounts;
 pub mod names;
 pub mod oids;

@@ -46,13 +46,13 @@ module Kukla
 
     class << self
       def serve_until_idle
-        serve(*Kukla.receive) while IO.select([SOCKET], nil, nil, SETUP['idle_limit']) # rubocop:disable Lint/IncompatibleIoSelectWithFiberScheduler
+        serve(*Wire.read_afresh) while IO.select([SOCKET], nil, nil, SETUP['idle_limit']) # rubocop:disable Lint/IncompatibleIoSelectWithFiberScheduler
       end
 
       # Asks the compiler something, and waits for the answer.
       def ask(question, *arguments)
         post('ask', question, arguments)
-        until REPLIES.include?((message = Kukla.receive).first)
+        until REPLIES.include?((message = Wire.read).first)
           serve(*message)
         end
         kind, *body = message

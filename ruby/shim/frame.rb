@@ -24,6 +24,11 @@ module Kukla
         value.freeze
       end
 
+      # Differs once a value has changed. `hash` alone does not see the order of a hash's keys.
+      def digest(value)
+        value.frozen? || value.is_a?(String) ? value.hash : [value, value.inspect].hash
+      end
+
       def run
         outer = @current
         @current = new
@@ -42,19 +47,19 @@ module Kukla
       @watched.fetch([scope, name]) do
         value = yield
         twin = @watched[[scope, "@#{name}"]]
-        return twin && twin.digest == value.hash ? twin.value : watch(scope, name, value)
+        return twin && twin.digest == Frame.digest(value) ? twin.value : watch(scope, name, value)
       end.value
     end
 
     def watch(scope, name, value)
       deep_freeze(value) if FROZEN.include?(name)
-      @watched[[scope, name]] = Watched.new(scope, name, value, value.hash) if value.respond_to?(:replace)
+      @watched[[scope, name]] = Watched.new(scope, name, value, Frame.digest(value)) if value.respond_to?(:replace)
       value
     end
 
     def write_back
       @watched.each_value do |variable|
-        digest = variable.value.hash
+        digest = Frame.digest(variable.value)
         variable.write_back unless digest == variable.digest
         variable.digest = digest
       end
@@ -70,7 +75,7 @@ module Kukla
         now = variable.scope.ask('variable', variable.name).first
         next if now == variable.value || !now.instance_of?(variable.value.class)
 
-        variable.digest = variable.value.replace(now).hash
+        variable.digest = Frame.digest(variable.value.replace(now))
       end
     end
 

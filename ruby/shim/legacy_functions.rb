@@ -60,7 +60,8 @@ module Puppet
           end
 
           def text?(value)
-            value.is_a?(Kukla::Handle) ? AS_TEXT.include?(value.kukla_type_name) : value.is_a?(BINARY)
+            type = value.is_a?(Kukla::Handle) ? value.kukla_type_name : Kukla::Rich::NATIVE[value.class.name]
+            AS_TEXT.include?(type) || value.is_a?(BINARY)
           end
         end
       end

@@ -12,10 +12,10 @@ module Kukla
       # The reply is the result, then the arguments if the function changed them; or nil if Hiera's key was not found.
       def call_function(name, path, choice, arguments, (scope, block_arity))
         block = Functions.puppet_block(*block_arity) if block_arity
-        before = arguments.hash
+        before = Frame.digest(arguments)
         catch(:no_such_key) do
           result = Functions.instance(name, path).kukla_call(scope, choice, arguments, &block)
-          arguments.hash == before ? [result] : [result, arguments]
+          Frame.digest(arguments) == before ? [result] : [result, arguments]
         end
       end
 

@@ -6,6 +6,8 @@ module Kukla
     # The Ruby classes that are Puppet's own form of a value.
     NATIVE = { 'SemanticPuppet::Version' => 'SemVer', 'SemanticPuppet::VersionRange' => 'SemVerRange',
                'URI::Generic' => 'URI' }.freeze
+    # The compiler's number for each such value that it has sent.
+    HANDLES = ObjectSpace::WeakMap.new
 
     class << self
       # Marshal calls this for each rich value that kukla sends.
@@ -37,14 +39,21 @@ module Kukla
 
       def dump_object(value)
         type = NATIVE.values_at(*value.class.ancestors.map(&:name)).compact.first
-        return Puppet::Pops::Types.kukla_new(type, value.to_s).kukla_dump if type
+        return ['handle', HANDLES[Puppet::Pops::Types.kukla_new(type, value.to_s)]] if type
 
         Kukla::DataTypes.dump(value) || keep(value, value.to_s)
       end
 
+      # A type without parameters is one object, which YAML shows.
+      def load_type(id, text)
+        known = text.include?('[') ? {} : Wire::PLAIN_TYPES
+        known[text] ||= Puppet::Pops::Types.kukla_type(id, text)
+      end
+
       def load_handle(id, type_name, text, wire)
         case type_name
-        when 'Type' then Puppet::Pops::Types.kukla_type(id, text)
+        when 'Type' then load_type(id, text)
+        when *NATIVE.values then RichValues.from_library(id, type_name, text, wire).tap { HANDLES[_1] = id }
         when 'Puppet::LookupContext' then Puppet::Pops::Lookup::Context.new(id, type_name, text, wire)
         when 'Timestamp' then Puppet::Pops::Time::Timestamp.new(id, type_name, text, wire)
         when 'Timespan' then Puppet::Pops::Time::Timespan.new(id, type_name, text, wire)

@@ -8,11 +8,29 @@ module Kukla
     ATOMS[:undef] = 'n' unless PUPPET3 # There it is a symbol like any other.
     ATOMS.freeze
 
+    # The numbers by which both sides know arrays and hashes. Those that Ruby made are negative.
+    NUMBERS = Hash.new { |numbers, object| numbers[object] = -1 - numbers.size }.compare_by_identity
+    # By name, the types without parameters that have been read.
+    PLAIN_TYPES = {} # rubocop:disable Style/MutableConstant -- it is filled
+
     class << self
       def frame(message)
         body = ''.b
-        write(body, message, 0)
+        write_items(body, 'a', message, 0)
         [body.bytesize, body].pack('L<a*')
+      end
+
+      def read
+        *message, objects, first = Kukla.receive
+        objects.each_with_index { |object, index| NUMBERS[object] = first + index }
+        message
+      end
+
+      # For when no request is open.
+      def read_afresh
+        NUMBERS.clear
+        PLAIN_TYPES.clear
+        read
       end
 
       private
@@ -22,10 +40,14 @@ module Kukla
 
         case value
         when String then write_bytes(out, 's', value.encoding == Encoding::BINARY ? value : value.encode('UTF-8'))
-        when Array then write_items(out, 'a', value, depth)
-        when Hash then write_items(out, 'h', value.flatten, depth)
+        when Array then write_items(numbered(out, value), 'a', value, depth)
+        when Hash then write_items(numbered(out, value), 'h', value.flatten, depth)
         else write_scalar(out, value, depth)
         end
+      end
+
+      def numbered(out, object)
+        ['#', NUMBERS[object]].pack('aq<', buffer: out)
       end
 
       def write_scalar(out, value, depth)

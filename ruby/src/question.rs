@@ -68,6 +68,8 @@ questions! {
         /// Writes a value that Ruby changed in place back to the variable that it was read from.
         "replace_variable" => ReplaceVariable { name: Str, value: Value },
         "replace_template_variable" => ReplaceTemplateVariable { name: Str, value: Value },
+        /// Each change is an array of an array or a hash, and what Ruby made of that very object.
+        "replace_values" => ReplaceValues { changes: Vec<Value> },
         /// All that a template has as instance variables.
         "variables" => Variables,
         "own_variables" => OwnVariables,
@@ -104,6 +106,7 @@ questions! {
     Type(TypeQuestion) {
         "parse_type" => Parse { text: Str },
         "type_parts" => Parts { subject: Value },
+        "type_attributes" => Attributes { subject: Value },
         "type_assignable" => Assignable { wide: Value, narrow: Value },
         "type_mismatch" => Mismatch { expected: Value, value: Value },
         "rich_data" => RichData { value: Value },

@@ -146,6 +146,15 @@ fn a_config_version_that_hangs_or_fails_fails_the_compile() {
 }
 
 #[test]
+fn a_null_among_the_facts_is_an_empty_string() {
+    let code = "notify { 'x': message => [$facts['top'], $deep['list'][0], $deep['kept']] }";
+    let site = Site::new(&[("code/environments/production/manifests/site.pp", code)]);
+    site.write("facts.json", r#"{"top": null, "deep": {"list": [null], "kept": false}}"#);
+    let outcome = site.kukla(&["compile", "web1", "--facts=facts.json", "--format=json"]).run();
+    assert_eq!(parameter(outcome, "Notify", "message"), json!({"x": ["", "", false]}));
+}
+
+#[test]
 fn runaway_code_meets_a_limit() {
     let doubled = |step: &str| format!("$v = Integer[1, 99].reduce([1]) |$m, $n| {{ {step} }}\nnotice($v == $v)");
     for (code, limit) in [

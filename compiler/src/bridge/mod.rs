@@ -53,6 +53,8 @@ pub struct State {
     globals: Hash,
     /// The templates so far that define methods, and whether each was sure to run in the worker.
     definers: Vec<(Arc<Erb>, bool)>,
+    /// The templates that the worker has begun and not ended.
+    waiting: Vec<Arc<crate::source::Source>>,
 }
 
 impl State {

@@ -26,7 +26,7 @@ impl Results {
         if self.work.load(Relaxed) == 0 || !are_simple(arguments) {
             return None;
         }
-        self.known.pin().get(arguments).map(Value::unshared)
+        self.known.pin().get(arguments).map(Value::duplicate)
     }
 
     pub fn keep(&self, arguments: &[Value], returned: &Returned) {
@@ -35,7 +35,7 @@ impl Results {
             && self.work.load(Relaxed) < MOST_WORK
         {
             self.work.fetch_add(*work, Relaxed);
-            self.known.pin().insert(arguments.to_vec(), value.unshared());
+            self.known.pin().insert(arguments.to_vec(), value.duplicate());
         }
     }
 }

@@ -9,7 +9,7 @@ use kukla_model::{Str, Value};
 use kukla_ruby::interpreter::{self, Failure, Template};
 
 use super::interpreted::{Attempts, Refusal, Stopped};
-use super::{Code, Compile, CompileHost, explain};
+use super::{Code, Compile, CompileHost, State, explain};
 use crate::error::Jump;
 use crate::loader::Environment;
 use crate::source::Source;
@@ -116,7 +116,13 @@ impl Erb {
             return Ok(());
         }
         let environment = Arc::clone(compile.environment());
-        let definers = &mut compile.ruby().definers;
+        let State { definers, waiting, .. } = compile.ruby();
+        // A template in the worker may render this one in order to call its methods afterwards.
+        if let Some(name) =
+            self.methods.iter().find(|name| waiting.iter().any(|outer| outer.text.contains(name.as_str())))
+        {
+            self.attempts.give_up(|| format!("the method `{name}`, which templates share"));
+        }
         let called =
             self.called.get_or_init(|| interpreter::called_methods(&self.attempts.source.text, environment.dialect()));
         for (definer, ran_in_ruby) in definers.iter() {
@@ -158,8 +164,10 @@ impl Erb {
         compile.went_to_ruby(Code::Template(self.name()), &refusal.to_string());
         let template = self.bytes.as_deref().map_or(self.attempts.source.text.as_bytes(), Vec::as_slice);
         let subject = || self.path().map_or_else(|| "an inline template".into(), |path| format!("template `{path}`"));
+        compile.ruby().waiting.push(Arc::clone(&self.attempts.source));
         let mut host = CompileHost::new(compile);
         let rendered = host.session().and_then(|session| session.render(template, self.path(), &mut host));
+        compile.ruby().waiting.pop();
         match rendered.map(with_binaries) {
             Ok(text @ Value::String(_)) => Ok(text),
             Ok(bytes @ Value::Binary(_)) if compile.environment().dialect() == Dialect::Three => Ok(bytes),

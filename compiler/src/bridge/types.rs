@@ -14,6 +14,7 @@ pub fn answer(compile: &mut impl Compile, question: TypeQuestion) -> Result<Valu
     Ok(match question {
         TypeQuestion::Parse { text } => Value::rich(compile.parse_type(&text)?),
         TypeQuestion::Parts { subject } => type_parts(as_type(&subject)?),
+        TypeQuestion::Attributes { subject } => type_attributes(as_type(&subject)?),
         TypeQuestion::Assignable { wide, narrow } => as_type(&wide)?.is_assignable_from(as_type(&narrow)?).into(),
         TypeQuestion::Mismatch { expected, value } => {
             let expected = as_type(&expected)?;
@@ -71,6 +72,13 @@ fn reference(kind: &Str, title: Option<&str>) -> Value {
         title => Type::Resource { type_name: Some(kind.clone()), title },
     };
     Reference::to(&target).map_or_else(|| Value::rich(target), Value::rich)
+}
+
+fn type_attributes(subject: &Type) -> Value {
+    match subject {
+        Type::Alias(alias) => Value::hash_of([("resolved_type", alias.target().cloned())]),
+        other => Value::hash_of(other.attributes()),
+    }
 }
 
 /// The `X` of the Ruby class `PXType`, then for a resource its type and its title.

@@ -104,7 +104,13 @@ impl Builder {
         origin: Origin,
         place: Option<Place>,
     ) -> Result<Parameter> {
-        Ok(self.parameter(as_attribute(value)?, self.scopes[scope].owner, origin, place))
+        Ok(self.parameter(self.attribute_value(value)?, self.scopes[scope].owner, origin, place))
+    }
+
+    /// A value that code gives, as an attribute or a parameter holds it.
+    #[inline]
+    pub fn attribute_value(&self, value: Value) -> Result<Value> {
+        as_attribute(if self.rules.attributes_share_values { value } else { value.into_unshared() })
     }
 
     #[inline]
@@ -183,16 +189,12 @@ impl Builder {
         error
     }
 
-    /// Every attribute's value that Puppet would hold as the very object that the code gave.
-    pub fn shared_values(&mut self) -> Vec<&mut Value> {
-        let shares_all = self.rules.attributes_share_values;
-        let resources = self.resources.iter_mut().filter(|it| shares_all || it.progress != Progress::Declared);
-        let mut tables: Vec<_> = resources.map(|resource| &mut resource.parameters).collect();
-        if shares_all {
-            tables.extend(self.scopes.iter_mut().flat_map(|scope| scope.defaults.values_mut()));
-            tables.extend(self.early_overrides.values_mut().flatten().map(|change| &mut change.parameters));
-            tables.extend(self.collectors.iter_mut().filter_map(|it| Some(&mut it.change.as_mut()?.parameters)));
-        }
+    /// The value of every attribute, default and waiting override.
+    pub fn values_mut(&mut self) -> Vec<&mut Value> {
+        let mut tables: Vec<_> = self.resources.iter_mut().map(|resource| &mut resource.parameters).collect();
+        tables.extend(self.scopes.iter_mut().flat_map(|scope| scope.defaults.values_mut()));
+        tables.extend(self.early_overrides.values_mut().flatten().map(|change| &mut change.parameters));
+        tables.extend(self.collectors.iter_mut().filter_map(|it| Some(&mut it.change.as_mut()?.parameters)));
         tables.into_iter().flat_map(NameMap::values_mut).map(|parameter| &mut parameter.value).collect()
     }
 }

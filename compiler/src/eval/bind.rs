@@ -10,7 +10,7 @@ use super::Evaluator;
 use crate::catalog::{Origin, ResourceId};
 use crate::hiera::ClassData;
 use crate::resolve::{Body, BodyKind, Expr, Key, Kind, Parameter};
-use crate::values::{self, as_attribute};
+use crate::values;
 use crate::{Error, Result};
 
 /// Where a declared parameter's value comes from.
@@ -171,7 +171,7 @@ impl Evaluator {
 
     fn bind_default(&mut self, id: ResourceId, parameter: &Parameter, default: &Expr) -> Result<Value> {
         let (value, inputs) = self.tracked(Some(default), |this| this.keeping_match(|this| this.eval(default)))?;
-        let value = as_attribute(value)?;
+        let value = self.catalog.attribute_value(value)?;
         // A catalog leaves `undef` out anyway.
         if !value.is_undef() {
             let place = self.causes.is_some().then(|| self.place(parameter.span)).flatten();

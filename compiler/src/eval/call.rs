@@ -97,7 +97,7 @@ impl Evaluator {
     pub(super) fn parameter_fault(&mut self, declared: &Expr, value: &Value) -> Result<Option<String>> {
         match value {
             Value::Deferred(call) => self.deferred_fault(declared, call),
-            _ => self.type_fault(declared, value),
+            _ => self.named_type_fault(declared, value),
         }
     }
 

@@ -73,13 +73,21 @@ impl Evaluator {
         let (scope, location) = (self.scope, self.call_site());
         let type_id = self.catalog.resource_type(scope, bare_name)?;
         let mut declaration = Declaration { scope, type_id, form, location, references: None };
+        // The defaults are copied once, so all the resources share them.
+        let place = self.call_place();
+        let mut shared = Vec::with_capacity(defaults.len());
+        for (name, value) in defaults {
+            shared.push((name, self.catalog.attribute(scope, value.clone(), Origin::Declaration, place)?));
+        }
         for (title, attributes) in instances {
             let Some(attributes) = attributes.as_hash() else {
                 bail!("the attributes of {title:?} must be a Hash, not {}", attributes.type_name());
             };
             let mut parameters = self.catalog.room_for(type_id, defaults.len() + attributes.len());
-            let place = self.call_place();
-            for (name, value) in defaults.iter().chain(attributes) {
+            for (name, default) in &shared {
+                parameters.insert(attribute_name(name)?.clone(), default.clone());
+            }
+            for (name, value) in attributes {
                 let parameter = self.catalog.attribute(scope, value.clone(), Origin::Declaration, place)?;
                 parameters.insert(attribute_name(name)?.clone(), parameter);
             }

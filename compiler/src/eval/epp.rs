@@ -55,10 +55,13 @@ impl Evaluator {
         let subject = &template.description;
         let given = |parameter: &Parameter| arguments.get(&kukla_model::value::Key(&parameter.name));
         if parameters.iter().filter(|parameter| given(parameter).is_some()).count() < arguments.len() {
+            // An argument that is `undef` counts as not given, so it needs no parameter.
             let known = || parameters.iter().map(|parameter| &parameter.name);
-            let unknown =
-                named.map(|(name, _)| name).find(|name| known().all(|known| known != name)).unwrap_or_default();
-            return Err(Error::new(format!("{subject} has no parameter `{unknown}`")).suggest(unknown, known()));
+            for (name, _) in named.filter(|(_, value)| !value.is_undef()) {
+                if known().all(|known| known != name) {
+                    return Err(Error::new(format!("{subject} has no parameter `{name}`")).suggest(name, known()));
+                }
+            }
         }
         // Arguments come first, since a default may read an argument that is declared after it.
         let is_given = |(_, parameter): &(usize, &Parameter)| given(parameter).is_some_and(|value| !value.is_undef());

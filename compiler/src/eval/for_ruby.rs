@@ -54,6 +54,7 @@ impl Scopes for Evaluator {
             SetVariable { name, value } => self.set_variable(&name, value)?,
             ReplaceTemplateVariable { name, value } => self.replace_template_variable(&name, value),
             ReplaceVariable { name, value } => self.replace_variable(&name, value),
+            ReplaceValues { changes } => self.replace_values(&changes),
             CloseLocals { start, outer } => self.close_locals(start, outer),
         }
         Ok(Value::Undef)

@@ -2,15 +2,13 @@
 //!
 //! Values here are immutable, so a change makes a new one, which then takes the old one's place wherever that is held.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
 use kukla_model::Value;
 use kukla_model::names::unrooted;
 
 use super::Evaluator;
 use crate::catalog::TOP;
-use crate::resolve::{Expr, Key, Kind, Variable};
+use crate::resolve::{Access, Expr, Key, Kind};
 
 impl Evaluator {
     /// Writes back a value that Ruby code changed. The change ends with this compile.
@@ -18,10 +16,10 @@ impl Evaluator {
         let (holder, variable) = self.variable_holder(name).unwrap_or((TOP, unrooted(name)));
         let scope = &mut self.scopes[holder];
         let old = match scope.locals.get_mut(variable) {
-            Some(local) => return *local = value,
+            Some(local) => Some(std::mem::replace(local, value.clone())),
             None => scope.variables.set(&variable.into(), value.clone()),
         };
-        let Some(old) = old else { return };
+        let Some(old) = old.filter(|old| !old.is_same_object(&value)) else { return };
         // A parameter and its variable are one object in Puppet, so the catalog shows the change too.
         let container = self.catalog.scopes[holder].resource;
         if let Some(parameter) = self.catalog.resources[container].parameters.get_mut(variable)
@@ -29,9 +27,7 @@ impl Evaluator {
         {
             parameter.value = value.clone();
         }
-        if self.rules.attributes_share_values {
-            self.replace_shared(&old, &value);
-        }
+        self.replace_shared(&old, &value);
     }
 
     /// The same for a template's `@name`, which may belong to a scope that the running code does not see.
@@ -44,33 +40,65 @@ impl Evaluator {
     /// for [`Self::replace_strings`].
     pub(super) fn replace_argument(&mut self, old: &Value, new: &Value) {
         match old {
-            Value::String(_) if self.rules.attributes_share_values => {
+            Value::String(_) => {
                 self.changed_strings.push([old.clone(), new.clone()]);
             }
             _ => self.replace_shared(old, new),
         }
     }
 
-    /// After a call, changes the variables that were its arguments and whose strings it changed.
+    /// After a call, puts the strings that it changed where its arguments were read from.
     #[cold]
     pub(super) fn replace_strings(&mut self, arguments: &[Expr]) {
         for [old, new] in std::mem::take(&mut self.changed_strings) {
-            for argument in arguments {
-                if let Some(name) = passed_variable(argument).map(Variable::written)
-                    && self.find_variable(&name) == Some(&old)
-                {
-                    self.replace_variable(&name, new.clone());
+            for argument in arguments.iter().map(passed) {
+                match &argument.kind {
+                    Kind::Variable(variable) if self.find_variable(&variable.written()) == Some(&old) => {
+                        self.replace_variable(&variable.written(), new.clone());
+                    }
+                    Kind::Access(access) if is_place(argument) => _ = self.replace_part(access, &old, &new),
+                    _ => {}
                 }
             }
         }
     }
 
+    /// `None` if that part of an array or a hash is not the old string.
+    fn replace_part(&mut self, access: &Access, old: &Value, new: &Value) -> Option<()> {
+        let whole = self.eval(&access.target).ok()?;
+        let position = match (&whole, self.eval(access.keys.first()?).ok()?) {
+            (Value::Hash(entries), key) => entries.get_index_of(&key)?,
+            (Value::Array(items), Value::Int(index @ ..0)) => items.len().checked_add_signed(index as isize)?,
+            (_, key) => usize::try_from(key.as_int()?).ok()?,
+        };
+        let mut changed = whole.clone();
+        *changed.own_parts().nth(position).filter(|part| *part == old)? = new.clone();
+        self.replace_shared(&whole, &changed);
+        Some(())
+    }
+
     /// Puts a changed array or hash in the place of the very one that it was made from.
     pub(crate) fn replace_shared(&mut self, old: &Value, new: &Value) {
-        let Some(address) = address(old) else { return };
-        let mut replacing = Replacing(HashMap::from_iter([(address, (old.clone(), Some(new.clone())))]));
+        if old.address().is_some() {
+            self.replace_values(&[Value::array([old.clone(), new.clone()])]);
+        }
+    }
+
+    /// The same for several, each given as an array of the old value and the new.
+    pub(super) fn replace_values(&mut self, changes: &[Value]) {
+        let mut replacing = Replacing::default();
+        for change in changes {
+            if let Some([old, new]) = change.as_array()
+                && let Some(address) = old.address().filter(|_| old.is_shared())
+            {
+                replacing.0.insert(address, (old.clone(), Some(new.clone())));
+            }
+        }
+        if replacing.0.is_empty() {
+            return;
+        }
         let implicit = self.node.parameters.values_mut();
-        for held in self.scopes.values_mut().chain(implicit).chain(self.catalog.shared_values()) {
+        for held in self.scopes.values_mut().chain(implicit).chain(self.catalog.values_mut()) {
             if let Some(changed) = replacing.changed(held) {
                 *held = changed;
             }
@@ -78,45 +106,46 @@ impl Evaluator {
     }
 }
 
-/// The resolver may have wrapped it, to turn `undef` into `''`.
-fn passed_variable(argument: &Expr) -> Option<&Variable> {
-    match &argument.kind {
-        Kind::Variable(variable) => Some(variable),
-        Kind::Unary(_, operand) => passed_variable(operand),
-        _ => None,
+/// The resolver may have wrapped an argument, to turn `undef` into `''`.
+fn passed(argument: &Expr) -> &Expr {
+    if let Kind::Unary(_, operand) = &argument.kind { passed(operand) } else { argument }
+}
+
+/// Whether an expression only reads a variable or a part of one, so that evaluating it again does no harm.
+fn is_place(expr: &Expr) -> bool {
+    match &expr.kind {
+        Kind::Variable(_) | Kind::Literal(_) => true,
+        Kind::Negate(operand) => is_place(operand),
+        Kind::Access(access) => is_place(&access.target) && matches!(&access.keys[..], [key] if is_place(key)),
+        _ => false,
     }
 }
 
-/// By address, each array and hash that has been seen, and what takes its place. So what was shared stays shared.
+/// By address, each shared array and hash that has been seen, and what takes its place. So it stays shared.
+#[derive(Default)]
 struct Replacing(HashMap<usize, (Value, Option<Value>)>);
 
 impl Replacing {
     fn changed(&mut self, value: &Value) -> Option<Value> {
-        let address = address(value)?;
-        if let Some((_, known)) = self.0.get(&address) {
+        let address = value.address()?;
+        let is_shared = value.is_shared();
+        if is_shared && let Some((_, known)) = self.0.get(&address) {
             return known.clone();
         }
-        let parts: Vec<&Value> = match value {
-            Value::Hash(entries) => entries.values().collect(),
-            other => other.as_array()?.iter().collect(),
-        };
-        let changes: Vec<_> = parts.iter().map(|part| self.changed(part)).collect();
-        let changed = changes.iter().any(Option::is_some).then(|| {
-            let parts = parts.into_iter().zip(changes).map(|(part, change)| change.unwrap_or_else(|| part.clone()));
-            match value {
-                Value::Hash(entries) => Value::hash_of(entries.keys().cloned().zip(parts)),
-                _ => Value::array(parts),
+        let parts = value.parts().enumerate();
+        let mut changes: HashMap<_, _> = parts.filter_map(|(index, part)| Some((index, self.changed(part)?))).collect();
+        let changed = (!changes.is_empty()).then(|| {
+            let mut changed = value.clone();
+            for (index, part) in changed.own_parts().enumerate() {
+                if let Some(new) = changes.remove(&index) {
+                    *part = new;
+                }
             }
+            changed
         });
-        self.0.insert(address, (value.clone(), changed.clone()));
+        if is_shared {
+            self.0.insert(address, (value.clone(), changed.clone()));
+        }
         changed
-    }
-}
-
-fn address(value: &Value) -> Option<usize> {
-    match value {
-        Value::Array(items) => Some(Arc::as_ptr(items).addr()),
-        Value::Hash(entries) => Some(Arc::as_ptr(entries).addr()),
-        _ => None,
     }
 }

@@ -41,6 +41,9 @@ impl Evaluator {
         if node.facts.is_undef() {
             node.facts = Hash::default().into();
         }
+        if has_null(&node.facts) {
+            blank_nulls(&mut node.facts);
+        }
         if !is_modern && settings.stringify_facts {
             node.facts = as_strings(&node.facts);
         }
@@ -75,6 +78,20 @@ impl Evaluator {
             variables.extend(settings.into_iter().chain(all));
             Ok(Arc::new(variables))
         })
+    }
+}
+
+fn has_null(facts: &Value) -> bool {
+    facts.is_undef() || facts.parts().any(has_null)
+}
+
+/// Puppet turns a fact that is not plain data into its text, which for a null is empty.
+fn blank_nulls(facts: &mut Value) {
+    if facts.is_undef() {
+        *facts = "".into();
+    }
+    for part in facts.own_parts().filter(|part| has_null(part)) {
+        blank_nulls(part);
     }
 }
 

@@ -148,6 +148,12 @@ impl Evaluator {
             _ => mismatch(&self.eval(declared)?, value),
         }
     }
+
+    /// The same for a parameter that is passed by name.
+    pub(super) fn named_type_fault(&mut self, declared: &Expr, value: &Value) -> Result<Option<String>> {
+        let Some(fault) = self.type_fault(declared, value)? else { return Ok(None) };
+        Ok((!as_type(&self.eval(declared)?)?.tolerates(value)).then_some(fault))
+    }
 }
 
 /// What is wrong with a value that should be of a type, if anything.

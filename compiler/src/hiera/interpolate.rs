@@ -120,7 +120,7 @@ impl<H: Host> Interpolator<'_, H> {
                     bail!("`%{{alias('{argument}')}}` must be the whole string");
                 }
                 let value = self.lookup(argument)?;
-                return self.spend(size(&value)).map(|()| value.unshared());
+                return self.spend(size(&value)).map(|()| value);
             }
             let text = self.expression(method, argument)?;
             self.spend(before.len() + text.len())?;

@@ -110,8 +110,8 @@ pub fn first_of(host: &mut impl Host, keys: &[&str], merge: Option<&Merge>, mut 
                 None => host.timed(key, |host| lookup(host, key, merge))?,
                 overridden => overridden,
             };
-            if let Some(value) = found {
-                return Ok(Some(value.unshared_if_small()));
+            if found.is_some() {
+                return Ok(found);
             }
         }
         Ok(keys.iter().find_map(|key| host.hiera().mode.default_of(key)))

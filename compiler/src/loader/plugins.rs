@@ -134,7 +134,7 @@ impl Environment {
 
     pub(super) fn metadata(&self, module: &str) -> Option<Value> {
         let source = self.read(self.module(module)?.path.join("metadata.json")).ok()??;
-        serde_json::from_str(&source.text).ok()
+        kukla_model::json::load(&source.text).ok()
     }
 
     /// The modules that one's `metadata.json` lists.

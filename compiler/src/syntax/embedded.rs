@@ -21,7 +21,7 @@ pub(super) fn check_at_level(syntax: &str, text: &str, level: usize) -> Result<(
         "pp" | "epp" if level >= MAX_LEVELS => Some(format!("heredocs are nested more than {MAX_LEVELS} deep")),
         "pp" => build::program(&source(), level + 1).err().map(|error| error.message.clone()),
         "epp" => build::template(&source(), level + 1).err().map(|error| error.message.clone()),
-        "json" => serde_json::from_str::<serde::de::IgnoredAny>(text).err().map(|error| error.to_string()),
+        "json" => kukla_model::json::load(text).err().map(|error| error.to_string()),
         "base64" => {
             let packed = text.replace(['\r', '\n'], "");
             base64::engine::general_purpose::STANDARD.decode(packed).err().map(|_| "it does not decode".to_owned())

@@ -30,13 +30,6 @@ impl PlainValues {
         is_plain
     }
 
-    /// After a call with plain arguments: one that the function grew in place and returned is still plain.
-    pub fn note_growth(&mut self, argument: Option<&Value>, result: &Value) {
-        if argument.and_then(Self::address) == Self::address(result) {
-            self.remember(result);
-        }
-    }
-
     /// Only a large collection has one.
     fn address(value: &Value) -> Option<usize> {
         match value {

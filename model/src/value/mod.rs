@@ -1,6 +1,7 @@
 //! The values of the Puppet language. They are immutable and cheap to clone, so all threads share them.
 
 mod convert;
+mod identity;
 mod raw_text;
 mod rich;
 mod wire;
@@ -132,34 +133,6 @@ impl Value {
                 }
             }
         })
-    }
-
-    /// An equal value with arrays and hashes of its own. YAML shows the difference: it writes a shared one as an alias.
-    pub fn unshared(&self) -> Self {
-        match self {
-            Self::Array(items) => Self::array(items.iter().map(Self::unshared)),
-            Self::Hash(entries) => Self::hash_of(entries.iter().map(|(key, value)| (key.clone(), value.unshared()))),
-            _ => self.clone(),
-        }
-    }
-
-    /// For where Puppet always copies. Beyond a few items, a copy at every call would cost more than it is worth.
-    pub fn unshared_if_small(self) -> Self {
-        const MAX_ITEMS: usize = 64;
-        if matches!(self, Self::Array(_) | Self::Hash(_)) && self.room_left(MAX_ITEMS).is_some() {
-            self.unshared()
-        } else {
-            self
-        }
-    }
-
-    fn room_left(&self, room: usize) -> Option<usize> {
-        let take = |room, item: &Self| item.room_left(room);
-        match self {
-            Self::Array(items) => items.iter().try_fold(room.checked_sub(items.len())?, take),
-            Self::Hash(entries) => entries.values().try_fold(room.checked_sub(entries.len())?, take),
-            _ => Some(room),
-        }
     }
 
     /// The name of the value's Puppet type, without parameters.

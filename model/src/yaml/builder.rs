@@ -1,7 +1,6 @@
 //! Builds values from the parser's events. An alias shares its anchor's value, so it costs nothing here; it is
 //! counted all the same, because whoever walks the value later pays for every copy.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,27 +14,7 @@ use crate::{Hash, Str, Value};
 
 type Result<T> = std::result::Result<T, YamlError>;
 
-/// Ruby takes a `#` straight after a quote or a bracket as a comment, and the parser refuses it. So such a comment
-/// is blanked out and the text read again, within a bound on the work.
-pub(super) fn read(text: &str, objects: Objects) -> Result<Document> {
-    const MAX_BYTES_READ: usize = 64 << 20;
-    let (mut text, mut bytes_read) = (Cow::from(text), 0);
-    loop {
-        let mut builder = Builder::new(&text, objects);
-        let (outcome, met_tight_comment) = (builder.document(), builder.met_tight_comment);
-        drop(builder);
-        let Err(error) = outcome else { return outcome };
-        bytes_read += error.offset;
-        let comment =
-            text.get(error.offset..).and_then(|rest| rest.lines().next()).filter(|rest| rest.starts_with('#'));
-        match comment.map(str::len).filter(|_| met_tight_comment && bytes_read < MAX_BYTES_READ) {
-            Some(length) => text.to_mut().replace_range(error.offset..error.offset + length, &" ".repeat(length)),
-            None => return Err(error),
-        }
-    }
-}
-
-struct Builder<'a> {
+pub(super) struct Builder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     objects: Objects,
     anchors: HashMap<usize, Node>,
@@ -45,7 +24,9 @@ struct Builder<'a> {
     skipped: usize,
     /// Where the last event began.
     mark: Marker,
-    met_tight_comment: bool,
+    pub met_tight_comment: bool,
+    /// Where the name of each anchor and alias so far ends.
+    pub name_ends: Vec<usize>,
     /// Whether the node that is being read is inside brackets or braces.
     is_in_flow: bool,
 }
@@ -72,7 +53,7 @@ impl Node {
 }
 
 impl<'a> Builder<'a> {
-    fn new(text: &'a str, objects: Objects) -> Self {
+    pub fn new(text: &'a str, objects: Objects) -> Self {
         let options = granit_parser::options! {
             emit_comments: false,
             emit_anchor_events: true,
@@ -90,11 +71,12 @@ impl<'a> Builder<'a> {
             skipped: text.len() - body.len(),
             mark: Marker::new(0, 1, 0),
             met_tight_comment: false,
+            name_ends: Vec::new(),
             is_in_flow: false,
         }
     }
 
-    fn document(&mut self) -> Result<Document> {
+    pub fn document(&mut self) -> Result<Document> {
         let mut value = Value::Undef;
         loop {
             match self.next()?.0 {
@@ -108,7 +90,11 @@ impl<'a> Builder<'a> {
     }
 
     fn next(&mut self) -> Result<(Event<'a>, Span)> {
-        match self.parser.next_event() {
+        let next = self.parser.next_event();
+        if let Some(Ok((Event::Anchor { .. } | Event::Alias { .. }, span))) = &next {
+            self.name_ends.extend(span.byte_range().map(|range| self.skipped + range.end));
+        }
+        match next {
             // Ruby ends an anchor's name at any other character, and reads the rest as something else.
             Some(Ok((Event::Anchor { name, .. }, span))) => {
                 if name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {

@@ -2,6 +2,7 @@
 
 mod builder;
 mod foreign;
+mod leniency;
 mod scalar;
 #[cfg(test)]
 mod tests;
@@ -56,16 +57,16 @@ pub fn load(text: &str) -> Result<Value, YamlError> {
 
 /// As [`load`], with the places of the outermost keys.
 pub fn load_document(text: &str) -> Result<Document, YamlError> {
-    builder::read(text, Objects::Refuse)
+    leniency::read(text, Objects::Refuse)
 }
 
 /// Reads data as Hiera 1 does: a symbol, date or time is a [`Foreign`], also where it is a key.
 pub fn load_with_symbols(text: &str) -> Result<Document, YamlError> {
-    builder::read(text, Objects::Keep)
+    leniency::read(text, Objects::Keep)
 }
 
 /// Reads what Puppet itself dumps, such as a facts file. A Ruby object is the hash of its fields; symbols, dates,
 /// times and integers beyond 64 bits are strings.
 pub fn load_dump(text: &str) -> Result<Value, YamlError> {
-    Ok(builder::read(text, Objects::Flatten)?.value)
+    Ok(leniency::read(text, Objects::Flatten)?.value)
 }

@@ -74,10 +74,19 @@ fn ruby_objects_load_only_from_dumps() {
 fn files_as_people_save_them() {
     assert_eq!(load("\u{feff}---\r\na: |\r\n  é\r\nb:\t1"), load("a: |\n  é\nb: 1\n"));
     assert_eq!(shown("a: 'x'#é\r\nb: [1]# two\nc: >-#\n  y#z"), r#"{"a": "x", "b": [1], "c": "y#z"}"#);
-    assert!(shown("- &b: c").contains("an anchor's name"));
+    assert!(shown("- &b.d c").contains("an anchor's name"));
     assert_eq!(shown("# nothing\n"), "undef");
     assert_eq!(shown("a: 1\n---\n[unread"), r#"{"a": 1}"#);
     assert_eq!(shown("a: [1,\n2]\nb: 'x\ny'"), r#"{"a": [1, 2], "b": "x y"}"#);
+}
+
+#[test]
+fn a_colon_ends_the_name_of_an_alias() {
+    let text = "a: &k b\n*k: {*k: '*k: x'}\nc: |\n  *k: y\nd: 1";
+    assert_eq!(shown(text), r#"{"a": "b", "b": {"b": "*k: x"}, "c": "*k: y\n", "d": 1}"#);
+    let (_, place) = load_document(text).unwrap().keys.pop().unwrap();
+    assert_eq!(&text[place], "d");
+    assert_eq!(load("a: &k b\n*k: *missing").unwrap_err().offset, 12);
 }
 
 #[test]

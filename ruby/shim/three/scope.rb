@@ -26,9 +26,9 @@ module Kukla
       def kukla_call_legacy(name, path, arguments)
         legacy_functions.kukla_find(name, path)
         given = arguments.map { |argument| Three.unwrap(argument) }
-        before = given.hash
+        before = Kukla::Frame.digest(given)
         result = __send__("function_#{name}", given.dup)
-        given.hash == before ? [result] : [result, given]
+        Kukla::Frame.digest(given) == before ? [result] : [result, given]
       end
 
       def tags

@@ -255,7 +255,9 @@ impl<'a> Vm<'a> {
         let items: Vec<_> =
             self.items(list).borrow().iter().map(|item| self.export(*item)).collect::<Result<_, _>>()?;
         self.spend(items.len());
-        let is_same = |old: &Arc<Vec<Value>>| old.len() == items.len() && old.iter().zip(&items).all(identical);
+        let is_same = |old: &Arc<Vec<Value>>| {
+            old.len() == items.len() && old.iter().zip(&items).all(|(a, b)| a.is_same_object(b))
+        };
         let items = origin.filter(is_same).unwrap_or_else(|| Arc::new(items));
         list.origin.replace(Some(items.clone()));
         Ok(self.remembered(Arc::as_ptr(&items).cast(), Value::Array(items), Val::Array(list)))
@@ -270,24 +272,31 @@ impl<'a> Vm<'a> {
         let entries = unpacked.iter().map(|(key, value)| Ok((key.clone(), self.export(*value)?)));
         let entries = entries.collect::<Outcome<'a, Hash>>()?;
         self.spend(2 * entries.len());
-        let is_same =
-            |old: &Arc<Hash>| old.keys().eq(entries.keys()) && old.values().zip(entries.values()).all(identical);
+        let is_same = |old: &Arc<Hash>| {
+            old.keys().eq(entries.keys()) && old.values().zip(entries.values()).all(|(a, b)| a.is_same_object(b))
+        };
         let entries = origin.filter(is_same).unwrap_or_else(|| Arc::new(entries));
         table.origin.replace(Some(entries.clone()));
         Ok(self.remembered(Arc::as_ptr(&entries).cast(), Value::Hash(entries), Val::Hash(table)))
     }
 
+    /// Each array and hash that the compile has and that has changed since, as an array of the old value and the new.
+    pub fn changed_values(&self) -> Outcome<'a, Vec<Value>> {
+        let known: Vec<_> = self.identities.borrow().values().cloned().collect();
+        let mut changes = Vec::new();
+        for (old, object) in known {
+            let Some(address) = old.address() else { continue };
+            let new = self.export(object)?;
+            if !old.is_same_object(&new) {
+                self.identities.borrow_mut().swap_remove(&std::ptr::without_provenance(address));
+                changes.push([old, new]);
+            }
+        }
+        Ok(changes.into_iter().filter(|[old, _]| old.is_shared()).map(Value::array).collect())
+    }
+
     fn remembered(&self, address: *const (), value: Value, object: Val<'a>) -> Value {
         self.identified(address, &value, || object);
         value
-    }
-}
-
-/// Equality that looks into no array or hash.
-pub fn identical(pair: (&Value, &Value)) -> bool {
-    match pair {
-        (Value::Array(a), Value::Array(b)) => Arc::ptr_eq(a, b),
-        (Value::Hash(a), Value::Hash(b)) => Arc::ptr_eq(a, b),
-        (a, b) => a == b,
     }
 }

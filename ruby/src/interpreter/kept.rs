@@ -6,7 +6,6 @@
 use kukla_model::Value;
 
 use super::eval::{Outcome, Vm, unsure};
-use super::heap::identical;
 use super::value::{Object, Val};
 use crate::{Kept, Store};
 
@@ -111,7 +110,7 @@ impl<'a> Vm<'a> {
 
 fn is_same(a: &Kept, b: &Kept) -> bool {
     match (a, b) {
-        (Kept::Value(a), Kept::Value(b)) => identical((a, b)),
+        (Kept::Value(a), Kept::Value(b)) => a.is_same_object(b),
         _ => std::mem::discriminant(a) == std::mem::discriminant(b),
     }
 }

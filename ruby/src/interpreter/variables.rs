@@ -8,7 +8,6 @@ use std::cell::{Cell, RefCell};
 use kukla_model::{Map, Str, Value};
 
 use super::eval::{Cause, Outcome, Stop, Vm, unsure};
-use super::heap::identical;
 use super::methods::at;
 use super::value::Val;
 use crate::Host;
@@ -226,9 +225,14 @@ impl<'a> Vm<'a> {
         if !self.variables.has_unwritten_change.take() {
             return Ok(());
         }
+        let changes = self.changed_values()?;
+        if !changes.is_empty() {
+            self.variables.had_effects.set(true);
+            self.answer(ScopeQuestion::ReplaceValues { changes })?;
+        }
         for (name, Binding { lookup, known, object }) in self.variables.read.borrow_mut().iter_mut() {
             let value = self.export(*object)?;
-            if !identical((known, &value)) {
+            if !known.is_same_object(&value) {
                 self.variables.had_effects.set(true);
                 *known = value.clone();
                 let name = name.clone();
@@ -248,7 +252,7 @@ impl<'a> Vm<'a> {
                 Lookup::Template => host.template_variable(name),
                 Lookup::Lexical => host.variable(name),
             });
-            if now.is_some_and(|now| !identical((known, &now)) && *known != now) {
+            if now.is_some_and(|now| !known.is_same_object(&now) && *known != now) {
                 return Err(unsure(format!("`${name}` being changed from two places")));
             }
         }

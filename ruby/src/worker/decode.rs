@@ -6,18 +6,20 @@ use kukla_model::Value;
 use kukla_model::regex::Regex;
 use kukla_model::value::{Deferred, Misuse, RawText};
 
+use super::objects::Objects;
 use super::{Foreign, MAX_DEPTH};
 use crate::format::Symbol;
 
 /// The items of a message, unless it is malformed.
-pub fn message(bytes: &[u8], handles: &[Value], printed: &Misuse) -> Option<Vec<Value>> {
-    let mut decoder = Decoder { rest: bytes.strip_prefix(b"a")?, handles, printed };
+pub fn message(bytes: &[u8], handles: &[Value], objects: &mut Objects, printed: &Misuse) -> Option<Vec<Value>> {
+    let mut decoder = Decoder { rest: bytes.strip_prefix(b"a")?, handles, objects, printed };
     decoder.items(0).filter(|_| decoder.rest.is_empty())
 }
 
 struct Decoder<'a> {
     rest: &'a [u8],
     handles: &'a [Value],
+    objects: &'a mut Objects,
     printed: &'a Misuse,
 }
 
@@ -41,6 +43,11 @@ impl<'a> Decoder<'a> {
             b'h' => {
                 let mut items = self.items(depth)?.into_iter();
                 Value::hash_of(std::iter::from_fn(|| Some((items.next()?, items.next()?))))
+            }
+            b'#' => {
+                let number = i64::from_le_bytes(self.take()?);
+                let value = self.rest.first().filter(|kind| b"ah".contains(kind)).and_then(|_| self.value(depth))?;
+                self.objects.receive(number, value)
             }
             b'o' => {
                 let parts = self.items(depth)?;
@@ -103,7 +110,7 @@ mod tests {
         #[test]
         fn a_message_that_promises_more_than_it_holds_is_refused(tail in "[ahsiort\\x00\\x01\\x02]{0,40}") {
             let bytes = [b"a\xff\xff\xff\xff", tail.as_bytes()].concat();
-            prop_assert!(super::message(&bytes, &[], &Default::default()).is_none());
+            prop_assert!(super::message(&bytes, &[], &mut Default::default(), &Default::default()).is_none());
         }
     }
 }

@@ -1,10 +1,9 @@
 //! Values for Ruby, in the format of its `Marshal`, which Ruby reads at native speed with no library to load.
 
-use std::sync::Arc;
-
 use kukla_model::value::{RawText, Rich};
 use kukla_model::{Map, Value};
 
+use super::objects::Objects;
 use super::{Foreign, MAX_DEPTH, MAX_MESSAGE, WorkerError};
 use crate::format::Symbol;
 
@@ -13,10 +12,23 @@ const VERSION: [u8; 2] = [4, 8];
 const UTF_8: &[u8] = b"\x06:\x06ET";
 
 /// An array of the items, after its length. Values that only the compiler understands are added to `handles`.
-pub fn message(items: &[Value], handles: &mut Vec<Value>) -> Result<Vec<u8>, WorkerError> {
+///
+/// Two more items follow: all the arrays and hashes once more, and the number that the first has among `objects`.
+pub fn message(items: &[Value], handles: &mut Vec<Value>, objects: &mut Objects) -> Result<Vec<u8>, WorkerError> {
     let mut encoder = Encoder::new(Vec::with_capacity(256), handles);
     encoder.out.extend([0; 4]);
-    encoder.document(items, 0)?;
+    encoder.out.extend(VERSION);
+    encoder.counted(b"[", items.len() + 2);
+    for item in items {
+        encoder.value(item, 1)?;
+    }
+    let written = std::mem::take(&mut encoder.written);
+    encoder.counted(b"[", written.len());
+    for (number, _) in written.values() {
+        encoder.counted(b"@", *number);
+    }
+    let first = objects.give(written.into_values().map(|(_, value)| value).collect());
+    encoder.integer(false, first.unsigned_abs());
     let mut out = encoder.out;
     if out.len() > MAX_MESSAGE {
         return Err(WorkerError::TooLarge);
@@ -31,26 +43,27 @@ struct Encoder<'a> {
     handles: &'a mut Vec<Value>,
     /// How many objects have been written. Ruby numbers them as it reads.
     objects: usize,
-    /// The numbers of the arrays and hashes that may come again, and must then be the same object.
-    shared: Map<*const (), usize>,
+    /// By address, the arrays and hashes with their numbers. One that comes again is the same object.
+    written: Map<usize, (usize, Value)>,
 }
 
 impl<'a> Encoder<'a> {
     fn new(out: Vec<u8>, handles: &'a mut Vec<Value>) -> Self {
-        Self { out, handles, objects: 1, shared: Map::default() }
+        Self { out, handles, objects: 1, written: Map::default() }
     }
 
     /// The number of the object that this value already is, or else `None` after counting it as a new one.
     fn number(&mut self, value: &Value) -> Option<usize> {
-        let address = match value {
-            Value::Undef | Value::Bool(_) | Value::Default => return None,
-            Value::Rich(_) if value.is_nil() => return None,
-            Value::Rich(_) if value.as_rich::<Symbol>().is_some() => return None,
-            Value::Array(items) if Arc::strong_count(items) > 1 => Some(Arc::as_ptr(items).cast()),
-            Value::Hash(entries) if Arc::strong_count(entries) > 1 => Some(Arc::as_ptr(entries).cast()),
-            _ => None,
+        if matches!(value, Value::Undef | Value::Bool(_) | Value::Default)
+            || value.is_nil()
+            || value.as_rich::<Symbol>().is_some()
+        {
+            return None;
+        }
+        let number = match value.address() {
+            Some(address) => self.written.entry(address).or_insert_with(|| (self.objects, value.clone())).0,
+            None => self.objects,
         };
-        let number = address.map_or(self.objects, |address| *self.shared.entry(address).or_insert(self.objects));
         if number < self.objects {
             return Some(number);
         }

@@ -8,6 +8,7 @@ mod decode;
 mod encode;
 mod foreign;
 mod idle;
+mod objects;
 mod pool;
 mod process;
 mod request;

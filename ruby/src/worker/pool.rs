@@ -80,7 +80,7 @@ impl Pool {
         ]);
         let mut process =
             if is_for_server { Process::start_in_own_group(time_limit) } else { Process::start(time_limit) }?;
-        process.send(&encode::message(&[setup], &mut Vec::new())?)?;
+        process.send(&encode::message(&[setup], &mut Vec::new(), &mut Default::default())?)?;
         Ok(process)
     }
 }

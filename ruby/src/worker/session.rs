@@ -8,9 +8,10 @@ use kukla_model::value::Misuse;
 use kukla_model::{Value, allowance};
 use parking_lot::{Mutex, MutexGuard};
 
+use super::objects::Objects;
 use super::process::Process;
 use super::{Pool, Request, WorkerError, decode, encode};
-use crate::question::Question;
+use crate::question::{Question, ScopeQuestion};
 use crate::{Host, HostError, undef};
 
 /// The worker goes back to its pool when this is dropped, unless it has failed.
@@ -28,10 +29,12 @@ pub struct Session {
 /// Of the language's values, on their way to or from Ruby.
 type Conversion = fn(&Value) -> Value;
 
+#[derive(Default)]
 struct State {
     process: Option<Process>,
     /// The values that Ruby knows only by number.
     handles: Vec<Value>,
+    objects: Objects,
     /// The host's errors that are on their way through Ruby.
     errors: Vec<Option<HostError>>,
     open_requests: usize,
@@ -40,8 +43,7 @@ struct State {
 
 impl Session {
     pub(super) fn new(pool: Arc<Pool>, process: Process, id: i64) -> Self {
-        let state =
-            State { process: Some(process), handles: Vec::new(), errors: Vec::new(), open_requests: 0, round_trips: 0 };
+        let state = State { process: Some(process), ..State::default() };
         let [to_ruby, from_ruby]: [Conversion; 2] = match pool.config.dialect {
             Dialect::Three => [undef::to_ruby, undef::from_ruby],
             Dialect::Seven | Dialect::Eight => [Value::clone; 2],
@@ -60,6 +62,9 @@ impl Session {
         let outcome = self.converse(host).map(|reply| convert(&reply));
         let mut state = self.state();
         state.open_requests -= 1;
+        if state.open_requests == 0 {
+            state.objects = Objects::default();
+        }
         if !matches!(outcome, Ok(_) | Err(WorkerError::Raised { .. } | WorkerError::Host(_))) {
             state.process = None;
         }
@@ -80,6 +85,11 @@ impl Session {
         let (start, limit) = (Instant::now(), self.pool.config.time_limit);
         loop {
             let mut message = self.receive()?;
+            let changes = self.state().objects.take_changes();
+            if !changes.is_empty() {
+                let changes = changes.into_iter().map(|change| (self.from_ruby)(&change)).collect();
+                host.answer(ScopeQuestion::ReplaceValues { changes }.into()).map_err(WorkerError::Host)?;
+            }
             let (kind, body) = message.split_first_mut().ok_or(WorkerError::Garbled)?;
             match (kind.as_str().unwrap_or_default(), body) {
                 ("return", [value]) => return Ok(std::mem::take(value)),
@@ -134,15 +144,15 @@ impl Session {
     }
 
     fn send(&self, message: &[Value]) -> Result<(), WorkerError> {
-        let mut state = self.state();
-        let bytes = encode::message(message, &mut state.handles)?;
+        let state = &mut *self.state();
+        let bytes = encode::message(message, &mut state.handles, &mut state.objects)?;
         state.round_trips += 1;
         state.process()?.send(&bytes).inspect_err(|_| state.process = None)
     }
 
     fn receive(&self) -> Result<Vec<Value>, WorkerError> {
-        let mut state = self.state();
-        decode::message(&state.process()?.receive()?, &state.handles, &self.raw_text_printed)
+        let state = &mut *self.state();
+        decode::message(&state.process()?.receive()?, &state.handles, &mut state.objects, &self.raw_text_printed)
             .ok_or(WorkerError::Garbled)
     }
 

@@ -12,6 +12,7 @@ pub const BOOT: &str = include_str!("../../shim/boot.rb");
 const EAGER: &[(&str, &str)] = parts! {
     "channel" "wire" "frame" "requests" "loading" "preloaded" "puppet" "util" "values" "data_types" "lookup_context"
     "catalog" "environment" "scope" "scope_defaults" "scope_variables" "compiler" "functions" "legacy_functions"
+    "rich_values"
 };
 
 /// Loaded after those, for Puppet 3. They change what differs there.

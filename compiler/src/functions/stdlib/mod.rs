@@ -74,8 +74,9 @@ impl StandIn {
         };
         let outcome = self.builtin.run(evaluator, arguments, block)?;
         Some(outcome.map(|result| {
-            evaluator.plain.note_growth(arguments.first(), &result);
-            result.unshared_if_small()
+            // What only the arguments share with the result need not be copied.
+            arguments.fill(Value::Undef);
+            result.into_unshared()
         }))
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use kukla_model::names::split_last;
 use kukla_model::settings::Dialect;
 use kukla_model::yaml::{self, Document, Foreign};
-use kukla_model::{Map, Set, Str, Value};
+use kukla_model::{Map, Set, Str, Value, json};
 
 use crate::hiera::Host;
 use crate::hiera::interpolate::is_literal;
@@ -40,7 +40,7 @@ impl Format {
     pub fn parse(self, text: &str) -> Result<Value> {
         match self {
             Self::Yaml => yaml::load(text).map_err(|error| Error::new(format!("invalid YAML: {error}"))),
-            Self::Json => super::json::parse(text).map_err(|error| Error::new(format!("invalid JSON: {error}"))),
+            Self::Json => json::load(text).map_err(|error| Error::new(format!("invalid JSON: {error}"))),
             Self::Hocon => super::hocon::parse(text),
         }
     }
@@ -67,8 +67,6 @@ pub struct Entry {
 
 impl Data {
     pub fn new(whole: Value, source: Option<Arc<Source>>, keys: &[(Str, Range<usize>)]) -> Self {
-        // Puppet's interpolation copies what it gives out, so no alias of the file shows in a result.
-        let whole = whole.unshared();
         let entries = whole.as_hash().into_iter().flatten().filter_map(|(key, value)| {
             let fault = fault(value);
             Some((

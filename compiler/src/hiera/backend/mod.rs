@@ -5,7 +5,6 @@ pub mod custom;
 mod eyaml;
 mod file;
 mod hocon;
-mod json;
 mod pkcs7;
 
 use std::sync::{Arc, OnceLock};
@@ -112,7 +111,8 @@ impl<'a> Place<'a> {
                     eyaml::reveal(host, &entry.value, &self.level.options).map(Some)
                 })
                 .map(Option::unwrap_or_default),
-            _ if entry.is_literal => Ok(entry.value.clone()),
+            // Puppet's interpolation copies, even where it has nothing to replace.
+            _ if entry.is_literal => Ok(entry.value.unshared()),
             _ => in_progress(host, key.text, |host| interpolate(host, &entry.value)),
         }
     }

@@ -40,7 +40,7 @@ impl Type {
                 tuple.length().allows(items.len())
                     && items.iter().enumerate().all(|(index, item)| tuple.at(index).is_instance(item))
             }
-            (Self::Struct(members), Value::Hash(entries)) => fits_struct(members, entries),
+            (Self::Struct(members), Value::Hash(entries)) => fits_struct(members, entries, Self::is_instance),
             (Self::Variant(members), _) => members.iter().any(|member| member.is_instance(value)),
             (Self::Optional(Some(inner)), _) => inner.is_instance(value),
             (Self::NotUndef(inner), _) => !value.is_undef() && or_any(inner).is_instance(value),
@@ -54,6 +54,32 @@ impl Type {
             (Self::Iterable(element), _) if *or_any(element) == Self::Any => values::is_iterable(value),
             (Self::Iterable(_), _) => self.is_assignable_from(&Self::infer_reduced(value)),
             (_, Value::Rich(_)) => self.is_rich_instance(value).unwrap_or(false),
+            _ => false,
+        }
+    }
+
+    /// Whether a class, a defined type or a template takes a value that is no instance. Puppet lets one pass if it
+    /// cannot word the mismatch: for a bare `Optional`, and for the size of a collection of anything.
+    pub fn tolerates(&self, value: &Value) -> bool {
+        let fits = |ty: &Self, value: &Value| ty.is_instance(value) || ty.tolerates(value);
+        match (self.resolved(), value) {
+            (Self::Optional(None), _) | (Self::Collection(_), Value::Array(_) | Value::Hash(_)) => true,
+            (Self::Optional(Some(inner)), _) => inner.tolerates(value),
+            (Self::Variant(members), _) => members.iter().any(|member| member.tolerates(value)),
+            (Self::Array(element, size), Value::Array(items)) if !items.is_empty() => element
+                .as_ref()
+                .is_none_or(|element| size.allows(items.len()) && items.iter().all(|item| fits(element, item))),
+            (Self::Tuple(tuple), Value::Array(items)) => {
+                tuple.length().allows(items.len())
+                    && items.iter().enumerate().all(|(index, item)| fits(tuple.at(index), item))
+            }
+            (Self::Hash(entry, size), Value::Hash(entries)) if !entries.is_empty() => {
+                let (key, value) = entry_types(entry);
+                let is_name = |key: &Value| key.as_str().is_some_and(|name| !name.is_empty());
+                size.allows(entries.len())
+                    && entries.iter().all(|(k, v)| is_name(k) && key.is_instance(k) && fits(value, v))
+            }
+            (Self::Struct(members), Value::Hash(entries)) => fits_struct(members, entries, fits),
             _ => false,
         }
     }
@@ -115,12 +141,12 @@ pub(super) fn part_matches(wanted: &Value, part: &Value) -> bool {
     }
 }
 
-fn fits_struct(members: &[Member], entries: &Hash) -> bool {
+fn fits_struct(members: &[Member], entries: &Hash, fits: impl Fn(&Type, &Value) -> bool) -> bool {
     let mut present = 0;
     let all_fit = members.iter().all(|member| match entries.get(&Key(&member.name)) {
         Some(value) => {
             present += 1;
-            member.value.is_instance(value)
+            fits(&member.value, value)
         }
         None => !member.required,
     });

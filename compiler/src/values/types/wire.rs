@@ -53,7 +53,7 @@ impl Rich for Type {
 
 impl Type {
     /// The parameters under their names in the model. Undef marks a default.
-    fn attributes(&self) -> Vec<(&'static str, Value)> {
+    pub fn attributes(&self) -> Vec<(&'static str, Value)> {
         let inner = |inner: &Inner| Value::from(inner.as_deref().cloned());
         let list = |types: &[Self]| Value::array(types.iter().cloned());
         match self {
