@@ -4,7 +4,9 @@ pub mod format;
 mod host;
 pub mod interpreter;
 pub mod question;
+mod random;
 pub mod undef;
 pub mod worker;
 
 pub use host::{Host, HostError, Kept, Store};
+pub use random::Random;

@@ -98,6 +98,8 @@ questions! {
         "interpreted_files" => InterpretedFiles,
         "has_function" => HasFunction { name: Str },
         "call_site" => Site,
+        /// Only the first for each key in a compile is logged.
+        "warn_once" => WarnOnce { key: Str, text: Str },
         /// Expands `%{...}` as Hiera does.
         "interpolate" => Interpolate { value: Value },
         /// Runs Puppet code in the running scope.
@@ -143,6 +145,8 @@ questions! {
     /// These can be asked outside a compile too.
     Environment(EnvironmentQuestion) {
         "settings" => Settings,
+        /// An array of the value, which is empty for an unknown name.
+        "setting" => Setting { name: Str },
         /// The settings in every dialect, for the shim's own use.
         "own_settings" => OwnSettings,
         "oid_names" => OidNames,
@@ -152,6 +156,13 @@ questions! {
         "puppet_version" => PuppetVersion,
         "modules" => Modules,
         "modulepath" => Modulepath,
+        "module_path" => ModulePath { name: Str },
+        /// Whether a path is inside the environment or its module path.
+        "is_code" => IsCode { path: Str },
+        /// False for a folder, and undef where there is nothing.
+        "is_file" => IsFile { path: Str },
+        /// A `Binary`, or undef where there is no such file.
+        "bytes" => Bytes { path: Str },
         "read" => Read { path: Str },
         /// Makes a change to the file replace the environment, and so the worker.
         "watch" => Watch { path: Str },

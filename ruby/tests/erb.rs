@@ -12,7 +12,7 @@ use kukla_model::regex::{self, Regex};
 use kukla_model::settings::Dialect;
 use kukla_model::{Map, Str, Value};
 use kukla_ruby::interpreter::{Failure, Fault, Template};
-use kukla_ruby::question::{CallQuestion, Question, ScopeQuestion};
+use kukla_ruby::question::{CallQuestion, EnvironmentQuestion, Question, ScopeQuestion};
 use kukla_ruby::worker::{Config, Pool};
 use kukla_ruby::{Host, HostError};
 use proptest::prelude::*;
@@ -60,6 +60,7 @@ impl Host for Scope {
             }
             Question::Call(CallQuestion::SetGlobal { .. }) => Value::Undef,
             Question::Call(CallQuestion::InterpretedFiles) => Vec::<Value>::new().into(),
+            Question::Environment(EnvironmentQuestion::OwnSettings) => Value::hash_of([("ruby_gem_path", "")]),
             _ => return Err("these tests have no catalog".into()),
         })
     }
@@ -207,6 +208,40 @@ fn strings_are_converted_as_in_ruby() {
     agrees_with_ruby(3000, (texts, methods).prop_map(|(text, method)| format!(r#"<%= "{text}".{method}.inspect %>"#)));
 }
 
+#[test]
+fn addresses_are_read_as_in_ruby() {
+    let starts =
+        prop::sample::select(&["", "", "::", "1.2.", "1:2:3:4:", "0:0:0:0:", "::2:3:4:5:", "10.0.0.1", "[::"][..]);
+    let texts = (starts, pieces("0¦1¦0:¦a:¦fFfF:¦:¦::¦.¦3.4¦1.2.3.4¦256¦/¦/8¦/128¦/255.0.0.0¦/ff00::¦]¦x", 4));
+    let template = |(start, rest)| {
+        let code = format!("a = IPAddr.new('{start}{rest}'); [a.to_s, a.inspect, a.prefix, a.to_range.last.to_s]");
+        format!("<%= begin; {code}; rescue IPAddr::Error => e; e.class; end %>")
+    };
+    agrees_with_ruby(2500, texts.prop_map(template));
+}
+
+#[test]
+fn libraries_read_texts_as_in_ruby() {
+    let texts = pieces(r#"a¦B¦0¦1¦.¦..¦/¦-¦ ¦\n¦\\¦\"¦'¦%¦%41¦+¦=¦:¦@¦?¦\#¦*¦~¦é"#, 5);
+    let calls = prop::sample::select(
+        &[
+            "require 'shellwords'; Shellwords.split(s)",
+            "Pathname.new(s).cleanpath.to_s",
+            "(Pathname.new('/' + s) + s).to_s",
+            "File.expand_path(s, '/a/b')",
+            "u = URI('http://a' + s); [u.host, u.port, u.userinfo, u.path, u.query, u.fragment, u.request_uri, u.to_s]",
+            "[URI::DEFAULT_PARSER.escape(s), URI.encode_www_form_component(s), ERB::Util.u(s), CGI.escape(s)]",
+            "[URI::DEFAULT_PARSER.unescape(s), CGI.unescape(s)]",
+            "Base64.decode64(s).bytes",
+            "v = Gem::Version.new('1' + s); [v.to_s, v.segments, %w[1 1.a 1.0.1].map { v <=> Gem::Version.new(_1) }]",
+        ][..],
+    );
+    agrees_with_ruby(
+        3000,
+        (texts, calls).prop_map(|(text, call)| format!(r#"<% s = "{text}" %><%= ({call}).inspect %>"#)),
+    );
+}
+
 proptest! {
     #[test]
     fn an_escaped_text_matches_itself(text in any::<String>()) {
@@ -233,9 +268,9 @@ fn changes_reach_puppet_before_a_call_and_at_the_end() {
 #[test]
 fn a_refusal_says_whether_there_were_effects() {
     let mut scope = Scope::new();
-    assert!(!scope.interpret("<% @list << 'd' %><%= 2**64 %>").unwrap_err().had_effects);
+    assert!(!scope.interpret("<% @list << 'd' %><%= 2**-1 %>").unwrap_err().had_effects);
     assert_eq!(scope.0["list"], Value::array(["b", "a", "c"]));
-    assert!(scope.interpret("<% scope.call_function('word', []) %><%= 2**64 %>").unwrap_err().had_effects);
+    assert!(scope.interpret("<% scope.call_function('word', []) %><%= 2**-1 %>").unwrap_err().had_effects);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kukla_model::Value;
-use kukla_ruby::question::{CallQuestion, EnvironmentQuestion, Question};
+use kukla_ruby::question::{CallQuestion, EnvironmentQuestion, LogLevel, Question};
 use kukla_ruby::worker::{Request, Session, WorkerError};
 use kukla_ruby::{Host, HostError};
 
@@ -120,6 +120,12 @@ impl<'a, C: Compile> CompileHost<'a, C> {
                 Ok(Value::Undef)
             }
             CallQuestion::HasFunction { name } => Ok(compile.has_function(&name)?.into()),
+            CallQuestion::WarnOnce { key, text } => {
+                if compile.ruby().warned.insert(key) {
+                    compile.log(LogLevel::Warning, text.into());
+                }
+                Ok(Value::Undef)
+            }
             CallQuestion::Site => {
                 let site = compile.call_site();
                 Ok(Value::array([site.source.path.clone().into(), Value::from(site.line())]))

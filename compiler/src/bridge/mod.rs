@@ -47,6 +47,8 @@ use host::{CompileHost, from_host};
 #[derive(Default)]
 pub struct State {
     pub guard: Guard,
+    /// The keys of the warnings that are given only once.
+    warned: kukla_model::Set<Str>,
     session: Option<Arc<Session>>,
     memory: in_process::Memory,
     /// The global variables that interpreted code has set, and that the worker has not heard of yet.

@@ -10,7 +10,9 @@ use kukla_ruby::{Host, HostError};
 use crate::hiera::Deep;
 use crate::loader::Environment;
 use crate::source::Source;
-use crate::{Error, Result, bail, syntax, values};
+use crate::{Error, Result, bail, memo_table, syntax, values};
+
+memo_table!(SettingValues: () => Value);
 
 /// The host of code that belongs to no compile: custom types and report processors.
 struct EnvironmentHost<'a>(&'a Environment);
@@ -41,10 +43,8 @@ pub fn request(environment: &Environment, request: Request) -> Result<Value, Wor
 pub fn answer(environment: &Environment, question: EnvironmentQuestion) -> Result<Value> {
     use EnvironmentQuestion::*;
     Ok(match question {
-        Settings => {
-            let dropped = kukla_model::settings::dropped_by_puppet_7().map(|name| (name.into(), Value::Undef));
-            Value::hash_of(dropped.chain(environment.setting_values()))
-        }
+        Settings => settings(environment)?,
+        Setting { name } => Value::array(settings(environment)?.get(&name).cloned()),
         OwnSettings => {
             let settings = environment.settings();
             let password = settings.http_proxy_password.reveal();
@@ -70,6 +70,10 @@ pub fn answer(environment: &Environment, question: EnvironmentQuestion) -> Resul
             Value::array(modules.map(|module| Value::array([module.name.clone().into(), path_value(&module.path)])))
         }
         Modulepath => Value::array(environment.modulepath().iter().map(|path| path_value(path))),
+        ModulePath { name } => environment.module(&name).map(|module| path_value(&module.path)).into(),
+        IsCode { path } => is_code(environment, Path::new(&*path)).into(),
+        IsFile { path } => environment.exists(&*path).then(|| environment.is_file(&*path)).into(),
+        Bytes { path } => environment.read_bytes(&*path)?.map(Value::Binary).into(),
         Read { path } => match environment.read(path.as_str())? {
             Some(source) => source.text.as_str().into(),
             None => bail!("there is no file {path}"),
@@ -84,6 +88,19 @@ pub fn answer(environment: &Environment, question: EnvironmentQuestion) -> Resul
             Value::Undef
         }
     })
+}
+
+fn settings(environment: &Environment) -> Result<Value> {
+    environment.memo::<SettingValues>(&(), || {
+        let dropped = kukla_model::settings::dropped_by_puppet_7().map(|name| (name.into(), Value::Undef));
+        Ok(Value::hash_of(dropped.chain(environment.setting_values())))
+    })
+}
+
+/// The root of a classic site is its `confdir`, where programs keep their own files too.
+fn is_code(environment: &Environment, path: &Path) -> bool {
+    let root = Some(environment.root()).filter(|_| !environment.is_classic());
+    environment.modulepath().iter().map(PathBuf::as_path).chain(root).any(|folder| path.starts_with(folder))
 }
 
 fn trace(level: LogLevel, text: &str) {

@@ -90,7 +90,6 @@ instances! {
     Undef = Type::Undef;
     Numeric = Type::Numeric;
     ScalarData = Type::ScalarData;
-    Data = Type::Data;
     Binary = Type::Binary;
     Collection = Type::Collection(Size::OPEN);
     SemVer = Type::SemVer(Arc::default());
@@ -319,7 +318,7 @@ mod tests {
         agrees::<Sensitive<&str>>(&samples);
         agrees::<Variant<i64, &str, &Hash>>(&samples);
         agrees::<NonEmpty<OneOrMany<NonEmpty<&str>>>>(&samples);
-        agrees::<NonEmpty<Variant<&str, i64, ArrayOf<Data>>>>(&samples);
+        agrees::<NonEmpty<Variant<&str, i64, ArrayOf<ScalarData>>>>(&samples);
         agrees::<HashOf<&str, Optional<&str>>>(&samples);
     }
 }

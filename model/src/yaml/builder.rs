@@ -208,6 +208,7 @@ impl<'a> Builder<'a> {
             None | Some("!!str" | "!str" | "!ruby/string") => Ok(text.into()),
             Some("!!binary" | "!binary") => self.binary(text),
             Some("!!float" | "!float") => self.float(text),
+            Some("!ruby/regexp") if self.objects == Objects::Keep => self.regex(text),
             Some("!ruby/sym" | "!ruby/symbol") => Ok(self.foreign(Foreign::Symbol(text.into()))),
             Some(_) => self.check_class(tag).and_then(|()| self.plain(text)),
         }
@@ -232,6 +233,12 @@ impl<'a> Builder<'a> {
             Objects::Refuse | Objects::Keep => Value::rich(foreign),
             Objects::Flatten => foreign.text().clone().into(),
         }
+    }
+
+    fn regex(&self, text: &str) -> Result<Value> {
+        let source = text.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')).filter(|_| !text.contains('\n'));
+        let regex = source.and_then(|source| crate::regex::Regex::cached(source).ok());
+        regex.map(Value::Regex).ok_or_else(|| self.error("a regex must be valid, between slashes and without options"))
     }
 
     fn float(&self, text: &str) -> Result<Value> {

@@ -9,6 +9,13 @@ use kukla_model::{Str, Value};
 
 pub struct Symbol(pub Str);
 
+impl Symbol {
+    /// `:default` is Puppet's `default`.
+    pub fn value(name: &str) -> Value {
+        if name == "default" { Value::Default } else { Value::rich(Self(name.into())) }
+    }
+}
+
 impl Rich for Symbol {
     fn type_name(&self) -> &str {
         "Symbol"

@@ -18,7 +18,7 @@ pub struct LegacyFunction {
 
 /// What one call of `newfunction` says.
 #[derive(Clone, Copy)]
-pub(super) struct Legacy<'a> {
+pub struct Legacy<'a> {
     pub method: Definition<'a>,
     /// As Ruby counts it: `-n - 1` stands for at least `n`.
     pub arity: i64,

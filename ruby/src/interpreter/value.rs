@@ -10,7 +10,7 @@ use kukla_model::{Hash, Map, Str, Value};
 
 use super::class::Class;
 use super::eval::Frame;
-use super::methods::Method;
+use super::methods::{Library, Method};
 use super::module::{Instance, Module, ModuleKind};
 use super::tree::{Code, Pattern};
 use crate::question::Place;
@@ -42,8 +42,7 @@ pub enum Object<'a> {
     /// An iterating method that was called without a block.
     Enumerator(Val<'a>, &'static Method, Vec<Val<'a>>),
     Exception(Exception),
-    Address(std::net::IpAddr),
-    RawDigest(Vec<u8>),
+    Library(Library<'a>),
     Instance(Instance<'a>),
     /// With no place, it is the running one.
     Scope(Option<Place>),
@@ -190,6 +189,7 @@ impl<'a> Val<'a> {
                 Some(marks)
             }
             Self::Object(Object::Instance(instance)) => Some(&instance.marks),
+            Self::Object(Object::Library(instance)) => instance.marks(),
             _ => None,
         }
     }
@@ -226,7 +226,8 @@ impl<'a> Val<'a> {
             Self::Object(Object::Enumerator(..)) => Class::Enumerator,
             Self::Object(Object::Exception(exception)) => exception.class,
             Self::Object(Object::Foreign(Value::Sensitive(_))) => Class::Sensitive,
-            Self::Object(Object::Foreign(_) | Object::Address(_) | Object::RawDigest(_))
+            Self::Object(Object::Library(instance)) => return instance.class(),
+            Self::Object(Object::Foreign(_))
             | Self::Object(Object::Instance(_) | Object::Scope(_) | Object::Api(_) | Object::Resource(_))
             | Self::Output => return None,
         })
@@ -235,7 +236,7 @@ impl<'a> Val<'a> {
     pub fn class_name(self) -> &'a str {
         match self {
             Self::Object(Object::Foreign(value)) => value.type_name(),
-            Self::Object(Object::Address(_)) => "IPAddr",
+            Self::Object(Object::Library(instance)) => instance.class().map_or("a library's object", Class::name),
             Self::Object(Object::Instance(_)) => "an instance",
             Self::Object(Object::Scope(_)) => "the scope",
             Self::Object(Object::Api(_)) => "an object of Puppet's",

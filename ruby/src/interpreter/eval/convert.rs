@@ -10,6 +10,7 @@ use kukla_model::{Str, Value};
 use super::{Arguments, Block, Frame, Outcome, Vm, unsure};
 use crate::format::{self, Symbol};
 use crate::interpreter::class::Class;
+use crate::interpreter::methods::Library;
 use crate::interpreter::module::ModuleKind;
 use crate::interpreter::value::{Api, Match, Object, Range, Val};
 use crate::undef;
@@ -42,6 +43,7 @@ impl<'a> Vm<'a> {
                 self.text(self.send(value, "to_s", &[], self.bare_frame())?)?
             }
             Val::Module(_) | Val::Object(Object::Instance(_)) => self.own_text(value)?,
+            Val::Object(Object::Library(instance)) => instance.text(self)?,
             _ => self.inspect(value)?,
         })
     }
@@ -66,6 +68,7 @@ impl<'a> Vm<'a> {
     pub fn inspect(&self, value: Val<'a>) -> Outcome<'a, Str> {
         Ok(match value {
             Val::Class(class) => class.name().into(),
+            Val::Object(Object::Library(instance)) => instance.inspect(self)?,
             Val::Regex(pattern) => format::inspect_regex(&pattern.source, &pattern.flags).into(),
             Val::Object(Object::Range(range)) if !range.first.is_nil() => self.range_text(range, Self::inspect)?,
             _ => format::inspect(&self.data(value)?).into(),
@@ -129,6 +132,7 @@ impl<'a> Vm<'a> {
             Val::Array(list) => Ok(self.snapshot(list)),
             Val::Hash(table) => Ok(self.pairs(table).iter().map(|pair| self.make(&pair[..])).collect()),
             Val::Object(Object::Range(range)) => self.range_elements(*range),
+            Val::Object(Object::Library(instance)) => instance.elements(),
             Val::Object(Object::Enumerator(source, method, arguments)) => {
                 let items = RefCell::new(Vec::new());
                 let collect = |values: &[Val<'a>]| {
@@ -151,10 +155,6 @@ impl<'a> Vm<'a> {
     pub fn equal(&self, a: Val<'a>, b: Val<'a>) -> Outcome<'a, bool> {
         Ok(match (a, b) {
             (Val::Str(a), Val::Str(b)) => a.content == b.content,
-            // An address converts whatever it is compared with.
-            (Val::Object(Object::Address(_)), _) | (_, Val::Object(Object::Address(_))) => {
-                return Err(unsure("a comparison with an IPAddr"));
-            }
             (Val::Object(Object::Instance(instance)), _) => self.instance_equal(a, instance, b)?,
             // A number leaves the comparison to the other.
             (Val::Int(_) | Val::Float(_), Val::Object(Object::Instance(_))) => self.equal(b, a)?,
@@ -167,6 +167,7 @@ impl<'a> Vm<'a> {
                 return Err(unsure("a comparison with one of Ruby's or Puppet's modules"));
             }
             (Val::Module(a), Val::Module(b)) => std::ptr::eq(a, b),
+            (Val::Object(Object::Library(_)), _) | (_, Val::Object(Object::Library(_))) => Library::equal(a, b)?,
             (Val::Nil, Val::Nil) => true,
             (Val::Bool(a), Val::Bool(b)) => a == b,
             (Val::Sym(a), Val::Sym(b)) => a == b,
@@ -203,6 +204,7 @@ impl<'a> Vm<'a> {
             (Val::Int(a), Val::Int(b)) => Some(a.cmp(&b)),
             (Val::Str(a), Val::Str(b)) => Some(a.content.cmp(&b.content)),
             (Val::Sym(a), Val::Sym(b)) => Some(a.cmp(b)),
+            (Val::Object(Object::Library(_)), _) | (_, Val::Object(Object::Library(_))) => Library::compare(a, b)?,
             (Val::Int(whole), Val::Float(_)) | (Val::Float(_), Val::Int(whole))
                 if whole.unsigned_abs() > EXACT_IN_FLOAT =>
             {
@@ -247,6 +249,9 @@ impl<'a> Vm<'a> {
                 Err(unsure("a range of strings as a pattern"))
             }
             Val::Object(Object::Range(range)) => self.covers(*range, value),
+            Val::Object(Object::Library(instance)) if instance.has_members() => {
+                Ok(self.send(pattern, "include?", &[value], frame)?.is_truthy())
+            }
             Val::Object(Object::Closure(..)) => {
                 Ok(self.call_block(Block::Value(pattern), &[value], frame)?.is_truthy())
             }
@@ -261,6 +266,7 @@ impl<'a> Vm<'a> {
             Val::Int(number) if self.is_puppet_3() => {
                 Some(if FIXNUMS.contains(&number) { Class::Fixnum } else { Class::Bignum })
             }
+            Val::Object(Object::Library(Library::Big(_))) if self.is_puppet_3() => Some(Class::Bignum),
             _ => value.class(),
         }
     }

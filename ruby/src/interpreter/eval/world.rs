@@ -31,6 +31,8 @@ pub struct World<'a> {
     pub catches: RefCell<Vec<Val<'a>>>,
     /// The exception that is being handled.
     pub rescued: Cell<Option<Val<'a>>>,
+    /// The call was given a lookup context, so the files that it reads are Hiera's data.
+    pub is_backend: Cell<bool>,
     pub has_rescued: Cell<bool>,
     pub legacy: RefCell<Vec<Legacy<'a>>>,
     /// Present while a function's signatures are being read.
@@ -80,7 +82,7 @@ impl<'a> Vm<'a> {
     /// `feature` is an absolute path, or a name under the modules' `lib` folders.
     pub fn require(&self, feature: &str) -> Outcome<'a> {
         let name = feature.strip_suffix(".rb").unwrap_or(feature);
-        if methods::LIBRARIES.contains(&name) {
+        if methods::is_library(name) {
             return Ok(Val::Bool(false));
         }
         let is_puppets = matches!(name.split('/').next(), Some("puppet" | "facter")) || name == "puppet_x";
@@ -169,6 +171,7 @@ impl<'a> Vm<'a> {
                 entries.into_iter().flatten().chain([table.default.get()]).chain(table.default_block.get()).collect()
             }
             Val::Object(Object::Instance(instance)) => instance.fields.values(),
+            Val::Object(Object::Library(instance)) => instance.parts().ok_or_else(|| self.lasting_change())?,
             Val::Object(Object::Closure(_, frame)) => {
                 let frames = std::iter::successors(Some(*frame), |frame| frame.parent);
                 let frames = frames.take_while(|frame| !frame.is_sealed.replace(true));

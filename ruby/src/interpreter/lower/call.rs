@@ -15,7 +15,6 @@ const AUTOLOADER: &str = "Puppet::Parser::Functions.autoloader";
 impl Lowerer<'_> {
     pub(super) fn call(&mut self, call: &CallNode<'_>) -> Lowered {
         let (method, receiver) = (name(&call.name()), call.receiver());
-        let may_be_raw = self.raw_digest_place == Some(extent(&call.location()));
         let at = call.message_loc().map_or(self.at, |message| message.start());
         let output = receiver.as_ref().and_then(Syntax::as_local_variable_read_node);
         if output.is_some_and(|variable| variable.name().as_slice() == OUTPUT.as_bytes()) {
@@ -49,12 +48,10 @@ impl Lowerer<'_> {
             }
             (_, None) => self.own_method(method, call.is_variable_call()),
         };
-        if let Callee::Function(function) = callee {
-            if !function.suits(self.role) || function.name.ends_with(".digest") && !may_be_raw {
-                return Err(self.refuse(format!("the method `{}`", function.name)));
-            }
-            let argument = call.arguments().filter(|_| function.takes_raw_digest());
-            self.raw_digest_place = argument.map(|argument| extent(&argument.location()));
+        if let Callee::Function(function) = callee
+            && !function.suits(self.role)
+        {
+            return Err(self.refuse(format!("the method `{}`", function.name)));
         }
         let has_keywords = call.arguments().is_some_and(|arguments| arguments.is_contains_keywords());
         let arguments = self.arguments(call.arguments())?;
@@ -116,7 +113,7 @@ impl Lowerer<'_> {
             (Callee::Function(function), [Node::String(library) | Node::FrozenString(library)])
                 if function.name == "require" =>
             {
-                let is_known = methods::LIBRARIES.contains(&library.as_str());
+                let is_known = methods::is_library(library);
                 if is_known { Ok(()) } else { Err(self.refuse(format!("the library `{library}`"))) }
             }
             _ => Ok(()),
@@ -219,8 +216,4 @@ impl Lowerer<'_> {
             at: self.at,
         }))
     }
-}
-
-fn extent(location: &ruby_prism::Location<'_>) -> (u32, usize) {
-    (location.start(), location.as_slice().len())
 }

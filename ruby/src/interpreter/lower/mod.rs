@@ -43,8 +43,6 @@ struct Lowerer<'s> {
     awaited: Vec<(usize, u32)>,
     /// Likewise for names that may be variables.
     bare_names: Vec<(usize, u32)>,
-    /// The start and length of the arguments of the last call that takes a raw digest.
-    raw_digest_place: Option<(u32, usize)>,
     file: File,
     /// Inside `def self.name` or `class << self`.
     is_of_singleton: bool,
@@ -115,7 +113,6 @@ impl Lowerer<'_> {
             defined: Set::default(),
             awaited: Vec::new(),
             bare_names: Vec::new(),
-            raw_digest_place: None,
             file: File::default(),
             is_of_singleton: false,
             has_module_functions: false,

@@ -7,7 +7,7 @@ use kukla_model::Set;
 
 use super::call::{filtered, found};
 use super::slice::{Selection, position, select};
-use super::{ANY, Call, Rows};
+use super::{ANY, Call, Library, Rows, library};
 use crate::interpreter::eval::Outcome;
 use crate::interpreter::value::Val;
 
@@ -29,6 +29,9 @@ pub const ARRAY: Rows = &[
     ("rindex", 1, |c| super::enumerable::position_among(c, c.items()?.into_iter().enumerate().rev())),
     ("assoc", 1, |c| c.give(found(c.items()?, |pair| c.vm.equal(*c.sure(c.as_list(pair)?.first())?, c.argument(0)?))?)),
     ("join", 1, |c| match c.optional(0) {
+        None if view(c)?.iter().any(|item| matches!(item.as_library(), Some(Library::Bytes(_)))) => {
+            library::joined_bytes(c, &c.items()?)
+        }
         None | Some(Val::Nil) => c.give(c.vm.join(&view(c)?, "")?),
         Some(separator) => c.give(c.vm.join(&view(c)?, &c.as_str(separator)?)?),
     }),
@@ -56,6 +59,10 @@ pub const ARRAY: Rows = &[
         let turn = c.int_or(0, 1)?.checked_rem_euclid(items.len() as i64).unwrap_or(0);
         items.rotate_left(turn as usize);
         c.give(items)
+    }),
+    ("combination", 1, |c| {
+        c.vm.reserve(c.count(0)?)?;
+        c.yield_each(c.items()?.into_iter().combinations(c.count(0)?))
     }),
     ("each_index", 0, |c| c.yield_each(0..c.items()?.len())),
     ("transpose", 0, |c| {
@@ -106,6 +113,7 @@ pub const CHANGES: Rows = &[
         c.give(removed)
     }),
     ("clear", 0, |c| c.replace(c.vm.make(Vec::<Val>::new()))),
+    ("fill", 1, |c| c.replace(c.vm.make(vec![c.argument(0)?; c.items()?.len()]))),
     ("replace", 1, |c| c.replace(c.argument(0)?)),
     ("delete_if", 0, |c| c.replace(c.like("reject")?)),
     ("keep_if", 0, |c| c.replace(c.like("select")?)),

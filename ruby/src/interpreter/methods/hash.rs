@@ -26,6 +26,7 @@ pub const HASH: Rows = &[
     ("each_pair", 0, |c| c.like("each")),
     ("each_key", 0, |c| c.yield_each(pairs(c)?.into_iter().map(|[key, _]| key))),
     ("each_value", 0, |c| c.yield_each(pairs(c)?.into_iter().map(|[_, value]| value))),
+    ("default", 0, |c| Ok(this(c)?.default.get())),
     ("to_hash", 0, |c| Ok(c.this)),
     ("to_h", 0, |c| match c.optional_block() {
         Some(block) => from_pairs(c, pairs(c)?.iter().map(|pair| block.call(pair))),
@@ -80,6 +81,11 @@ pub const CHANGES: Rows = &[
     ("clear", 0, |c| c.replace(c.vm.make(Entries::default()))),
     ("delete_if", 0, |c| c.replace(c.like("reject")?)),
     ("keep_if", 0, |c| c.replace(c.like("select")?)),
+    ("shift", 0, |c| {
+        let pair = *c.sure(pairs(c)?.first())?;
+        edit(c)?.shift_remove_index(0);
+        c.give(&pair[..])
+    }),
     ("transform_values!", 0, |c| c.in_place()),
     ("select! filter! reject! compact!", 0, |c| c.in_place_or_nil()),
 ];

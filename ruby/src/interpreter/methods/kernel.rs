@@ -6,7 +6,7 @@ use kukla_model::Value;
 use super::{ANY, Call, Rows, hash};
 use crate::format;
 use crate::interpreter::class::Class;
-use crate::interpreter::eval::{Block, Outcome, exact, raise};
+use crate::interpreter::eval::{Block, Cause, Outcome, exact, raise};
 use crate::interpreter::value::{Entries, Val};
 
 pub const KERNEL: Rows = &[
@@ -15,6 +15,10 @@ pub const KERNEL: Rows = &[
         other => c.give(c.vm.to_array(other, c.frame)?),
     }),
     ("String", 1, |c| c.vm.send(c.argument(0)?, "to_s", &[], c.frame)),
+    ("Hash", 1, |c| match c.argument(0)? {
+        Val::Nil => c.give(Entries::default()),
+        other => c.as_table(other).map(Val::Hash),
+    }),
     ("Integer", 2, integer),
     ("Float", 1, |c| match c.argument(0)? {
         Val::Str(text) => match format::parse_float(&text.get()) {
@@ -27,7 +31,12 @@ pub const KERNEL: Rows = &[
     ("loop", 0, |c| {
         let block = c.block()?;
         loop {
-            block.call(&[])?;
+            match block.call(&[]) {
+                Err(stop) if matches!(&stop.cause, Cause::Raised(error) if error.class == Class::StopIteration) => {
+                    return Ok(Val::Output);
+                }
+                outcome => _ = outcome?,
+            }
         }
     }),
     ("block_given?", 0, |c| c.give(c.frame.home().block.is_some())),
@@ -83,6 +92,7 @@ fn integer<'a>(c: &Call<'a, '_>) -> Outcome<'a> {
             let failure = || if is_invalid { exact(Class::ArgumentError, message().into()) } else { c.odd() };
             format::parse_integer(&text, radix).map(Val::Int).ok_or_else(failure)
         }
+        [big] if matches!(big.as_library(), Some(super::Library::Big(_))) => Ok(big),
         [number] => super::number::whole(c, number, f64::trunc),
         _ => Err(c.odd()),
     }

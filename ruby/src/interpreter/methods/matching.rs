@@ -1,5 +1,6 @@
 //! Whatever takes a pattern: `Regexp`, `MatchData`, and the searching methods of strings.
 
+use itertools::Itertools;
 use kukla_model::Str;
 use kukla_model::regex::{self, Groups, Regex};
 
@@ -37,11 +38,20 @@ pub const REGEXP: Rows = &[
     ("=~", 1, |c| offset_of(c, as_pattern(c, c.this)?, c.argument(0)?)),
     ("match", 1, |c| match_data(c, &as_pattern(c, c.this)?.regex, c.argument(0)?)),
     ("match?", 1, |c| c.give(!c.argument(0)?.is_nil() && as_pattern(c, c.this)?.regex.is_match(&c.name(0)?)?)),
+    ("names", 0, |c| c.give_all(as_pattern(c, c.this)?.regex.names().map(|(name, _)| name).unique())),
     ("source", 0, |c| c.give(as_pattern(c, c.this)?.source.clone())),
 ];
 
 pub const MATCH: Rows = &[
-    ("[]", 1, |c| group(c, c.argument(0)?)),
+    ("[]", 2, |c| match c.arguments {
+        [which] if which.as_range().is_none() => group(c, *which),
+        indexes => c.vm.send(groups_from(c, this(c)?, 0)?, "[]", indexes, c.frame),
+    }),
+    ("names", 0, |c| c.give_all(this(c)?.regex.names().map(|(name, _)| name).unique())),
+    ("begin end", 1, |c| {
+        let (text, bytes) = (&this(c)?.text, c.sure(this(c)?.groups.get(c.count(0)?))?.clone());
+        c.give(bytes.map(|bytes| text[..if c.method.name == "end" { bytes.end } else { bytes.start }].chars().count()))
+    }),
     ("values_at", ANY, |c| c.try_give_all(c.arguments.iter().map(|&which| group(c, which)))),
     ("to_a", 0, |c| groups_from(c, this(c)?, 0)),
     ("captures", 0, |c| groups_from(c, this(c)?, 1)),
@@ -54,10 +64,23 @@ pub const MATCH: Rows = &[
     }),
 ];
 
+pub const CONSTANTS: Rows = &[
+    ("Regexp::IGNORECASE", 0, |_| Ok(Val::Int(1))),
+    ("Regexp::EXTENDED", 0, |_| Ok(Val::Int(2))),
+    ("Regexp::MULTILINE", 0, |_| Ok(Val::Int(4))),
+];
+
 pub const FUNCTIONS: Rows = &[
     ("Regexp.escape Regexp.quote", 1, |c| c.give(regex::escape(&c.name(0)?))),
-    ("Regexp.new Regexp.compile", 1, |c| {
-        if let Val::Regex(_) = c.argument(0)? { c.argument(0) } else { c.vm.regex(&c.str(0)?, "") }
+    ("Regexp.new Regexp.compile", 2, |c| match *c.arguments {
+        [pattern @ Val::Regex(_)] => Ok(pattern),
+        [_] | [_, Val::Nil | Val::Bool(false)] => c.vm.regex(&c.str(0)?, ""),
+        [_, Val::Bool(true)] => c.vm.regex(&c.str(0)?, "i"),
+        [_, Val::Int(options @ 0..8)] => {
+            let flags = [(4, 'm'), (1, 'i'), (2, 'x')].into_iter().filter(|(bit, _)| options & bit != 0);
+            c.vm.regex(&c.str(0)?, &String::from_iter(flags.map(|(_, letter)| letter)))
+        }
+        _ => Err(c.odd()),
     }),
     ("Regexp.last_match", 1, |c| match (c.frame.home().last_match.get(), c.arguments) {
         (last @ Val::Nil, _) | (last, []) => Ok(last),

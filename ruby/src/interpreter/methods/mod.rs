@@ -3,15 +3,13 @@
 //! A row has a method's names, the most arguments that it takes here, and its body. A body handles the forms of call
 //! that it knows and gives every other to Ruby. So does a call whose block the body never asked for.
 
-mod address;
 mod array;
 mod call;
-mod digest;
 mod enumerable;
-mod files;
 mod function;
 mod hash;
 mod kernel;
+mod library;
 mod matching;
 mod number;
 mod object;
@@ -21,7 +19,6 @@ mod puppet;
 mod range;
 mod reflection;
 mod scope;
-mod serialize;
 mod slice;
 mod string;
 
@@ -31,6 +28,7 @@ use std::sync::LazyLock;
 use call::Call;
 pub use function::call_legacy;
 use kukla_model::{Map, Set, Value};
+pub use library::{Instance as Library, is_library};
 pub use old::is_inherited;
 pub use puppet::resource_or_function;
 pub use scope::at;
@@ -40,24 +38,6 @@ use super::eval::{Block, Cause, Frame, Outcome, Vm, raise, unsure};
 use super::module::ModuleKind;
 use super::tree::Role;
 use super::value::{Api, Object, Val};
-
-/// The libraries that a template may `require`.
-pub const LIBRARIES: [&str; 14] = [
-    "base64",
-    "digest",
-    "digest/md5",
-    "digest/sha1",
-    "digest/sha2",
-    "erb",
-    "ipaddr",
-    "json",
-    "puppet",
-    "puppet/parser/functions",
-    "puppet/util",
-    "set",
-    "shellwords",
-    "yaml",
-];
 
 /// The names that the tables have for every class that has them in Ruby, so that a missing row means no such method.
 const COMPLETE: [&str; 18] = [
@@ -109,7 +89,6 @@ enum Kind {
     Range,
     Match,
     Enumerator,
-    Address,
     Closure,
     Class,
     Namespace,
@@ -129,16 +108,30 @@ enum Kind {
     Catalog,
     Source,
     Resource,
+    Address,
+    Big,
+    Bytes,
+    Digest,
+    Iterator,
+    Path,
+    PuppetModule,
+    Random,
+    Set,
+    Settings,
+    StringIo,
+    Uri,
+    Vague,
+    Version,
     Other,
 }
 
 static METHODS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
     use Kind::*;
-    let collections = &[Array, Hash, Range, Enumerator];
+    let collections = &[Array, Hash, Range, Enumerator, Iterator, Set];
     let all = &[Nil, Bool, Integer, Float, Symbol, String, Array, Hash, Regexp, Range, Match, Enumerator, Other];
     let defined = &[Module, FunctionClass, Instance, Struct, Exception, Function];
-    let all = &[&all[..], &defined[..], &[Closure, Class]].concat();
-    index(&[
+    let all = &[&all[..], &defined[..], &[Closure, Class], library::KINDS].concat();
+    let tables: &[(&[Kind], Rows)] = &[
         (&[Nil], object::NIL),
         (&[FunctionClass], function::CLASS),
         (&[Function], function::INSTANCE),
@@ -162,30 +155,30 @@ static METHODS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
         (&[Module, FunctionClass, Namespace, Class], reflection::NAMESPACE),
         (&[Nil, Bool], object::LOGIC),
         (&[Integer], number::INTEGER),
+        (&[Float], number::FLOAT),
         (&[Integer, Float], number::NUMERIC),
         (&[Symbol], string::SYMBOL),
         (&[String], string::STRING),
         (&[String], string::CHANGES),
         (&[String], matching::STRING),
-        (&[String], serialize::STRING),
         (&[Regexp], matching::REGEXP),
         (&[Match], matching::MATCH),
         (&[Array], array::ARRAY),
         (&[Array], array::CHANGES),
-        (&[Array], serialize::ARRAY),
         (&[Hash], hash::HASH),
         (&[Hash], hash::CHANGES),
         (&[Range], range::RANGE),
         (&[Enumerator], enumerable::ENUMERATOR),
-        (&[Address], address::ADDRESS),
         (&[Other, Closure, Class], object::RARE),
         (collections, enumerable::ENUMERABLE),
         (collections, ordering::ENUMERABLE),
-        (&[Integer, Float, Symbol, String, Instance, Struct], ordering::COMPARABLE),
+        (&[Integer, Float, Symbol, String, Instance, Struct, Address, Big, Vague, Version], ordering::COMPARABLE),
         (all, object::OBJECT),
         (all, reflection::OBJECT),
-        (all, serialize::OBJECT),
-    ])
+        (all, library::JSON),
+        (all, library::YAML),
+    ];
+    index(&[library::METHODS, tables].concat())
 });
 
 /// These have no receiver to look at, and are called on nil.
@@ -197,15 +190,10 @@ static FUNCTIONS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
         scope::FUNCTIONS,
         puppet::TEMPLATE,
         puppet::BODY,
-        puppet::HELPERS,
-        files::FUNCTIONS,
-        address::FUNCTIONS,
-        digest::FUNCTIONS,
-        serialize::FUNCTIONS,
         matching::FUNCTIONS,
         number::MATH,
     ];
-    let mut functions = index(&tables.map(|rows| (&[Kind::Nil][..], rows)));
+    let mut functions = without_receiver(tables.iter().chain(library::FUNCTIONS));
     for (rows, role) in [(puppet::TEMPLATE, Role::Template), (puppet::BODY, Role::Body)] {
         for name in rows.iter().flat_map(|(names, ..)| names.split(' ')) {
             functions.entry(name).and_modify(|function| function.only_in = Some(role));
@@ -216,9 +204,13 @@ static FUNCTIONS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
 
 /// Constants that are no class or module. Each row makes the value anew.
 static CONSTANTS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
-    let tables = [number::CONSTANTS, function::CONSTANTS];
-    index(&tables.map(|rows| (&[Kind::Nil][..], rows)))
+    let tables = [number::CONSTANTS, function::CONSTANTS, matching::CONSTANTS];
+    without_receiver(tables.iter().chain(library::CONSTANTS))
 });
+
+fn without_receiver<'t>(tables: impl Iterator<Item = &'t Rows>) -> Map<&'static str, Method> {
+    index(&Vec::from_iter(tables.map(|&rows| (&[Kind::Nil][..], rows))))
+}
 
 /// An earlier table wins over a later one, as a class does over its ancestors.
 fn index(tables: &[(&[Kind], Rows)]) -> Map<&'static str, Method> {
@@ -288,14 +280,6 @@ impl Method {
         self.only_in.is_none_or(|only| only == role)
     }
 
-    pub fn takes_raw_digest(&self) -> bool {
-        self.is_among(digest::FUNCTIONS)
-    }
-
-    fn is_among(&self, rows: Rows) -> bool {
-        rows.iter().any(|(names, ..)| names.split(' ').any(|name| name == self.name))
-    }
-
     fn body(&self, receiver: Val<'_>) -> Option<(usize, Body)> {
         let kind = match receiver {
             Val::Nil => Kind::Nil,
@@ -310,7 +294,7 @@ impl Method {
             Val::Object(Object::Range(_)) => Kind::Range,
             Val::Object(Object::Match(_)) => Kind::Match,
             Val::Object(Object::Enumerator(..)) => Kind::Enumerator,
-            Val::Object(Object::Address(_)) => Kind::Address,
+            Val::Object(Object::Library(instance)) => instance.kind(),
             Val::Class(_) => Kind::Class,
             Val::Module(module) => match module.kind {
                 ModuleKind::Builtin => Kind::Namespace,

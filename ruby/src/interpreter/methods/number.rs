@@ -1,10 +1,10 @@
-//! Integers, floats and `Math`. An integer that outgrows 64 bits needs Ruby.
+//! Integers of 64 bits, floats and `Math`.
 
-use super::{Call, Rows};
+use super::{Call, Library, Rows, library};
 use crate::format;
 use crate::interpreter::class::Class;
 use crate::interpreter::eval::{Outcome, raise};
-use crate::interpreter::value::Val;
+use crate::interpreter::value::{Object, Val};
 
 pub const NUMERIC: Rows = &[
     ("+", 1, |c| arithmetic(c, i64::checked_add, |a, b| a + b)),
@@ -33,13 +33,14 @@ pub const NUMERIC: Rows = &[
     ("integer?", 0, |c| c.give(matches!(c.this, Val::Int(_)))),
 ];
 
+pub const FLOAT: Rows = &[
+    ("nan?", 0, |c| c.give(float(c, c.this)?.is_nan())),
+    ("infinite?", 0, |c| c.give(Some(float(c, c.this)?).filter(|it| it.is_infinite()).map(|it| it.signum() as i64))),
+];
+
 pub const INTEGER: Rows = &[
     ("to_s inspect", 1, |c| c.give(format::int_to_s(this(c)?, radix(c, 0)?))),
-    ("chr", 0, |c| {
-        c.give(c.sure(
-            u8::try_from(this(c)?).ok().filter(|byte| matches!(byte, b'\t'..=b'\r' | b' '..=b'~')).map(char::from),
-        )?)
-    }),
+    ("chr", 0, library::of_byte),
     ("ord", 0, |c| Ok(c.this)),
     ("even?", 0, |c| c.give(this(c)? % 2 == 0)),
     ("odd?", 0, |c| c.give(this(c)? % 2 != 0)),
@@ -47,7 +48,14 @@ pub const INTEGER: Rows = &[
     ("pred", 0, |c| c.give(c.sure(this(c)?.checked_sub(1))?)),
     ("div", 1, |c| binary(c, floor_divide)),
     ("remainder", 1, |c| binary(c, i64::checked_rem)),
-    ("divmod", 1, |c| c.give(vec![binary(c, floor_divide)?, binary(c, modulo)?])),
+    ("divmod", 1, |c| c.int(0).and_then(|_| c.give(vec![binary(c, floor_divide)?, binary(c, modulo)?]))),
+    ("gcd", 1, |c| binary(c, gcd)),
+    ("lcm", 1, |c| binary(c, |a, b| a.checked_div(gcd(a, b)?)?.checked_mul(b)?.checked_abs())),
+    ("[]", 1, |c| c.give(this(c)? >> c.count(0)?.min(63) & 1)),
+    ("digits", 0, |c| {
+        c.require(this(c)? >= 0)?;
+        c.give_all(this(c)?.to_string().bytes().rev().map(|digit| i64::from(digit - b'0')))
+    }),
     ("&", 1, |c| binary(c, |a, b| Some(a & b))),
     ("|", 1, |c| binary(c, |a, b| Some(a | b))),
     ("^", 1, |c| binary(c, |a, b| Some(a ^ b))),
@@ -100,7 +108,10 @@ fn unary<'a>(c: &Call<'a, '_>, on_integer: fn(i64) -> Option<i64>, on_float: fn(
 }
 
 fn binary<'a>(c: &Call<'a, '_>, operation: fn(i64, i64) -> Option<i64>) -> Outcome<'a> {
-    c.give(c.sure(operation(this(c)?, c.int(0)?))?)
+    match c.argument(0)? {
+        Val::Int(other) if let Some(result) = operation(this(c)?, other) => Ok(Val::Int(result)),
+        _ => library::big_operation(c, c.method.name),
+    }
 }
 
 fn arithmetic<'a>(
@@ -109,7 +120,7 @@ fn arithmetic<'a>(
     on_floats: fn(f64, f64) -> f64,
 ) -> Outcome<'a> {
     match (c.this, c.argument(0)?) {
-        (Val::Int(_), Val::Int(_)) => binary(c, on_integers),
+        (Val::Int(_), Val::Int(_) | Val::Object(Object::Library(Library::Big(_)))) => binary(c, on_integers),
         (_, other @ (Val::Nil | Val::Str(_))) => {
             Err(raise(Class::TypeError, format!("{} cannot be used as a number", other.class_name())))
         }
@@ -130,6 +141,10 @@ fn floor_divide(a: i64, b: i64) -> Option<i64> {
 
 fn modulo(a: i64, b: i64) -> Option<i64> {
     a.checked_sub(floor_divide(a, b)?.checked_mul(b)?)
+}
+
+fn gcd(a: i64, b: i64) -> Option<i64> {
+    if b == 0 { a.checked_abs() } else { gcd(b, a.checked_rem(b)?) }
 }
 
 fn float_modulo(a: f64, b: f64) -> f64 {

@@ -24,8 +24,8 @@ pub const COMPARABLE: Rows = &[
 pub const ENUMERABLE: Rows = &[
     ("sort", 0, |c| c.give(sorted(&blockless_too(c)?, &|a, b| by_block(c, a, b))?)),
     ("sort_by", 0, |c| c.give_all(sorted(&keyed(c)?, &|a, b| c.vm.order(a.0, b.0))?.into_iter().map(|(_, item)| item))),
-    ("min", 0, |c| extreme(c, Ordering::Less)),
-    ("max", 0, |c| extreme(c, Ordering::Greater)),
+    ("min", 1, |c| if c.arguments.is_empty() { extreme(c, Ordering::Less) } else { several(c, Ordering::Less) }),
+    ("max", 1, |c| if c.arguments.is_empty() { extreme(c, Ordering::Greater) } else { several(c, Ordering::Greater) }),
     ("minmax", 0, |c| {
         c.sure((c.block.is_none() && matches!(c.this, Val::Array(_))).then_some(()))?;
         c.give_all([extreme(c, Ordering::Less)?, extreme(c, Ordering::Greater)?])
@@ -78,6 +78,14 @@ fn best<'a, T: Copy>(items: Vec<T>, beats: impl Fn(T, T) -> Outcome<'a, bool>) -
 
 fn extreme<'a>(c: &Call<'a, '_>, wanted: Ordering) -> Outcome<'a> {
     c.give(best(blockless_too(c)?, |item, best| Ok(by_block(c, item, best)? == wanted))?)
+}
+
+/// Ruby's order among equal items is its own, so these must be integers or strings.
+fn several<'a>(c: &Call<'a, '_>, wanted: Ordering) -> Outcome<'a> {
+    let items = c.items()?;
+    c.require(items.iter().all(|item| matches!(item, Val::Int(_) | Val::Str(_))))?;
+    let order = |a, b| if wanted.is_lt() { c.vm.order(a, b) } else { c.vm.order(b, a) };
+    c.give_all(sorted(&items, &order)?.into_iter().take(c.count(0)?))
 }
 
 fn extreme_by<'a>(c: &Call<'a, '_>, wanted: Ordering) -> Outcome<'a> {

@@ -1,4 +1,4 @@
-//! Puppet's API: what a template has beside its scope, the Ruby DSL, and a few helpers.
+//! Puppet's API: what a template has beside its scope, and the Ruby DSL.
 
 use kukla_model::Value;
 
@@ -6,7 +6,7 @@ use super::scope::{has_resource_type, import_answer};
 use super::{Call, Rows};
 use crate::interpreter::eval::{Outcome, Vm, unsure};
 use crate::interpreter::value::{Entries, Val};
-use crate::question::{CallQuestion, CatalogQuestion, EnvironmentQuestion};
+use crate::question::{CallQuestion, CatalogQuestion};
 
 pub const TEMPLATE: Rows = &[
     // These spare making the hash.
@@ -23,21 +23,6 @@ pub const TEMPLATE: Rows = &[
 ];
 
 pub const BODY: Rows = &[("create_resource", 3, |c| declare(c.vm, &c.name(0)?, &c.arguments[1..]))];
-
-pub const HELPERS: Rows = &[
-    ("Puppet::Util::Package.versioncmp", 2, |c| {
-        let question = EnvironmentQuestion::CompareVersions { left: c.str(0)?, right: c.str(1)? };
-        Ok(c.vm.import(&c.vm.answer(question)?, false))
-    }),
-    ("Puppet.version", 0, |c| Ok(c.vm.import(&c.vm.answer(EnvironmentQuestion::PuppetVersion)?, true))),
-    ("Puppet::Util.respond_to?", 1, |c| {
-        c.sure(matches!(&*c.name(0)?, "absolute_path?" | "deterministic_rand").then_some(Val::Bool(true)))
-    }),
-    ("Puppet::Util.absolute_path?", 2, |c| match (c.str(0)?, c.optional(1)) {
-        (path, None | Some(Val::Sym("posix"))) if !path.contains('\n') => c.give(path.starts_with('/')),
-        _ => Err(c.odd()),
-    }),
-];
 
 /// In the Ruby DSL, a method that does not exist declares resources of that type, or else calls that function.
 pub fn resource_or_function<'a>(vm: &Vm<'a>, name: &str, arguments: &[Val<'a>]) -> Outcome<'a> {

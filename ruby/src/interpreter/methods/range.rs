@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use kukla_model::Str;
 
-use super::{Call, Rows};
+use super::{Call, Library, Rows};
 use crate::format;
 use crate::interpreter::eval::{Outcome, Vm, unsure};
 use crate::interpreter::value::{Range, Val};
@@ -13,7 +13,11 @@ pub const RANGE: Rows = &[
     ("begin", 0, |c| Ok(this(c)?.first)),
     ("end", 0, |c| Ok(this(c)?.last)),
     ("exclude_end?", 0, |c| c.give(this(c)?.is_exclusive)),
-    ("first", 1, |c| if c.arguments.is_empty() { bounded(c, this(c)?.first) } else { c.like("take") }),
+    ("first", 1, |c| match this(c)?.first {
+        first if c.arguments.is_empty() => bounded(c, first),
+        Val::Object(_) => c.give(Library::range_elements(c.vm, this(c)?, c.count(0)?)?),
+        _ => c.like("take"),
+    }),
     ("last", 1, |c| match c.arguments {
         [] => bounded(c, this(c)?.last),
         count => c.vm.send(c.vm.make(c.items()?), "last", count, c.frame),
@@ -59,6 +63,7 @@ impl<'a> Vm<'a> {
             (Val::Str(first), Val::Str(last)) => {
                 self.string_range(&first.get(), &last.get())?.into_iter().map(|text| self.make(text)).collect()
             }
+            (Val::Object(_), _) => return Library::range_elements(self, range, usize::MAX),
             _ => return Err(unsure("an iteration over a range that is not of integers or strings")),
         };
         elements.pop_if(|_| range.is_exclusive);

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use kukla_model::Str;
 
 use super::slice::{byte_offset, position, select_text};
-use super::{ANY, Call, Rows};
+use super::{ANY, Call, Rows, library};
 use crate::format;
 use crate::interpreter::class::Class;
 use crate::interpreter::eval::{Outcome, raise};
@@ -14,14 +14,14 @@ use crate::interpreter::value::Val;
 
 pub const STRING: Rows = &[
     ("length size", 0, |c| c.give(c.text()?.chars().count())),
-    ("bytesize", 0, |c| c.give(c.text()?.len())),
     ("empty?", 0, |c| c.give(c.text()?.is_empty())),
     ("ascii_only?", 0, |c| c.give(c.text()?.is_ascii())),
     ("to_str", 0, |c| Ok(c.this)),
     ("+@", 0, |c| if c.this.marks().is_some_and(|marks| marks.is_frozen.get()) { c.like("dup") } else { Ok(c.this) }),
     ("to_sym intern", 0, |c| Ok(c.vm.symbol(&c.text()?))),
-    ("to_i", 1, |c| c.give(c.sure(format::to_i(&c.text()?, super::number::radix(c, 0)?))?)),
-    ("hex", 0, |c| c.give(c.sure(format::to_i(&c.text()?, 16))?)),
+    ("to_i", 1, |c| to_i(c, super::number::radix(c, 0)?)),
+    ("hex", 0, |c| to_i(c, 16)),
+    ("oct", 0, |c| c.require(c.text()?.bytes().all(|byte| byte.is_ascii_digit())).and_then(|()| to_i(c, 8))),
     ("to_f", 0, |c| c.give(format::to_f(&c.text()?))),
     ("ord", 0, |c| c.give(c.sure(c.text()?.chars().next())? as usize)),
     ("sum", 0, |c| c.give(c.text()?.bytes().map(usize::from).sum::<usize>() & 0xffff)),
@@ -30,6 +30,7 @@ pub const STRING: Rows = &[
         @ (Val::Nil | Val::Bool(_) | Val::Int(_) | Val::Float(_) | Val::Sym(_) | Val::Array(_) | Val::Hash(_)) => {
             Err(raise(Class::TypeError, format!("no implicit conversion of {} into String", other.class_name())))
         }
+        other @ Val::Object(_) => library::joined_bytes(c, &[c.this, other]),
         _ => c.give(c.text()? + &*c.str(0)?),
     }),
     ("*", 1, |c| {
@@ -61,7 +62,16 @@ pub const STRING: Rows = &[
         c.give(format::inspect_str(&c.sure(Some(c.text()?).filter(|text| text.bytes().all(dumps_plainly)))?))
     }),
     ("include?", 1, |c| c.give(c.text()?.contains(&*c.str(0)?))),
-    ("start_with?", ANY, |c| has_any(c, |text, part| text.starts_with(part))),
+    ("start_with?", ANY, |c| match c.arguments {
+        [Val::Regex(pattern)] => {
+            let is_first = c.vm.search(&pattern.regex, c.text()?, 0, c.frame)?.is_some_and(|it| it.whole().start == 0);
+            if !is_first {
+                c.frame.home().last_match.set(Val::Nil);
+            }
+            c.give(is_first)
+        }
+        _ => has_any(c, |text, part| text.starts_with(part)),
+    }),
     ("end_with?", ANY, |c| has_any(c, |text, part| text.ends_with(part))),
     ("casecmp", 1, |c| c.give(c.text()?.to_ascii_lowercase().cmp(&c.str(0)?.to_ascii_lowercase()) as i64)),
     ("casecmp?", 1, |c| c.give(ascii(c, c.this)?.eq_ignore_ascii_case(&ascii(c, c.argument(0)?)?))),
@@ -71,7 +81,7 @@ pub const STRING: Rows = &[
     ("center", 2, |c| justify(c, |missing| missing / 2)),
     ("chars", 0, |c| c.give_all(c.text()?.chars())),
     ("each_char", 0, |c| c.yield_each(c.text()?.chars())),
-    ("bytes", 0, |c| c.give_all(c.text()?.bytes().map(i64::from))),
+    ("codepoints", 0, |c| c.give_all(c.text()?.chars().map(|character| character as usize))),
     ("lines", 1, |c| c.give(lines(c)?)),
     ("each_line", 1, |c| c.yield_each(lines(c)?)),
     ("upto", 1, |c| c.yield_each(c.vm.string_range(&c.text()?, &c.str(0)?)?)),
@@ -115,6 +125,11 @@ pub const SYMBOL: Rows = &[
     ("length size empty? [] start_with? end_with? =~ match match?", 2, as_string),
     ("upcase downcase capitalize swapcase succ", 0, |c| Ok(c.vm.symbol(&c.as_str(as_string(c)?)?))),
 ];
+
+fn to_i<'a>(c: &Call<'a, '_>, radix: u32) -> Outcome<'a> {
+    let text = c.text()?;
+    format::to_i(&text, radix).map_or_else(|| library::big_to_i(c, &text, radix), |number| c.give(number))
+}
 
 fn as_string<'a>(c: &Call<'a, '_>) -> Outcome<'a> {
     c.vm.invoke(c.method, c.vm.make(c.vm.text(c.this)?), c.arguments, None, c.frame)
@@ -162,6 +177,11 @@ fn justify<'a>(c: &Call<'a, '_>, before: fn(usize) -> usize) -> Outcome<'a> {
 }
 
 fn lines<'a>(c: &Call<'a, '_>) -> Outcome<'a, Vec<Str>> {
+    if let Some(Val::Str(separator)) = c.optional(0) {
+        c.require(!separator.get().is_empty())?;
+        c.vm.reserve(c.text()?.len() / 4)?;
+        return Ok(c.text()?.split_inclusive(&*separator.get()).map(Str::from).collect());
+    }
     let (text, [chomp]) = (c.text()?, c.options(0, ["chomp"])?);
     c.vm.reserve(text.matches('\n').count())?;
     Ok(match chomp.is_some_and(Val::is_truthy) {

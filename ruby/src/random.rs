@@ -9,7 +9,11 @@ impl Random {
     /// Seeded by the MD5 digest of a text.
     pub fn from_text(text: &str) -> Self {
         let seed = u128::from_be_bytes(Md5::digest(text).into());
-        let mut words: Vec<_> = (0..4).map(|index| (seed >> (32 * index)) as u32).collect();
+        Self::from_words((0..4).map(|index| (seed >> (32 * index)) as u32).collect())
+    }
+
+    /// Seeded by an integer, whose lowest word comes first.
+    pub fn from_words(mut words: Vec<u32>) -> Self {
         while words.pop_if(|word| *word == 0).is_some() {}
         // Ruby takes a leading 1 for a guard word.
         if words.len() > 1 {
