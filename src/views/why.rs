@@ -65,7 +65,11 @@ fn add_origins(why: &Why, lines: &mut Vec<Line>) {
     for declaration in &why.declarations {
         lines.extend(declaration.at.as_ref().map(|at| plain(format!("  {}  {at}", declaration.resource))));
     }
-    for parameter in &why.parameters {
+    // Those that come from elsewhere tell the most.
+    let mut parameters = Vec::from_iter(&why.parameters);
+    parameters.sort_by_key(|parameter| parameter.source.as_ref().is_none_or(|source| source.from.is_empty()));
+    let left_out = parameters.split_off(parameters.len().min(MAX_LINES));
+    for parameter in parameters {
         let mut steps = parameter.steps().into_iter().map(|(depth, source)| (depth, source.describe(depth)));
         let own = steps.next().map(|(_, text)| format!("  ({text})")).unwrap_or_default();
         lines.push(plain(format!("  {} => {}{own}", parameter.name, first_line(&parameter.value))));
@@ -74,6 +78,7 @@ fn add_origins(why: &Why, lines: &mut Vec<Line>) {
         let shown = &inputs[inputs.len().saturating_sub(MAX_STEPS)..];
         lines.extend(shown.iter().map(|(_, text)| plain(format!("      {text}"))));
     }
+    lines.extend(more(left_out.len(), "more parameter"));
 }
 
 fn add_changes(changes: &Changes, lines: &mut Vec<Line>) {
@@ -100,9 +105,11 @@ fn difference(indent: &str, Difference { name, old, new }: &Difference) -> Line 
 fn add_some(some: Vec<Line>, lines: &mut Vec<Line>) {
     let left_out = some.len().saturating_sub(MAX_LINES);
     lines.extend(some.into_iter().take(MAX_LINES));
-    lines.extend(
-        (left_out > 0).then(|| plain(format!("  ({}; `--format json` has all)", count(left_out, "more line")))),
-    );
+    lines.extend(more(left_out, "more line"));
+}
+
+fn more(amount: usize, noun: &str) -> Option<Line> {
+    (amount > 0).then(|| plain(format!("  ({}; `--format json` has all)", count(amount, noun))))
 }
 
 fn heading(text: &str, lines: &mut Vec<Line>) {

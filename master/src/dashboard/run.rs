@@ -9,7 +9,7 @@ use super::Visit;
 use super::page::{Page, Section};
 use super::pieces::{badge, moment, node_link, path, place, seconds, share, shown, states, value_text};
 use super::view::Table;
-use crate::fleet::ShownReport;
+use crate::fleet::{ShownReport, failures};
 use crate::refusal;
 
 const TIMINGS_SHOWN: usize = 12;
@@ -20,6 +20,8 @@ pub fn page(visit: &Visit<'_>) -> Result<Page> {
     let ShownReport { run, report } = master.records().report(subject)?.ok_or_else(missing)?;
     let is_last =
         master.store.standing(&report.host)?.and_then(|node| node.last_run).is_some_and(|last| last.id == run.id);
+    // The summary is cut short, and was made with no compile to tell what is no secret.
+    let cause = failures(&report, run.cause.as_ref()).into_iter().next().map(|failure| failure.cause);
     let mut events = Vec::new();
     for status in report.resource_statuses.values() {
         events.extend(status.events.iter().map(|event| (status, Some(event))));
@@ -42,7 +44,7 @@ pub fn page(visit: &Visit<'_>) -> Result<Page> {
                 div { dt { "Configuration" } dd { (shown(&value_text(&report.configuration_version))) } }
             }
         }
-        @if let Some(cause) = &run.cause {
+        @if let Some(cause) = &cause {
             section.panel.alarm {
                 div.heading {
                     div { h2 { (shown(cause.subject())) } (place(cause.place.as_deref())) }

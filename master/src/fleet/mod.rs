@@ -4,7 +4,10 @@ mod changes;
 mod filter;
 mod why;
 
+use std::sync::Arc;
+
 use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use kukla_compiler::classify::{Wanted, classify};
 use kukla_compiler::loader::{Environment, Site};
 use kukla_compiler::node::Node;
@@ -14,11 +17,10 @@ use kukla_model::report::Report;
 use kukla_model::{Map, Str, Value};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use std::sync::Arc;
 
 pub use changes::{Change, Changes, Difference, below, fact_leaves};
 pub use filter::{Filter, Term, fact_field};
-pub use why::{Failure, Parameter, Why, WhyOf};
+pub use why::{Failure, Parameter, Why, WhyOf, failures};
 
 use crate::store::{KnownSecrets, Redaction, Run, Store};
 use crate::{Master, refusal};
@@ -119,6 +121,10 @@ impl Records<'_> {
 
     /// The known secrets too, since an earlier release stored reports with them.
     fn hide_in(&self, report: &mut Report, catalog: Catalog, twin: Option<&Catalog>) -> Redaction {
+        for event in report.resource_statuses.values_mut().flat_map(|status| &mut status.events) {
+            decode(&mut event.previous_value, &event.message);
+            decode(&mut event.desired_value, &event.message);
+        }
         let known = KnownSecrets::new(catalog, &self.site.loaded());
         known.hide_in(report);
         let redaction = known.and_possible(twin);
@@ -152,5 +158,15 @@ impl Records<'_> {
             Ok(Some(job(&environment, &node, options)?))
         };
         attempt().inspect_err(|error| tracing::debug!(node = name, "could not compile a preview: {error:#}")).ok()?
+    }
+}
+
+/// Puppet reports some texts, such as the checksum of a file's new content, in Base64. Its message has them as they are.
+fn decode(value: &mut Value, message: &str) {
+    let bytes = value.as_str().and_then(|text| BASE64_STANDARD.decode(text).ok());
+    if let Some(text) = bytes.and_then(|bytes| String::from_utf8(bytes).ok())
+        && message.contains(&format!("'{text}'"))
+    {
+        *value = text.into();
     }
 }

@@ -147,7 +147,7 @@ impl Parameter {
 }
 
 /// The summary of the first outlives its report, and alone knows a compile's error for one.
-fn failures(report: &Report, summary: Option<&Cause>) -> Vec<Failure> {
+pub fn failures(report: &Report, summary: Option<&Cause>) -> Vec<Failure> {
     let mut causes: Vec<_> = Cause::all_in(report).filter(|_| !report.host.is_empty()).collect();
     match (summary, causes.first_mut()) {
         (Some(summary), None) => causes.push(summary.clone()),

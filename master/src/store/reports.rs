@@ -178,6 +178,7 @@ fn hour(time: Timestamp) -> i64 {
 }
 
 impl Run {
+    /// `json` is the report as it is stored.
     pub(super) fn of(report: &Report, json: &[u8]) -> Self {
         // A failed refresh is in both metrics, except in Puppet 3's. A long report may lack some resources.
         let listed = report.resource_statuses.values().filter(|status| status.has_failed()).count();

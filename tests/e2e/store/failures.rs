@@ -11,6 +11,7 @@ use crate::support::{Applicant, Caller, Master, Outcome, Postgres, Run, Site, St
 const HIERA: &str = "{version: 5, hierarchy: [{name: all, path: all.yaml}]}";
 const APP: &str = "class app($command, $db_password) {
   exec { 'migrate': command => \"${command} ${db_password}\", provider => shell }
+  file { '$ROOT/command': content => $command }
   notify { 'after': require => Exec['migrate'] }
 }
 include app";
@@ -65,7 +66,9 @@ fn both_agents_are_failed_on_a_cached_catalog_and_why_tells_the_cause() {
             let mut master = Master::start(&site);
             let (stock, ours) = (StockAgent::new("stock", master.port), own_agent("ours", &master));
             let run_both = || {
+                site.write("command", "");
                 stock.run_with(&["--onetime", "--no-daemonize"]);
+                site.write("command", "");
                 ours.kukla(&["agent", "--onetime"]).run();
             };
             run_both();
@@ -86,10 +89,13 @@ fn both_agents_are_failed_on_a_cached_catalog_and_why_tells_the_cause() {
             for (name, agent, other) in [("stock", "Puppet 7", "ours"), ("ours", "kukla ", "stock")] {
                 let why = ask(&site, &master, &["why", name]).says("Exec[migrate]  ").says("| no such table");
                 let why = why.says(&format!("1 other node\n  {other}"));
-                let why = why.says("1 resource skipped").says("Class[App]  manifests/site.pp:5");
+                let why = why.says("1 resource skipped").says("Class[App]  manifests/site.pp:6");
                 why.says("Hiera data at data/all.yaml:2")
                     .says("command: 'true [hidden]' -> 'echo no such table; false");
-                ask(&site, &master, &["node", "report", name]).says(agent).says("failed returns: notrun -> ");
+                ask(&site, &master, &["node", "report", name])
+                    .says(agent)
+                    .says("failed returns: notrun -> ")
+                    .says(" -> {sha256}");
                 let run = pages.last_run(name);
                 let page = pages.get(&run).says(agent).says("no such table").says("config retrieval").says("1 failed");
                 assert!(!page.body.contains("hunter2"));
