@@ -104,7 +104,6 @@ module Puppet
 
         # Loads a module's legacy function, if there is one.
         def kukla_find(name, path = nil)
-          @known.compact! if path
           @known.fetch(name.to_sym) do
             path ||= Kukla::Loading.find("puppet/parser/functions/#{name}")
             Kukla::Loading.evaluate(path) if path
@@ -112,6 +111,12 @@ module Puppet
 
             @known[name.to_sym] ||= nil
           end
+        end
+
+        # A function that was not found by its name may be in the file of another.
+        def kukla_load(name, path)
+          @known.compact! unless @known[name.to_sym]
+          kukla_find(name, path)
         end
 
         def kukla_result(type, value)
@@ -133,7 +138,7 @@ module Puppet
       include Functions::Defined
 
       def kukla_call_legacy(name, path, arguments)
-        Functions.kukla_find(name, path)
+        Functions.kukla_load(name, path)
         [__send__("function_#{name}", Functions::Values.arguments(arguments))]
       end
 

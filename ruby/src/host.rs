@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kukla_model::Value;
 
-use crate::interpreter::Script;
+use crate::interpreter::{Patch, Script};
 use crate::question::Question;
 
 /// The host's own error. It travels through Ruby unchanged, and the host downcasts it.
@@ -27,6 +27,11 @@ pub trait Host {
 
     /// A file that interpreted code loads, by its absolute path or its path under a `lib` folder.
     fn find_script(&mut self, _file: &str) -> Option<Arc<Script>> {
+        None
+    }
+
+    /// What the modules' files that have been loaded, here or in a worker, redefine.
+    fn patches(&self) -> Option<Arc<Vec<Patch>>> {
         None
     }
 

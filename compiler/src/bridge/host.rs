@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kukla_model::Value;
+use kukla_ruby::interpreter::Patch;
 use kukla_ruby::question::{CallQuestion, EnvironmentQuestion, LogLevel, Question};
 use kukla_ruby::worker::{Request, Session, WorkerError};
 use kukla_ruby::{Host, HostError};
@@ -35,6 +36,10 @@ impl<C: Compile> Host for CompileHost<'_, C> {
 
     fn answer(&mut self, question: Question) -> Result<Value, HostError> {
         Ok(self.reply_to(question)?)
+    }
+
+    fn patches(&self) -> Option<Arc<Vec<Patch>>> {
+        super::scripts::patches(self.compile.environment())
     }
 
     fn exception_for(&self, error: &HostError) -> &'static str {

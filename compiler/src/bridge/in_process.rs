@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use kukla_model::{Map, Str, Value};
-use kukla_ruby::interpreter::{Failure, Returned, Script};
+use kukla_ruby::interpreter::{Failure, Patch, Returned, Script};
 use kukla_ruby::question::Question;
 use kukla_ruby::worker::Plugin;
 use kukla_ruby::{Host, HostError, Kept, Store};
@@ -184,6 +184,10 @@ impl<C: Compile> Host for FunctionHost<'_, '_, C> {
 
     fn exception_for(&self, error: &HostError) -> &'static str {
         self.inner.exception_for(error)
+    }
+
+    fn patches(&self) -> Option<Arc<Vec<Patch>>> {
+        self.inner.patches()
     }
 
     fn find_script(&mut self, file: &str) -> Option<Arc<Script>> {

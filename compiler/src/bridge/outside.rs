@@ -78,7 +78,13 @@ pub fn answer(environment: &Environment, question: EnvironmentQuestion) -> Resul
             Some(source) => source.text.as_str().into(),
             None => bail!("there is no file {path}"),
         },
-        Watch { path } => environment.read_bytes(path.as_str())?.is_some().into(),
+        Watch { path } => {
+            if path.ends_with(".rb") {
+                // To learn what it redefines.
+                _ = super::scripts::read(environment, Path::new(&*path));
+            }
+            environment.read_bytes(path.as_str())?.is_some().into()
+        }
         FindFile { name } => found(environment.find_file(&name)),
         FindTemplate { name } => found(environment.find_template(&name)),
         BuiltinType { name } => schema::builtin(&name, environment.dialect()).map(attributes).into(),

@@ -6,12 +6,9 @@ use foldhash::fast::RandomState;
 use kukla_model::Value;
 use kukla_ruby::interpreter::Returned;
 
-/// A call that did less work than this costs little more than looking for its result.
-const LEAST_WORK: usize = 500;
-
 /// Facts may choose the arguments, so a function keeps no more once its kept calls have done this much work. A unit
 /// stands for at most about 16 bytes.
-const MOST_WORK: usize = 1 << 20;
+const MOST_WORK: usize = 1 << 18;
 
 /// Those of one function.
 #[derive(Default)]
@@ -30,11 +27,12 @@ impl Results {
     }
 
     pub fn keep(&self, arguments: &[Value], returned: &Returned) {
-        if let Returned { value: Some(value), changed: None, is_pure: true, work: work @ LEAST_WORK.. } = returned
+        if let Returned { value: Some(value), changed: None, is_pure: true, work } = returned
             && are_simple(arguments)
             && self.work.load(Relaxed) < MOST_WORK
         {
-            self.work.fetch_add(*work, Relaxed);
+            let bytes: usize = arguments.iter().filter_map(Value::as_str).map(str::len).sum();
+            self.work.fetch_add(work + bytes / 16, Relaxed);
             self.known.pin().insert(arguments.to_vec(), value.duplicate());
         }
     }

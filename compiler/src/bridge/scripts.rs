@@ -1,10 +1,11 @@
 //! The files of Ruby that the interpreter loads, each parsed once for an environment.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use kukla_model::Str;
-use kukla_ruby::interpreter::Script;
+use kukla_ruby::interpreter::{Patch, Script};
+use parking_lot::Mutex;
 
 use crate::loader::{Environment, FunctionSource, RubyApi};
 use crate::source::Source;
@@ -17,12 +18,25 @@ memo_table!(
     Companions: Str => Arc<Path>
 );
 
-/// A function's own file.
+/// Nearly all sites have none, and take no lock.
+#[derive(Default)]
+struct Patches(OnceLock<Mutex<Arc<Vec<Patch>>>>);
+
+pub fn patches(environment: &Environment) -> Option<Arc<Vec<Patch>>> {
+    environment.part::<Patches>().0.get().map(|patches| Arc::clone(&patches.lock()))
+}
+
+/// A file that is about to be loaded, here or in a worker.
 pub fn read(environment: &Environment, path: &Path) -> Result<(Arc<Source>, Arc<Script>)> {
     let Some(source) = environment.read(path)? else { bail!("{} has gone", path.display()) };
     let script = environment.memo::<Parsed>(path, || {
         let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
-        Ok(Arc::new(Script::parse(&absolute.to_string_lossy(), &source.text, environment.dialect())))
+        let script = Script::parse(&absolute.to_string_lossy(), &source.text, environment.dialect());
+        for patch in script.patches() {
+            let patches = environment.part::<Patches>().0.get_or_init(Mutex::default);
+            Arc::make_mut(&mut patches.lock()).push(patch.clone());
+        }
+        Ok(Arc::new(script))
     })?;
     Ok((source, script))
 }

@@ -24,7 +24,7 @@ module Kukla
 
       # The function gets the caller's very values, so what it changes in them goes back with its result.
       def kukla_call_legacy(name, path, arguments)
-        legacy_functions.kukla_find(name, path)
+        legacy_functions.kukla_load(name, path)
         given = arguments.map { |argument| Three.unwrap(argument) }
         before = Kukla::Frame.digest(given)
         result = __send__("function_#{name}", given.dup)

@@ -196,7 +196,7 @@ fn dispatch_by_name<'a>(class: &'a Module<'a>, method: &str) -> Outcome<'a, Disp
 
 impl<'a> Vm<'a> {
     /// Puppet converts the symbols in a result, as it does `:undef`.
-    fn export_result(&self, result: Val<'a>) -> Outcome<'a, Value> {
+    pub(super) fn export_result(&self, result: Val<'a>) -> Outcome<'a, Value> {
         fn has_symbol(value: &Value) -> bool {
             match value {
                 Value::Array(items) => items.iter().any(has_symbol),

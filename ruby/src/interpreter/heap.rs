@@ -238,8 +238,21 @@ impl<'a> Vm<'a> {
             Val::Hash(table) => self.nested(|| self.export_table(table))?,
             Val::Regex(pattern) if pattern.flags.is_empty() => pattern.regex.clone().into(),
             Val::Object(Object::Foreign(value)) => value.clone(),
+            Val::Object(Object::Resource(details))
+                if let Some(reference) = details.get("reference").filter(|_| self.world.passes_references.get()) =>
+            {
+                reference.clone()
+            }
             _ => return Err(unsure(format!("{} used as data", value.class_name()))),
         })
+    }
+
+    /// For values that leave Ruby. Inside it, as keys or as text, a resource is not like the reference that it was.
+    pub fn passing_references<T>(&self, export: impl FnOnce() -> T) -> T {
+        self.world.passes_references.set(true);
+        let result = export();
+        self.world.passes_references.set(false);
+        result
     }
 
     /// Something that was never unpacked can still have changed, through an alias of a part of it.

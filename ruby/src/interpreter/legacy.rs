@@ -7,9 +7,10 @@ use kukla_model::Value;
 use super::class::Class;
 use super::eval::{Arguments, Outcome, Vm, raise, unsure};
 use super::module::Definition;
-use super::value::{Object, Val};
-use super::{Failure, Returned, Script, run};
+use super::value::{Entries, Object, Val};
+use super::{Failure, Returned, Script, methods, run};
 use crate::Host;
+use crate::question::TypeQuestion;
 
 pub struct LegacyFunction {
     script: Arc<Script>,
@@ -78,31 +79,56 @@ fn as_in_three<'a>(vm: &Vm<'a>, function: Legacy<'a>, arguments: &[Value]) -> Ou
     Ok((vm.export(if function.is_rvalue { result } else { ignored(result) })?, vm.changed_arguments(&given)?))
 }
 
-/// Later versions convert the arguments and the result, which leaves plain data as it is.
+/// Later versions copy and convert the arguments and the result.
 fn as_since_four<'a>(vm: &Vm<'a>, function: Legacy<'a>, arguments: &[Value]) -> Outcome<'a, Given> {
-    if !arguments.iter().all(is_plain) {
-        return Err(unsure("an argument that is not plain data"));
-    }
-    let copies = arguments.iter().map(|argument| vm.import(&argument.unshared(), false));
-    let result = function.call(vm, vm.make(Object::Scope(None)), vm.make(copies.collect::<Vec<_>>()))?;
-    Ok((function.converted(vm, result)?, None))
+    let given = arguments.iter().map(|argument| converted(vm, argument)).collect::<Outcome<'a, Vec<_>>>()?;
+    let result = function.call(vm, vm.make(Object::Scope(None)), vm.make(given))?;
+    Ok((function.converted(vm, result)?.into_unshared(), None))
 }
 
 impl<'a> Legacy<'a> {
     /// A result as Puppet has it since version 4.
     pub fn converted(self, vm: &Vm<'a>, result: Val<'a>) -> Outcome<'a, Value> {
-        let value =
-            if self.is_rvalue && !matches!(result, Val::Sym("undef")) { vm.export(result)? } else { Value::Undef };
-        if is_plain(&value) { Ok(value.unshared()) } else { Err(unsure("a result that is not plain data")) }
+        let is_undef = !self.is_rvalue || matches!(result, Val::Sym("undef"));
+        if is_undef { Ok(Value::Undef) } else { vm.passing_references(|| vm.export_result(result)) }
     }
+}
+
+/// A reference becomes a resource. The values that become text are left to Ruby.
+pub(super) fn converted<'a>(vm: &Vm<'a>, argument: &Value) -> Outcome<'a> {
+    let unusual = || unsure(format!("an argument that is a {}", argument.type_name()));
+    vm.nested(|| match argument {
+        _ if is_plain(argument) => Ok(vm.import(&argument.unshared(), false)),
+        Value::Array(items) => {
+            Ok(vm.make(items.iter().map(|item| converted(vm, item)).collect::<Outcome<'a, Vec<_>>>()?))
+        }
+        Value::Hash(entries) if entries.keys().all(is_plain) => {
+            let entries = entries.iter().map(|(key, value)| Ok((key.clone(), converted(vm, value)?)));
+            Ok(vm.make(entries.collect::<Outcome<'a, Entries<'a>>>()?))
+        }
+        Value::Rich(rich) if rich.type_name() == "Type" => {
+            let parts = vm.answer(TypeQuestion::Parts { subject: argument.clone() })?;
+            let (type_name, title) = match parts.as_array().ok_or_else(unusual)? {
+                [_] => return Ok(vm.import(argument, false)),
+                [_, Value::String(type_name), Value::String(title)] => (type_name.as_str(), title.clone()),
+                [kind, Value::Undef, Value::String(title)] if kind.as_str() == Some("Class") => {
+                    ("Class", title.clone())
+                }
+                _ => return Err(unusual()),
+            };
+            let [type_name, title] = methods::capitalized_reference(type_name, title);
+            let details = [("type", type_name.into()), ("title", title.into()), ("reference", argument.clone())];
+            Ok(vm.make(Object::Resource(Value::hash_of(details))))
+        }
+        _ => Err(unusual()),
+    })
 }
 
 fn is_plain(value: &Value) -> bool {
     match value {
         Value::Array(items) => items.iter().all(is_plain),
         Value::Hash(entries) => entries.iter().all(|(key, value)| is_plain(key) && is_plain(value)),
-        Value::Sensitive(inner) => is_plain(inner),
-        Value::Regex(_) | Value::Binary(_) | Value::Deferred(_) | Value::Rich(_) => false,
+        Value::Regex(_) | Value::Binary(_) | Value::Rich(_) => false,
         _ => true,
     }
 }

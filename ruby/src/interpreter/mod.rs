@@ -15,6 +15,7 @@ mod manifest;
 mod methods;
 mod module;
 mod own_methods;
+mod patch;
 mod script;
 mod split;
 mod tree;
@@ -26,6 +27,7 @@ use kukla_model::settings::Dialect;
 pub use legacy::LegacyFunction;
 pub use manifest::{Body, Definition, DefinitionKind, Manifest};
 pub use own_methods::{called_methods, defined_methods};
+pub use patch::Patch;
 pub use script::{Script, run_program};
 
 use crate::{Host, HostError};

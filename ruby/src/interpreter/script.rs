@@ -6,7 +6,7 @@ use kukla_model::settings::Dialect;
 use kukla_model::{Str, Value};
 
 use super::tree::{Program, Role};
-use super::{Failure, lower, run};
+use super::{Failure, Patch, lower, run};
 use crate::Host;
 
 pub struct Script(pub(super) Program);
@@ -24,6 +24,10 @@ impl Script {
     /// The functions that it gives to `newfunction` by name.
     pub fn legacy_functions(&self) -> &[Str] {
         &self.0.file.legacy_functions
+    }
+
+    pub fn patches(&self) -> &[Patch] {
+        &self.0.file.patches
     }
 
     /// Whether it defines constants or methods that other code may use without requiring it.

@@ -4,6 +4,7 @@ use kukla_model::regex::Regex;
 use kukla_model::settings::Dialect;
 use kukla_model::{Set, Str};
 
+use super::Patch;
 use super::class::Class;
 use super::methods::{self, Method};
 
@@ -29,6 +30,7 @@ pub struct File {
     /// At its top level.
     pub defines_methods: bool,
     pub legacy_functions: Vec<Str>,
+    pub patches: Vec<Patch>,
     /// Its modules seem to change after it is loaded. Then all that uses it must see one copy, which is a worker's.
     pub keeps_state: bool,
 }

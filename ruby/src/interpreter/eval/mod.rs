@@ -11,6 +11,7 @@ mod stop;
 mod world;
 
 use std::cell::{Cell, RefCell};
+use std::sync::Arc;
 
 pub use call::{Arguments, Block};
 use kukla_model::Str;
@@ -18,6 +19,7 @@ use kukla_model::regex::Regex;
 use kukla_model::settings::Dialect;
 pub use stop::{Cause, Outcome, Stop, exact, raise, unsure};
 
+use super::Patch;
 use super::heap::{Arenas, Identities};
 use super::module::{Module, Nesting};
 use super::tree::{Code, Node, Pattern, Program, Slot};
@@ -39,6 +41,7 @@ pub struct Vm<'a> {
     pub identities: Identities<'a>,
     pub variables: Variables<'a>,
     pub world: World<'a>,
+    pub patches: Option<Arc<Vec<Patch>>>,
     definitions: Vec<Cell<Option<&'a Code>>>,
     output: RefCell<String>,
     work: Cell<usize>,
@@ -96,6 +99,7 @@ impl<'a> Vm<'a> {
         Self {
             program,
             arenas,
+            patches: host.patches(),
             identities: Identities::default(),
             variables: Variables::new(host, program.instance_variables.len()),
             world: World::default(),

@@ -165,6 +165,12 @@ impl<'a> Vm<'a> {
             Val::Module(module) if module.kind != ModuleKind::Builtin && !matches!(value, Val::Output) => {
                 Ok(search_classes_of(value, &mut |own| std::ptr::eq(own, module).then_some(())).is_some())
             }
+            Val::Module(module)
+                if *module.name.borrow() == "Puppet::Resource"
+                    && (value.class().is_some() || matches!(value, Val::Object(Object::Resource(_)))) =>
+            {
+                Ok(value.class().is_none())
+            }
             Val::Module(module) => Err(unsure(format!("the class `{}`", module.name.borrow()))),
             _ => Err(unsure("a class that is none")),
         }

@@ -34,6 +34,7 @@ pub struct World<'a> {
     /// The call was given a lookup context, so the files that it reads are Hiera's data.
     pub is_backend: Cell<bool>,
     pub has_rescued: Cell<bool>,
+    pub passes_references: Cell<bool>,
     pub legacy: RefCell<Vec<Legacy<'a>>>,
     /// Present while a function's signatures are being read.
     pub description: RefCell<Option<Description>>,

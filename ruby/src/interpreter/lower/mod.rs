@@ -44,11 +44,7 @@ struct Lowerer<'s> {
     /// Likewise for names that may be variables.
     bare_names: Vec<(usize, u32)>,
     file: File,
-    /// Inside `def self.name` or `class << self`.
-    is_of_singleton: bool,
-    has_module_functions: bool,
-    /// Whether any method sets an instance variable.
-    sets_fields: bool,
+    enclosing: script::Enclosing,
     /// The parameters of the method around the current place.
     forwarded: Option<Vec<Str>>,
     depth: usize,
@@ -114,9 +110,7 @@ impl Lowerer<'_> {
             awaited: Vec::new(),
             bare_names: Vec::new(),
             file: File::default(),
-            is_of_singleton: false,
-            has_module_functions: false,
-            sets_fields: false,
+            enclosing: script::Enclosing::default(),
             forwarded: None,
             depth: 0,
             at: 0,

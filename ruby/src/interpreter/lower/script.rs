@@ -6,12 +6,25 @@ use ruby_prism::{CallNode, ConstantList, DefNode, Node as Syntax, ParametersNode
 
 use super::literal::{constant_path, written_name};
 use super::{Lowered, Lowerer, Refusal, lower_as, name, with_parsed};
+use crate::interpreter::Patch;
 use crate::interpreter::tree::{
     Callee, Code, CodeKind, Constant, Def, Name, Node, Opened, Operator, Owner, Parameters, Program, Role, Target,
 };
 
 /// A longer file is not worth examining.
 const MAX_SIZE: usize = 512 << 10;
+
+/// What has been seen of the module or class around the current place.
+#[derive(Default)]
+pub struct Enclosing {
+    /// As it is written.
+    name: Str,
+    /// Inside `def self.name` or `class << self`.
+    is_singleton: bool,
+    has_module_functions: bool,
+    /// Whether any of its methods sets an instance variable.
+    sets_fields: bool,
+}
 
 pub fn lower_script(path: &str, source: &str, dialect: Dialect) -> Program {
     let mut lowerer = Lowerer::new(dialect, Role::Function);
@@ -24,7 +37,6 @@ pub fn lower_script(path: &str, source: &str, dialect: Dialect) -> Program {
         parameters: Parameters::default(),
         body: Node::NeedsRuby(reason, at),
     });
-    lowerer.file.keeps_state |= lowerer.has_module_functions && lowerer.sets_fields;
     lowerer.into_program(main)
 }
 
@@ -115,22 +127,34 @@ impl Lowerer<'_> {
     }
 
     fn open(&mut self, opened: Opened, locals: &ConstantList<'_>, body: Option<Syntax<'_>>) -> Lowered {
-        let outer = std::mem::replace(&mut self.is_of_singleton, matches!(opened, Opened::Singleton(_)));
+        let inner = match &opened {
+            Opened::Module(constant) | Opened::Class(constant, Node::Nil) => {
+                Enclosing { name: constant.written.clone(), ..Enclosing::default() }
+            }
+            Opened::Class(..) => Enclosing::default(),
+            Opened::Singleton(_) => {
+                Enclosing { name: self.enclosing.name.clone(), is_singleton: true, ..Enclosing::default() }
+            }
+        };
+        let outer = std::mem::replace(&mut self.enclosing, inner);
         let code = self.code(CodeKind::Main, locals, |lowerer| Ok((Parameters::default(), lowerer.optional(body)?)));
-        self.is_of_singleton = outer;
+        let inner = std::mem::replace(&mut self.enclosing, outer);
+        self.file.keeps_state |= inner.has_module_functions && inner.sets_fields;
         Ok(Node::Open(Box::new((opened, code?))))
     }
 
     fn def(&mut self, node: &DefNode<'_>) -> Lowered {
         let owner = node.receiver().map(|owner| self.node(&owner)).transpose()?;
         self.file.defines_methods |= self.scopes.len() == 1;
-        let outer = (self.is_of_singleton, self.forwarded.take());
-        self.is_of_singleton |= owner.is_some();
+        let outer = (self.enclosing.is_singleton, self.forwarded.take());
+        self.enclosing.is_singleton |= owner.is_some();
+        let class = node.receiver().and_then(|owner| constant_path(&owner)).unwrap_or(self.enclosing.name.clone());
+        self.file.patches.extend(Patch::new(&class, &name(&node.name()), self.enclosing.is_singleton));
         self.forwarded = forwarded(node.parameters());
         let code = self.code(CodeKind::Method, &node.locals(), |lowerer| {
             Ok((lowerer.parameters(node.parameters())?, lowerer.optional(node.body())?))
         });
-        (self.is_of_singleton, self.forwarded) = outer;
+        (self.enclosing.is_singleton, self.forwarded) = outer;
         Ok(Node::Def(Box::new(Def { name: name(&node.name()), owner, code: code? })))
     }
 
@@ -198,8 +222,8 @@ impl Lowerer<'_> {
 
     pub(super) fn field(&mut self, name: Str) -> Target {
         let is_in_method = self.scopes.iter().any(|(kind, _)| *kind == CodeKind::Method);
-        self.file.keeps_state |= is_in_method && self.is_of_singleton;
-        self.sets_fields |= is_in_method;
+        self.file.keeps_state |= is_in_method && self.enclosing.is_singleton;
+        self.enclosing.sets_fields |= is_in_method;
         Target::Field(name)
     }
 
@@ -208,9 +232,11 @@ impl Lowerer<'_> {
         let first = || call.arguments()?.arguments().iter().next();
         match method {
             "newfunction" => self.file.legacy_functions.extend(first().as_ref().and_then(written_name)),
-            "module_function" => self.has_module_functions = true,
-            "extend" => self.has_module_functions |= first().is_some_and(|first| first.as_self_node().is_some()),
-            "attr_accessor" | "attr_writer" => self.file.keeps_state |= self.is_of_singleton,
+            "module_function" => self.enclosing.has_module_functions = true,
+            "extend" => {
+                self.enclosing.has_module_functions |= first().is_some_and(|first| first.as_self_node().is_some())
+            }
+            "attr_accessor" | "attr_writer" => self.file.keeps_state |= self.enclosing.is_singleton,
             _ => {}
         }
     }

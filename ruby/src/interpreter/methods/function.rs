@@ -8,7 +8,7 @@ use super::scope::{call_at, import_answer};
 use super::{ANY, Call, Rows};
 use crate::interpreter::eval::{Cause, Outcome, Vm, unsure};
 use crate::interpreter::function::{Description, Dispatch, Injected, NOT_FOUND};
-use crate::interpreter::legacy::Legacy;
+use crate::interpreter::legacy::{self, Legacy};
 use crate::interpreter::module::{Module, ModuleKind};
 use crate::interpreter::tree::Role;
 use crate::interpreter::value::{Api, Entries, Object, Val};
@@ -160,7 +160,6 @@ pub const CONTEXT: Rows = &[
         c.vm.note_impure();
         Ok(c.vm.import(c.sure(context.to_wire().get(c.method.name))?, false))
     }),
-    ("nil? !", 0, |c| c.give(false)),
 ];
 
 /// `function_NAME`. A module's legacy function is a method like any other, and the rest are the compiler's.
@@ -171,7 +170,7 @@ pub fn call_legacy<'a>(vm: &Vm<'a>, scope: Val<'a>, name: &str, list: Val<'a>) -
     let found = if vm.program.role == Role::Function { find_legacy(vm, name)? } else { None };
     let Some(function) = found else { return vm.call_function(*place, name, &vm.snapshot(items)) };
     let result = function.call(vm, scope, list)?;
-    if vm.is_puppet_3() { Ok(result) } else { Ok(vm.import(&function.converted(vm, result)?, false)) }
+    if vm.is_puppet_3() { Ok(result) } else { legacy::converted(vm, &function.converted(vm, result)?) }
 }
 
 fn find_legacy<'a>(vm: &Vm<'a>, name: &str) -> Outcome<'a, Option<Legacy<'a>>> {

@@ -31,7 +31,7 @@ use kukla_model::{Map, Set, Value};
 pub use library::{Instance as Library, is_library};
 pub use old::is_inherited;
 pub use puppet::resource_or_function;
-pub use scope::at;
+pub use scope::{at, capitalized_reference};
 
 use super::class::Class;
 use super::eval::{Block, Cause, Frame, Outcome, Vm, raise, unsure};
@@ -130,7 +130,7 @@ static METHODS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
     let collections = &[Array, Hash, Range, Enumerator, Iterator, Set];
     let all = &[Nil, Bool, Integer, Float, Symbol, String, Array, Hash, Regexp, Range, Match, Enumerator, Other];
     let defined = &[Module, FunctionClass, Instance, Struct, Exception, Function];
-    let all = &[&all[..], &defined[..], &[Closure, Class], library::KINDS].concat();
+    let all = &[&all[..], &defined[..], &[Closure, Class, Scope, Resource, Context], library::KINDS].concat();
     let tables: &[(&[Kind], Rows)] = &[
         (&[Nil], object::NIL),
         (&[FunctionClass], function::CLASS),
@@ -356,6 +356,9 @@ impl<'a> Vm<'a> {
         let call = Call { vm: self, frame, method, this, arguments, block, took_block: Cell::new(false) };
         if method.differs_in_puppet_3.is_some_and(|differs| self.is_puppet_3() && differs(&call)) {
             return Err(call.odd());
+        }
+        if self.patches.as_ref().is_some_and(|patches| patches.iter().any(|patch| patch.replaces(method.name, this))) {
+            return Err(unsure(format!("the method `{}`, which a module has redefined", method.name)));
         }
         let body = match method.body(this) {
             Some((most, body)) if arguments.len() <= most && !enumerable::minds_packing(&call) => body,

@@ -186,7 +186,7 @@ fn responds<'a>(c: &Call<'a, '_>, name: &str) -> Option<bool> {
         return Some(method.visibility == Visibility::Public);
     }
     let is_plain = c.this.as_instance().is_some_and(|it| it.class.kind == ModuleKind::Class(Class::Object));
-    if is_plain && !c.this.as_instance()?.is_comparable() && (super::COMPLETE.contains(&name) || name == "call") {
+    if is_plain && (super::COMPLETE.contains(&name) || name == "call") {
         return c.vm.defined_method(c.this, "respond_to_missing?").is_none().then_some(false);
     }
     c.vm.singleton_row(c.this, name).map(|_| true)

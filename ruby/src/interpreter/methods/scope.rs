@@ -49,6 +49,10 @@ pub const SCOPE: Rows = &[
         _ => Err(c.vm.raised(c.arguments)?),
     }),
     ("debug info notice warning err", ANY, log),
+    ("respond_to?", 1, |c| {
+        c.require(matches!(&*c.name(0)?, "call_function" | "lookupvar" | "[]" | "exist?" | "include?" | "to_hash"))?;
+        c.give(true)
+    }),
 ];
 
 /// For a scope and the compiler alike.
@@ -111,7 +115,6 @@ pub const RESOURCE: Rows = &[
             pairs.map(|(name, value)| Ok([c.vm.symbol(c.sure(name.as_str())?), attribute(c, value)?])),
         )
     }),
-    ("nil? !", 0, |c| c.give(false)),
 ];
 
 pub const FUNCTIONS: Rows = &[
@@ -179,7 +182,7 @@ impl<'a> Vm<'a> {
 
 fn export_all<'a>(vm: &Vm<'a>, arguments: &[Val<'a>]) -> Outcome<'a, Vec<Value>> {
     let export = |&argument| if let Val::Sym("undef") = argument { Ok(Value::Undef) } else { vm.export(argument) };
-    arguments.iter().map(export).try_collect()
+    vm.passing_references(|| arguments.iter().map(export).try_collect())
 }
 
 pub fn has_resource_type<'a>(vm: &Vm<'a>, name: &str) -> Outcome<'a, bool> {
@@ -188,20 +191,26 @@ pub fn has_resource_type<'a>(vm: &Vm<'a>, name: &str) -> Outcome<'a, bool> {
 
 /// From a reference such as `File[/a]`, or from its two parts.
 fn type_and_title<'a>(c: &Call<'a, '_>) -> Outcome<'a, [Str; 2]> {
-    let capitalized = |name: &str| capitalize_segments(&name.trim_start_matches(':').to_ascii_lowercase());
     let (type_name, title) = match *c.arguments {
-        [Val::Object(Object::Api(Api::ResourceType(name))), Val::Str(title)] => (capitalized(name), title.get()),
-        [_, Val::Str(title)] => (capitalized(&c.name(0)?), title.get()),
+        [Val::Object(Object::Api(Api::ResourceType(name))), Val::Str(title)] => (name.clone(), title.get()),
+        [_, Val::Str(title)] => (c.name(0)?, title.get()),
         [_] | [_, Val::Nil] => {
             let reference = c.str(0)?;
             let (type_name, title) = c.sure(reference.strip_suffix(']').and_then(|inner| inner.split_once('[')))?;
-            (capitalized(type_name), title.into())
+            (type_name.into(), title.into())
         }
         _ => return Err(c.odd()),
     };
-    c.sure((!type_name.is_empty() && !type_name.contains(['[', ']'])).then_some(()))?;
+    c.require(!type_name.is_empty() && !type_name.contains(['[', ']']))?;
+    Ok(capitalized_reference(&type_name, title))
+}
+
+/// The type and the title as a resource has them.
+pub fn capitalized_reference(type_name: &str, title: Str) -> [Str; 2] {
+    let capitalized = |name: &str| capitalize_segments(&name.trim_start_matches(':').to_ascii_lowercase());
+    let type_name = capitalized(type_name);
     let title = if type_name == "Class" && title != "main" { capitalized(&title) } else { title };
-    Ok([type_name, title])
+    [type_name, title]
 }
 
 fn find_resource<'a>(c: &Call<'a, '_>) -> Outcome<'a> {
