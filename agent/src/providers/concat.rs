@@ -4,12 +4,12 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use kukla_model::catalog::Resource;
 use kukla_model::report::Level;
+use kukla_model::schema::stand_in::{self, CONCAT};
 use kukla_model::{Hash, Map, Set, Str, Value, yaml};
 use kukla_ruby::format::{JsonLayout, YamlLayout, to_json, to_s, to_yaml};
 
 use super::attributes::{absolute, resource};
-use super::stand_in::{CONCAT, FileTags};
-use super::{Attributes, Inert, Type, file};
+use super::{Attributes, Inert, Type, behaviour_of, file};
 use crate::transaction::{Child, Generated, Identity, Index, Provider, System, deferred};
 
 pub static FILE: Type = Type {
@@ -18,7 +18,7 @@ pub static FILE: Type = Type {
     attributes: "ensure backup create_empty_file ensure_newline force format group mode order owner path replace \
                  selinux_ignore_defaults selrange selrole seltype seluser show_diff validate_cmd",
     providers: &[],
-    prepare: |attributes, system| Ok(Box::new(Concat::new(attributes, CONCAT.behaviour(system)?)?)),
+    prepare: |attributes, system| Ok(Box::new(Concat::new(attributes, behaviour_of(&CONCAT, system)?)?)),
     instances: None,
 };
 
@@ -28,7 +28,7 @@ pub static FRAGMENT: Type = Type {
     attributes: "content order source target",
     providers: &[],
     prepare: |attributes, system| {
-        CONCAT.behaviour(system)?;
+        behaviour_of(&CONCAT, system)?;
         check_fragment(attributes)?;
         Ok(Box::new(Inert))
     },
@@ -85,9 +85,10 @@ fn tag_address(tag: &Value) -> Str {
 }
 
 impl Concat {
-    fn new(attributes: Attributes, tags: FileTags) -> Result<Self> {
+    fn new(attributes: Attributes, release: stand_in::Concat) -> Result<Self> {
         let tag = attributes.get("tag");
-        let each_tag = tag.and_then(Value::as_array).filter(|_| tags == FileTags::Each).unwrap_or_default();
+        let each_tag =
+            tag.and_then(Value::as_array).filter(|_| release == stand_in::Concat::TakesTagLists).unwrap_or_default();
         let tags = tag.into_iter().chain(each_tag).map(tag_address);
         let path = absolute("path", attributes.name("path"))?;
         let ensure = if attributes.presence(&[])? == Some("absent") { "absent" } else { "file" };
@@ -195,8 +196,8 @@ impl Concat {
 
 impl Fragments {
     fn of(catalog: &Index, system: &System) -> Result<Self> {
-        let tags = CONCAT.behaviour(system)?;
-        let files = catalog.of_type(FILE.name).filter_map(|file| Concat::new(Attributes::of(file), tags).ok());
+        let release = behaviour_of(&CONCAT, system)?;
+        let files = catalog.of_type(FILE.name).filter_map(|file| Concat::new(Attributes::of(file), release).ok());
         let known: Set<Str> = files.flat_map(|file| file.addresses).collect();
         let mut fragments = Map::<Str, Vec<Str>>::default();
         for fragment in catalog.of_type(FRAGMENT.name) {
@@ -235,5 +236,19 @@ impl Provider for Concat {
         file.parameters.insert("content".into(), Value::Binary(content.into()));
         file.sensitive_parameters.extend(secrets.contains(&true).then(|| "content".into()));
         Ok(vec![Child::Amended(Box::new(file))])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_newest_release_collects_by_each_tag_of_a_list() {
+        let file = resource("Concat_file", "/a", [("tag", Value::array(["one", "two"]))]);
+        let collects = |release| {
+            Concat::new(Attributes::of(&file), release).unwrap().addresses.contains(&tag_address(&"two".into()))
+        };
+        assert!(collects(stand_in::Concat::TakesTagLists) && !collects(stand_in::Concat::SkipsEmptyFiles));
     }
 }

@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use kukla_model::Str;
 use kukla_model::regex::Regex;
+use kukla_model::schema::stand_in::FILE_LINE;
 
-use super::stand_in::FILE_LINE;
-use super::{Attributes, Prepared, Type, presence};
+use super::{Attributes, Prepared, Type, behaviour_of, presence};
 use crate::disk::{self, Permissions};
 use crate::transaction::{AutomaticEdge, Identity, Index, Property, Provider, Refusal, System};
 
@@ -36,7 +36,7 @@ struct FileLine {
 }
 
 fn prepare(attributes: Attributes, system: &System) -> Prepared {
-    FILE_LINE.behaviour(system)?;
+    behaviour_of(&FILE_LINE, system)?;
     match attributes.text("encoding").filter(|name| !name.eq_ignore_ascii_case("utf-8")) {
         Some(name) => Err(Refusal::Unsupported(format!("the encoding `{name}` of `file_line` is not native"))),
         None => Ok(Box::new(FileLine::new(attributes)?)),

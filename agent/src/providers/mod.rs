@@ -20,7 +20,6 @@ mod resources;
 mod schedule;
 mod selboolean;
 mod service;
-mod stand_in;
 mod tidy;
 mod user;
 mod yumrepo;
@@ -28,6 +27,7 @@ mod yumrepo;
 use anyhow::{Result, anyhow, bail};
 use kukla_model::catalog::{Catalog, Resource};
 use kukla_model::schema;
+use kukla_model::schema::stand_in::{Found, Original};
 
 pub use attributes::{Attributes, named};
 pub use schedule::Schedule;
@@ -118,6 +118,22 @@ fn native(type_name: &str, catalog: &Catalog) -> Option<&'static Type> {
 
 fn usual(type_name: &str) -> Option<&'static Type> {
     TYPES.iter().copied().find(|native| native.name == type_name)
+}
+
+/// How the module on this node behaves. It is refused unless it is byte for byte a release that kukla knows.
+fn behaviour_of<Behaviour: Copy>(original: &Original<Behaviour>, system: &System) -> Result<Behaviour, Refusal> {
+    let read = |name: &str| {
+        let mut places = system.context.fallback.libraries().iter().map(|library| library.join(name));
+        places.find(|path| path.exists()).map(|path| std::fs::read(path).unwrap_or_default())
+    };
+    match *system.kept(original.module, || Ok(original.recognise(read)))? {
+        Found::Nothing => Ok(original.otherwise),
+        Found::Release(behaviour) => Ok(behaviour),
+        Found::OtherCode => Err(Refusal::Unsupported(format!(
+            "the Ruby of {} is not that of a release for which kukla can stand in",
+            original.module
+        ))),
+    }
 }
 
 /// Fails unless a program is on the path.

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use kukla_model::report::{Level, Log};
+use kukla_model::schema::stand_in;
 use kukla_model::value::REDACTED;
 use kukla_model::{Str, Value};
 use kukla_ruby::format::to_s;
 
-use super::{Attributes, Prepared, Type, stand_in};
+use super::{Attributes, Prepared, Type, behaviour_of};
 use crate::transaction::{Property, Provider, Refreshes, System};
 
 pub static TYPE: Type = Type {
@@ -23,7 +24,7 @@ pub static ANCHOR: Type = Type {
     summary: "Does nothing but keep order and pass events on. From stdlib.",
     attributes: "",
     providers: &[],
-    prepare: |_, system| Ok(Box::new(Anchor(stand_in::ANCHOR.behaviour(system)?))),
+    prepare: |_, system| Ok(Box::new(Anchor(behaviour_of(&stand_in::ANCHOR, system)?))),
     instances: None,
 };
 
@@ -62,10 +63,10 @@ impl Provider for Notify {
     }
 }
 
-struct Anchor(Refreshes);
+struct Anchor(stand_in::Anchor);
 
 impl Provider for Anchor {
     fn refreshes(&self) -> Refreshes {
-        self.0
+        if self.0 == stand_in::Anchor::Inert { Refreshes::Never } else { Refreshes::OnEvents }
     }
 }

@@ -59,7 +59,7 @@ impl Transaction<'_> {
         }
     }
 
-    pub(super) fn confirm_change(&mut self, node: Node) {
+    fn confirm_change(&mut self, node: Node) {
         let (listeners, passed) = self.listeners(node);
         for reference in listeners {
             self.owed.add(&reference, self.system);

@@ -43,7 +43,7 @@ impl Transaction<'_> {
         }
     }
 
-    pub(super) fn check_tools(&mut self, node: Node) -> Result<()> {
+    fn check_tools(&mut self, node: Node) -> Result<()> {
         let Vertex { id, is_boundary, .. } = self.vertices[node];
         match &mut self.members[id].provider {
             Some(provider) if !is_boundary => provider.check_tools(self.system),
@@ -189,7 +189,7 @@ impl Transaction<'_> {
         Ok((id, None))
     }
 
-    pub(super) fn reason_to_skip(&self, node: Node) -> Option<(Level, String)> {
+    fn reason_to_skip(&self, node: Node) -> Option<(Level, String)> {
         let Vertex { id, failed_dependency, .. } = self.vertices[node];
         if self.system.context.observer.stop_requested() {
             Some((Level::Debug, "Skipping because the run was stopped".into()))

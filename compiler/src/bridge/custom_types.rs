@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use kukla_model::schema::{Schema, TitleError, TitleValues};
+use kukla_model::schema::{Schema, TitleError, TitleValues, stand_in};
 use kukla_model::{Str, Value};
 use kukla_ruby::worker::{Plugin, Request, WorkerError};
 use serde::{Deserialize, Serialize};
@@ -30,16 +30,24 @@ memo_table!(AttributesWithProviders: Str => Value);
 pub fn type_schema(environment: &Environment, name: &str) -> Result<Option<Arc<Schema>>> {
     let Some(path) = environment.ruby_type(name) else { return Ok(None) };
     let schema = environment.memo::<Schemas>(name, || {
-        let Description { mut schema, takes_providers, .. } = type_cache::get(environment, &path, || {
-            let description = outside::request(environment, Request::DescribeType(Plugin { name, path: &path }));
-            description.and_then(|description| decode(&description)).map_err(|error| explain_for(error, name))
-        })?;
+        let Description { mut schema, takes_providers, .. } = describe(environment, name, &path)?;
         if takes_providers && has_provider(environment, name, &path) {
             schema.parameters.insert("provider".into());
         }
         Ok(Arc::new(schema))
     });
     schema.map(Some)
+}
+
+fn describe(environment: &Environment, name: &str, path: &Path) -> Result<Description> {
+    let read = |file: &str| Some(environment.read_bytes(path.ancestors().nth(3)?.join(file)).ok()??.to_vec());
+    if let Some(schema) = stand_in::schema(name, read) {
+        return Ok(Description { schema, takes_providers: true, files: Vec::new() });
+    }
+    type_cache::get(environment, path, || {
+        let description = outside::request(environment, Request::DescribeType(Plugin { name, path }));
+        description.and_then(|description| decode(&description)).map_err(|error| explain_for(error, name))
+    })
 }
 
 /// The attribute values that a title implies, also where only Ruby can work them out.

@@ -186,5 +186,8 @@ mod tests {
         );
         assert!(accepts("package", "mark", Dialect::Seven) && !accepts("package", "mark", Dialect::Three));
         assert!(accepts("exec", "unless", Dialect::Three));
+        assert!(
+            accepts("package", "environment", Dialect::Eight) && accepts("zfs", "defaultuserquota", Dialect::Seven)
+        );
     }
 }

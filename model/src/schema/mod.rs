@@ -3,6 +3,7 @@
 mod builtin;
 mod entry;
 mod puppet3;
+pub mod stand_in;
 mod title;
 
 use serde::{Deserialize, Serialize};

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use super::{apply, with_own_etc};
-use crate::support::{Run, Site, require, require_root};
+use crate::support::{Run, Site, real_modules, require, require_root};
 
 fn shell(site: &Site, line: &str) -> String {
     Command::new("sh").args(["-ec", line]).current_dir(site.root()).run().exits(0).stdout
@@ -90,4 +90,20 @@ fn without_ruby_a_module_that_is_no_known_release_fails_by_name() {
     let outcome = command.env("PATH", site.path("bin")).run();
     outcome.exits(4).says("the Ruby of stdlib is not that of a release");
     assert_eq!(site.read("file"), "");
+}
+
+#[test]
+fn the_real_concat_stdlib_and_inifile_need_no_ruby() {
+    let Some(modules) = real_modules() else { return };
+    let site = Site::new(&[("modules/.keep", ""), ("lines", "")]);
+    for name in ["concat", "stdlib", "inifile"] {
+        std::os::unix::fs::symlink(modules.join(name), site.path("modules").join(name)).unwrap();
+    }
+    let code = "concat { '$ROOT/joined': } concat::fragment { 'a': target => '$ROOT/joined', content => 'a' }
+        anchor { 'a': } -> file_line { 'b': path => '$ROOT/lines', line => 'b' }
+        ini_subsetting { 'c': path => '$ROOT/ini', setting => 'c', subsetting => 'd' }";
+    for exit in [2, 0] {
+        apply(&site, code).env("PATH", site.path("bin")).run().exits(exit);
+    }
+    assert_eq!(["joined", "lines", "ini"].map(|name| site.read(name)), ["a", "b\n", "c = d\n"]);
 }

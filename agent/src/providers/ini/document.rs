@@ -1,8 +1,7 @@
 //! An INI file that is edited in place: comments, spacing and order stay as they are.
 
 use kukla_model::Str;
-
-use crate::providers::stand_in::Inifile;
+use kukla_model::schema::stand_in::Inifile;
 
 #[derive(Clone, Debug)]
 pub struct Style {

@@ -7,12 +7,12 @@ use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
+use kukla_model::schema::stand_in::{INIFILE, Inifile};
 use kukla_model::{Str, Value};
 
 pub use subsetting::TYPE as SUBSETTING;
 
-use super::stand_in::{INIFILE, Inifile};
-use super::{Attributes, Type, presence};
+use super::{Attributes, Type, behaviour_of, presence};
 use crate::disk::{self, Permissions};
 use crate::transaction::{AutomaticEdge, Index, Property, Provider, Refreshes, System};
 use document::{Document, Style};
@@ -23,7 +23,7 @@ pub static SETTING: Type = Type {
     attributes: "ensure force_new_section_creation indent_char indent_width key_val_separator path refreshonly \
                  section section_prefix section_suffix setting show_diff value",
     providers: &["ruby"],
-    prepare: |attributes, system| Ok(Box::new(Setting::new(attributes, INIFILE.behaviour(system)?)?)),
+    prepare: |attributes, system| Ok(Box::new(Setting::new(attributes, behaviour_of(&INIFILE, system)?)?)),
     instances: None,
 };
 

@@ -2,10 +2,10 @@
 
 use anyhow::{Context, Result};
 use kukla_model::Str;
+use kukla_model::schema::stand_in::{INIFILE, Inifile};
 
 use super::Place;
-use crate::providers::stand_in::{INIFILE, Inifile};
-use crate::providers::{Attributes, Type};
+use crate::providers::{Attributes, Type, behaviour_of};
 use crate::transaction::{Property, Provider, System};
 
 pub static TYPE: Type = Type {
@@ -14,7 +14,7 @@ pub static TYPE: Type = Type {
     attributes: "ensure delete_if_empty insert_type insert_value key_val_separator path quote_char section setting \
                  show_diff subsetting subsetting_key_val_separator subsetting_separator use_exact_match value",
     providers: &["ruby"],
-    prepare: |attributes, system| Ok(Box::new(Subsetting::new(attributes, INIFILE.behaviour(system)?)?)),
+    prepare: |attributes, system| Ok(Box::new(Subsetting::new(attributes, behaviour_of(&INIFILE, system)?)?)),
     instances: None,
 };
 

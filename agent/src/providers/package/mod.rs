@@ -127,7 +127,13 @@ fn prepare(attributes: Attributes, system: &System) -> Prepared {
 fn instances(catalog: &Index, system: &System) -> Result<Vec<Resource>> {
     if let Some(provider) = lister_in_ruby(system) {
         match system.context.fallback.instances(TYPE.name, catalog.catalog, system) {
-            Ok(found) => return Ok(found),
+            Ok(mut found) => {
+                // That is Puppet's word for no `command`.
+                for package in &mut found {
+                    package.parameters.retain(|name, value| name != "command" || value.as_str() != Some("default"));
+                }
+                return Ok(found);
+            }
             Err(error) => system.log(Level::Err, format!("The packages of `{provider}` are left out: {error:#}")),
         }
     }

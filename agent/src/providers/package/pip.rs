@@ -8,7 +8,7 @@ use kukla_system::command::Command;
 
 use super::version::{self, PythonVersion};
 use super::{Manager, Package, State, Wanted};
-use crate::transaction::System;
+use crate::transaction::{Refusal, System};
 
 /// No package has this version, so asking for it makes every pip list those that it has.
 const NO_VERSION: &str = "9!0dev0+x";
@@ -86,6 +86,17 @@ impl Manager for Pip {
         let command = pip(package).args(["uninstall", "-y", "-q"]).args(&package.uninstall_options);
         package.change(command.args([&package.name]))?;
         Ok(())
+    }
+
+    /// A range in pip's own notation, such as `>=1,<2`, is none of Puppet's.
+    fn check(&self, package: &Package, _: &System) -> Result<(), Refusal> {
+        let is_bound = |bound: &str| PythonVersion::parse(bound.trim_start_matches(['<', '>', '='])).is_some();
+        match package.wanted() {
+            Wanted::Version(range) if version::is_range(range) && !range.split_whitespace().all(is_bound) => {
+                package.refuse_range()
+            }
+            _ => package.refuse_purge(),
+        }
     }
 
     fn has_version(&self, package: &Package, wanted: &str, system: &System) -> Result<bool> {
