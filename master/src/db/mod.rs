@@ -10,6 +10,7 @@ mod sqlite;
 mod value;
 mod watch;
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -239,15 +240,24 @@ fn transact<T>(
     outcome
 }
 
+pub type Visit<'a> = dyn FnMut(Row) -> Result<ControlFlow<()>> + 'a;
+
 /// A connection, inside [`Database::read`] or [`Database::write`].
 pub trait Sql {
     /// Returns the number of rows changed.
     fn execute(&mut self, statement: &str, params: &[Param<'_>]) -> Result<u64>;
 
-    fn rows(&mut self, query: &str, params: &[Param<'_>]) -> Result<Vec<Row>>;
-
     /// Visits rows that need not fit in memory together.
-    fn each_row(&mut self, query: &str, visit: &mut dyn FnMut(Row) -> Result<()>) -> Result<()>;
+    fn each_row(&mut self, query: &str, params: &[Param<'_>], visit: &mut Visit<'_>) -> Result<()>;
+
+    fn rows(&mut self, query: &str, params: &[Param<'_>]) -> Result<Vec<Row>> {
+        let mut rows = Vec::new();
+        self.each_row(query, params, &mut |row| {
+            rows.push(row);
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(rows)
+    }
 
     /// Runs several statements that have no parameters.
     fn script(&mut self, statements: &str) -> Result<()>;

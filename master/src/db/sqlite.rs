@@ -9,7 +9,7 @@ use kukla_system::disk;
 use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, ErrorCode, OpenFlags};
 
-use super::{Connection, Param, Row, Sql, Transaction};
+use super::{Connection, Param, Row, Sql, Transaction, Visit};
 
 /// How long to wait for another process to finish writing.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -91,13 +91,11 @@ impl Sql for Sqlite {
         Ok(self.bound(statement, params)?.raw_execute()? as u64)
     }
 
-    fn rows(&mut self, query: &str, params: &[Param<'_>]) -> Result<Vec<Row>> {
-        self.bound(query, params)?.raw_query().and_then(read).collect()
-    }
-
-    fn each_row(&mut self, query: &str, visit: &mut dyn FnMut(Row) -> Result<()>) -> Result<()> {
-        for row in self.bound(query, &[])?.raw_query().and_then(read) {
-            visit(row?)?;
+    fn each_row(&mut self, query: &str, params: &[Param<'_>], visit: &mut Visit<'_>) -> Result<()> {
+        for row in self.bound(query, params)?.raw_query().and_then(read) {
+            if visit(row?)?.is_break() {
+                break;
+            }
         }
         Ok(())
     }

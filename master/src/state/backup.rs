@@ -5,6 +5,7 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::ops::ControlFlow::Continue;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -114,8 +115,8 @@ fn write_rows(sql: &mut dyn Sql, out: &mut impl Write) -> Result<()> {
     ensure!(version < super::FIRST_WITH_STARTS || !super::is_blank(sql)?, "the database is empty");
     write_line(out, &Header { kukla_backup: VERSION, database: version })?;
     for table in tables::ALL.iter().filter(|table| table.since <= version) {
-        sql.each_row(&table.select(), &mut |row| {
-            write_line(out, &Entry::Row(table.name.into(), row.values().iter().map(Cell::of).collect()))
+        sql.each_row(&table.select(), &[], &mut |row| {
+            write_line(out, &Entry::Row(table.name.into(), row.values().iter().map(Cell::of).collect())).map(Continue)
         })?;
     }
     Ok(())

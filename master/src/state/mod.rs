@@ -6,6 +6,7 @@
 mod backup;
 mod tables;
 
+use std::ops::ControlFlow::Continue;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -144,7 +145,7 @@ fn carry_over(settings: &Settings, file: &Path, database: &Database) -> Result<(
         database.write_in_bulk(|to| {
             ensure!(is_blank(to)?, "another master has just begun to use the new database");
             for table in tables::ALL {
-                from.each_row(&table.select(), &mut |row| table.insert(to, row.values()))?;
+                from.each_row(&table.select(), &[], &mut |row| table.insert(to, row.values()).map(Continue))?;
             }
             Ok(())
         })?;

@@ -1,26 +1,28 @@
 //! The shared database.
+//!
+//! Nothing outlives a transaction on the server, not even a prepared statement, so a pooler may hand each to another.
 
-use std::collections::HashMap;
+mod address;
+mod tls;
+
 use std::future::poll_fn;
-use std::net::IpAddr;
 use std::path::Path;
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use bytes::BytesMut;
-use futures_util::TryStreamExt;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
+use futures_util::{StreamExt, TryStreamExt};
 use tokio::runtime::{Builder, Runtime};
 use tokio::time::timeout;
-use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres::tls::MakeTlsConnect;
 use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
-use tokio_postgres::{Client, Config, NoTls, Socket, Statement};
-use tokio_postgres_rustls::MakeRustlsConnect;
+use tokio_postgres::{Client, Config, NoTls, Socket};
 
-use super::{Connection, Param, Row, Sql, Transaction, Unavailable};
+pub use address::describe;
+
+use super::{Connection, Param, Row, Sql, Transaction, Unavailable, Visit};
+use address::Address;
 
 /// A frozen server's kernel still takes connections and data, so only its silence gives it away.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -30,19 +32,18 @@ const BULK_TIMEOUT: Duration = Duration::from_secs(3600);
 /// A connection that has rested this long is tested before use, since the server may have restarted meanwhile.
 const TRUSTED_REST: Duration = Duration::from_millis(200);
 
-/// Queries built from users' text are endless in number, so the prepared ones are forgotten at this count.
-const MAX_STATEMENTS: usize = 256;
+/// The most rows to take from the socket at once.
+const ROWS_AT_ONCE: usize = 1024;
 
 /// Takes the advisory lock "kukla", in ASCII.
 const BEGIN_BULK: &str = "BEGIN; SELECT pg_advisory_xact_lock(x'6b756b6c61'::bigint)";
 
-/// The class of errors with which a server says that it is stopping or starting.
-const SHUTTING_DOWN: &str = "57P";
+/// The classes of errors with which a server says that it is stopping or starting, and a pooler that it has no server.
+const AWAY: [&str; 2] = ["57P", "08"];
 
 pub struct Postgres {
     client: Client,
     driver: Driver,
-    statements: HashMap<String, Statement>,
     last_used: Instant,
 }
 
@@ -55,38 +56,23 @@ struct Driver {
 
 impl Postgres {
     pub fn connect(url: &str, authorities: &Path) -> Result<Self> {
-        let mut config: Config = url.parse().context("`database_url` is not a PostgreSQL URL")?;
+        let Address { mut config, tls } = Address::read(url).context("`database_url` cannot be used")?;
         let each = config.get_connect_timeout().copied().unwrap_or(TIMEOUT);
-        config.application_name("kukla").tcp_user_timeout(TIMEOUT).connect_timeout(each);
+        config.connect_timeout(each);
         let patience = each.saturating_mul(config.get_hosts().len().max(1).try_into()?);
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let mut driver = Driver { runtime, patience, is_lost: false };
-        // The database holds the CA's key, so it crosses no network in the clear unless the URL says so.
-        let client = match config.get_ssl_mode() {
-            SslMode::Disable => driver.connect(&config, NoTls),
-            SslMode::Prefer if is_local(&config) => driver.connect(&config, NoTls),
-            _ => {
-                let connected = driver.connect(config.ssl_mode(SslMode::Require), verified_tls(authorities)?);
+        let client = match tls {
+            None => driver.connect(&config, NoTls),
+            Some(tls) => {
+                let connected = driver.connect(&config, tls.connector(authorities)?);
                 connected.context("could not connect with TLS; `?sslmode=disable` connects without")
             }
         };
         let client =
             client.map_err(|error| if error.is::<Unavailable>() { error } else { error.context(Unavailable) })?;
         driver.patience = TIMEOUT;
-        Ok(Self { client, driver, statements: HashMap::new(), last_used: Instant::now() })
-    }
-
-    fn prepared(&mut self, text: &str) -> Result<Statement> {
-        self.last_used = Instant::now();
-        if let Some(statement) = self.statements.get(text) {
-            return Ok(statement.clone());
-        }
-        if self.statements.len() == MAX_STATEMENTS {
-            self.statements.clear();
-        }
-        let statement = self.driver.wait(self.client.prepare(text))?;
-        self.statements.insert(text.to_owned(), statement.clone());
-        Ok(statement)
+        Ok(Self { client, driver, last_used: Instant::now() })
     }
 }
 
@@ -108,11 +94,7 @@ impl Driver {
         let patience = self.patience;
         let error = match self.runtime.block_on(async { timeout(patience, answer).await }) {
             Ok(Ok(value)) => return Ok(value),
-            Ok(Err(error))
-                if error.is_closed() || error.code().is_some_and(|it| it.code().starts_with(SHUTTING_DOWN)) =>
-            {
-                anyhow::Error::new(error)
-            }
+            Ok(Err(error)) if is_away(&error) => anyhow::Error::new(error),
             Ok(Err(error)) => return Err(error.into()),
             Err(_) => anyhow!("PostgreSQL gave no answer in {} s", patience.as_secs()),
         };
@@ -121,52 +103,26 @@ impl Driver {
     }
 }
 
-/// Which database a URL names, without its password.
-pub fn describe(url: &str) -> String {
-    let config: Config = url.parse().unwrap_or_default();
-    let hosts = config.get_hosts().iter().map(|host| match host {
-        Host::Tcp(name) => name.clone(),
-        Host::Unix(folder) => folder.display().to_string(),
-    });
-    let hosts = hosts.collect::<Vec<_>>().join(",");
-    let port = config.get_ports().first().unwrap_or(&5432);
-    let name = config.get_dbname().or(config.get_user()).unwrap_or_default();
-    format!("postgres://{hosts}:{port}/{name}")
-}
-
-fn is_local(config: &Config) -> bool {
-    let is_here = |host: &Host| match host {
-        Host::Tcp(name) => name == "localhost" || name.parse().is_ok_and(|address: IpAddr| address.is_loopback()),
-        Host::Unix(_) => true,
-    };
-    config.get_hosts().iter().all(is_here) && config.get_hostaddrs().iter().all(IpAddr::is_loopback)
-}
-
-fn verified_tls(authorities: &Path) -> Result<MakeRustlsConnect> {
-    let mut roots = rustls::RootCertStore::empty();
-    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    roots.add_parsable_certificates(CertificateDer::pem_file_iter(authorities).into_iter().flatten().flatten());
-    let builder = rustls::ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
-    let builder = builder.with_safe_default_protocol_versions()?;
-    Ok(MakeRustlsConnect::new(builder.with_root_certificates(roots).with_no_client_auth()))
+fn is_away(error: &tokio_postgres::Error) -> bool {
+    error.is_closed() || error.code().is_some_and(|state| AWAY.iter().any(|class| state.code().starts_with(class)))
 }
 
 impl Sql for Postgres {
     fn execute(&mut self, statement: &str, params: &[Param<'_>]) -> Result<u64> {
-        let statement = self.prepared(statement)?;
-        self.driver.wait(self.client.execute(&statement, &erased(params)))
+        self.last_used = Instant::now();
+        self.driver.wait(self.client.execute_typed(statement, &typed(params)))
     }
 
-    fn rows(&mut self, query: &str, params: &[Param<'_>]) -> Result<Vec<Row>> {
-        let statement = self.prepared(query)?;
-        self.driver.wait(self.client.query(&statement, &erased(params)))?.iter().map(read).collect()
-    }
-
-    fn each_row(&mut self, query: &str, visit: &mut dyn FnMut(Row) -> Result<()>) -> Result<()> {
-        let statement = self.prepared(query)?;
-        let mut rows = pin!(self.driver.wait(self.client.query_raw(&statement, erased(&[])))?);
-        while let Some(row) = self.driver.wait(rows.try_next())? {
-            visit(read(&row)?)?;
+    fn each_row(&mut self, query: &str, params: &[Param<'_>], visit: &mut Visit<'_>) -> Result<()> {
+        self.last_used = Instant::now();
+        let rows = self.driver.wait(self.client.query_typed_raw(query, typed(params)))?;
+        let mut chunks = pin!(rows.ready_chunks(ROWS_AT_ONCE).map(|rows| rows.into_iter().collect::<Result<Vec<_>, _>>()));
+        while let Some(rows) = self.driver.wait(chunks.try_next())? {
+            for row in rows {
+                if visit(read(&row)?)?.is_break() {
+                    return Ok(());
+                }
+            }
         }
         Ok(())
     }
@@ -210,8 +166,15 @@ fn read(row: &tokio_postgres::Row) -> Result<Row> {
     (0..row.len()).map(|at| owned(row, at)).collect::<Result<_>>().map(Row)
 }
 
-fn erased<'a>(params: &'a [Param<'_>]) -> Vec<&'a (dyn ToSql + Sync)> {
-    params.iter().map(|param| param as _).collect()
+fn typed<'a>(params: &'a [Param<'_>]) -> Vec<(&'a (dyn ToSql + Sync), Type)> {
+    let type_of = |param: &Param<'_>| match param {
+        Param::Null => Type::UNKNOWN,
+        Param::Int(_) => Type::INT8,
+        Param::Real(_) => Type::FLOAT8,
+        Param::Text(_) => Type::TEXT,
+        Param::Bytes(_) => Type::BYTEA,
+    };
+    params.iter().map(|param| (param as _, type_of(param))).collect()
 }
 
 fn owned(row: &tokio_postgres::Row, at: usize) -> Result<Param<'static>> {
@@ -230,7 +193,6 @@ impl ToSql for Param<'_> {
     fn to_sql(&self, wanted: &Type, out: &mut BytesMut) -> Result<IsNull, Box<dyn std::error::Error + Sync + Send>> {
         match self {
             Self::Null => Ok(IsNull::Yes),
-            Self::Int(number) if *wanted == Type::INT4 => i32::try_from(*number)?.to_sql(wanted, out),
             Self::Int(number) => number.to_sql_checked(wanted, out),
             Self::Real(number) => number.to_sql_checked(wanted, out),
             Self::Text(text) => text.to_sql_checked(wanted, out),
