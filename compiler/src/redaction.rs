@@ -3,11 +3,13 @@
 //! A catalog that was compiled with stand-ins holds no encrypted value, so only the other secrets are hidden. In one
 //! that was compiled with the real values, any text may be made from them, and is hidden unless it is known not to be.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use kukla_model::catalog::{Catalog, Resource, is_set};
 use kukla_model::value::{Deferred, REDACTED};
 use kukla_model::{Map, Set, Str, Value};
+use serde::{Deserialize, Serialize};
 
 use crate::loader::Environment;
 pub use crate::values::secrets::HIDDEN;
@@ -31,6 +33,34 @@ pub struct Redactor {
 pub struct Twins<'a> {
     pub decrypted: Vec<&'a Resource>,
     pub with_stand_ins: Vec<&'a Resource>,
+}
+
+/// All that the redactor of a catalog knows, in a form that can be stored.
+#[derive(Default, Serialize, Deserialize)]
+pub struct SecretList {
+    texts: BTreeSet<Str>,
+    holds_decrypted: bool,
+}
+
+impl SecretList {
+    pub fn is_empty(&self) -> bool {
+        self.texts.is_empty() && !self.holds_decrypted
+    }
+
+    /// Whether a part of a catalog adds nothing to this.
+    pub fn covers(&self, part: &Self) -> bool {
+        self.holds_decrypted == part.holds_decrypted && self.texts.is_superset(&part.texts)
+    }
+}
+
+impl From<SecretList> for Redactor {
+    fn from(list: SecretList) -> Self {
+        let mut secrets = SecretTexts::default();
+        for text in &list.texts {
+            secrets.add_text(text);
+        }
+        Self { secrets, independent: list.holds_decrypted.then(Map::default) }
+    }
 }
 
 impl Redactor {
@@ -115,16 +145,26 @@ impl Redactor {
         self.parameter(resource, name).map_or_else(String::from, |value| values::literal(&value))
     }
 
-    pub fn catalog(&self, catalog: &Catalog) -> Catalog {
-        let mut shown = catalog.clone();
-        for (resource, original) in shown.resources.iter_mut().zip(&catalog.resources) {
-            for (name, value) in &mut resource.parameters {
-                *value = self.parameter(original, name).unwrap_or_else(Value::from);
-            }
+    pub fn known(&self) -> SecretList {
+        SecretList { texts: self.secrets.texts().cloned().collect(), holds_decrypted: self.independent.is_some() }
+    }
+
+    pub fn resource(&self, resource: &Resource) -> Resource {
+        let mut shown = resource.clone();
+        for (name, value) in &mut shown.parameters {
+            *value = self.parameter(resource, name).unwrap_or_else(Value::from);
         }
-        let names = shown.resources.iter_mut().flat_map(|it| it.tags.iter_mut().chain([&mut it.title]));
+        for text in shown.tags.iter_mut().chain([&mut shown.title]) {
+            *text = self.text(text).into();
+        }
+        shown
+    }
+
+    pub fn catalog(&self, catalog: &Catalog) -> Catalog {
+        let resources = catalog.resources.iter().map(|resource| self.resource(resource)).collect();
+        let mut shown = Catalog { resources, ..catalog.clone() };
         let ends = shown.edges.iter_mut().flat_map(|edge| [&mut edge.source, &mut edge.target]);
-        for text in names.chain(ends).chain(&mut shown.tags) {
+        for text in ends.chain(&mut shown.tags) {
             *text = self.text(text).into();
         }
         shown

@@ -52,6 +52,8 @@ const ENROLMENT_STACK: usize = 2 << 20;
 /// A report processor that hangs must hold up only reports.
 const REPORT_THREADS: usize = 8;
 const REPORT_QUEUE: usize = 512;
+const QUERY_THREADS: usize = 4;
+const QUERY_QUEUE: usize = 256;
 const MEGABYTES_FOR_EACH_SLOT: usize = 64;
 
 /// The file in `vardir` that remembers the dialects that were inferred.
@@ -74,6 +76,7 @@ pub struct Master {
     compiles: Queue,
     enrolments: Queue,
     reports: Queue,
+    queries: Queue,
     report_client: outbound::Outbound,
     metrics: metrics::Metrics,
 }
@@ -112,6 +115,7 @@ impl Master {
             compiles: Queue::new("compile", settings.compile_slots(), settings.compile_queue, STACK_SIZE),
             enrolments: Queue::new("enrolment", ENROLMENT_THREADS, ENROLMENT_QUEUE, ENROLMENT_STACK),
             reports: Queue::new("report", REPORT_THREADS, REPORT_QUEUE, STACK_SIZE),
+            queries: Queue::new("query", QUERY_THREADS, QUERY_QUEUE, STACK_SIZE),
             report_client: processors::http_client(settings),
             metrics: metrics::Metrics::default(),
             config,

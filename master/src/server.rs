@@ -64,6 +64,7 @@ async fn accept_until_stopped(master: Arc<Master>, tls: Arc<ServerConfig>) -> Re
     let (renewed, tls) = watch::channel(tls);
     tokio::spawn(maintain(master.clone(), renewed, signal(SignalKind::hangup())?));
     tokio::spawn(every(BACKLOG_INTERVAL, master.clone(), |master| master.store.flush_or_warn()));
+    tokio::spawn(every(BACKLOG_INTERVAL, master.clone(), |master| master.store.index_or_warn()));
     tokio::spawn(every(MAINTENANCE_INTERVAL, master.clone(), |master| master.store.expire_or_warn()));
     tokio::spawn(every(SWEEP_INTERVAL, master.clone(), |master| master.site.sweep()));
     tokio::spawn(every(PUPPETDB_INTERVAL, master.clone(), |master| master.store.copy_puppetdb_or_warn()));

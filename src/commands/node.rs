@@ -44,7 +44,7 @@ enum Action {
         #[command(flatten)]
         asking: Asking,
     },
-    /// Print as JSON what `puppetdb_query` would return
+    /// Print as JSON what `puppetdb_query` would return, without its secrets
     Query {
         /// PQL, or the AST form as JSON
         query: String,
@@ -122,7 +122,7 @@ impl Node {
                 asking.format.print(&asking.store.ask(&settings, &ReportOf { node, id })?, views::fleet::report)?;
             }
             Action::Query { query } => {
-                let rows = kukla_compiler::inventory::Inventory::query(&*local_store(&settings)?, &query.into())?;
+                let rows = local_store(&settings)?.preview_query(&query.into())?;
                 output::print(&serde_json::to_string_pretty(&rows)?)?;
             }
             Action::Retire { names } => {

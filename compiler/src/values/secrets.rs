@@ -17,7 +17,7 @@ pub const HIDDEN: &str = "[hidden]";
 const MIN_SEARCHED: usize = 4;
 const STAND_IN_MARK: &str = "5ec2e7ed";
 const STAND_IN_LENGTH: usize = 32;
-const SECRET_ENDINGS: [&str; 12] = [
+pub const SECRET_ENDINGS: [&str; 12] = [
     "password",
     "passwords",
     "password_hash",
@@ -91,6 +91,10 @@ impl SecretTexts {
         if !text.is_empty() {
             self.0.insert((Reverse(text.len()), text.into()));
         }
+    }
+
+    pub fn texts(&self) -> impl Iterator<Item = &Str> {
+        self.0.iter().map(|(_, text)| text)
     }
 
     fn add_within(&mut self, value: &Value) {

@@ -77,6 +77,7 @@ fn router(master: &Arc<Master>, token: access::Token, is_encrypted: bool) -> Res
         .route("/facts", serving(facts::names))
         .route("/facts/{path}", serving(facts::values))
         .route("/certificates", serving(certificates::page))
+        .merge(queries(master))
         .fallback(async || notice(StatusCode::NOT_FOUND, "There is no such page."))
         .layer(middleware::from_fn_with_state(dashboard.clone(), access::require))
         .route("/sign-in", home().post(access::sign_in))
@@ -84,6 +85,15 @@ fn router(master: &Arc<Master>, token: access::Token, is_encrypted: bool) -> Res
         .route("/style.css", get(async || ([(header::CONTENT_TYPE, "text/css")], include_str!("style.css"))))
         .layer(middleware::map_response(access::confine))
         .with_state(dashboard))
+}
+
+/// A query can read or test any value.
+fn queries(master: &Arc<Master>) -> Router<Arc<Dashboard>> {
+    if master.config.settings.dashboard_values {
+        return crate::routes::puppetdb::router(master);
+    }
+    let refusal = (StatusCode::FORBIDDEN, "With `dashboard_values = false`, only the master's port answers queries.");
+    Router::new().route("/pdb/{*path}", axum::routing::any(refusal))
 }
 
 fn serving(make: fn(&Visit<'_>) -> Result<Page>) -> MethodRouter<Arc<Dashboard>> {

@@ -42,8 +42,10 @@ pub fn run(database: &Database) -> Result<()> {
             for migration in pending {
                 match database.dialect() {
                     Dialect::Sqlite => sql.script(migration)?,
-                    // It has SQLite keep a table in the order of its key, which PostgreSQL cannot do.
-                    Dialect::Postgres => sql.script(&migration.replace(" WITHOUT ROWID", ""))?,
+                    // Both have SQLite keep a table in the order of its key, which PostgreSQL cannot do.
+                    Dialect::Postgres => {
+                        sql.script(&migration.replace(" WITHOUT ROWID", "").replace(" INTEGER ", " BIGINT "))?
+                    }
                 }
             }
             sql.execute("DELETE FROM schema_version", &[])?;

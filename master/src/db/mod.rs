@@ -90,6 +90,21 @@ pub enum Dialect {
     Postgres,
 }
 
+impl Dialect {
+    /// A subquery for the items of a parameter that is a JSON array of texts.
+    pub fn texts(self, parameter: usize) -> String {
+        match self {
+            Self::Sqlite => format!("SELECT value FROM json_each(${parameter})"),
+            Self::Postgres => format!("SELECT json_array_elements_text(${parameter}::json)"),
+        }
+    }
+
+    /// The same for whole numbers.
+    pub fn numbers(self, parameter: usize) -> String {
+        self.texts(parameter) + if self == Self::Postgres { "::bigint" } else { "" }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Transaction {
     Synced,
@@ -244,6 +259,8 @@ pub type Visit<'a> = dyn FnMut(Row) -> Result<ControlFlow<()>> + 'a;
 
 /// A connection, inside [`Database::read`] or [`Database::write`].
 pub trait Sql {
+    fn dialect(&self) -> Dialect;
+
     /// Returns the number of rows changed.
     fn execute(&mut self, statement: &str, params: &[Param<'_>]) -> Result<u64>;
 

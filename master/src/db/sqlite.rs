@@ -9,7 +9,7 @@ use kukla_system::disk;
 use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, ErrorCode, OpenFlags};
 
-use super::{Connection, Param, Row, Sql, Transaction, Visit};
+use super::{Connection, Dialect, Param, Row, Sql, Transaction, Visit};
 
 /// How long to wait for another process to finish writing.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -87,6 +87,10 @@ pub fn beside(path: &Path, suffix: &str) -> PathBuf {
 }
 
 impl Sql for Sqlite {
+    fn dialect(&self) -> Dialect {
+        Dialect::Sqlite
+    }
+
     fn execute(&mut self, statement: &str, params: &[Param<'_>]) -> Result<u64> {
         Ok(self.bound(statement, params)?.raw_execute()? as u64)
     }

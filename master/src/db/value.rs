@@ -67,6 +67,13 @@ impl Row {
             _ => Err(anyhow!("column {index} of a row is not text")),
         }
     }
+
+    pub fn bytes(&self, index: usize) -> Result<&[u8]> {
+        match self.0.get(index) {
+            Some(Param::Bytes(bytes)) => Ok(bytes),
+            _ => Err(anyhow!("column {index} of a row is not bytes")),
+        }
+    }
 }
 
 /// What a column can be read as.

@@ -50,7 +50,7 @@ pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, re
             let outcome = if format == PSON {
                 in_pson(master, order, transaction)?
             } else if format == RICH_JSON && !master.store.forwards_catalogs() {
-                master.fulfil(order, None)?.then(|serialized| master.store.save_serialized(serialized))?
+                master.fulfil(order, None)?.then(|serialized| master.store.save_serialized(serialized, transaction))?
             } else {
                 master.fulfil(order, None)?.then(|mut compiled: Compiled| {
                     if format == JSON {
@@ -81,7 +81,7 @@ fn in_pson(master: &Master, order: Order, transaction: Option<&str>) -> Result<O
     }
     master.fulfil(order, None)?.then(|serialized: Serialized| {
         let pson = pson::catalog(&serialized.json)?;
-        master.store.save_serialized(serialized).map(|_| pson)
+        master.store.save_serialized(serialized, transaction).map(|_| pson)
     })
 }
 

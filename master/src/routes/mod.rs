@@ -11,6 +11,7 @@ mod gate;
 mod nodes;
 mod parameters;
 mod puppet3;
+pub mod puppetdb;
 mod report_body;
 mod site;
 
@@ -52,7 +53,8 @@ pub fn router(master: &Arc<Master>) -> Router {
         .route("/status/v1/services", get(site::services))
         .route("/status/v1/services/{service}", get(site::service))
         .route("/metrics", get(site::metrics))
-        .merge(fleet::router());
+        .merge(fleet::router())
+        .merge(puppetdb::router(master));
     if let Some(authority) = &master.authority {
         router = router.nest("/puppet-ca/v1", authority::router(master, authority));
     }

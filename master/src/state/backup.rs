@@ -140,6 +140,7 @@ fn restore_rows(settings: &Settings, sql: &mut dyn Sql, input: &mut impl BufRead
             next => {
                 // Running masters must read the exports again.
                 sql.execute("UPDATE export_revisions SET revision = revision + 1", &[])?;
+                crate::store::index::note_everything(sql)?;
                 return Ok(next);
             }
         }

@@ -144,16 +144,29 @@ fn carry_over(settings: &Settings, file: &Path, database: &Database) -> Result<(
     let aside = source.lock_out_writers(|from| {
         database.write_in_bulk(|to| {
             ensure!(is_blank(to)?, "another master has just begun to use the new database");
-            for table in tables::ALL {
-                from.each_row(&table.select(), &[], &mut |row| table.insert(to, row.values()).map(Continue))?;
-            }
-            Ok(())
+            copy(from, to)
         })?;
         db::set_aside(file, ".moved")
     })?;
     let location = Location::configured(settings);
     tracing::info!("carried the master's state over to {location}; the old database is now {}", aside.display());
     Ok(())
+}
+
+/// A database of an earlier release as this one has it, in a file that lasts as long as its folder.
+pub(crate) fn upgraded_copy(database: &Database) -> Result<(Database, tempfile::TempDir)> {
+    let folder = tempfile::tempdir()?;
+    let upgraded = Database::open(Location::File(folder.path().join("copy.sqlite3")))?;
+    database.snapshot(|from| upgraded.write_in_bulk(|to| copy(from, to)))?;
+    Ok((upgraded, folder))
+}
+
+fn copy(from: &mut dyn Sql, to: &mut dyn Sql) -> Result<()> {
+    let version = db::version(from)?;
+    for table in tables::ALL.iter().filter(|table| table.since <= version) {
+        from.each_row(&table.select(), &[], &mut |row| table.insert(to, row.values()).map(Continue))?;
+    }
+    crate::store::index::note_everything(to)
 }
 
 impl Note {

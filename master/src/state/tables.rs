@@ -63,8 +63,8 @@ mod tests {
         let query = "SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name";
         let mut names: Vec<String> = database.read(|sql| sql.column(query, &[])).unwrap();
         names.retain(|name| super::ALL.iter().all(|table| table.name != name));
-        names.retain(|name| !crate::store::INDEX_TABLES.contains(&name.as_str()));
-        assert_eq!(names, ["cadirs", "resource_revision", "schema_version", "sessions"]);
+        names.retain(|name| !crate::store::index::TABLES.contains(&name.as_str()));
+        assert_eq!(names, ["cadirs", "index_lock", "schema_version", "sessions"]);
         for &(table, width) in super::WIDENED {
             let query = "SELECT COUNT(*) FROM pragma_table_info($1)";
             assert_eq!(database.read(|sql| sql.value(query, crate::params![table])).unwrap(), Some(width));

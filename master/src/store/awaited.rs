@@ -12,7 +12,7 @@ use kukla_compiler::inventory::{Export, Filter, Inventory};
 use kukla_model::settings::Settings;
 use kukla_model::{Str, Value};
 
-use super::{Store, query};
+use super::{Audience, Store};
 use crate::db::Sql;
 use crate::params;
 
@@ -73,7 +73,7 @@ impl Store {
             && self.still_awaited()?.contains(node)
             && let Ok(catalog) = compile(Arc::new(Partial(self.clone())))
         {
-            self.save_serialized(catalog)?;
+            self.save_serialized(catalog, None)?;
         }
         Ok(())
     }
@@ -119,6 +119,6 @@ impl Inventory for Partial {
     }
 
     fn query(&self, query: &Value) -> kukla_compiler::Result<Value> {
-        query::answer(&self.0, query).map_err(|error| kukla_compiler::Error::new(error.to_string()))
+        self.0.rows(query, Audience::Code).map_err(|error| kukla_compiler::Error::new(error.to_string()))
     }
 }

@@ -46,7 +46,12 @@ impl Store {
         if batch.is_empty() {
             return Ok(());
         }
-        self.database.write_buffered(|sql| batch.into_values().try_for_each(|document| document.write(sql)))
+        let catalogs = batch.keys().filter(|(_, kind)| *kind == Kind::Catalog);
+        let nodes: Vec<_> = catalogs.map(|(node, _)| node.clone()).collect();
+        let producer = &self.settings.certname;
+        self.database
+            .write_buffered(|sql| batch.into_values().try_for_each(|document| document.write(sql, producer)))?;
+        self.index_catalogs(&nodes)
     }
 
     pub fn flush_or_warn(&self) {

@@ -9,7 +9,7 @@ use kukla_model::catalog::Catalog;
 use kukla_model::{Hash, Str, Value};
 
 use super::nodes::{self, Stamp};
-use super::{Store, depth, packed, resource};
+use super::{Store, depth, index, packed, resource};
 use crate::db::Sql;
 use crate::{params, refuse};
 
@@ -30,7 +30,7 @@ pub(super) struct Document {
 
 enum Extra {
     Trusted(String),
-    Outline(Vec<u8>),
+    Transaction(Option<Str>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,7 +45,7 @@ impl Store {
         let document = self.facts_document(node, environment, values, trusted)?;
         // Earlier facts must not come after these, whatever the clock said of them.
         self.flush()?;
-        self.database.write(|sql| document.write(sql))
+        self.database.write(|sql| document.write(sql, &self.settings.certname))
     }
 
     /// Records the facts that came with a request for a catalog.
@@ -64,15 +64,15 @@ impl Store {
         if let Some(puppetdb) = self.puppetdb.as_ref().filter(|_| self.forwards_catalogs()) {
             puppetdb.replace_catalog(compiled, transaction)?;
         }
-        self.save_serialized(compiled.serialized()?)
+        self.save_serialized(compiled.serialized()?, transaction)
     }
 
-    pub fn save_serialized(&self, catalog: Serialized) -> Result<Bytes> {
+    pub fn save_serialized(&self, catalog: Serialized, transaction: Option<&str>) -> Result<Bytes> {
         if self.settings.storeconfigs {
             self.replace_exports(&catalog.node, &catalog.exports)?;
         }
         let stamp = Stamp::now(&catalog.environment);
-        let document = Document::of_catalog(catalog, stamp);
+        let document = Document::of_catalog(catalog, stamp, transaction);
         let json = document.json.clone();
         self.write_later(document);
         Ok(json)
@@ -144,10 +144,9 @@ impl Document {
         Ok(Self { node: node.clone(), stamp, json, extra: Extra::Trusted(serde_json::to_string(trusted)?) })
     }
 
-    pub fn of_catalog(catalog: Serialized, stamp: Stamp) -> Self {
-        let exported = catalog.exports.iter().map(|export| [&export.type_name, &export.title]);
-        let outline = resource::outline(catalog.resources.iter().map(<[_; 2]>::each_ref).chain(exported));
-        Self { node: catalog.node, stamp, json: catalog.json.into(), extra: Extra::Outline(outline) }
+    pub fn of_catalog(catalog: Serialized, stamp: Stamp, transaction: Option<&str>) -> Self {
+        let extra = Extra::Transaction(transaction.map(nodes::label));
+        Self { node: catalog.node, stamp, json: catalog.json.into(), extra }
     }
 
     pub fn key(&self) -> (Str, Kind) {
@@ -159,27 +158,48 @@ impl Document {
     }
 
     /// Does nothing if a later one is stored already, or the node was retired since.
-    pub fn write(self, sql: &mut dyn Sql) -> Result<()> {
-        let (claim, insert, extra) = match self.extra {
-            Extra::Trusted(trusted) => (
-                "UPDATE nodes SET facts_time = $2, facts_environment = $3
-                    WHERE name = $1 AND retired < $2 AND COALESCE(facts_time, 0) < $2",
-                "INSERT INTO facts VALUES ($1, $2, $3)
-                    ON CONFLICT (node) DO UPDATE SET trusted = excluded.trusted, facts = excluded.facts",
-                crate::db::Param::from(trusted),
-            ),
-            Extra::Outline(outline) => (
-                "UPDATE nodes SET catalog_time = $2, catalog_environment = $3
-                    WHERE name = $1 AND retired < $2 AND COALESCE(catalog_time, 0) < $2",
-                "INSERT INTO catalogs VALUES ($1, $2, $3)
-                    ON CONFLICT (node) DO UPDATE SET digest = excluded.digest, catalog = excluded.catalog",
-                outline.into(),
-            ),
-        };
-        nodes::hear(sql, &self.node, self.stamp.time)?;
-        if sql.execute(claim, params![&self.node, self.stamp.time.as_microsecond(), &self.stamp.environment])? > 0 {
-            sql.execute(insert, params![&self.node, extra, packed::pack(&self.json)])?;
+    pub fn write(self, sql: &mut dyn Sql, producer: &str) -> Result<()> {
+        let (node, time, environment) = (&self.node, self.stamp.time.as_microsecond(), &self.stamp.environment);
+        nodes::hear(sql, node, self.stamp.time)?;
+        match self.extra {
+            Extra::Trusted(trusted) => {
+                let claim = "UPDATE nodes SET facts_time = $2, facts_environment = $3, facts_producer = $4
+                    WHERE name = $1 AND retired < $2 AND COALESCE(facts_time, 0) < $2";
+                if sql.execute(claim, params![node, time, environment, producer])? > 0 {
+                    write_facts(sql, node, &self.json, trusted)?;
+                }
+            }
+            Extra::Transaction(transaction) => {
+                let claim = "UPDATE nodes SET catalog_time = $2, catalog_environment = $3, catalog_producer = $4,
+                    catalog_transaction = $5 WHERE name = $1 AND retired < $2 AND COALESCE(catalog_time, 0) < $2";
+                if sql.execute(claim, params![node, time, environment, producer, transaction.as_ref()])? > 0 {
+                    write_catalog(sql, node, &self.json)?;
+                }
+            }
         }
         Ok(())
     }
+}
+
+fn write_facts(sql: &mut dyn Sql, node: &str, json: &[u8], trusted: String) -> Result<()> {
+    let old = index::facts::stored(sql, node)?;
+    if old.as_ref().is_some_and(|old| old.facts.as_bytes() == json && old.trusted == trusted) {
+        return Ok(());
+    }
+    let upsert = "INSERT INTO facts VALUES ($1, $2, $3)
+        ON CONFLICT (node) DO UPDATE SET trusted = excluded.trusted, facts = excluded.facts";
+    sql.execute(upsert, params![node, &trusted, packed::pack(json)])?;
+    let new = index::facts::Document { facts: String::from_utf8_lossy(json).into(), trusted };
+    index::facts::update(sql, node, old.as_ref(), Some(&new))
+}
+
+fn write_catalog(sql: &mut dyn Sql, node: &str, json: &[u8]) -> Result<()> {
+    let row = params![node, index::resources::catalog_digest(json), packed::pack(json)];
+    if sql.execute("UPDATE catalogs SET catalog = $3 WHERE node = $1 AND digest = $2", row)? > 0 {
+        return Ok(());
+    }
+    let upsert = "INSERT INTO catalogs VALUES ($1, $2, $3)
+        ON CONFLICT (node) DO UPDATE SET digest = excluded.digest, catalog = excluded.catalog";
+    sql.execute(upsert, row)?;
+    index::resources::note_change(sql, node)
 }

@@ -11,7 +11,7 @@ use kukla_model::catalog::Resource;
 use kukla_model::{Map, Str};
 use parking_lot::Mutex;
 
-use super::{Store, nodes, packed, resource};
+use super::{Store, index, nodes, packed, resource};
 use crate::db::Sql;
 use crate::params;
 
@@ -42,19 +42,13 @@ impl Store {
             let claim = "UPDATE nodes SET exports_digest = $2 WHERE name = $1 AND retired < last_heard";
             match sql.execute(claim, params![node, digest])? {
                 0 => Ok(()),
-                _ => write(sql, node, &groups),
+                _ => write(sql, node, &groups).and_then(|()| index::resources::note_change(sql, node)),
             }
         })
     }
 
     pub(super) fn collect(&self, type_name: &str, filter: Option<&Filter>, asker: &str) -> Result<Vec<Export>> {
         Ok(select(&self.exports_of_type(type_name)?, filter, asker))
-    }
-
-    pub(super) fn exports_of_node(&self, node: &str) -> Result<Vec<Resource>> {
-        let query = "SELECT resources FROM exports WHERE node = $1 ORDER BY type";
-        let groups: Vec<Vec<u8>> = self.database.read(|sql| sql.column(query, params![node]))?;
-        Ok(groups.iter().map(|group| packed::read(group)).collect::<Result<Vec<Vec<_>>>>()?.concat())
     }
 
     fn exports_of_type(&self, type_name: &str) -> Result<Arc<[Export]>> {

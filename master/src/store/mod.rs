@@ -9,10 +9,12 @@ mod cause;
 mod depth;
 mod documents;
 mod exports;
+pub(crate) mod index;
+mod json;
 mod nodes;
 mod packed;
 mod puppetdb;
-mod query;
+pub(crate) mod query;
 mod reports;
 mod resource;
 mod secrets;
@@ -22,13 +24,14 @@ mod standing;
 mod tests;
 mod trusted;
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use kukla_compiler::inventory::{Export, Filter, Inventory};
+use kukla_compiler::redaction::Redactor;
 use kukla_model::Value;
 use kukla_model::report::Report;
 use kukla_model::settings::Settings;
@@ -44,19 +47,8 @@ pub use stand_in::StandIn;
 pub use standing::{Disabled, GoodRun, Standing, State};
 
 use crate::db::Database;
+use index::resources::Audience;
 use puppetdb::PuppetDb;
-
-pub const INDEX_TABLES: [&str; 9] = [
-    "indexed_facts",
-    "indexed_resources",
-    "node_resources",
-    "indexed_catalogs",
-    "indexed_reports",
-    "latest_reports",
-    "report_environments",
-    "events",
-    "unindexed",
-];
 
 const CLOCK_TOLERANCE: Duration = Duration::from_secs(60);
 
@@ -67,7 +59,9 @@ pub struct Store {
     puppetdb: Option<PuppetDb>,
     backlog: backlog::Backlog,
     exports: exports::Cache,
-    excerpts: query::Excerpts,
+    /// For a reader of an earlier release's database: `None` until a query needs a copy with an index.
+    upgraded: Option<OnceLock<(Box<Store>, tempfile::TempDir)>>,
+    next_indexing: Mutex<Instant>,
     /// Set once no node is found to be awaited.
     is_complete: AtomicBool,
     /// When things last expired, by the wall clock and by one that does not jump.
@@ -77,12 +71,13 @@ pub struct Store {
 impl Store {
     pub fn new(database: Arc<Database>, settings: &Arc<Settings>) -> Result<Self> {
         Ok(Self {
+            upgraded: (database.read(crate::db::version)? < index::SINCE).then(OnceLock::new),
             database,
             settings: settings.clone(),
             puppetdb: PuppetDb::configured(settings)?,
             backlog: Default::default(),
             exports: Default::default(),
-            excerpts: Default::default(),
+            next_indexing: Mutex::new(Instant::now()),
             is_complete: AtomicBool::new(false),
             last_expiry: Mutex::new((Timestamp::now(), Instant::now())),
         })
@@ -119,7 +114,25 @@ impl Store {
 
     /// Answers a person's query, in PQL or the AST form, from this store.
     pub fn search(&self, query: &Value) -> Result<Value> {
-        query::answer(self, query).map_err(|error| crate::refusal!(BAD_REQUEST, "{error:#}"))
+        self.rows(query, Audience::Person)
+    }
+
+    /// What `puppetdb_query` would return, without its secrets.
+    pub fn preview_query(&self, query: &Value) -> Result<Value> {
+        match &self.puppetdb {
+            Some(puppetdb) => Ok(Redactor::default().value(&puppetdb.query(query)?)),
+            None => self.check_is_complete(None).and_then(|()| self.search(query)),
+        }
+    }
+
+    fn indexed(&self) -> Result<&Self> {
+        let Some(upgraded) = &self.upgraded else { return Ok(self) };
+        if let Some((store, _)) = upgraded.get() {
+            return Ok(store);
+        }
+        let (database, folder) = crate::state::upgraded_copy(&self.database)?;
+        let store = Self::new(Arc::new(database), &self.settings)?;
+        Ok(&upgraded.get_or_init(|| (store.into(), folder)).0)
     }
 
     /// The `puppetdb` report processor.
@@ -140,7 +153,7 @@ impl Inventory for Store {
     fn query(&self, query: &Value) -> kukla_compiler::Result<Value> {
         let answer = match &self.puppetdb {
             Some(puppetdb) => puppetdb.query(query),
-            None => self.check_is_complete(None).and_then(|()| query::answer(self, query)),
+            None => self.check_is_complete(None).and_then(|()| self.rows(query, Audience::Code)),
         };
         answer.map_err(|error| kukla_compiler::Error::new(format!("the query failed: {error:#}")))
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use kukla_model::Str;
 
-use super::{Run, Store, exports, packed, standing};
+use super::{Run, Store, exports, index, packed, standing};
 use crate::db::{Row, Sql};
 use crate::params;
 
@@ -103,6 +103,7 @@ pub(super) fn forget(sql: &mut dyn Sql, name: &str, silent_since: Timestamp) -> 
         catalog_time = NULL, catalog_environment = NULL, report_time = NULL, report = NULL, exports_digest = NULL
         WHERE name = $1 AND last_heard < $2";
     if sql.execute(retire, params![name, silent_since.as_microsecond()])? > 0 {
+        index::forget(sql, name)?;
         sql.execute("DELETE FROM facts WHERE node = $1", params![name])?;
         sql.execute("DELETE FROM catalogs WHERE node = $1", params![name])?;
         exports::write(sql, name, &Default::default())?;

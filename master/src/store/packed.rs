@@ -9,8 +9,16 @@ pub fn pack(json: &[u8]) -> Vec<u8> {
     lz4_flex::block::compress_prepend_size(json)
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("a stored document is damaged, or nested too deeply")]
+pub struct Damaged;
+
 pub fn unpack(packed: &[u8]) -> Result<Vec<u8>> {
-    lz4_flex::block::decompress_size_prepended(packed).context("a stored document is damaged")
+    lz4_flex::block::decompress_size_prepended(packed).context(Damaged)
+}
+
+pub fn unpack_text(packed: &[u8]) -> Result<String> {
+    String::from_utf8(unpack(packed)?).ok().context(Damaged)
 }
 
 pub fn read<T: DeserializeOwned>(packed: &[u8]) -> Result<T> {
@@ -19,7 +27,7 @@ pub fn read<T: DeserializeOwned>(packed: &[u8]) -> Result<T> {
 
 /// The error leaves out serde's message, which quotes values.
 pub fn parse<'a, T: serde::Deserialize<'a>>(json: &'a [u8]) -> Result<T> {
-    serde_json::from_slice(json).ok().context("a stored document is damaged, or nested too deeply")
+    serde_json::from_slice(json).ok().context(Damaged)
 }
 
 /// Data that came as JSON. Written as a `Value`, a hash with the key `__ptype` would be escaped, and read back changed.

@@ -10,7 +10,8 @@ use kukla_model::Str;
 use kukla_model::report::{Report, Status};
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, Stage, State, Store, nodes, packed, standing};
+use super::index::reports::Received;
+use super::{Cause, Stage, State, Store, index, nodes, packed, standing};
 use crate::db::Sql;
 use crate::params;
 
@@ -63,7 +64,9 @@ impl Store {
         secrets.hide_in(&mut report);
         let json = serde_json::to_vec(&report)?;
         let mut run = Run { holds_secrets: secrets.may_be_more(), ..Run::of(&report, &json) };
-        run.cause = Cause::all_in(&report).next().map(|cause| secrets.and_possible(None).cause(cause).summary());
+        let (redaction, mut shown) = (secrets.and_possible(None), report.clone());
+        redaction.hide_in(&mut shown);
+        run.cause = Cause::all_in(&report).next().map(|cause| redaction.cause(cause).summary());
         let (node, body) = (&report.host, packed::pack(&json));
         let received = run.received.as_microsecond();
         self.database.write(|sql| {
@@ -81,12 +84,13 @@ impl Store {
             }
             standing::note_enabled(sql, node)?;
             let summary = serde_json::to_string(&run)?;
-            let insert = "INSERT INTO reports VALUES ($1, $2, $3, $4, $5, NULL)";
-            sql.execute(insert, params![&run.id, node, received, &summary, body])?;
+            let insert = "INSERT INTO reports VALUES ($1, $2, $3, $4, $5, $6)";
+            sql.execute(insert, params![&run.id, node, received, &summary, body, &self.settings.certname])?;
             let latest = "UPDATE nodes SET report_time = $2, report = $3
                 WHERE name = $1 AND COALESCE(report_time, 0) <= $2";
             sql.execute(latest, params![node, received, &summary])?;
-            Ok(())
+            let producer = Some(self.settings.certname.as_str());
+            index::reports::add(sql, &shown, &report.logs, &Received { id: &run.id, time: run.received, producer })
         })
     }
 
@@ -150,8 +154,15 @@ impl Store {
 
     pub(super) fn expire_reports(&self, now: Timestamp) -> Result<()> {
         let before = nodes::cutoff(now, self.settings.report_ttl);
-        let delete = "DELETE FROM reports WHERE id IN (SELECT id FROM reports WHERE received < $1 LIMIT $2)";
-        while self.database.write(|sql| sql.execute(delete, params![before.as_microsecond(), EXPIRY_BATCH]))? > 0 {}
+        let delete =
+            "DELETE FROM reports WHERE id IN (SELECT id FROM reports WHERE received < $1 LIMIT $2) RETURNING id";
+        let expire_some = |sql: &mut dyn Sql| {
+            let ids = sql.column(delete, params![before.as_microsecond(), EXPIRY_BATCH])?;
+            index::reports::remove(sql, &ids)?;
+            Ok(ids.len())
+        };
+        while self.database.write(expire_some)? > 0 {}
+        self.database.write(index::reports::remove_unused)?;
         let first = hour(before).min(hour(now) - i64::from(CHARTED_HOURS));
         self.database.write(|sql| sql.execute("DELETE FROM run_counts WHERE hour < $1", params![first]))?;
         self.expire_failed_compiles(before)

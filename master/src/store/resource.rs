@@ -3,7 +3,6 @@
 use std::cmp::Ordering;
 
 use anyhow::{Result, ensure};
-use flate2::Crc;
 use kukla_compiler::inventory::Export;
 use kukla_compiler::values;
 use kukla_model::catalog::Resource;
@@ -62,23 +61,4 @@ pub fn check_depth(export: &Resource) -> Result<()> {
     let reason = || format!("the export {} has a value more than {} levels deep", export.reference(), depth::PARAMETER);
     ensure!(fits, kukla_compiler::Error::new(reason()));
     Ok(())
-}
-
-/// Lets a query pass over a catalog that cannot have what it wants, without unpacking it.
-pub fn outline<'a>(types_and_titles: impl Iterator<Item = [&'a Str; 2]>) -> Vec<u8> {
-    let (mut keys, mut types) = (Vec::new(), kukla_model::Set::default());
-    for [type_name, title] in types_and_titles {
-        if types.insert(type_name) {
-            keys.extend(outline_key(type_name, None));
-        }
-        keys.extend(outline_key(type_name, Some(title)));
-    }
-    keys
-}
-
-pub fn outline_key(type_name: &str, title: Option<&str>) -> [u8; 4] {
-    let mut crc = Crc::new();
-    crc.update(type_name.as_bytes());
-    crc.update(title.unwrap_or_default().as_bytes());
-    crc.sum().to_le_bytes()
 }

@@ -46,9 +46,7 @@ struct Doubts {
 impl Store {
     /// Most reports tell of nothing, and need no catalog to be read.
     pub(super) fn secrets_for(&self, report: &Report, loaded: &[Arc<Environment>]) -> KnownSecrets {
-        let is_routine = |log: &Log| log.source == "Puppet" && matches!(log.level, Level::Info | Level::Notice);
-        let is_quiet = report.resource_statuses.is_empty() && report.logs.iter().all(is_routine);
-        let catalog = if is_quiet { Catalog::default() } else { self.catalog_with_secrets(&report.host) };
+        let catalog = if is_quiet(report) { Catalog::default() } else { self.catalog_with_secrets(&report.host) };
         let mut secrets = KnownSecrets::new(catalog, loaded);
         if report.logs.iter().any(is_diff)
             && let Ok(Some(good)) = self.good_run(&report.host)
@@ -67,6 +65,11 @@ impl Store {
         };
         read().map_or_else(|_| Catalog { holds_secrets: true, ..Catalog::default() }, Option::unwrap_or_default)
     }
+}
+
+pub(super) fn is_quiet(report: &Report) -> bool {
+    let is_routine = |log: &Log| log.source == "Puppet" && matches!(log.level, Level::Info | Level::Notice);
+    report.resource_statuses.is_empty() && report.logs.iter().all(is_routine)
 }
 
 impl KnownSecrets {

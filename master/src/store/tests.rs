@@ -58,6 +58,44 @@ fn remembered_answers_follow_each_new_run() {
 }
 
 #[test]
+fn the_index_of_many_nodes_follows_a_fact_through_every_shape() {
+    let Fixture { store, .. } = &fixture();
+    let long = "x".repeat(700);
+    for (fact, inner) in [
+        (json!({"in": 1}), json!(1)),
+        (json!({"in": 2, "long": long}), json!(2)),
+        (json!({"in": {"deep": long}}), json!({"deep": long})),
+        (json!({"long": long}), json!(null)),
+        (json!([long]), json!(null)),
+        (json!({"in": long}), json!(long)),
+        (json!({}), json!(null)),
+    ] {
+        for number in 0..100 {
+            let (name, facts) = (format!("n{number}").into(), parsed(json!({"out": fact})));
+            store.note_facts(&name, "production", &facts, &trusted_from("n", &Value::Undef)).unwrap();
+        }
+        let rows = ask(store, "inventory[facts.out.in, facts.out] {}");
+        assert_eq!(rows, json!(vec![json!({"facts.out.in": inner, "facts.out": fact}); 100]));
+    }
+}
+
+#[test]
+fn a_resource_stays_in_the_index_for_as_long_as_any_node_has_it() {
+    let Fixture { store, .. } = &fixture();
+    let count = |table| store.database.read(|sql| sql.value::<i64>(&format!("SELECT COUNT(*) FROM {table}"), &[]));
+    for name in ["a", "b"] {
+        compile(store, name, 2, json!([{"type": "Host", "title": "h"}]));
+    }
+    for (name, left) in [("a", json!([{"certname": "b"}])), ("b", json!([]))] {
+        store.retire(name).unwrap();
+        assert_eq!(ask(store, "resources[certname] { title = 'h' }"), left);
+    }
+    for table in ["indexed_resources", "node_resources", "indexed_catalogs", "indexed_facts"] {
+        assert_eq!(count(table).unwrap(), Some(0), "{table}");
+    }
+}
+
+#[test]
 fn facts_are_kept_as_they_came_and_a_label_is_cut() {
     let Fixture { store, .. } = &fixture();
     let facts: Value = parsed(json!({"__ptype": "Hash", "cores": 2, "inner": [{"__ptype": "Sensitive"}]}));
@@ -99,12 +137,12 @@ fn what_is_not_supported_is_refused_by_name() {
     let Fixture { store, .. } = &fixture();
     let deep = format!("nodes {{ {}certname = 'a'{} }}", "(".repeat(100_000), ")".repeat(100_000));
     for (query, reason) in [
-        ("reports {}", "`reports` is not supported"),
+        ("packages {}", "`packages` is not supported"),
         ("nodes { certnam = 'a' }", "`certnam` is not a supported field"),
-        ("nodes { node_state = 'inactive' }", "`node_state` is not a supported field"),
-        ("inventory { facts.a.match('b') = 1 }", "`match()`"),
+        ("nodes { node_state = 'asleep' }", "`node_state` must be"),
+        ("inventory[facts.a.match(\"b\")] {}", "`match()`"),
         ("facts { name ~> ['a'] }", "`~>` is not supported"),
-        ("nodes[to_string(facts_timestamp, 'DAY')] {}", "`to_string` is not supported"),
+        ("nodes[to_string(certname, 'DAY')] {}", "`to_string` is supported only"),
         ("nodes[certname, count()] {}", "`certname` must be in `group by`"),
         ("nodes { certname in facts {} }", "compares 1 fields with a subquery that gives 4"),
         ("nodes { certname = 1 }", "cannot be compared"),
@@ -127,8 +165,8 @@ fn what_is_not_supported_is_refused_by_name() {
 fn no_query_panics() {
     let Fixture { store, .. } = &fixture();
     compile(store, "a", 2, json!([{"type": "Host", "title": "h", "tags": ["t"], "parameters": {"ip": [1]}}]));
-    let entity = "(nodes|inventory|facts|resources)";
-    let field = r#"(certname|tag|line|value|timestamp|(facts|parameters)\.(cores|ip\[0\]|"é"|\PC{1,3}))"#;
+    let entity = "(nodes|inventory|facts|resources|fact_contents|fact_paths|catalogs|edges|reports|events)";
+    let field = r#"(certname|name|path|tag|line|value|timestamp|(facts|parameters)\.(cores|ip\[0\]|"é"|\PC{1,3}))"#;
     let test =
         format!(r"!?{field} (is null|in \[1\]|in {entity}\[{field}\]\{{\}}|(=|!=|~|<) (1|1\.5e999|true|'\PC{{0,3}}'))");
     let columns = format!(r"(\[({field}|(count|sum|avg|max)\({field}?\))\])?");

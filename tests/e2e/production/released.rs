@@ -5,10 +5,13 @@ use std::process::Command;
 use serde_json::json;
 
 use crate::store::resources;
-use crate::support::{Applicant, Master, Run, Site};
+use crate::support::{Applicant, Master, Postgres, Run, Site};
 
 fn copy_of(name: &str) -> Site {
-    let site = Site::new(&[]);
+    overlaid(Site::new(&[]), name)
+}
+
+fn overlaid(site: Site, name: &str) -> Site {
     let fixture = format!("{}/fixtures/released/{name}/.", env!("CARGO_MANIFEST_DIR"));
     Command::new("cp").args(["-R", &fixture]).arg(site.root()).run().exits(0);
     site
@@ -33,6 +36,31 @@ fn a_released_store_is_read_backed_up_and_served_whole() {
         applicant.apply(&master).is(200);
         let catalog = master.holder(&applicant.identity(&master)).catalog("lb").is(200).json();
         assert_eq!(resources(&catalog, "Notify")[0]["title"], "backend web1");
+    }
+}
+
+#[test]
+fn what_database_3_holds_can_be_queried_before_and_after_its_migration_and_from_its_backup() {
+    let check = |site: &Site, flags: &[&str]| {
+        for (query, rows) in [
+            ("inventory[facts.os.family] {}", json!([{"facts.os.family": "Debian"}])),
+            ("resources[title] { exported = true }", json!([{"title": "backend web1"}])),
+            ("nodes[latest_report_status] { certname = 'web1' }", json!([{"latest_report_status": "failed"}])),
+            ("reports[count()] {}", json!([{"count": 5}])),
+            ("events[message] { status = 'failure' }", json!([{"message": "could not set [hidden]"}])),
+        ] {
+            assert_eq!(site.kukla(&["node", "query", query]).args(flags).run().exits(0).json(), rows, "{query}");
+        }
+        site.kukla(&["node", "query", "reports {}"]).args(flags).run().exits(0).never_says("hunter2");
+    };
+    let site = overlaid(copy_of("master"), "database-3");
+    check(&site, &[]);
+    drop(Master::start(&site));
+    check(&site, &[]);
+    if let Some(postgres) = Postgres::start() {
+        let url = format!("--database_url={}", postgres.url);
+        site.kukla(&["store", "restore", "backup", &url]).run().exits(0);
+        check(&site, &[&url]);
     }
 }
 

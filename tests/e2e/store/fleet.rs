@@ -109,7 +109,7 @@ fn sorted(rows: &[Value], key: &str) -> String {
     texts.join(" ")
 }
 
-fn check(settings: &str) {
+pub fn check(settings: &str) {
     let site = site(settings, MANIFEST);
     let master = Master::start(&site);
     populate(&master);

@@ -1,7 +1,9 @@
 //! The store, its queries, report processors and the dashboard.
 
+pub mod api;
 pub mod browser;
 mod cluster;
+mod connections;
 mod dashboard;
 mod exports;
 mod failures;

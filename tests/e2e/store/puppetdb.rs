@@ -7,10 +7,10 @@ use serde_json::json;
 use super::{fleet, resources, site};
 use crate::support::{Background, Master, Postgres, Run, Site, isolated, require, require_root, wait_until};
 
-const JAR: &str = "/usr/share/puppetdb/puppetdb.jar";
+pub const JAR: &str = "/usr/share/puppetdb/puppetdb.jar";
 
 /// Debian's, with the master's certificate.
-fn start_puppetdb(site: &Site, postgres: &Postgres) -> Background {
+pub fn start_puppetdb(site: &Site, postgres: &Postgres) -> Background {
     Command::new("psql").args([&postgres.url, "-c", "CREATE EXTENSION pg_trgm"]).run().exits(0);
     let config = json!({
         "global": {"vardir": "$ROOT/puppetdb", "logging-config": "$ROOT/puppetdb/logback.xml"},
@@ -29,7 +29,7 @@ fn start_puppetdb(site: &Site, postgres: &Postgres) -> Background {
         <encoder><pattern>%m%n</pattern></encoder></appender><root"#;
     site.write("puppetdb/logback.xml", &log.replacen("<root", appender, 1));
     let mut command = Command::new("java");
-    command.args(["-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", JAR]);
+    command.args(["-Xmx512m", "-Duser.timezone=UTC", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", JAR]);
     command.args(["clojure.main", "-m", "puppetlabs.puppetdb.core", "services"]);
     command
         .args(["--bootstrap-config", "/etc/puppetdb/bootstrap.cfg", "--config"])

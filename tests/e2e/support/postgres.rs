@@ -52,15 +52,23 @@ impl Postgres {
     /// Restarts with a self-signed certificate for an address, lets anyone in, and gives the certificate's path.
     pub fn offer_tls(&mut self, address: &str) -> PathBuf {
         let made = rcgen::generate_simple_self_signed([address.to_owned()]).unwrap();
-        self.folder.write("data/server.crt", &made.cert.pem());
-        self.folder.write("data/server.key", &made.signing_key.serialize_pem());
-        self.folder.write("data/pg_hba.conf", "local all all trust\nhost all all all trust\n");
+        let (certificate, access) = (made.cert.pem(), "local all all trust\nhost all all all trust\n");
+        self.use_tls(&certificate, &made.signing_key.serialize_pem(), &certificate, access);
+        self.folder.path("data/server.crt")
+    }
+
+    /// Restarts with a certificate and its key, the authority of its clients, and the text of `pg_hba.conf`.
+    pub fn use_tls(&mut self, certificate: &str, key: &str, authority: &str, access: &str) {
+        for (name, text) in
+            [("server.crt", certificate), ("server.key", key), ("ca.crt", authority), ("pg_hba.conf", access)]
+        {
+            self.folder.write(&format!("data/{name}"), text);
+        }
         let protect = "chown --reference=data data/server.key && chmod 600 data/server.key";
         Command::new("sh").args(["-c", protect]).current_dir(self.folder.root()).run().exits(0);
         self.crash();
-        self.server.arg("-l");
+        self.server.args(["-l", "-c", "ssl_ca_file=ca.crt"]);
         self.recover();
-        self.folder.path("data/server.crt")
     }
 
     /// Stops with no checkpoint. A kill would leave its shared memory and its other processes behind.

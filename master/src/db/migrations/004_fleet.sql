@@ -4,7 +4,7 @@ ALTER TABLE nodes ADD COLUMN catalog_producer TEXT;
 ALTER TABLE nodes ADD COLUMN catalog_transaction TEXT;
 ALTER TABLE reports ADD COLUMN producer TEXT;
 
--- Of the catalog's resources and edges, and the node's exports. It tells whether the index must change.
+-- Of the catalog's resources and edges. It tells whether the index must change.
 ALTER TABLE catalogs RENAME COLUMN outline TO digest;
 
 -- The index for queries, down to `unindexed`. It is made from the documents, so a backup leaves it out. Its times are
@@ -19,9 +19,10 @@ CREATE TABLE indexed_facts (
     PRIMARY KEY (depth, path, node)
 ) WITHOUT ROWID;
 
--- Each resource once, however many nodes have it. Its id is a digest of the rest.
+-- Each resource once, however many nodes have it. Its id is a digest of its JSON.
 CREATE TABLE indexed_resources (
-    id BIGINT PRIMARY KEY,
+    id INTEGER PRIMARY KEY,
+    has_secrets BIGINT NOT NULL,
     type TEXT NOT NULL,
     title TEXT NOT NULL,
     exported BIGINT NOT NULL,
@@ -38,7 +39,7 @@ CREATE TABLE node_resources (
     node TEXT NOT NULL,
     resource BIGINT NOT NULL,
     audience BIGINT NOT NULL,
-    -- A quick digest of the resource as its catalog writes it.
+    -- The id of the resource as code gets it.
     source BIGINT NOT NULL,
     PRIMARY KEY (node, resource, audience)
 ) WITHOUT ROWID;
@@ -51,11 +52,11 @@ CREATE TABLE indexed_catalogs (
     secrets TEXT NOT NULL
 );
 
--- One row. Every change to `indexed_resources` locks it first.
-CREATE TABLE resource_revision (
-    revision BIGINT NOT NULL
+-- One row, which whoever works off `unindexed` locks first.
+CREATE TABLE index_lock (
+    turns BIGINT NOT NULL
 );
-INSERT INTO resource_revision VALUES (0);
+INSERT INTO index_lock VALUES (0);
 
 CREATE TABLE indexed_reports (
     id TEXT PRIMARY KEY,
@@ -129,9 +130,7 @@ CREATE TABLE unindexed (
     name TEXT NOT NULL,
     PRIMARY KEY (kind, name)
 ) WITHOUT ROWID;
-INSERT INTO unindexed SELECT 'facts', node FROM facts;
-INSERT INTO unindexed SELECT 'catalogs', node FROM catalogs;
-INSERT INTO unindexed SELECT 'reports', id FROM reports;
+INSERT INTO unindexed SELECT 'everything', '' FROM nodes UNION SELECT 'everything', '' FROM reports;
 
 -- Compiles that failed, in the shape of `reports`. The report of the same run, if one comes, takes a row's place.
 CREATE TABLE failed_compiles (

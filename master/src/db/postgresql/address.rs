@@ -101,7 +101,8 @@ impl Parameters {
             ports.push(port);
         }
         let (hosts, ports) = (hosts.join(","), ports.join(","));
-        let mut pairs = vec![("user", user), ("password", password), ("dbname", name), ("host", &hosts), ("port", &ports)];
+        let mut pairs =
+            vec![("user", user), ("password", password), ("dbname", name), ("host", &hosts), ("port", &ports)];
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             pairs.push(pair.split_once('=').context("a parameter has no `=`")?);
         }
@@ -133,7 +134,8 @@ impl Parameters {
             let text = disk::read(&path)?.unwrap_or_default();
             let mut lines = text.lines().map(str::trim).filter(|line| !line.starts_with('#'));
             if lines.any(|line| line == format!("[{service}]")) {
-                for (name, value) in lines.take_while(|line| !line.starts_with('[')).filter_map(|it| it.split_once('=')) {
+                for (name, value) in lines.take_while(|line| !line.starts_with('[')).filter_map(|it| it.split_once('='))
+                {
                     self.0.entry(name.trim().into()).or_insert_with(|| value.trim().into());
                 }
                 return Ok(());

@@ -21,7 +21,7 @@ use tokio_postgres::{Client, Config, NoTls, Socket};
 
 pub use address::describe;
 
-use super::{Connection, Param, Row, Sql, Transaction, Unavailable, Visit};
+use super::{Connection, Dialect, Param, Row, Sql, Transaction, Unavailable, Visit};
 use address::Address;
 
 /// A frozen server's kernel still takes connections and data, so only its silence gives it away.
@@ -108,6 +108,10 @@ fn is_away(error: &tokio_postgres::Error) -> bool {
 }
 
 impl Sql for Postgres {
+    fn dialect(&self) -> Dialect {
+        Dialect::Postgres
+    }
+
     fn execute(&mut self, statement: &str, params: &[Param<'_>]) -> Result<u64> {
         self.last_used = Instant::now();
         self.driver.wait(self.client.execute_typed(statement, &typed(params)))
@@ -116,7 +120,8 @@ impl Sql for Postgres {
     fn each_row(&mut self, query: &str, params: &[Param<'_>], visit: &mut Visit<'_>) -> Result<()> {
         self.last_used = Instant::now();
         let rows = self.driver.wait(self.client.query_typed_raw(query, typed(params)))?;
-        let mut chunks = pin!(rows.ready_chunks(ROWS_AT_ONCE).map(|rows| rows.into_iter().collect::<Result<Vec<_>, _>>()));
+        let mut chunks =
+            pin!(rows.ready_chunks(ROWS_AT_ONCE).map(|rows| rows.into_iter().collect::<Result<Vec<_>, _>>()));
         while let Some(rows) = self.driver.wait(chunks.try_next())? {
             for row in rows {
                 if visit(read(&row)?)?.is_break() {

@@ -66,7 +66,8 @@ impl Tls {
         }
         let algorithms = provider.signature_verification_algorithms;
         let verifier = Verifier { check: self.check, roots, own_roots, revoked: self.revoked()?, algorithms };
-        let builder = ClientConfig::builder_with_provider(provider.clone()).with_protocol_versions(&self.versions()?)?;
+        let builder =
+            ClientConfig::builder_with_provider(provider.clone()).with_protocol_versions(&self.versions()?)?;
         let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
         let mut config = match &self.certificate {
             None => builder.with_no_client_auth(),
@@ -86,7 +87,9 @@ impl Tls {
     fn versions(&self) -> Result<Vec<&'static rustls::SupportedProtocolVersion>> {
         let names = ["tlsv1", "tlsv1.1", "tlsv1.2", "tlsv1.3"];
         let rank = |name: &Option<String>, default| match name {
-            Some(name) => names.iter().position(|it| it.eq_ignore_ascii_case(name)).context("a version of TLS is unknown"),
+            Some(name) => {
+                names.iter().position(|it| it.eq_ignore_ascii_case(name)).context("a version of TLS is unknown")
+            }
             None => Ok(default),
         };
         let allowed = rank(&self.oldest_version, 0)?..=rank(&self.newest_version, 3)?;
@@ -180,7 +183,10 @@ impl ServerCertVerifier for Verifier {
         }
         let is_named = !self.own_roots.is_empty() && has_common_name(&chain[0], &host.to_str());
         if self.check == Check::ChainAndName && !is_named {
-            verify_server_name(&ParsedCertificate::try_from(own).map_err(|_| CertificateError::NotValidForName)?, host)?;
+            verify_server_name(
+                &ParsedCertificate::try_from(own).map_err(|_| CertificateError::NotValidForName)?,
+                host,
+            )?;
         }
         Ok(ServerCertVerified::assertion())
     }
@@ -207,7 +213,12 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls13_signature_with_raw_key(message, &parse(certificate)?.public_key().raw.into(), signed, &self.algorithms)
+        verify_tls13_signature_with_raw_key(
+            message,
+            &parse(certificate)?.public_key().raw.into(),
+            signed,
+            &self.algorithms,
+        )
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

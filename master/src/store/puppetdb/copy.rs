@@ -92,9 +92,10 @@ impl Store {
         let catalog = Compiled { catalog, exports, profile: None }.serialized()?;
         if let Some((values, trusted)) = &known.facts {
             let facts = Document::of_facts(name, stamp(), values, &trusted_from(name, trusted).to_value())?;
-            self.database.write_buffered(|sql| facts.write(sql))?;
+            self.database.write_buffered(|sql| facts.write(sql, &self.settings.certname))?;
         }
         self.replace_exports(name, &catalog.exports)?;
-        self.database.write_buffered(|sql| Document::of_catalog(catalog, stamp()).write(sql))
+        self.database
+            .write_buffered(|sql| Document::of_catalog(catalog, stamp(), None).write(sql, &self.settings.certname))
     }
 }

@@ -2,7 +2,7 @@
 
 mod config;
 mod copy;
-mod wire;
+pub(super) mod wire;
 
 use std::sync::Arc;
 

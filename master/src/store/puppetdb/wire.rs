@@ -3,8 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 use kukla_compiler::inventory::Filter;
 use kukla_compiler::{Compiled, values};
-use kukla_model::catalog::{Resource, split_reference};
-use kukla_model::report::{Event, Log, Report, ResourceStatus};
+use kukla_model::catalog::{Edge, Resource, split_reference};
+use kukla_model::report::{Event, Log, Metric, Report, ResourceStatus};
 use kukla_model::value::Key;
 use kukla_model::{Map, Set, Str, Value};
 use serde::{Serialize, Serializer};
@@ -74,17 +74,17 @@ struct StoredResource<'a> {
 }
 
 #[derive(PartialEq, Eq, Hash, Serialize)]
-struct StoredEdge<'a> {
-    source: Name<'a>,
-    target: Name<'a>,
-    relationship: &'static str,
+pub struct StoredEdge<'a> {
+    pub source: Name<'a>,
+    pub target: Name<'a>,
+    pub relationship: &'static str,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
-struct Name<'a> {
+pub struct Name<'a> {
     #[serde(rename = "type")]
-    type_name: &'a str,
-    title: &'a str,
+    pub type_name: &'a str,
+    pub title: &'a str,
 }
 
 pub fn facts<'a>(environment: &'a str, values: &Value, trusted: &Value, producer: &'a str) -> Facts<'a> {
@@ -124,7 +124,7 @@ pub fn catalog<'a>(
         code_id: catalog.code_id.as_deref(),
         job_id: (),
         producer,
-        edges: edges(compiled, resources),
+        edges: edges(&catalog.edges, resources),
         resources: resources.iter().map(stored_resource).collect(),
     }
 }
@@ -140,7 +140,7 @@ fn name_of(resource: &Resource) -> Name<'_> {
 }
 
 /// PuppetDB refuses an edge to a resource that it does not have, so aliases become titles.
-fn edges<'a>(compiled: &'a Compiled, resources: &'a [Resource]) -> Vec<StoredEdge<'a>> {
+pub fn edges<'a>(containment: &'a [Edge], resources: &'a [Resource]) -> Vec<StoredEdge<'a>> {
     let mut titles = Map::<Name<'_>, Name<'_>>::with_capacity_and_hasher(resources.len(), Default::default());
     for resource in resources {
         let name = name_of(resource);
@@ -155,12 +155,14 @@ fn edges<'a>(compiled: &'a Compiled, resources: &'a [Resource]) -> Vec<StoredEdg
         named(title).or_else(|| named(title.trim_end_matches('/')))
     };
     let mut edges = Set::default();
-    for edge in &compiled.catalog.edges {
+    for edge in containment {
         if let Some((source, target)) = find(&edge.source).zip(find(&edge.target)) {
             edges.insert(StoredEdge { source, target, relationship: "contains" });
         }
     }
-    for resource in &compiled.catalog.resources {
+    // An export is contained only where its own node collects it.
+    let contained: Set<_> = edges.iter().map(|edge| edge.target).collect();
+    for resource in resources.iter().filter(|resource| !resource.exported || contained.contains(&name_of(resource))) {
         let own = name_of(resource);
         for (parameter, relationship, is_forward) in RELATIONSHIPS {
             for other in texts(resource, parameter).filter_map(find) {
@@ -172,23 +174,24 @@ fn edges<'a>(compiled: &'a Compiled, resources: &'a [Resource]) -> Vec<StoredEdg
     edges.into_iter().collect()
 }
 
+/// Whether edges are made from this parameter.
+pub fn is_relating(parameter: &str) -> bool {
+    parameter == "alias" || RELATIONSHIPS.iter().any(|(name, ..)| *name == parameter)
+}
+
 fn texts<'a>(resource: &'a Resource, parameter: &str) -> impl Iterator<Item = &'a str> {
     resource.parameters.get(parameter).into_iter().flat_map(Value::flattened).filter_map(Value::as_str)
 }
 
 pub fn report(report: &Report, config: &Config, producer: &str) -> Json {
-    let duration = SignedDuration::try_from_secs_f64(report.seconds("total")).unwrap_or_default();
     let is_sent = |it: &&ResourceStatus| config.includes_unchanged_resources || it.skipped || !it.events.is_empty();
-    let metrics = report.metrics.values().flat_map(|group| {
-        group.values.iter().map(|(name, _, value)| json!({"category": group.name, "name": name, "value": value}))
-    });
     json!({
         "environment": report.environment,
         "puppet_version": report.puppet_version,
         "report_format": report.report_format,
         "configuration_version": values::text(&report.configuration_version),
         "start_time": time(report.time),
-        "end_time": time(report.time.checked_add(duration).unwrap_or(report.time)),
+        "end_time": time(end_time(report)),
         "transaction_uuid": report.transaction_uuid,
         "catalog_uuid": report.catalog_uuid,
         "code_id": report.code_id,
@@ -199,10 +202,33 @@ pub fn report(report: &Report, config: &Config, producer: &str) -> Json {
         "noop_pending": report.noop_pending,
         "corrective_change": report.corrective_change,
         "producer": producer,
-        "logs": report.logs.iter().map(log).collect::<Json>(),
-        "metrics": metrics.collect::<Json>(),
+        "logs": logs(&report.logs),
+        "metrics": metrics(&report.metrics),
         "resources": report.resource_statuses.values().filter(is_sent).map(status).collect::<Json>(),
     })
+}
+
+pub fn end_time(report: &Report) -> Timestamp {
+    let duration = SignedDuration::try_from_secs_f64(report.seconds("total")).unwrap_or_default();
+    report.time.checked_add(duration).unwrap_or(report.time)
+}
+
+pub fn metrics(groups: &Map<Str, Metric>) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Figure<'a> {
+        category: &'a str,
+        name: &'a str,
+        value: &'a Value,
+    }
+    let mut figures = Vec::new();
+    for Metric { name: category, values, .. } in groups.values() {
+        figures.extend(values.iter().map(|(name, _, value)| Figure { category, name, value }));
+    }
+    figures
+}
+
+pub fn logs(logs: &[Log]) -> Json {
+    logs.iter().map(log).collect()
 }
 
 fn log(log: &Log) -> Json {

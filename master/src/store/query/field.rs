@@ -10,13 +10,15 @@ pub struct Field {
     /// As it was written.
     pub label: Str,
     pub root: &'static str,
+    /// The root's place among its entity's fields.
+    pub slot: usize,
     pub kind: Kind,
     pub form: Form,
     /// Keys or indices below the root.
     pub path: Vec<Str>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Form {
     Name,
     Dotted,
@@ -24,25 +26,36 @@ pub enum Form {
     Indexed,
     /// `["fact", name]` or `["parameter", name]`.
     Lookup,
+    /// Dotted, with `match()`. The path ends before that, and this is a pattern for whole paths.
+    Matching(String),
+    /// A time in `to_string`, with its format.
+    Formatted(Str),
 }
 
+/// Between the steps of a path that a pattern is to match.
+pub const PATH_SEPARATOR: &str = "#~";
+
 impl Field {
-    /// Reads dotted text, `["fact", name]` or `["parameter", name]`.
+    /// Reads dotted text, `["fact", name]`, `["parameter", name]` or `["function", "to_string", field, format]`.
     pub fn read(entity: Entity, operand: &Value) -> Result<Self> {
-        let below = |root, name: &Str| Self {
-            label: format!("{root}.{name:?}").into(),
-            root,
-            kind: Kind::Json,
-            form: Form::Lookup,
-            path: vec![name.clone()],
+        let below = |root, name: &str| {
+            let (label, path) = (format!("{root}.{name:?}").into(), vec![name.into()]);
+            Ok(Self { label, form: Form::Lookup, path, ..Self::parse(entity, root)? })
         };
-        match (operand, operand.as_array().unwrap_or_default(), entity) {
+        let words: Option<Vec<_>> = operand.as_array().unwrap_or_default().iter().map(Value::as_str).collect();
+        match (operand, &words.unwrap_or_default()[..], entity) {
             (Value::String(text), ..) => Self::parse(entity, text),
-            (_, [Value::String(word), Value::String(name)], Entity::Nodes) if word == "fact" => {
-                Ok(below("facts", name))
-            }
-            (_, [Value::String(word), Value::String(name)], Entity::Resources) if word == "parameter" => {
-                Ok(below("parameters", name))
+            (_, ["fact", name], Entity::Nodes | Entity::Inventory) => below("facts", name),
+            (_, ["parameter", name], Entity::Resources) => below("parameters", name),
+            (_, ["function", "to_string", name, format], _) => {
+                let field = Self::parse(entity, name)?;
+                ensure!(field.kind == Kind::Time, "`to_string` is supported only for times");
+                Ok(Self {
+                    label: "to_string".into(),
+                    kind: Kind::Text,
+                    form: Form::Formatted((*format).into()),
+                    ..field
+                })
             }
             _ => bail!("a field must be a name, [\"fact\", name] in `nodes` or [\"parameter\", name] in `resources`"),
         }
@@ -50,19 +63,32 @@ impl Field {
 
     pub fn parse(entity: Entity, text: &str) -> Result<Self> {
         let (name, mut rest) = text.split_at(text.find('.').unwrap_or(text.len()));
-        let (root, kind) = entity.field(name)?;
-        ensure!(rest.is_empty() || kind == Kind::Json, "`{root}` has no parts, so `{text}` is not a field");
-        ensure!(!rest.contains(".match("), "`match()` in a field is not supported: `{text}`");
-        let (mut form, mut path) = (if rest.is_empty() { Form::Name } else { Form::Dotted }, Vec::new());
+        let slot = entity.slot(name)?;
+        let mut field = Self { label: text.into(), ..Self::at(entity, slot) };
+        let has_parts = entity != Entity::Factsets && matches!(name, "facts" | "trusted" | "parameters" | "value");
+        ensure!(rest.is_empty() || has_parts, "`{name}` has no parts, so `{text}` is not a field");
+        let mut patterns: Vec<&str> = (name == "trusted").then_some(name).into_iter().collect();
+        let mut is_matching = false;
         while !rest.is_empty() {
-            if rest.starts_with('[') {
-                form = Form::Indexed;
-            }
+            is_matching |= rest.starts_with(".match(");
+            let is_indexed = rest.starts_with('[') || field.form == Form::Indexed;
+            field.form = if is_indexed { Form::Indexed } else { Form::Dotted };
             let (step, after) = step(rest).with_context(|| format!("`{text}` is not a dotted path"))?;
-            path.push(step.into());
+            field.path.extend((!is_matching).then(|| step.into()));
+            patterns.push(step);
             rest = after;
         }
-        Ok(Self { label: text.into(), root, kind, form, path })
+        if is_matching {
+            ensure!(matches!(name, "facts" | "trusted"), "`match()` is supported only in facts: `{text}`");
+            field.form = Form::Matching(patterns.join(PATH_SEPARATOR));
+        }
+        Ok(field)
+    }
+
+    pub fn at(entity: Entity, slot: usize) -> Self {
+        let definition = &entity.fields()[slot];
+        let (root, kind) = (definition.name, definition.kind);
+        Self { label: root.into(), root, slot, kind, form: Form::Name, path: Vec::new() }
     }
 }
 
@@ -70,18 +96,12 @@ impl Field {
 fn step(path: &str) -> Option<(&str, &str)> {
     if let Some(quoted) = path.strip_prefix(".\"") {
         quoted.split_once('"')
+    } else if let Some(pattern) = path.strip_prefix(".match(\"") {
+        pattern.split_once("\")")
     } else if let Some(index) = path.strip_prefix('[') {
         index.split_once(']')
     } else {
         let bare = path.strip_prefix('.')?;
         Some(bare.split_at(bare.find(['.', '[']).unwrap_or(bare.len()))).filter(|(step, _)| !step.is_empty())
     }
-}
-
-pub fn dig(value: &Value, path: &[Str]) -> Option<Value> {
-    let inner = path.iter().try_fold(value, |value, step| match value {
-        Value::Array(items) => items.get(step.parse::<usize>().ok()?),
-        _ => value.get(step),
-    });
-    inner.cloned()
 }

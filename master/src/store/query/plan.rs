@@ -6,7 +6,8 @@ use kukla_model::{Str, Value};
 use super::MAX_DEPTH;
 use super::condition::Condition;
 use super::entity::Entity;
-use super::field::Field;
+use super::field::{Field, Form};
+use super::select::FEW_NODES;
 
 pub struct Query {
     pub entity: Entity,
@@ -17,6 +18,8 @@ pub struct Query {
     pub order_by: Vec<(Column, Direction)>,
     pub offset: usize,
     pub limit: usize,
+    /// Whether rows that `order_by` does not part must still come in a fixed order.
+    pub is_ordered: bool,
 }
 
 #[derive(Clone)]
@@ -64,11 +67,30 @@ pub fn query(form: &Value, depth: usize) -> Result<Query> {
     }
 }
 
+/// The operand of `limit` or `offset`.
+pub fn count(operands: &[Value]) -> Result<usize> {
+    match operands {
+        [Value::Int(number)] if *number >= 0 => Ok(usize::try_from(*number)?),
+        _ => bail!("`limit` and `offset` take one whole number that is not negative"),
+    }
+}
+
+pub fn sort_key(key: &Value) -> Result<(&Value, Direction)> {
+    Ok(match key.as_array().unwrap_or(std::slice::from_ref(key)) {
+        [name] => (name, Direction::Ascending),
+        [name, word] if word.as_str() == Some("asc") => (name, Direction::Ascending),
+        [name, word] if word.as_str() == Some("desc") => (name, Direction::Descending),
+        _ => bail!("`order_by` takes fields, each with \"asc\" or \"desc\" or alone"),
+    })
+}
+
 impl Query {
     pub fn read(entity: Entity, clauses: &[Value], depth: usize) -> Result<Self> {
-        let columns = entity.all_fields().map(Column::Field).collect();
+        let listed = (0..entity.fields().len()).filter(|&slot| entity.fields()[slot].is_listed);
+        let columns = listed.map(|slot| Column::Field(Field::at(entity, slot))).collect();
         let (conditions, group_by, order_by) = Default::default();
-        let mut query = Self { entity, columns, conditions, group_by, order_by, offset: 0, limit: usize::MAX };
+        let mut query =
+            Self { entity, columns, conditions, group_by, order_by, offset: 0, limit: usize::MAX, is_ordered: true };
         for clause in clauses {
             match split(clause)? {
                 ("extract", [columns, inner @ ..]) => {
@@ -82,6 +104,20 @@ impl Query {
         Ok(query)
     }
 
+    /// For a use in which the order matters only if it decides which rows there are.
+    pub fn unordered(self) -> Self {
+        Self { is_ordered: (self.offset, self.limit) != (0, usize::MAX), ..self }
+    }
+
+    /// The only values of a field that can match, if the query lists them.
+    pub fn choices(&self, root: &str) -> Option<Vec<&Value>> {
+        self.conditions.iter().filter_map(|condition| condition.choices(root)).min_by_key(Vec::len)
+    }
+
+    pub fn has_few_nodes(&self) -> bool {
+        self.choices("certname").is_some_and(|names| names.len() <= FEW_NODES)
+    }
+
     pub fn is_grouped(&self) -> bool {
         !self.group_by.is_empty() || self.columns.iter().any(|column| matches!(column, Column::Aggregate(..)))
     }
@@ -92,15 +128,14 @@ impl Query {
     }
 
     fn add(&mut self, clause: &Value, depth: usize) -> Result<()> {
-        let count = |operands: &[Value]| match operands {
-            [Value::Int(number)] if *number >= 0 => Ok(usize::try_from(*number)?),
-            _ => bail!("`limit` and `offset` take one whole number that is not negative"),
-        };
         match split(clause)? {
             ("limit", operands) => self.limit = count(operands)?,
             ("offset", operands) => self.offset = count(operands)?,
             ("group_by", fields) => {
-                self.group_by = fields.iter().map(|field| Field::read(self.entity, field)).collect::<Result<_>>()?
+                for field in fields {
+                    let Column::Field(field) = self.column(field)? else { bail!("rows cannot be grouped by a total") };
+                    self.group_by.push(field);
+                }
             }
             ("order_by", [Value::Array(keys)]) => {
                 self.order_by = keys.iter().map(|key| self.ordering(key)).collect::<Result<_>>()?
@@ -121,14 +156,18 @@ impl Query {
     }
 
     fn ordering(&self, key: &Value) -> Result<(Column, Direction)> {
-        let (name, direction) = match key.as_array().unwrap_or(std::slice::from_ref(key)) {
-            [name] => (name, Direction::Ascending),
-            [name, word] if word.as_str() == Some("asc") => (name, Direction::Ascending),
-            [name, word] if word.as_str() == Some("desc") => (name, Direction::Descending),
-            _ => bail!("`order_by` takes fields, each with \"asc\" or \"desc\" or alone"),
+        let (name, direction) = sort_key(key)?;
+        Ok((self.column(name)?, direction))
+    }
+
+    /// One of the projection, by its label, or else any field.
+    fn column(&self, name: &Value) -> Result<Column> {
+        let label = match name.as_array() {
+            Some([word, function, ..]) if word.as_str() == Some("function") => function,
+            _ => name,
         };
-        let projected = self.columns.iter().find(|column| name.as_str() == Some(&column.label())).cloned();
-        Ok((projected.map_or_else(|| Field::read(self.entity, name).map(Column::Field), Ok)?, direction))
+        let projected = self.columns.iter().find(|column| label.as_str() == Some(&column.label())).cloned();
+        projected.map_or_else(|| Column::read(self.entity, name), Ok)
     }
 
     fn check_grouping(&self) -> Result<()> {
@@ -142,6 +181,10 @@ impl Query {
 }
 
 impl Column {
+    pub fn named(entity: Entity, name: &str) -> Result<Self> {
+        Field::parse(entity, name).map(Self::Field)
+    }
+
     pub fn label(&self) -> Str {
         match self {
             Self::Field(field) => field.label.clone(),
@@ -157,8 +200,14 @@ impl Column {
     }
 
     fn read(entity: Entity, column: &Value) -> Result<Self> {
-        let Ok(("function", [Value::String(name), arguments @ ..])) = split(column) else {
-            return Field::read(entity, column).map(Self::Field);
+        let field = |operand| {
+            let field = Field::read(entity, operand)?;
+            ensure!(!matches!(field.form, Form::Matching(_)), "`match()` is supported only in conditions");
+            Ok(field)
+        };
+        let (name, arguments) = match split(column) {
+            Ok(("function", [Value::String(name), arguments @ ..])) if name != "to_string" => (name, arguments),
+            _ => return field(column).map(Self::Field),
         };
         let function = match name.as_str() {
             "count" => Aggregate::Count,
@@ -166,11 +215,11 @@ impl Column {
             "avg" => Aggregate::Avg,
             "min" => Aggregate::Min,
             "max" => Aggregate::Max,
-            _ => bail!("the function `{name}` is not supported; count, sum, avg, min and max are"),
+            _ => bail!("the function `{name}` is not supported; count, sum, avg, min, max and to_string are"),
         };
         match arguments {
             [] if function == Aggregate::Count => Ok(Self::Aggregate(function, None)),
-            [field] => Ok(Self::Aggregate(function, Some(Field::read(entity, field)?))),
+            [argument] => Ok(Self::Aggregate(function, Some(field(argument)?))),
             _ => bail!("the function `{name}` takes one field"),
         }
     }

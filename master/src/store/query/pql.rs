@@ -7,37 +7,20 @@ use pest::error::LineColLocation;
 use pest::iterators::Pair;
 
 use super::MAX_DEPTH;
+use crate::store::json;
 
 #[derive(pest_derive::Parser)]
 #[grammar = "store/query/pql.pest"]
 struct Pql;
 
 pub fn translate(text: &str) -> Result<Value> {
-    ensure!(nesting(text) <= MAX_DEPTH, "it is nested more than {MAX_DEPTH} levels deep");
+    ensure!(json::nesting(text, b"({[", b")}]") <= MAX_DEPTH, "it is nested more than {MAX_DEPTH} levels deep");
     // The text is not quoted, because a secret may have been interpolated into it.
     let mut pairs = Pql::parse(Rule::pql, text).map_err(|error| {
         let (LineColLocation::Pos((line, column)) | LineColLocation::Span((line, column), _)) = error.line_col;
         anyhow!("it is not PQL at line {line}, column {column}: {}", error.variant.message())
     })?;
     convert(pairs.next().context("it is empty")?)
-}
-
-/// The depth of brackets outside strings, to which the parser would recurse.
-fn nesting(text: &str) -> usize {
-    let (mut depth, mut deepest, mut quote) = (0_usize, 0, None);
-    let mut bytes = text.bytes();
-    while let Some(byte) = bytes.next() {
-        match (quote, byte) {
-            (Some(_), b'\\') => drop(bytes.next()),
-            (Some(open), _) if open == byte => quote = None,
-            (None, b'"' | b'\'') => quote = Some(byte),
-            (None, b'(' | b'{') => depth += 1,
-            (None, b')' | b'}') => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        deepest = deepest.max(depth);
-    }
-    deepest
 }
 
 fn convert(pair: Pair<'_, Rule>) -> Result<Value> {
@@ -66,6 +49,7 @@ fn convert(pair: Pair<'_, Rule>) -> Result<Value> {
         (Rule::order_by, _) => form("order_by", [parts.into()]),
         (Rule::limit, _) => form("limit", parts),
         (Rule::offset, _) => form("offset", parts),
+        (Rule::ordering | Rule::fields, [only]) if !text.starts_with('[') => only.clone(),
         (Rule::projection | Rule::fields | Rule::list | Rule::ordering, _) => parts.into(),
         (Rule::string, _) => unquoted(text).into(),
         (Rule::number, _) if text.contains('.') => text.parse::<f64>()?.into(),
@@ -86,15 +70,22 @@ fn query(pair: Pair<'_, Rule>) -> Result<Value> {
             _ => paging.push(convert(child)?),
         }
     }
-    Ok(form("from", [entity, form("extract", [columns].into_iter().chain(body))].into_iter().chain(paging)))
+    let is_grouped = body.iter().any(|clause| clause.as_array().is_some_and(|it| it[0].as_str() == Some("group_by")));
+    if is_grouped || columns.as_array() != Some(&[]) {
+        body = vec![form("extract", [columns].into_iter().chain(body))];
+    }
+    Ok(form("from", [entity].into_iter().chain(body).chain(paging)))
 }
 
 fn form(operator: &str, operands: impl IntoIterator<Item = Value>) -> Value {
     Value::array([operator.into()].into_iter().chain(operands))
 }
 
-/// Only the quote itself can be escaped. Other backslashes stay, for the sake of regular expressions.
+/// Double quotes are JSON's. Otherwise only the quote itself is escaped, and other backslashes stay for patterns.
 fn unquoted(literal: &str) -> String {
+    if let Ok(text) = serde_json::from_str(literal) {
+        return text;
+    }
     let (quote, rest) = literal.split_at(1);
     rest.strip_suffix(quote).unwrap_or(rest).replace(&format!("\\{quote}"), quote)
 }
