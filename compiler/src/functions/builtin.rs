@@ -1,8 +1,10 @@
 //! A built-in function, and the macro that makes one of a Rust function.
 
+use kukla_model::settings::Dialect;
 use kukla_model::{Hash, Str, Value};
 
 use super::parameters::Call;
+use super::value::legacy_argument;
 use crate::Result;
 use crate::eval::{Block, Evaluator};
 use crate::values::Signature;
@@ -28,7 +30,8 @@ pub(super) struct Overload {
 
 impl Builtin {
     pub fn invoke(&self, evaluator: &mut Evaluator, mut arguments: Vec<Value>, block: Option<Block>) -> Result<Value> {
-        self.run(evaluator, &mut arguments, block).unwrap_or_else(|| {
+        let outcome = self.run(evaluator, &mut arguments, block);
+        outcome.or_else(|| self.run_as_legacy(evaluator, &arguments, block)).unwrap_or_else(|| {
             let arity = block.map(|block| block.arity());
             Err(Signature::refusal(self.name, &self.signatures(), &arguments, arity.as_ref()))
         })
@@ -42,6 +45,22 @@ impl Builtin {
         block: Option<Block>,
     ) -> Option<Result<Value>> {
         self.overloads.iter().find_map(|overload| (overload.run)(Call::new(evaluator, arguments, block)))
+    }
+
+    /// These have Puppet's oldest API, so they get as text what is undef, a pattern, a version or a time.
+    #[cold]
+    fn run_as_legacy(
+        &self,
+        evaluator: &mut Evaluator,
+        arguments: &[Value],
+        block: Option<Block>,
+    ) -> Option<Result<Value>> {
+        if !matches!(self.name, "file" | "fqdn_rand" | "inline_template" | "sprintf" | "template")
+            || evaluator.environment().dialect() == Dialect::Three
+        {
+            return None;
+        }
+        self.run(evaluator, &mut arguments.iter().map(legacy_argument).collect::<Vec<_>>(), block)
     }
 
     pub fn signatures(&self) -> Vec<Signature> {

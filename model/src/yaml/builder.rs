@@ -8,6 +8,7 @@ use std::sync::Arc;
 use base64::Engine;
 use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, Span, StrInput, StructureStyle, Tag};
 
+use super::leniency::Space;
 use super::scalar::{self, Scalar};
 use super::{Document, Foreign, MAX_ALIAS_BYTES, MAX_DEPTH, Objects, YamlError};
 use crate::{Hash, Str, Value};
@@ -24,7 +25,8 @@ pub(super) struct Builder<'a> {
     skipped: usize,
     /// Where the last event began.
     mark: Marker,
-    pub met_tight_comment: bool,
+    /// What the parser refused, if Ruby takes it for white space.
+    pub refused_space: Option<Space>,
     /// Where the name of each anchor and alias so far ends.
     pub name_ends: Vec<usize>,
     /// Whether the node that is being read is inside brackets or braces.
@@ -70,7 +72,7 @@ impl<'a> Builder<'a> {
             keys: Vec::new(),
             skipped: text.len() - body.len(),
             mark: Marker::new(0, 1, 0),
-            met_tight_comment: false,
+            refused_space: None,
             name_ends: Vec::new(),
             is_in_flow: false,
         }
@@ -109,7 +111,11 @@ impl<'a> Builder<'a> {
             }
             Some(Err(error)) => {
                 self.mark = *error.marker();
-                self.met_tight_comment = matches!(error.kind(), ErrorKind::CommentNotSeparated);
+                self.refused_space = match error.kind() {
+                    ErrorKind::CommentNotSeparated => Some(Space::Comment),
+                    ErrorKind::TabInBlockIndentation if self.is_in_flow => Some(Space::Tabs),
+                    _ => None,
+                };
                 Err(self.error(error.info()))
             }
             None => Err(self.error("the document ends too soon")),

@@ -1,6 +1,7 @@
 //! Text that Ruby reads and the parser refuses. It is mended, and read again.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::builder::Builder;
 use super::{Document, Objects, YamlError};
@@ -10,7 +11,7 @@ type Outcome = Result<Document, YamlError>;
 /// Ruby ends the name of an alias or an anchor at a colon, and the parser needs a space there. Only the parser can
 /// tell such a name from the inside of a string, so all that look like one are tried first.
 pub(super) fn read(text: &str, objects: Objects) -> Outcome {
-    let (outcome, _) = read_with_tight_comments(text, objects);
+    let (outcome, _) = read_with_blanks(text, objects);
     let mut colons = if outcome.is_ok() { Vec::new() } else { colons_after_names(text) };
     if colons.is_empty() {
         return outcome;
@@ -40,7 +41,7 @@ fn read_with_spaces(text: &str, places: &[usize], objects: Objects) -> (Outcome,
     }
     spaced.push_str(&text[spaced.len() - spaces.len()..]);
     let original = |offset: usize| offset - spaces.partition_point(|&space| space < offset);
-    let (mut outcome, name_ends) = read_with_tight_comments(&spaced, objects);
+    let (mut outcome, name_ends) = read_with_blanks(&spaced, objects);
     match &mut outcome {
         Ok(document) => {
             for (_, range) in &mut document.keys {
@@ -52,23 +53,37 @@ fn read_with_spaces(text: &str, places: &[usize], objects: Objects) -> (Outcome,
     (outcome, name_ends.into_iter().map(original).collect())
 }
 
-/// Ruby takes a `#` straight after a quote or a bracket as a comment. Each is blanked out, within a bound on the work.
-fn read_with_tight_comments(text: &str, objects: Objects) -> (Outcome, Vec<usize>) {
+#[derive(Clone, Copy)]
+pub(super) enum Space {
+    /// Straight after a quote or a bracket.
+    Comment,
+    /// At the start of a line between brackets or braces.
+    Tabs,
+}
+
+impl Space {
+    fn find(self, text: &str, error: usize) -> Option<Range<usize>> {
+        let (before, after) = text.split_at_checked(error)?;
+        let range = match self {
+            Self::Comment => error..error + after.lines().next().filter(|rest| rest.starts_with('#'))?.len(),
+            Self::Tabs => before.trim_end_matches([' ', '\t']).len()..error,
+        };
+        text[range.clone()].contains(|c| c != ' ').then_some(range)
+    }
+}
+
+/// Blanks out each [`Space`], within a bound on the work.
+fn read_with_blanks(text: &str, objects: Objects) -> (Outcome, Vec<usize>) {
     const MAX_BYTES_READ: usize = 64 << 20;
     let mut text = Cow::from(text);
     let mut bytes_read = 0;
     loop {
         let mut builder = Builder::new(&text, objects);
         let outcome = builder.document();
-        let comment = outcome.as_ref().err().filter(|_| builder.met_tight_comment).and_then(|error| {
-            let line = text.get(error.offset..)?.lines().next().filter(|rest| rest.starts_with('#'))?;
-            Some(error.offset..error.offset + line.len())
-        });
-        let Some(comment) = comment.filter(|_| bytes_read < MAX_BYTES_READ) else {
-            return (outcome, builder.name_ends);
-        };
+        let refused = outcome.as_ref().err().and_then(|error| builder.refused_space?.find(&text, error.offset));
+        let Some(space) = refused.filter(|_| bytes_read < MAX_BYTES_READ) else { return (outcome, builder.name_ends) };
         drop(builder);
-        bytes_read += comment.start;
-        text.to_mut().replace_range(comment.clone(), &" ".repeat(comment.len()));
+        bytes_read += space.start;
+        text.to_mut().replace_range(space.clone(), &" ".repeat(space.len()));
     }
 }

@@ -44,7 +44,7 @@ pub(super) static TOPICS: [&[Builtin]; 12] = [
 ];
 
 /// What Puppet's oldest functions see of an argument. Undef is an empty string, unless it is inside a collection.
-fn legacy_argument(value: &Value) -> Value {
+pub(super) fn legacy_argument(value: &Value) -> Value {
     if value.is_undef() { "".into() } else { simplified(value) }
 }
 
