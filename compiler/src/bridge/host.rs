@@ -92,6 +92,13 @@ impl<'a, C: Compile> CompileHost<'a, C> {
                 self.compile.log(level, values::text(&values::with_binaries(text)).into());
                 Ok(Value::Undef)
             }
+            Question::Environment(
+                question @ (EnvironmentQuestion::Read { .. } | EnvironmentQuestion::Watch { .. }),
+            ) => {
+                let answer = outside::answer(self.compile.environment(), question)?;
+                self.compile.ruby().memory.check_files()?;
+                Ok(answer)
+            }
             Question::Environment(question) => outside::answer(self.compile.environment(), question),
         }
     }

@@ -12,13 +12,12 @@ use kukla_ruby::question::Question;
 use kukla_ruby::worker::Plugin;
 use kukla_ruby::{Host, HostError, Kept, Store};
 
-use super::interpreted::{Attempts, Stopped};
+use super::interpreted::{Attempts, Stopped, restart};
 use super::misses::Known;
 use super::results::Results;
 use super::{Code, Compile, CompileHost, scripts};
-use crate::error::Jump;
 use crate::hiera::LookupContext;
-use crate::{Error, Result, memo_table};
+use crate::{Result, memo_table};
 
 memo_table!(FileData: Str => Value);
 
@@ -131,18 +130,27 @@ impl<T> InProcess<T> {
 
 impl Memory {
     fn move_to_worker(&mut self, function: usize) -> Result<()> {
+        self.check_files()?;
         if self.in_worker.contains(&function) {
             return Ok(());
         }
         self.in_worker.push(function);
         if self.stores.keys().any(|(owner, _)| *owner == function) {
-            return Err(Error::jump(Jump::Restart, "this code needs Ruby"));
+            return Err(restart());
         }
         Ok(())
     }
 
+    /// Starts the compile again if a file with state has been used both here and in a worker.
+    pub fn check_files(&self) -> Result<()> {
+        if self.files.iter().any(|(script, ..)| script.is_in_worker()) { Err(restart()) } else { Ok(()) }
+    }
+
     fn note_file(&mut self, script: &Arc<Script>, function: Option<&str>) {
-        if script.defines_names() && !self.files.iter().any(|(known, ..)| Arc::ptr_eq(known, script)) {
+        if script.defines_names()
+            && !script.is_in_worker()
+            && !self.files.iter().any(|(known, ..)| Arc::ptr_eq(known, script))
+        {
             self.files.push((Arc::clone(script), function.map(Str::from), false));
         }
     }

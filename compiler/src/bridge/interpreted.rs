@@ -36,6 +36,11 @@ pub enum Stopped {
     Failed(Error, Location),
 }
 
+/// Makes the compile start again. What asks for that must have made sure that it will not ask again.
+pub fn restart() -> Error {
+    Error::jump(Jump::Restart, "this code needs Ruby")
+}
+
 impl Attempts {
     pub fn new(source: Arc<Source>) -> Self {
         Self { source, late_refusal: OnceLock::new(), has_succeeded: false.into(), refusals: 0.into() }
@@ -68,7 +73,7 @@ impl Attempts {
         let error = match failure.fault {
             Fault::NeedsRuby(_) if failure.had_effects => {
                 self.give_up_for(self.refusal(&failure));
-                Error::jump(Jump::Restart, "this code needs Ruby")
+                restart()
             }
             Fault::NeedsRuby(_) => {
                 let is_vain =

@@ -42,6 +42,13 @@ pub fn request(environment: &Environment, request: Request) -> Result<Value, Wor
 
 pub fn answer(environment: &Environment, question: EnvironmentQuestion) -> Result<Value> {
     use EnvironmentQuestion::*;
+    // It is with these that a worker loads a file.
+    if let Read { path } | Watch { path } = &question
+        && path.ends_with(".rb")
+        && let Ok((_, script)) = super::scripts::read(environment, Path::new(&**path))
+    {
+        script.note_worker();
+    }
     Ok(match question {
         Settings => settings(environment)?,
         Setting { name } => Value::array(settings(environment)?.get(&name).cloned()),
@@ -78,13 +85,7 @@ pub fn answer(environment: &Environment, question: EnvironmentQuestion) -> Resul
             Some(source) => source.text.as_str().into(),
             None => bail!("there is no file {path}"),
         },
-        Watch { path } => {
-            if path.ends_with(".rb") {
-                // To learn what it redefines.
-                _ = super::scripts::read(environment, Path::new(&*path));
-            }
-            environment.read_bytes(path.as_str())?.is_some().into()
-        }
+        Watch { path } => environment.read_bytes(path.as_str())?.is_some().into(),
         FindFile { name } => found(environment.find_file(&name)),
         FindTemplate { name } => found(environment.find_template(&name)),
         BuiltinType { name } => schema::builtin(&name, environment.dialect()).map(attributes).into(),

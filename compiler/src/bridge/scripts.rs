@@ -29,8 +29,8 @@ pub fn patches(environment: &Environment) -> Option<Arc<Vec<Patch>>> {
 /// A file that is about to be loaded, here or in a worker.
 pub fn read(environment: &Environment, path: &Path) -> Result<(Arc<Source>, Arc<Script>)> {
     let Some(source) = environment.read(path)? else { bail!("{} has gone", path.display()) };
-    let script = environment.memo::<Parsed>(path, || {
-        let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let script = environment.memo::<Parsed>(absolute.as_path(), || {
         let script = Script::parse(&absolute.to_string_lossy(), &source.text, environment.dialect());
         for patch in script.patches() {
             let patches = environment.part::<Patches>().0.get_or_init(Mutex::default);

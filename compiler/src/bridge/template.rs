@@ -8,7 +8,7 @@ use kukla_model::settings::Dialect;
 use kukla_model::{Str, Value};
 use kukla_ruby::interpreter::{self, Failure, Template};
 
-use super::interpreted::{Attempts, Refusal, Stopped};
+use super::interpreted::{Attempts, Refusal, Stopped, restart};
 use super::{Code, Compile, CompileHost, State, explain};
 use crate::error::Jump;
 use crate::loader::Environment;
@@ -133,7 +133,7 @@ impl Erb {
             if !ran_in_ruby {
                 definer.attempts.give_up(reason);
                 definer.keep(&environment)?;
-                return Err(Error::jump(Jump::Restart, "this code needs Ruby"));
+                return Err(restart());
             }
         }
         if !self.methods.is_empty() && !definers.iter().any(|(known, _)| Arc::ptr_eq(known, self)) {

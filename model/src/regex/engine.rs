@@ -35,6 +35,7 @@ pub(super) struct Engines {
 impl Search<'_> {
     pub fn is_match(&self) -> Result<bool, RegexError> {
         match self.dialect {
+            _ if self.lacks_required() => Ok(false),
             Dialect::Ascii => Ok(self.ascii_engine()?.is_match(self.text)),
             Dialect::Full => self.full_engine()?.is_match(self.text).map_err(|error| self.failure(error)),
         }
@@ -42,7 +43,7 @@ impl Search<'_> {
 
     /// The first match that starts at or after the byte offset `from`.
     pub fn captures_at(&self, from: usize) -> Result<Option<Groups>, RegexError> {
-        if !self.text.is_char_boundary(from) {
+        if !self.text.is_char_boundary(from) || from == 0 && self.lacks_required() {
             return Ok(None);
         }
         if self.dialect == Dialect::Full || self.pattern.shape.repeats_nothing {
@@ -53,6 +54,10 @@ impl Search<'_> {
         let mut found = engine.create_captures();
         engine.search_captures(&Input::new(self.text).range(from..), &mut found);
         Ok(found.is_match().then(|| self.groups(|number| Some(found.get_group(number)?.range()))))
+    }
+
+    fn lacks_required(&self) -> bool {
+        self.pattern.required.as_ref().is_some_and(|required| !self.text.contains(required.as_str()))
     }
 
     /// The engines drop a last group that can never match, and Ruby does not.

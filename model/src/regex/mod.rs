@@ -6,6 +6,7 @@ mod cache;
 mod class;
 mod engine;
 mod escape;
+mod literal;
 mod translate;
 
 use std::ops::Range;
@@ -21,6 +22,8 @@ pub struct Regex(Arc<Pattern>);
 struct Pattern {
     source: Box<str>,
     shape: Shape,
+    /// A text without this has no match.
+    required: Option<String>,
     engines: Engines,
 }
 
@@ -37,7 +40,12 @@ pub struct RegexError {
 impl Regex {
     pub fn new(source: &str) -> Result<Self, RegexError> {
         let (_, shape) = translate(source, Dialect::Ascii).map_err(|reason| failure(source, reason))?;
-        Ok(Self(Arc::new(Pattern { source: source.into(), shape, engines: Engines::default() })))
+        Ok(Self(Arc::new(Pattern {
+            source: source.into(),
+            shape,
+            required: literal::required(source),
+            engines: Engines::default(),
+        })))
     }
 
     /// Like `new`, for a pattern made from a string at run time: recent patterns keep their engines.

@@ -73,10 +73,13 @@ into_val! {
     &str => |value, vm| vm.make(Str::from(value)),
     String => |value, vm| vm.make(Str::from(value)),
     Pattern => |value, vm| Val::Regex(vm.arenas.patterns.alloc(value)),
-    Object<'a> => |value, vm| Val::Object(vm.arenas.objects.alloc(value)),
+    Object<'a> => |value, vm| {
+        vm.spend(8);
+        Val::Object(vm.arenas.objects.alloc(value))
+    },
     &[Val<'a>] => |items, vm| vm.make(items.to_vec()),
     Str => |text, vm| {
-        vm.spend(text.len() / 16);
+        vm.spend(2 + text.len() / 16);
         Val::Str(vm.arenas.texts.alloc(Text { content: text.into(), ..Text::default() }))
     },
     Entries<'a> => |entries, vm| {
@@ -127,6 +130,7 @@ impl<'a> Vm<'a> {
             Value::Int(value) => Val::Int(*value),
             Value::Float(value) => Val::Float(*value),
             Value::String(text) => {
+                self.spend(2);
                 Val::Str(self.arenas.texts.alloc(Text { marks: marks(), content: text.clone().into() }))
             }
             Value::Array(items) => self.identified(Arc::as_ptr(items).cast(), value, || {
@@ -190,6 +194,13 @@ impl<'a> Vm<'a> {
     }
 
     pub fn entry(&self, table: &'a Table<'a>, key: Val<'a>) -> Outcome<'a, Option<Val<'a>>> {
+        // This spares making the key, in the small hashes of options and records.
+        if let (Val::Sym(name), Some(entries)) = (key, table.entries.get()) {
+            let is_named = |key: &Value| matches!(key.as_rich(), Some(Symbol(own)) if own == name);
+            if let Some((_, value)) = entries.borrow().iter().take(8).find(|(key, _)| is_named(key)) {
+                return Ok(Some(*value));
+            }
+        }
         if let Val::Output = key
             && let Some(searched) = self.world.searched.borrow_mut().as_mut()
             && let Value::Hash(hash) = self.export(Val::Hash(table))?

@@ -75,6 +75,7 @@ impl<'a> Vm<'a> {
 
     /// A call out may have run the same function.
     pub fn check_kept(&self) -> Outcome<'a, ()> {
+        self.world.scratch.borrow_mut().clear();
         let mut is_lost = false;
         self.world.kept.borrow_mut().retain(|entry| {
             let is_current = is_same(&entry.known, &self.with_host(|host| host.kept(entry.store, &entry.key)));

@@ -1,6 +1,7 @@
 //! A file of Ruby, lowered once and then run by each call that needs it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use kukla_model::settings::Dialect;
 use kukla_model::{Str, Value};
@@ -24,6 +25,16 @@ impl Script {
     /// The functions that it gives to `newfunction` by name.
     pub fn legacy_functions(&self) -> &[Str] {
         &self.0.file.legacy_functions
+    }
+
+    /// Must be called when a worker loads it.
+    pub fn note_worker(&self) {
+        self.0.file.is_in_worker.store(self.0.file.keeps_state, Relaxed);
+    }
+
+    /// Whether only workers may load it now, since one has the state that it keeps.
+    pub fn is_in_worker(&self) -> bool {
+        self.0.file.is_in_worker.load(Relaxed)
     }
 
     pub fn patches(&self) -> &[Patch] {

@@ -1,5 +1,7 @@
 //! A template or a file as the interpreter runs it, with its variables and methods resolved.
 
+use std::sync::atomic::AtomicBool;
+
 use kukla_model::regex::Regex;
 use kukla_model::settings::Dialect;
 use kukla_model::{Set, Str};
@@ -31,8 +33,10 @@ pub struct File {
     pub defines_methods: bool,
     pub legacy_functions: Vec<Str>,
     pub patches: Vec<Patch>,
-    /// Its modules seem to change after it is loaded. Then all that uses it must see one copy, which is a worker's.
+    /// Its modules seem to change after it is loaded.
     pub keeps_state: bool,
+    /// It keeps state and a worker has loaded it. From then on, all that uses it must see the worker's copy.
+    pub is_in_worker: AtomicBool,
 }
 
 /// What the code is for, and so what `self` is.
@@ -53,6 +57,8 @@ pub struct Code {
     pub locals: Vec<Str>,
     pub parameters: Parameters,
     pub body: Node,
+    /// Without any, nothing holds its frame once it has run.
+    pub has_closures: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -113,7 +119,7 @@ pub enum Node {
     Class(Class),
     Interpolation(Vec<Node>),
     Regex(Pattern),
-    InterpolatedRegex(Box<Node>, Str),
+    InterpolatedRegex(Box<InterpolatedRegex>),
     Array(Vec<Node>),
     /// Only among the items of an array or the arguments of a call.
     Splat(Box<Node>),
@@ -172,6 +178,13 @@ pub enum Node {
     Call(Box<Call>),
     /// With the reason and the place.
     NeedsRuby(String, u32),
+}
+
+pub struct InterpolatedRegex {
+    pub source: Node,
+    pub flags: Str,
+    /// The one variable on which the source depends, if that is a string.
+    pub input: Option<Node>,
 }
 
 pub struct Constant {

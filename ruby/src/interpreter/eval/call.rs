@@ -44,6 +44,13 @@ impl<'a> Vm<'a> {
         }
         // Most calls have few arguments, which need no allocation.
         match call.arguments.as_slice() {
+            [] => self.call_with(call, receiver, &[], frame),
+            [Node::String(literal) | Node::FrozenString(literal)]
+                if let (Val::Str(text), Callee::Method(_, name), None) = (receiver, &call.callee, &self.patches)
+                    && name.text == "==" =>
+            {
+                Ok(Val::Bool(*text.content.borrow() == *literal))
+            }
             [only] if !matches!(only, Node::Splat(_)) => {
                 self.call_with(call, receiver, &[self.eval(only, frame)?], frame)
             }
@@ -244,8 +251,20 @@ impl<'a> Vm<'a> {
     fn call_value(&self, block: Val<'a>, arguments: Arguments<'a, '_>, frame: &'a Frame<'a>) -> Outcome<'a> {
         match (block, arguments.values) {
             (Val::Sym(name), [receiver, rest @ ..]) => self.send(*receiver, name, rest, frame),
-            (Val::Object(closure @ Object::Closure(_, parent)), _) => {
-                self.run_closure(closure, parent.inner(), arguments)
+            (Val::Object(closure @ Object::Closure(code, parent)), _) => {
+                let is_left_by_return = code.kind == CodeKind::Lambda;
+                let new = || self.frame(code, Frame { block: arguments.block, is_left_by_return, ..parent.inner() });
+                if code.has_closures || arguments.block.is_some() {
+                    return self.run_closure(closure, code, new(), arguments);
+                }
+                let spare = parent.spare.take().filter(|(known, _)| std::ptr::eq(*known, *code));
+                let frame = spare.map_or_else(new, |(_, frame)| frame);
+                for slot in frame.slots {
+                    slot.set(Val::Nil);
+                }
+                let result = self.run_closure(closure, code, frame, arguments);
+                parent.spare.set(Some((code, frame)));
+                result
             }
             (Val::Object(Object::Api(Api::Lambda(_))), values) => {
                 let arguments = values.iter().map(|&value| self.export(value)).collect::<Result<_, _>>()?;
@@ -263,35 +282,43 @@ impl<'a> Vm<'a> {
         definee: Option<&'a Module<'a>>,
         values: &[Val<'a>],
     ) -> Outcome<'a> {
-        let Val::Object(closure @ Object::Closure(_, parent @ Frame { nesting: Some(outer), .. })) = block else {
+        let Val::Object(closure @ Object::Closure(code, parent @ Frame { nesting: Some(outer), .. })) = block else {
             return Err(unsure("a block that runs on another object"));
         };
         let nesting = Some(self.nesting(Nesting { definee, visibility: Default::default(), ..(*outer).clone() }));
-        self.run_closure(closure, Frame { this, nesting, ..parent.inner() }, Arguments::plain(values))
+        let start = Frame { this, nesting, is_left_by_return: code.kind == CodeKind::Lambda, ..parent.inner() };
+        self.run_closure(closure, code, self.frame(code, start), Arguments::plain(values))
     }
 
-    fn run_closure(&self, closure: &'a Object<'a>, start: Frame<'a>, arguments: Arguments<'a, '_>) -> Outcome<'a> {
-        let Object::Closure(code, _) = closure else { return Err(unsure("a block that is no closure")) };
-        let is_lambda = code.kind == CodeKind::Lambda;
-        self.run_code(code, Frame { is_left_by_return: is_lambda, ..start }, arguments).or_else(|stop| {
-            match stop.cause {
-                Cause::Break(value) => Err(Cause::BreakOutOf(closure, value).into()),
-                _ => Err(stop),
-            }
+    fn run_closure(
+        &self,
+        closure: &'a Object<'a>,
+        code: &'a Code,
+        frame: &'a Frame<'a>,
+        arguments: Arguments<'a, '_>,
+    ) -> Outcome<'a> {
+        self.run_in(frame, code, arguments).or_else(|stop| match stop.cause {
+            Cause::Break(value) => Err(Cause::BreakOutOf(closure, value).into()),
+            _ => Err(stop),
         })
     }
 
     fn run_code(&self, code: &'a Code, start: Frame<'a>, arguments: Arguments<'a, '_>) -> Outcome<'a> {
+        self.run_in(self.frame(code, Frame { block: arguments.block, ..start }), code, arguments)
+    }
+
+    fn run_in(&self, frame: &'a Frame<'a>, code: &'a Code, arguments: Arguments<'a, '_>) -> Outcome<'a> {
         let (values, keywords) = match arguments.values {
             [values @ .., Val::Hash(last)] if arguments.has_keywords && code.parameters.takes_keywords() => {
                 (values, Some(*last))
             }
             values => (values, None),
         };
-        let frame = self.frame(code, Frame { block: arguments.block, ..start });
         self.nested(|| {
             self.bind_arguments(code, values, frame)?;
-            self.bind_keywords(&code.parameters, keywords, frame)?;
+            if code.parameters.takes_keywords() {
+                self.bind_keywords(&code.parameters, keywords, frame)?;
+            }
             self.run_body(code, frame)
         })
     }

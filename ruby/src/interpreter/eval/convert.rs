@@ -300,7 +300,7 @@ impl<'a> Vm<'a> {
         from: usize,
         frame: &'a Frame<'a>,
     ) -> Outcome<'a, Option<&'a Match>> {
-        self.spend(8 + text.len() / 16);
+        self.take_steps(4 + text.len() / 16);
         let groups = regex.captures_at(&text, from)?;
         let found = self.make(groups.map(|groups| Object::Match(Match { text, regex: regex.clone(), groups })));
         frame.home().last_match.set(found);

@@ -6,6 +6,7 @@ mod constants;
 mod control;
 mod convert;
 mod objects;
+mod patterns;
 mod rescue;
 mod stop;
 mod world;
@@ -15,21 +16,23 @@ use std::sync::Arc;
 
 pub use call::{Arguments, Block};
 use kukla_model::Str;
-use kukla_model::regex::Regex;
 use kukla_model::settings::Dialect;
 pub use stop::{Cause, Outcome, Stop, exact, raise, unsure};
 
 use super::Patch;
 use super::heap::{Arenas, Identities};
 use super::module::{Module, Nesting};
-use super::tree::{Code, Node, Pattern, Program, Slot};
+use super::tree::{Code, Node, Program, Role, Slot};
 use super::value::{Entries, Object, Range, Val};
 use super::variables::Variables;
 use crate::Host;
 use world::World;
 
-/// How much work one rendering may do. A unit is a step, or about 16 bytes of memory.
+/// How much work one call may do. A unit is about 16 bytes of memory, or the time to fill them.
 const WORK_LIMIT: usize = 10_000_000;
+
+/// How many steps that need no memory a template may take. A function may take ten times as many.
+const STEP_LIMIT: usize = 10_000_000;
 
 /// How deep expressions, calls and data may nest while a template runs.
 const DEPTH_LIMIT: usize = 400;
@@ -44,7 +47,9 @@ pub struct Vm<'a> {
     pub patches: Option<Arc<Vec<Patch>>>,
     definitions: Vec<Cell<Option<&'a Code>>>,
     output: RefCell<String>,
+    patterns: patterns::Made<'a>,
     work: Cell<usize>,
+    steps_left: Cell<usize>,
     depth: Cell<usize>,
 }
 
@@ -65,6 +70,8 @@ pub struct Frame<'a> {
     is_left_by_return: bool,
     /// Its variables outlast the call.
     is_sealed: Cell<bool>,
+    /// The frame of the last block of its own that ran, which can be used again.
+    spare: Cell<Option<(&'a Code, &'a Frame<'a>)>>,
 }
 
 impl<'a> Frame<'a> {
@@ -94,6 +101,10 @@ impl<'a> Frame<'a> {
     }
 }
 
+fn step_limit(program: &Program) -> usize {
+    if program.role == Role::Template { STEP_LIMIT } else { 10 * STEP_LIMIT }
+}
+
 impl<'a> Vm<'a> {
     pub fn new(program: &'a Program, arenas: &'a Arenas<'a>, host: &'a mut dyn Host) -> Self {
         Self {
@@ -105,7 +116,9 @@ impl<'a> Vm<'a> {
             world: World::default(),
             definitions: vec![Cell::new(None); program.definitions.len()],
             output: RefCell::default(),
+            patterns: RefCell::default(),
             work: Cell::new(0),
+            steps_left: Cell::new(step_limit(program)),
             depth: Cell::new(0),
         }
     }
@@ -127,7 +140,7 @@ impl<'a> Vm<'a> {
     }
 
     fn frame(&self, code: &Code, start: Frame<'a>) -> &'a Frame<'a> {
-        self.spend(4 + code.locals.len());
+        self.spend(8 + code.locals.len());
         let slots = self.arenas.slots.alloc_extend(code.locals.iter().map(|_| Cell::default()));
         self.arenas.frames.alloc(Frame { slots, ..start })
     }
@@ -144,6 +157,7 @@ impl<'a> Vm<'a> {
     /// Lets a program go on after a part of it has reached the limit.
     pub fn forget_work(&self) {
         self.work.set(0);
+        self.steps_left.set(step_limit(self.program));
     }
 
     /// Counts work that has been done. The next step checks the limit.
@@ -151,10 +165,14 @@ impl<'a> Vm<'a> {
         self.work.update(|work| work.saturating_add(units));
     }
 
+    pub fn take_steps(&self, steps: usize) {
+        self.steps_left.update(|left| left.saturating_sub(steps));
+    }
+
     /// Counts work that is about to be done.
     pub fn reserve(&self, units: usize) -> Outcome<'a, ()> {
         self.spend(units);
-        if self.work.get() > WORK_LIMIT {
+        if self.work.get() > WORK_LIMIT || self.steps_left.get() == 0 {
             Err(unsure("more time or memory than the interpreter allows"))
         } else {
             Ok(())
@@ -164,7 +182,8 @@ impl<'a> Vm<'a> {
     /// Every recursion goes through here.
     #[inline]
     pub fn nested<T>(&self, inside: impl FnOnce() -> Outcome<'a, T>) -> Outcome<'a, T> {
-        self.reserve(1)?;
+        self.take_steps(1);
+        self.reserve(0)?;
         let depth = self.depth.get();
         if depth == DEPTH_LIMIT {
             return Err(unsure("deeper nesting than the interpreter allows"));
@@ -217,7 +236,7 @@ impl<'a> Vm<'a> {
             Node::Array(items) => self.eval_list(items, frame).map(|items| self.make(items)),
             Node::Hash(entries) => self.hash(entries, frame),
             Node::Range { ends, is_exclusive } => self.range(ends, *is_exclusive, frame),
-            Node::InterpolatedRegex(source, flags) => self.eval_text(source, frame).and_then(|s| self.regex(&s, flags)),
+            Node::InterpolatedRegex(literal) => self.interpolated_regex(literal, frame),
             _ => self.control(node, frame),
         }
     }
@@ -280,11 +299,5 @@ impl<'a> Vm<'a> {
             self.order(first, last)?;
         }
         Ok(self.make(Object::Range(Range { first, last, is_exclusive })))
-    }
-
-    pub fn regex(&self, source: &str, flags: &str) -> Outcome<'a> {
-        self.spend(source.len());
-        let pattern = Pattern::new(source, flags, Regex::cached).ok_or_else(|| unsure("an invalid or rare pattern"))?;
-        Ok(self.make(pattern))
     }
 }

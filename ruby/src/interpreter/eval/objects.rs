@@ -127,7 +127,14 @@ impl<'a> Vm<'a> {
                 self.recall(Store::Function, name.into())
             }
             (_, Some(instance)) => Ok(instance.fields.get(name)),
-            (Val::Module(module), _) if module.kind != ModuleKind::Builtin => Ok(module.fields.get(name)),
+            (Val::Module(module), _) if module.kind != ModuleKind::Builtin => match module.fields.get(name) {
+                None if self.may_be_scratch() => {
+                    let scratch = self.world.scratch.borrow();
+                    let found = scratch.iter().find(|(owner, known, _)| std::ptr::eq(*owner, module) && *known == name);
+                    found.map(|&(.., value)| Some(value)).ok_or_else(|| unsure(format!("the state in `{name}`")))
+                }
+                found => Ok(found),
+            },
             _ => Err(unsure(format!("the variable `{name}` of {}", this.class_name()))),
         }
     }
@@ -141,6 +148,14 @@ impl<'a> Vm<'a> {
                 self.will_change(this)?;
                 instance.fields.set(name, value);
             }
+            (Val::Module(module), _)
+                if module.kind != ModuleKind::Builtin && module.fields.get(name).is_none() && self.may_be_scratch() =>
+            {
+                self.note_impure();
+                let mut scratch = self.world.scratch.borrow_mut();
+                scratch.retain(|(owner, known, _)| !std::ptr::eq(*owner, module) || *known != name);
+                scratch.push((module, name, value));
+            }
             (Val::Module(module), _) if module.kind != ModuleKind::Builtin => {
                 self.will_last(value)?;
                 module.fields.set(name, value);
@@ -148,6 +163,10 @@ impl<'a> Vm<'a> {
             _ => return Err(unsure(format!("the variable `{name}` of {}", this.class_name()))),
         }
         Ok(value)
+    }
+
+    fn may_be_scratch(&self) -> bool {
+        self.world.has_module_state.get() && !self.world.is_loading() && !self.is_program()
     }
 
     /// The module that has a class variable, or else that would get it.

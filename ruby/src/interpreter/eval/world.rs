@@ -5,6 +5,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use kukla_model::{Hash, Map, Value};
 
@@ -33,6 +34,10 @@ pub struct World<'a> {
     pub rescued: Cell<Option<Val<'a>>>,
     /// The call was given a lookup context, so the files that it reads are Hiera's data.
     pub is_backend: Cell<bool>,
+    pub has_module_state: Cell<bool>,
+    /// The variables of modules that have been set since the last call out. They are lost at the next, which
+    /// does not matter to code that always sets one before it reads it.
+    pub scratch: RefCell<Vec<(&'a Module<'a>, &'a str, Val<'a>)>>,
     pub has_rescued: Cell<bool>,
     pub passes_references: Cell<bool>,
     pub legacy: RefCell<Vec<Legacy<'a>>>,
@@ -114,9 +119,11 @@ impl<'a> Vm<'a> {
     /// Gives the value of the file's last statement.
     pub fn load(&self, program: &'a Program) -> Outcome<'a> {
         let World { loaded, loading, lasting, .. } = &self.world;
-        if program.file.keeps_state && !self.is_program() {
-            return Err(unsure(format!("a module that keeps state, in {}", program.file.path)));
+        if program.file.is_in_worker.load(Relaxed) {
+            self.world.is_final.set(true);
+            return Err(unsure(format!("a module whose state a worker has, in {}", program.file.path)));
         }
+        self.world.has_module_state.update(|has| has || program.file.keeps_state);
         loaded.borrow_mut().push(&program.file.path);
         let (root, was_impure) = (self.root(), self.variables.is_impure.replace(false));
         let visibility = Cell::new(Visibility::Private);

@@ -165,6 +165,7 @@ impl Lowerer<'_> {
         if code.parameters.takes_keywords() {
             return Err(self.refuse("a block with keyword parameters"));
         }
+        self.closures += 1;
         Ok(Node::Closure(Box::new(code)))
     }
 

@@ -9,7 +9,7 @@ use super::{Lowered, Lowerer, lower_as, name};
 use crate::interpreter::class::Class;
 use crate::interpreter::methods;
 use crate::interpreter::split::OUTPUT;
-use crate::interpreter::tree::{Callee, Node, Pattern, Role};
+use crate::interpreter::tree::{Callee, InterpolatedRegex, Node, Pattern, Role};
 
 impl Lowerer<'_> {
     pub(super) fn literal(&mut self, syntax: &Syntax<'_>) -> Lowered {
@@ -44,8 +44,9 @@ impl Lowerer<'_> {
                 Node::Regex(pattern.ok_or_else(|| self.refuse(format!("the pattern /{source}/")))?)
             },
             as_interpolated_regular_expression_node(node) => {
-                let source = Box::new(Node::Interpolation(self.list(&node.parts())?));
-                Node::InterpolatedRegex(source, self.flags(node.closing_loc().as_slice())?)
+                let source = Node::Interpolation(self.list(&node.parts())?);
+                let (flags, input) = (self.flags(node.closing_loc().as_slice())?, sole_input(&source));
+                Node::InterpolatedRegex(Box::new(InterpolatedRegex { source, flags, input }))
             },
             as_interpolated_symbol_node(node) => {
                 let text = Node::Interpolation(self.list(&node.parts())?);
@@ -67,7 +68,7 @@ impl Lowerer<'_> {
             }
             (_, Some(path)) => match class(&path, self.dialect) {
                 Some(class) => Ok(Node::Class(class)),
-                None if self.is_file() || methods::is_namespace(&path) => {
+                None if self.is_file() || methods::is_namespace(&path) || path.ends_with("Error") => {
                     Ok(Node::Constant(Box::new(self.constant(syntax)?)))
                 }
                 None => Err(self.refuse(format!("the constant `{path}`"))),
@@ -98,6 +99,29 @@ impl Lowerer<'_> {
         });
         Ok(Node::Hash(entries.collect::<Lowered<_>>()?))
     }
+}
+
+/// The variable of which a string is a function, through nothing but literals and methods that change nothing.
+fn sole_input(node: &Node) -> Option<Node> {
+    const PURE: [&str; 10] =
+        ["+", "chomp", "downcase", "gsub", "strip", "sub", "to_s", "tr", "Regexp.escape", "Regexp.quote"];
+    let parts: Vec<&Node> = match node {
+        Node::Local(slot) => return Some(Node::Local(*slot)),
+        Node::InstanceVariable(index) => return Some(Node::InstanceVariable(*index)),
+        Node::Field(name) => return Some(Node::Field(name.clone())),
+        Node::Interpolation(parts) => parts.iter().collect(),
+        Node::Call(call) if call.block.is_none() => match &call.callee {
+            Callee::Method(receiver, name) if PURE.contains(&&*name.text) => {
+                call.arguments.iter().chain([receiver]).collect()
+            }
+            Callee::Function(row) if PURE.contains(&row.name) => call.arguments.iter().collect(),
+            _ => return None,
+        },
+        _ => return None,
+    };
+    let mut varying =
+        parts.into_iter().filter(|part| !matches!(part, Node::String(_) | Node::FrozenString(_) | Node::Regex(_)));
+    sole_input(varying.next().filter(|_| varying.next().is_none())?)
 }
 
 /// The text of a string or a symbol that is written out.

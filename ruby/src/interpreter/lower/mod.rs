@@ -47,6 +47,8 @@ struct Lowerer<'s> {
     enclosing: script::Enclosing,
     /// The parameters of the method around the current place.
     forwarded: Option<Vec<Str>>,
+    /// How many have been lowered.
+    closures: usize,
     depth: usize,
     at: u32,
 }
@@ -112,6 +114,7 @@ impl Lowerer<'_> {
             file: File::default(),
             enclosing: script::Enclosing::default(),
             forwarded: None,
+            closures: 0,
             depth: 0,
             at: 0,
         }
@@ -222,9 +225,10 @@ impl Lowerer<'_> {
         inside: impl FnOnce(&mut Self) -> Lowered<(Parameters, Node)>,
     ) -> Lowered<Code> {
         self.scopes.push((kind, locals.iter().map(|local| name(&local)).collect()));
+        let closures = self.closures;
         let (parameters, body) = inside(self)?;
         let locals = self.scopes.pop().map(|(_, locals)| locals).unwrap_or_default();
-        Ok(Code { kind, locals, parameters, body })
+        Ok(Code { kind, locals, parameters, body, has_closures: self.closures > closures })
     }
 
     fn slot(&self, name: &str, depth: u32) -> Lowered<Slot> {

@@ -36,6 +36,7 @@ pub fn lower_script(path: &str, source: &str, dialect: Dialect) -> Program {
         locals: Vec::new(),
         parameters: Parameters::default(),
         body: Node::NeedsRuby(reason, at),
+        has_closures: false,
     });
     lowerer.into_program(main)
 }
@@ -43,7 +44,8 @@ pub fn lower_script(path: &str, source: &str, dialect: Dialect) -> Program {
 pub(super) fn check_file(source: &str) -> Lowered<()> {
     let names_an_encoding = source.lines().take(2).any(|line| {
         let line = line.to_ascii_lowercase();
-        line.contains("coding") && !line.contains("utf-8")
+        line.split_once("coding").is_some_and(|(_, rest)| rest.trim_start().starts_with([':', '=']))
+            && !line.contains("utf-8")
     });
     if source.len() > MAX_SIZE || names_an_encoding {
         return Err(Refusal { reason: "a long file, or one in another encoding".into(), at: 0 });

@@ -40,7 +40,7 @@ use super::tree::Role;
 use super::value::{Api, Object, Val};
 
 /// The names that the tables have for every class that has them in Ruby, so that a missing row means no such method.
-const COMPLETE: [&str; 18] = [
+const COMPLETE: [&str; 19] = [
     "each",
     "each_key",
     "each_pair",
@@ -48,6 +48,7 @@ const COMPLETE: [&str; 18] = [
     "empty?",
     "flatten",
     "has_key?",
+    "include?",
     "join",
     "key?",
     "keys",

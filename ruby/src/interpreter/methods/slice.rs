@@ -62,7 +62,7 @@ pub fn select_text<'a>(c: &Call<'a, '_>, indexes: &[Val<'a>]) -> Outcome<'a, Opt
             let number = super::matching::group_number(c, found, indexes.get(1).copied().unwrap_or(Val::Int(0)))?;
             return Ok(number.and_then(|number| found.groups.get(number)?.clone()));
         }
-        _ => match select(c, indexes, text.chars().count())? {
+        _ => match select(c, indexes, if text.is_ascii() { text.len() } else { text.chars().count() })? {
             Selection::One(at) => at..at + 1,
             Selection::Run(run) => run,
             Selection::Nothing => return Ok(None),
