@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use kukla_compiler::bridge;
+use kukla_compiler::node::Node;
 use kukla_model::Value;
 use kukla_model::report::{Level, Report};
 use kukla_model::settings::Settings;
@@ -66,7 +67,12 @@ impl Master {
             Ok(own) if bridge::report_processor(&own, name).is_some() => own,
             _ => self.site.environment(&self.config.settings.environment)?,
         };
-        Ok(bridge::process_report(&environment, name, &as_value(report)?)?)
+        let node = || match self.store.facts(&report.host) {
+            Ok(Some(last)) => Ok(Node { trusted: last.trusted, ..Node::local(&report.host, last.values) }),
+            Ok(None) => Ok(Node::local(&report.host, Value::Undef)),
+            Err(error) => Err(kukla_compiler::Error::new(format!("{error:#}"))),
+        };
+        Ok(bridge::process_report(&environment, name, &as_value(report)?, &node)?)
     }
 }
 

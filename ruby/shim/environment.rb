@@ -47,7 +47,18 @@ module Puppet
   # The node that is being compiled.
   class Node
     include Kukla::Partial
-    Facts = Struct.new(:name, :values) # rubocop:disable Lint/StructNewOverride -- Puppet's name for it
+
+    Facts = Struct.new(:name, :values) do # rubocop:disable Lint/StructNewOverride -- Puppet's name for it
+      extend Kukla::Partial
+      singleton_class.alias_method :indirection, :itself
+
+      # Those of the node that is being compiled, or that a report is from.
+      def self.find(name, _options = nil)
+        raise Kukla::Unsupported, "Finding another node's facts" unless name == Node.new.name
+
+        Kukla::Channel.ask('node_facts')&.then { |values| new(name, values) }
+      end
+    end
 
     # The environment that the worker belongs to.
     class Environment
@@ -99,7 +110,7 @@ module Puppet
     end
 
     def trusted_data
-      Parser::Scope.kukla_top['trusted']
+      Kukla::Frame.deep_freeze(Kukla::Channel.ask('node_trusted'))
     end
 
     def facts

@@ -31,6 +31,30 @@ module Puppet
       end
     end
 
+    # Modes as `chmod` takes them.
+    module SymbolicFileMode
+      include Kukla::Partial
+      CLAUSE = /\A([ugoa]*)([-+=])([rwxX]*)\z/.freeze
+      USERS = { 'u' => 0o700, 'g' => 0o070, 'o' => 0o007, 'a' => 0o777 }.freeze
+      RIGHTS = { 'r' => 0o444, 'w' => 0o222, 'x' => 0o111 }.freeze
+
+      def symbolic_mode_to_int(text, mode = 0, is_directory = nil)
+        return text.to_i(8) if text.match?(/\A\d+\z/)
+
+        text.split(/\s*,\s*/).reduce(mode & 0o7777) do |changed, clause|
+          users, operator, rights = (CLAUSE.match(clause) or raise Kukla::Unsupported, "The mode `#{text}`").captures
+          rights = rights.tr('X', is_directory || mode.anybits?(0o111) ? 'x' : '')
+          SymbolicFileMode.kukla_apply(changed, users.empty? ? 'a' : users, operator, rights)
+        end
+      end
+
+      def self.kukla_apply(mode, users, operator, rights)
+        mask = users.chars.map(&USERS).reduce(:|)
+        bits = mask & rights.chars.map(&RIGHTS).reduce(0, :|)
+        { '+' => mode | bits, '-' => mode & ~bits, '=' => (mode & ~mask) | bits }[operator]
+      end
+    end
+
     # Nothing is timed.
     module Profiler
       def self.profile(*)

@@ -1,11 +1,46 @@
 # frozen_string_literal: true
 
 module Kukla
+  # The libraries and gems of the machine. Ruby's own come before the copies in Puppet's folders.
+  module Installed
+    class << self
+      def find(feature)
+        found = Loading.find(feature, load_path + $LOAD_PATH.map(&:to_s))
+        found || Gem.find_files(feature).first || (Gem.find_files(feature).first if add_gem_path)
+      end
+
+      # Yields to Ruby's own `require`.
+      def require_feature(feature)
+        require 'rubygems'
+        yield feature
+      rescue LoadError => e
+        raise unless e.path == feature
+
+        retry if add_gem_path
+        yield Loading.find(feature, load_path) || raise
+      end
+
+      private
+
+      def load_path
+        Kukla.setting(:ruby_load_path).to_s.split(':')
+      end
+
+      # Nil if there is nothing more to add.
+      def add_gem_path
+        @more_gems ||= Kukla.setting(:ruby_gem_path).to_s.split(':').select { |folder| File.directory?(folder) }
+        return if @more_gems.empty?
+
+        Gem.paths = { 'GEM_HOME' => Gem.dir, 'GEM_PATH' => (Gem.path + @more_gems.slice!(0..)).join(':') }
+      end
+    end
+  end
+
   # Finds what modules `require`, keeps an installed Puppet out, and loads gems only if nothing else will do.
   module Loading
     LIBS = SETUP['libs']
     # What is under these names comes from a module, or else is the shim's to give.
-    PUPPETS_OWN = %r{\A(?:puppet_x(?:\.rb)?\z|(?:puppet|facter)(?:/|\.rb\z|\z))}.freeze
+    PUPPETS_OWN = %r{\A(?:(?:puppet_x|hiera_puppet)(?:\.rb)?\z|(?:puppet|facter)(?:/|\.rb\z|\z))}.freeze
     HIERAS_OWN = %r{\Ahiera(?:/(?:backend(?:/(?:yaml|json)_backend)?|config|error|filecache|scope|util))?\z}.freeze
     @needs = Hash.new { |needs, file| needs[file] = [] }
     @loading = []
@@ -17,10 +52,9 @@ module Kukla
       def require_feature(feature, &plain)
         return false if @libraries.key?(feature) # Functions often `require` on every call.
 
-        Preloaded.provide(:Hiera) if feature.match?(%r{\Ahiera(?:/|\z)})
         path = module_file(feature)
         return load_module_file(path, &plain) if path
-        return false if PUPPETS_OWN.match?(feature) || HIERAS_OWN.match?(feature)
+        return false if stood_in_for?(feature)
 
         require_library(feature, &plain)
       end
@@ -35,12 +69,6 @@ module Kukla
         file = "#{feature.delete_suffix('.rb')}.rb"
         libs.each { |lib| return File.expand_path(file, lib) if File.file?(File.expand_path(file, lib)) }
         nil
-      end
-
-      # A file in Ruby's own library, in Puppet's or in a gem.
-      def installed(feature)
-        found = find(feature, load_path + $LOAD_PATH.map(&:to_s))
-        found || with_more_gems { Gem.find_files(feature).first }
       end
 
       # A file and all the modules' files that it required, directly or not.
@@ -68,6 +96,11 @@ module Kukla
       end
 
       private
+
+      # Code that makes a Hiera of its own gets the real gem, unless the site has a custom backend.
+      def stood_in_for?(feature)
+        PUPPETS_OWN.match?(feature) || (HIERAS_OWN.match?(feature) && !SETUP['parts'].key?('hiera/library'))
+      end
 
       def module_file(feature)
         return own_file(feature) if File.absolute_path?(feature)
@@ -104,27 +137,7 @@ module Kukla
         path = find(feature)
         return load_module_file(path, &plain) if path
 
-        outside_modules { require_elsewhere(feature, &plain) }
-      end
-
-      # Puppet's folders come last, so that Ruby's own libraries and gems win over the copies there.
-      def require_elsewhere(feature)
-        with_more_gems { yield feature }
-      rescue LoadError => e
-        raise unless e.path == feature && (path = find(feature, load_path))
-
-        yield path
-      end
-
-      def load_path
-        Kukla.setting(:ruby_load_path).to_s.split(':')
-      end
-
-      def with_more_gems
-        require 'rubygems'
-        more = Kukla.setting(:ruby_gem_path).to_s.split(':').select { |folder| File.directory?(folder) } - Gem.path
-        Gem.paths = { 'GEM_HOME' => Gem.dir, 'GEM_PATH' => (Gem.path + more).join(':') } if more.any?
-        yield
+        outside_modules { Installed.require_feature(feature, &plain) }
       end
 
       def outside_modules

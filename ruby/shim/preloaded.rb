@@ -20,19 +20,20 @@ module Kukla
     # `Digest` loads these by itself, but not for `defined?`.
     DIGESTS = /\A(?:::)?Digest::(?:MD5|SHA1|SHA256|SHA384|SHA512)\z/.freeze
 
-    STAND_INS = %i[Facter Hiera PSON].freeze
+    STAND_INS = %i[Facter HieraPuppet PSON].freeze
 
     # The parts of the shim that define constants only when they are first named.
     TYPES = %w[resource_types type_reader].freeze
+    HIERA = %w[hiera/library hiera/interpolation hiera/backend].freeze
     SSL = %w[network/certificates network/ssl].freeze
     HTTP = [*SSL, 'network/client', 'network/pool'].freeze
-    LAZY_PARTS = { Facter: 'facter', PSON: 'pson', Hiera: %w[hiera/library hiera/interpolation hiera/backend],
+    LAZY_PARTS = { Facter: 'facter', PSON: 'pson', HieraPuppet: HIERA,
                    SSL: SSL, X509: SSL, HTTP: HTTP, Network: HTTP, HttpPool: HTTP, Server: HTTP,
                    Puppetdb: 'puppetdb', DataTypes: 'objects', EvaluatingParser: 'evaluation',
                    Type: TYPES, Parameter: TYPES, Property: TYPES, Provider: TYPES, ResourceApi: TYPES,
                    TemplateWrapper: 'template', Serialization: 'serialization', Reports: 'reports',
                    Errors: 'helpers', Log: 'helpers', Profiler: 'helpers', Invocation: 'helpers',
-                   Uniquefile: 'helpers' }.freeze
+                   Uniquefile: 'helpers', SymbolicFileMode: 'helpers' }.freeze
 
     METHODS = {
       Object => { to_json: 'json', to_yaml: 'yaml', JSON: 'json', URI: 'uri', Pathname: 'pathname' },

@@ -44,6 +44,10 @@ module Puppet
         @data['level'].to_sym
       end
 
+      def tagged?(*names)
+        names.any? { |name| @data['tags']&.include?(name.to_s.downcase) }
+      end
+
       def to_s
         message
       end
@@ -73,6 +77,11 @@ module Puppet
 
     # What `self` is inside a processor.
     class Report < Record
+      %w[cached_catalog_status catalog_uuid code_id job_id server_used].each do |optional|
+        define_method(optional) { @data[optional] }
+      end
+      alias master_used server_used
+
       def name
         host
       end
@@ -137,7 +146,7 @@ module Puppet
 
       def kukla_process(name, path, report)
         unless @processors.key?(name)
-          found = File.absolute_path?(path) ? path : Kukla::Loading.installed(path)
+          found = File.absolute_path?(path) ? path : Kukla::Installed.find(path)
           Kukla::Loading.evaluate(found || raise(ArgumentError, "no module or library has #{path}"))
         end
         processor = @processors.fetch(name) { raise ArgumentError, "#{path} does not register the report `#{name}`" }

@@ -78,6 +78,7 @@ module Kukla
       end
 
       def ask_backend(query, scope)
+        Kukla.part(*Preloaded::HIERA)
         Hiera::Backend.kukla_ask(query, Puppet::Parser::Scope.kukla_numbered(scope))
       end
 

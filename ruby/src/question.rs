@@ -139,6 +139,7 @@ questions! {
         "catalog_tags" => Tags,
         "node_classes" => NodeClasses,
         "node_facts" => NodeFacts,
+        "node_trusted" => NodeTrusted,
         "node_name" => NodeName,
         "node_parameters" => NodeParameters,
     }

@@ -208,13 +208,22 @@ fn hiera_1_runs_a_custom_backend_and_names_one_that_is_missing() {
     let backend = "require 'hiera/backend/yaml_backend'
         class Hiera::Backend::Shout_backend
           def lookup(key, scope, override, resolution)
-            Hiera::Backend::Yaml_backend.new.lookup(key.delete_suffix('!'), scope, override, resolution)&.upcase
+            plain = key.delete_suffix(YAML.load('mark: a!', deserialize_symbols: true)['mark'][-1])
+            Hiera::Backend::Yaml_backend.new.lookup(plain, scope, override, resolution)&.upcase
           end
         end";
     let files = [("modules/shout/lib/hiera/backend/shout_backend.rb", backend), ("data/web.yaml", "a: 'on %{role}'")];
     let site = hiera_1("[yaml, shout]", &files);
     lookup(&site, &["a!", "--compatibility=3"]).exits(0).says("ON WEB");
     lookup(&site, &["b!", "--compatibility=3"]).exits(1).says("no value for `b!`");
+    let function = "require 'hiera_puppet'
+        Puppet::Parser::Functions.newfunction(:ask, type: :rvalue) do |arguments|
+          key, default, override = HieraPuppet.parse_args(arguments)
+          HieraPuppet.lookup(key, default, self, override, :priority)
+        end";
+    site.write("modules/shout/lib/puppet/parser/functions/ask.rb", function);
+    site.write("manifests/site.pp", "$role = 'web'\nnotice(ask('a!'), ask('b', 'none'))");
+    site.kukla(&["compile", "web1", "--facts=facts.json", "--compatibility=3"]).run().exits(0).says("ON WEB none");
     lookup(&hiera_1("[yaml, gpg]", &[]), &["a", "--compatibility=3"]).exits(1).says("hiera/backend/gpg_backend");
 }
 

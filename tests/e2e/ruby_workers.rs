@@ -212,9 +212,10 @@ fn a_report_reaches_a_modules_processor() {
                      "metrics": {"changes": {"values": [["total", "Total", 2]]}}}"#;
     let report = serde_json::from_str(report).unwrap();
     let environment = Compiler::new(&site, "0").0.environment("production").unwrap();
-    bridge::process_report(&environment, "note", &report).unwrap();
+    let node = || Ok(Node::default());
+    bridge::process_report(&environment, "note", &report, &node).unwrap();
     assert_eq!(site.read("note"), "web1 changed 2 :notice");
-    let absent = bridge::process_report(&environment, "absent", &report).unwrap_err();
+    let absent = bridge::process_report(&environment, "absent", &report, &node).unwrap_err();
     assert!(absent.message.contains("puppet/reports/absent.rb"), "{absent}");
 }
 

@@ -39,6 +39,7 @@ pub use scripts::companion_function;
 pub use template::Erb;
 
 use crate::loader::Environment;
+use crate::node::Node;
 use crate::profile::Cost;
 use crate::{Error, Result};
 use host::{CompileHost, from_host};
@@ -83,10 +84,16 @@ pub fn report_processor(environment: &Environment, name: &str) -> Option<PathBuf
 }
 
 /// Gives a report, as plain data, to a module's processor, or else to one that is installed beside Puppet's own.
-pub fn process_report(environment: &Environment, name: &str, report: &Value) -> Result<()> {
+pub fn process_report(
+    environment: &Environment,
+    name: &str,
+    report: &Value,
+    node: &dyn Fn() -> Result<Node>,
+) -> Result<()> {
     let path = report_processor(environment, name).unwrap_or_else(|| format!("puppet/reports/{name}.rb").into());
     let request = Request::ProcessReport { processor: Plugin { name, path: &path }, report: report.clone() };
-    outside::request(environment, request).map_err(|error| explain(error, &format!("report processor `{name}`")))?;
+    let reply = outside::EnvironmentHost { environment, node: Some(node) }.request(request);
+    reply.map_err(|error| explain(error, &format!("report processor `{name}`")))?;
     Ok(())
 }
 

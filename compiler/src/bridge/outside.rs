@@ -3,19 +3,24 @@
 use std::path::{Path, PathBuf};
 
 use kukla_model::{Value, oids, schema};
-use kukla_ruby::question::{CallQuestion, EnvironmentQuestion, LogLevel, Question};
+use kukla_ruby::question::{CallQuestion, CatalogQuestion, EnvironmentQuestion, LogLevel, Question};
 use kukla_ruby::worker::{Request, WorkerError};
 use kukla_ruby::{Host, HostError};
 
 use crate::hiera::Deep;
 use crate::loader::Environment;
+use crate::node::Node;
 use crate::source::Source;
 use crate::{Error, Result, bail, memo_table, syntax, values};
 
 memo_table!(SettingValues: () => Value);
 
 /// The host of code that belongs to no compile: custom types and report processors.
-struct EnvironmentHost<'a>(&'a Environment);
+pub struct EnvironmentHost<'a> {
+    pub environment: &'a Environment,
+    /// Finds the node that a report is from.
+    pub node: Option<&'a dyn Fn() -> Result<Node>>,
+}
 
 impl Host for EnvironmentHost<'_> {
     fn variable(&mut self, _: &str) -> Option<Value> {
@@ -27,17 +32,26 @@ impl Host for EnvironmentHost<'_> {
     }
 
     fn answer(&mut self, question: Question) -> Result<Value, HostError> {
-        match question {
-            Question::Environment(question) => Ok(answer(self.0, question)?),
-            Question::Call(CallQuestion::InterpretedFiles) => Ok(Vec::<Value>::new().into()),
+        match (question, self.node) {
+            (Question::Environment(question), _) => Ok(answer(self.environment, question)?),
+            (Question::Call(CallQuestion::InterpretedFiles), _) => Ok(Vec::<Value>::new().into()),
+            (Question::Catalog(CatalogQuestion::NodeName), Some(node)) => Ok(node()?.name.into()),
+            (Question::Catalog(CatalogQuestion::NodeFacts), Some(node)) => Ok(node()?.facts),
+            (Question::Catalog(CatalogQuestion::NodeTrusted), Some(node)) => Ok(node()?.trusted.to_value()),
             _ => Err("this Ruby code runs outside any compile, so it has no variables, functions or catalog".into()),
         }
     }
 }
 
+impl EnvironmentHost<'_> {
+    pub fn request(&mut self, request: Request) -> Result<Value, WorkerError> {
+        self.environment.workers().any_session()?.request(request, self)
+    }
+}
+
 /// A request that is part of no compile.
 pub fn request(environment: &Environment, request: Request) -> Result<Value, WorkerError> {
-    environment.workers().any_session()?.request(request, &mut EnvironmentHost(environment))
+    EnvironmentHost { environment, node: None }.request(request)
 }
 
 pub fn answer(environment: &Environment, question: EnvironmentQuestion) -> Result<Value> {

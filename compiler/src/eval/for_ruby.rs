@@ -102,6 +102,7 @@ impl Compile for Evaluator {
             Tags => Value::array(self.catalog.catalog_tags()),
             NodeClasses => Value::array(self.node().classes.keys().cloned()),
             NodeFacts => self.node().facts.clone(),
+            NodeTrusted => self.node().trusted.to_value(),
             NodeName => self.node().name.clone().into(),
             NodeParameters => Value::hash_of(self.node().parameters.clone()),
         })

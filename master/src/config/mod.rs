@@ -236,10 +236,13 @@ fn with_server_folders(mut settings: Settings, document: &Document) -> Result<Se
         let keys = ["server", "master"].map(|prefix| format!("jruby-puppet.{prefix}-{name}-dir"));
         keys.iter().find_map(|key| document.get(key).as_str())
     };
-    let own = [&settings.ruby_load_path, &settings.ruby_gem_path].map(|paths| paths.to_value());
-    let keys = [("ruby_load_path", "jruby-puppet.ruby-load-path"), ("ruby_gem_path", "jruby-puppet.gem-home")];
-    for ((setting, key), own) in keys.into_iter().zip(own) {
-        let mut folders = Section(document.get(key)).texts().with_context(|| format!("`{key}`"))?;
+    let own = [&settings.ruby_load_path, &settings.ruby_gem_path].map(|folders| folders.to_value());
+    let keys = [("ruby_load_path", &["ruby-load-path"][..]), ("ruby_gem_path", &["gem-home", "gem-path"])];
+    for ((setting, keys), own) in keys.into_iter().zip(own) {
+        let mut folders = Vec::new();
+        for key in keys {
+            folders.extend(Section(document.get("jruby-puppet")).inner(key).texts().context(*key)?);
+        }
         if !folders.is_empty() {
             folders.extend(own.as_str().map(String::from));
             settings = settings.with(setting, &folders.join(":"))?;

@@ -92,7 +92,7 @@ settings! {
         /// More folders for Ruby's `require`, such as those with the report processors that are installed beside
         /// Puppet's own. A master adds Puppet Server's `ruby-load-path`.
         ruby_load_path: Vec<PathBuf> = "$libdir:/opt/puppetlabs/puppet/lib/ruby/vendor_ruby";
-        /// The folders of gems that are searched after Ruby's own. A master adds Puppet Server's `gem-home`.
+        /// The folders of gems that are searched after Ruby's own. A master adds Puppet Server's `gem-home` and `gem-path`.
         ruby_gem_path: Vec<PathBuf> = "/opt/puppetlabs/server/data/puppetserver/jruby-gems:/var/lib/puppetserver/jruby-gems";
         /// What doubtful code causes. It has no say in dialect 3.
         strict: Strict = "`warning`; `error` with `compatibility = 8`" => |s, _| by_version(s, ["off", "warning", "error"]);

@@ -134,5 +134,8 @@ fn a_terminus_that_is_a_plugin_is_refused() {
         error("storeconfigs_backend = couch").contains("`storeconfigs_backend` names a terminus that is not supported")
     );
     let server = load(Role::Server, "facts_terminus = json\nnode_cache_terminus = write_only_yaml", &[]).unwrap();
-    assert_eq!((server.facts_files().collect(), server.node_file()), (vec![FileFormat::Json], Some(FileFormat::Yaml)));
+    assert_eq!(
+        (server.facts_files().collect::<Vec<_>>(), server.node_file()),
+        (vec![FileFormat::Json], Some(FileFormat::Yaml))
+    );
 }

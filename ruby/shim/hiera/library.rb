@@ -3,13 +3,16 @@
 # What custom backends use of the library of Hiera 1 and 3.
 class Hiera
   extend Kukla::Partial
-  VERSION = Kukla::PUPPET3 ? '1.3.4' : '3.10.0'
 
   class Error < StandardError; end
   class InvalidConfigurationError < Error; end
 
+  def self.new(*)
+    raise Kukla::Unsupported, 'A second Hiera, beside a custom backend or `HieraPuppet`,'
+  end
+
   def self.version
-    VERSION
+    Kukla::PUPPET3 ? '1.3.4' : '3.10.0'
   end
 
   def self.debug(message)
@@ -125,5 +128,20 @@ class Hiera
     def self.var_dir
       Kukla::PUPPET3 ? '/var/lib/hiera' : '/etc/puppetlabs/code/environments/%{environment}/hieradata' # rubocop:disable Style/FormatStringToken
     end
+  end
+end
+
+# How legacy functions look a key up.
+module HieraPuppet
+  extend Kukla::Partial
+
+  def self.lookup(key, default, scope, override, resolution)
+    found = Hiera::Backend.lookup(key, default, Hiera::Scope.new(scope), override, resolution)
+    found.nil? ? raise(Puppet::ParseError, "Hiera has no value for `#{key}`") : found
+  end
+
+  def self.parse_args(arguments)
+    arguments = arguments.first if arguments.first.is_a?(Array)
+    arguments.empty? ? raise(Puppet::ParseError, 'a lookup needs a key') : arguments.values_at(0, 1, 2)
   end
 end

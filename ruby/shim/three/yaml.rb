@@ -20,7 +20,14 @@ module Kukla
       return unless Object.const_defined?(:Psych)
 
       Psych.define_singleton_method(:dump) { |value, out = nil| out ? out << value.to_yaml : value.to_yaml }
-      Psych.singleton_class.alias_method(:load, :unsafe_load) if Psych.respond_to?(:unsafe_load)
+      return unless Psych.respond_to?(:unsafe_load)
+
+      # Puppet 3's version takes options, which matter only with `safe`.
+      Psych.define_singleton_method(:load) do |text, *, **options|
+        raise Unsupported, '`YAML.load` with `safe`' if options[:safe]
+
+        unsafe_load(text, **options.slice(:filename, :fallback))
+      end
     end
 
     def initialize

@@ -95,8 +95,15 @@ fn puppet_servers_library_and_variables_serve_a_report_processor() {
     if !require("ruby") {
         return;
     }
-    let processor = "require 'puppet'\nrequire 'note/text'
-        Puppet::Reports.register_report(:note) { def process; File.write(ENV['NOTE'], TEXT + host + summary[/^Time.*1.50/m].gsub(/\\s+|\\d{5,}/, '')); end }";
+    let processor = r"require 'puppet'
+        require 'note/text'
+        Puppet::Reports.register_report(:note) do
+          def process
+            known = [Puppet::Node::Facts.indirection.find(host).values['rack'], Puppet.lookup(:trusted_information).certname]
+            reported = [job_id.inspect, logs.first.tagged?('all'), summary[/Total: 1.50/]]
+            File.write(ENV['NOTE'], [TEXT, *known, *reported].join(' '))
+          end
+        end";
     let site = open_site(&[
         ("puppet.conf", "reports = note"),
         (
@@ -104,9 +111,12 @@ fn puppet_servers_library_and_variables_serve_a_report_processor() {
             r#"jruby-puppet { ruby-load-path: ["$ROOT/lib"], environment-vars { NOTE: "$ROOT/note" } }"#,
         ),
         ("lib/puppet/reports/note.rb", processor),
-        ("lib/note/text.rb", "TEXT = 'from '"),
+        ("lib/note/text.rb", "TEXT = 'from'"),
         SHOW,
     ]);
-    send(&Master::start(&site).enrol("web"), &report("web", "changed", ""));
-    assert_eq!(site.read("note"), "from webTime:Lastrun:Total:1.50");
+    let master = Master::start(&site);
+    let web = master.enrol("web");
+    web.catalog_in("production", "web", json!({"rack": "r1"})).is(200);
+    send(&web, &report("web", "changed", ""));
+    assert_eq!(site.read("note"), "from r1 web nil false Total: 1.50");
 }
