@@ -144,7 +144,7 @@ fn carry_over(settings: &Settings, file: &Path, database: &Database) -> Result<(
     let aside = source.lock_out_writers(|from| {
         database.write_in_bulk(|to| {
             ensure!(is_blank(to)?, "another master has just begun to use the new database");
-            copy(from, to)
+            copy(from, to, |_| true)
         })?;
         db::set_aside(file, ".moved")
     })?;
@@ -153,17 +153,17 @@ fn carry_over(settings: &Settings, file: &Path, database: &Database) -> Result<(
     Ok(())
 }
 
-/// A database of an earlier release as this one has it, in a file that lasts as long as its folder.
+/// The store of an earlier release as this one has it, without the CA, in a file that lasts as long as its folder.
 pub(crate) fn upgraded_copy(database: &Database) -> Result<(Database, tempfile::TempDir)> {
     let folder = tempfile::tempdir()?;
     let upgraded = Database::open(Location::File(folder.path().join("copy.sqlite3")))?;
-    database.snapshot(|from| upgraded.write_in_bulk(|to| copy(from, to)))?;
+    database.snapshot(|from| upgraded.write_in_bulk(|to| copy(from, to, |table| !table.only_grows)))?;
     Ok((upgraded, folder))
 }
 
-fn copy(from: &mut dyn Sql, to: &mut dyn Sql) -> Result<()> {
+fn copy(from: &mut dyn Sql, to: &mut dyn Sql, is_wanted: fn(&tables::Table) -> bool) -> Result<()> {
     let version = db::version(from)?;
-    for table in tables::ALL.iter().filter(|table| table.since <= version) {
+    for table in tables::ALL.iter().filter(|table| table.since <= version && is_wanted(table)) {
         from.each_row(&table.select(), &[], &mut |row| table.insert(to, row.values()).map(Continue))?;
     }
     crate::store::index::note_everything(to)

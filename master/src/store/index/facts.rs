@@ -19,7 +19,7 @@ pub const LONG: &str = "";
 
 const MAX_VALUE: usize = 600;
 const MAX_KEY: usize = 250;
-const MAX_DEPTH: usize = 4;
+pub const MAX_DEPTH: usize = 4;
 const MAX_ENTRIES: usize = 256;
 const SEPARATOR: &str = "\x1f";
 /// An agent sends its packages under this name, which is no fact.

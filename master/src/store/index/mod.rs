@@ -109,6 +109,9 @@ impl Store {
 
     /// Indexes those of these nodes' catalogs that have changed.
     pub(super) fn index_catalogs(&self, nodes: &[Str]) -> Result<()> {
+        if nodes.is_empty() {
+            return Ok(());
+        }
         let list = self.database.dialect().texts(2);
         let query = format!("SELECT name FROM unindexed WHERE kind = $1 AND name IN ({list})");
         let nodes = serde_json::to_string(nodes)?;

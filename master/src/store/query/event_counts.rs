@@ -2,14 +2,14 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use kukla_compiler::values;
-use kukla_model::{Map, Set, Str, Value};
+use kukla_model::{Map, Str, Value};
 use serde_json::{Value as Json, json};
 
 use super::comparison::Test;
 use super::condition::Condition;
 use super::entity::{Entity, ID};
 use super::field::Field;
-use super::plan::{self, Column, Direction, Query};
+use super::plan::{self, Aggregate, Column, Direction, Query};
 use super::run::Search;
 use super::{Answer, bad_query, groups};
 
@@ -113,16 +113,16 @@ fn count(search: &Search<'_>, mut events: Query, subject: &str, summary: &Summar
     if !is_by_node && summary.unit != "resource" {
         return Err(bad_query(anyhow::anyhow!("`count_by` must be resource or certname")));
     }
-    events.columns = columns(&[fields, &["status", "certname"]].concat())?;
-    let (mut counts, mut seen) = (Map::<Vec<Value>, [usize; 4]>::default(), Set::default());
-    for mut row in search.values(events.unordered())? {
-        if is_by_node && !seen.insert(row.clone()) {
-            continue;
-        }
-        let status = row.split_off(fields.len()).swap_remove(0);
+    events.columns = columns(&[fields, &["status"], if is_by_node { &["certname"] } else { &[] }].concat())?;
+    events.group_by = events.columns.iter().filter_map(Column::field).cloned().collect();
+    events.columns.push(Column::Aggregate(Aggregate::Count, None));
+    events.order_by.clear();
+    let mut counts = Map::<Vec<Value>, [i64; 4]>::default();
+    for mut row in search.values(events)? {
+        let rest = row.split_off(fields.len());
         let counts = counts.entry(row).or_default();
-        if let Some(at) = COUNTS.iter().position(|(name, _)| status.as_str() == Some(name)) {
-            counts[at] += 1;
+        if let Some(at) = COUNTS.iter().position(|(name, _)| rest[0].as_str() == Some(name)) {
+            counts[at] += if is_by_node { 1 } else { rest[1].as_int().unwrap_or(0) };
         }
     }
     let mut counted = Vec::new();
@@ -136,12 +136,12 @@ fn count(search: &Search<'_>, mut events: Query, subject: &str, summary: &Summar
     Ok(counted)
 }
 
-fn passes(filter: &Value, counts: [usize; 4]) -> Result<bool> {
+fn passes(filter: &Value, counts: [i64; 4]) -> Result<bool> {
     let (operator, [Value::String(name), Value::Int(bound)]) = plan::split(filter)? else {
         bail!("`counts_filter` must compare a count with a number");
     };
     let at = COUNTS.iter().position(|(_, known)| name == known).with_context(|| format!("`{name}` is not a count"))?;
-    let order = i64::try_from(counts[at])?.cmp(bound);
+    let order = counts[at].cmp(bound);
     ensure!(["=", "<", "<=", ">", ">="].contains(&operator), "`{operator}` is not supported in `counts_filter`");
     Ok(operator.contains(if order.is_eq() {
         '='

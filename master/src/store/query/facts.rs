@@ -12,10 +12,10 @@ use kukla_model::{Map, Str, Value};
 use regex::Regex;
 
 use super::run::Search;
-use crate::db::Sql;
+use crate::db::{Param, Sql};
 use crate::params;
 use crate::store::index::Part;
-use crate::store::index::facts::{Document, LONG, SPLIT, key};
+use crate::store::index::facts::{Document, LONG, MAX_DEPTH, SPLIT, key};
 use crate::store::packed::{self, Verbatim};
 use crate::store::{Audience, json};
 
@@ -79,7 +79,7 @@ impl<'a> FactReader<'a> {
             if by_path.len() == FEW {
                 return Ok(Some(None));
             }
-            by_path.insert(path.into(), self.search.store.database.snapshot(|sql| read_index(sql, path))?);
+            by_path.insert(path.into(), self.search.store.database.read(|sql| read_index(sql, path))?);
         }
         Ok(by_path[path].get(self.nodes[node]).cloned())
     }
@@ -123,28 +123,25 @@ impl<'a> FactReader<'a> {
     }
 }
 
+/// Of the rows on the way to a path, a node has at most one that is not split.
 fn read_index(sql: &mut dyn Sql, path: &[Str]) -> Result<OfNodes> {
+    let depths = 1..=path.len().min(MAX_DEPTH);
+    let select = |depth| {
+        let filter = if depth < path.len() { format!("AND value <> '{SPLIT}'") } else { String::new() };
+        format!("SELECT depth, node, value FROM indexed_facts WHERE depth = {depth} AND path = ${depth} {filter}")
+    };
+    let query = depths.clone().map(select).collect::<Vec<_>>().join(" UNION ALL ");
+    let keys: Vec<_> = depths.map(|depth| Param::from(key(&path[..depth]))).collect();
     let mut found = OfNodes::default();
-    for depth in 1..=path.len() {
-        let (above, below) = path.split_at(depth);
-        let mut is_split = false;
-        let query = "SELECT node, value FROM indexed_facts WHERE depth = $1 AND path = $2";
-        sql.each_row(query, params![depth, key(above)], &mut |row| {
-            match row.text(1)? {
-                SPLIT if !below.is_empty() => is_split = true,
-                SPLIT | LONG => drop(found.insert(row.get(0)?, None)),
-                json => {
-                    if let Some(json) = json::dig(json, below) {
-                        found.insert(row.get(0)?, Some(json.into()));
-                    }
-                }
-            }
-            Ok(Continue(()))
-        })?;
-        if !is_split {
-            break;
+    sql.each_row(&query, &keys, &mut |row| {
+        let json = row.text(2)?;
+        if json == SPLIT || json == LONG {
+            found.insert(row.get(1)?, None);
+        } else if let Some(json) = json::dig(json, path.get(row.get::<usize>(0)?..).unwrap_or_default()) {
+            found.insert(row.get(1)?, Some(json.into()));
         }
-    }
+        Ok(Continue(()))
+    })?;
     Ok(found)
 }
 

@@ -18,6 +18,11 @@ const MAX_TERMS: usize = 400;
 /// Up to this many nodes' resources are found by node, and more by type and title.
 pub const FEW_NODES: usize = 200;
 
+/// Columns that lead an index and are never null, each with a value that none is below.
+const INDEXED_KEYS: [(&str, &str); 5] =
+    [("r.end_time", EARLIEST), ("r.received", EARLIEST), ("e.time", EARLIEST), ("r.node", "''"), ("m.node", "''")];
+const EARLIEST: &str = "-9000000000000000";
+
 const FACT_NAMES: &str =
     "(WITH RECURSIVE names (name) AS (SELECT MIN(path) FROM indexed_facts WHERE depth = 1 UNION ALL
     SELECT (SELECT MIN(path) FROM indexed_facts WHERE depth = 1 AND path > name) FROM names WHERE name IS NOT NULL)
@@ -115,7 +120,7 @@ impl Select {
             let Column::Field(field) = key else { return None };
             let sql = self.sortable(column(self.entity, field)?, field.kind);
             // To say where nulls go would keep SQLite from reading these in the order of their index.
-            let is_never_null = field.root == "certname" || ["r.end_time", "r.received", "e.time"].contains(&&*sql);
+            let is_never_null = field.root == "certname" || INDEXED_KEYS.iter().any(|(key, _)| *key == sql);
             keys.push(match (direction, is_never_null) {
                 (Direction::Ascending, true) => sql,
                 (Direction::Ascending, false) => format!("{sql} NULLS LAST"),
@@ -130,6 +135,12 @@ impl Select {
     pub fn rows(&self, layout: &Layout, order: &str, page: Option<(usize, usize)>) -> String {
         let columns = layout.columns.join(", ");
         let mut sql = format!("SELECT {columns} {}", self.source(&format!("{columns} {order}")));
+        // Without a range on its first key, SQLite would sort all rows to find a few.
+        if let Some((key, least)) = INDEXED_KEYS.iter().find(|(key, _)| order.starts_with(key))
+            && page.is_some_and(|(_, limit)| limit < usize::MAX)
+        {
+            sql += &format!(" AND {key} >= {least}");
+        }
         if !order.is_empty() {
             sql += &format!(" ORDER BY {order}");
         }
@@ -183,7 +194,7 @@ impl Select {
             // Each catalog knows how many resources it has.
             let cells = cells.replace("COUNT(*)", "CAST(COALESCE(SUM(m.resources), 0) AS BIGINT)");
             let source =
-                self.filtered("indexed_catalogs m CROSS JOIN nodes n", &["n.name = m.node", "m.resources > 0"]);
+                self.filtered("nodes n CROSS JOIN indexed_catalogs m", &["n.name = m.node", "m.resources > 0"]);
             return format!("SELECT {cells} {source} {grouping}");
         }
         format!("SELECT {cells} {} {grouping}", self.source(&used))
@@ -235,6 +246,8 @@ impl Select {
             Entity::Events => &[("r.node", Kind::Text), ("r.received", Kind::Time), ("e.position", Kind::Number)],
             Entity::FactNames | Entity::Environments | Entity::Producers => &[("x.name", Kind::Text)],
             Entity::DistinctResources => &[],
+            // The sign keeps SQLite from the index, through which it would read the table at random.
+            _ if self.dialect == Dialect::Sqlite => &[("+n.name", Kind::Text)],
             _ => &[("n.name", Kind::Text)],
         };
         keys.iter().map(|&(sql, kind)| self.sortable(sql, kind)).collect::<Vec<_>>().join(", ")
