@@ -12,6 +12,7 @@ use super::view::Table;
 use crate::fleet::{ShownReport, failures};
 use crate::refusal;
 
+const DIGITS_SHOWN: usize = 12;
 const TIMINGS_SHOWN: usize = 12;
 
 pub fn page(visit: &Visit<'_>) -> Result<Page> {
@@ -70,7 +71,7 @@ pub fn page(visit: &Visit<'_>) -> Result<Page> {
 
 fn event_row(visit: &Visit<'_>, status: &ResourceStatus, event: Option<&Event>) -> Markup {
     let outcome = event.map_or(if status.has_failed() { "failed" } else { "skipped" }, Event::word);
-    let text = |value: &Value| (!value.is_undef()).then(|| value_text(value));
+    let text = |value: &Value| (!value.is_undef()).then(|| with_short_checksums(&value_text(value)));
     html! {
         tr {
             th scope="row" { code { (shown(&status.resource)) } (place(status.place().as_deref())) }
@@ -83,12 +84,22 @@ fn event_row(visit: &Visit<'_>, status: &ResourceStatus, event: Option<&Event>) 
                             dd { (visit.difference(text(&event.previous_value).as_deref(), text(&event.desired_value).as_deref())) }
                         }
                     }
-                    div.said { (visit.guarded(&event.message)) }
+                    div.said { (visit.guarded(&with_short_checksums(&event.message))) }
                 }
             }
             td.number.quiet { @if let Some(time) = status.evaluation_time { (seconds(time)) } }
         }
     }
+}
+
+/// The log has them whole.
+fn with_short_checksums(text: &str) -> String {
+    let shorten = |part: &str| match part.bytes().take_while(u8::is_ascii_hexdigit).count() {
+        digits @ 32.. => format!("{}…{}", &part[..DIGITS_SHOWN], &part[digits..]),
+        _ => part.to_owned(),
+    };
+    let mut parts = text.split_inclusive('}');
+    parts.next().map(String::from).into_iter().chain(parts.map(shorten)).collect()
 }
 
 fn log_row(visit: &Visit<'_>, log: &Log) -> Markup {
