@@ -92,13 +92,22 @@ module Kukla
       known = @catalog.resource(data['type'], data['title'])
       return known if known && @originals[reference(data)]&.fetch('parameters', nil) == data['parameters']
 
-      @catalog.remove_resource(known) if known
-      add(revive_found(data) || build(data))
+      replace(known, revive_found(data) || build(data))
     end
 
+    # Puppet empties a resource that it removes.
+    def replace(known, resource)
+      return known if resource.equal?(known)
+
+      @catalog.remove_resource(known) if known
+      add(resource)
+    end
+
+    # What the resource has is kept, except `ensure`, whose default a purge has to overrule.
     def revive_found(data)
       resource = @found.delete(reference(data)) or return
-      changes = Data.revive(data.fetch('parameters', {})).reject { |name, _| resource.parameter(name)&.value }
+      changes = Data.revive(data.fetch('parameters', {}))
+      changes.select! { |name, _| name == 'ensure' || !resource.parameter(name)&.value }
       resource.tap { changes.each { |name, value| resource[name] = value } }
     end
 

@@ -40,6 +40,7 @@ module Kukla
 
       def with_references(value)
         return value.map { |item| with_references(item) } if value.is_a?(Array)
+        return value.class.name if value.is_a?(Puppet::Provider)
 
         value.is_a?(Puppet::Resource) || value.is_a?(Puppet::Type) ? value.ref : value
       end
