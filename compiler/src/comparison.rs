@@ -34,14 +34,18 @@ pub fn compare_if_asked(environment: &Arc<Environment>, node: &Node, options: &O
         })?;
         Ok::<_, Error>(Record { compiled, calls: evaluator.ruby.guard.calls.take().unwrap_or_default() })
     };
-    let (in_process, in_worker) = (record(false)?, record(true)?);
-    match in_process.compare(&in_worker) {
-        Ok(calls) => tracing::info!("{}: {calls} calls of Ruby agree in process and in a worker", node.name),
-        Err(_) if in_worker.compare(&record(true)?).is_err() => {
-            tracing::warn!("{}: its Ruby cannot be compared, since it differs from one compile to the next", node.name);
+    let (in_process, mut in_worker) = (record(false)?, record(true)?);
+    let mut outcome = in_process.compare(&in_worker);
+    if outcome.is_err() {
+        let again = record(true)?;
+        if in_worker.compare(&again).is_err() {
+            tracing::warn!("{}: a part of its Ruby cannot be compared, since it differs in each compile", node.name);
+            in_worker.calls.keep_repeated(&again.calls);
+            outcome = in_process.calls.compare(&in_worker.calls);
         }
-        Err(error) => return Err(error.help("this is a fault of kukla; `ruby_mode = worker` avoids it")),
     }
+    let calls = outcome.map_err(|error| error.help("this is a fault of kukla; `ruby_mode = worker` avoids it"))?;
+    tracing::info!("{}: {calls} calls of Ruby agree in process and in a worker", node.name);
     Ok(())
 }
 

@@ -98,6 +98,7 @@ questions! {
         "interpreted_files" => InterpretedFiles,
         "has_function" => HasFunction { name: Str },
         "call_site" => Site,
+        "has_worker" => HasWorker,
         /// Only the first for each key in a compile is logged.
         "warn_once" => WarnOnce { key: Str, text: Str },
         /// Expands `%{...}` as Hiera does.

@@ -41,5 +41,8 @@ fn code_that_never_repeats_itself_is_no_fault() {
     if !require("ruby") {
         return;
     }
-    compile("$id = inline_template('<%= SecureRandom.hex %>')", "compare").exits(0).says("cannot be compared");
+    let manifest = "$id = inline_template('<%= SecureRandom.hex %>')\n";
+    compile(manifest, "compare").exits(0).says("cannot be compared");
+    let and_a_fault = format!("{manifest}meddle()\n$text = inline_template('<%= \"a\".upcase %>')");
+    compile(&and_a_fault, "compare").exits(1).says("site.pp:3");
 }

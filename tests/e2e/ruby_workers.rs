@@ -60,6 +60,23 @@ impl Compiler {
 }
 
 #[test]
+fn interpreted_code_sees_a_file_as_it_is_now() {
+    let site = site();
+    site.write(&format!("{PRODUCTION}/manifests/site.pp"), "notify { 'm': message => peek($facts['code']) }");
+    let function = "Puppet::Functions.create_function(:peek) { def peek(at); File.exist?(at) && File.read(at); end }";
+    site.write(&format!("{PRODUCTION}/lib/puppet/functions/peek.rb"), function);
+    let compiler = Compiler::new(&site, "60s");
+    for file in [&format!("{PRODUCTION}/modules/app/files/watched"), "elsewhere"] {
+        let path = site.path(file).display().to_string();
+        assert_eq!(compiler.run(&path), false.into());
+        for text in ["one", "other"] {
+            site.write(file, text);
+            assert_eq!(compiler.run(&path), text.into());
+        }
+    }
+}
+
+#[test]
 fn a_worker_is_reused_but_a_function_object_is_not() {
     if !require("ruby") {
         return;

@@ -31,20 +31,37 @@ struct Call {
     result: Option<Value>,
 }
 
+/// A call's name, place and arguments.
+type Key<'a> = (&'a str, String, &'a [Value]);
+
 impl Calls {
     pub fn note(&mut self, name: &str, site: Location, mut arguments: Vec<Value>, result: &Result<Value>) {
         arguments.retain(|argument| argument.as_rich::<LookupContext>().is_none());
         self.0.push(Call { name: name.into(), site, arguments, result: result.as_ref().ok().cloned() });
     }
 
+    /// Drops the calls that gave something else in another run of the same kind, as a random password does.
+    pub fn keep_repeated(&mut self, again: &Self) {
+        let (own, other) = (self.results(), again.results());
+        let is_repeated: Vec<_> = self.0.iter().map(|call| own.get(&call.key()) == other.get(&call.key())).collect();
+        let mut is_repeated = is_repeated.into_iter();
+        self.0.retain(|_| is_repeated.next() == Some(true));
+    }
+
+    /// The results of the calls that are alike, the last one first.
+    fn results(&self) -> Map<Key<'_>, Vec<&Option<Value>>> {
+        let mut results = Map::<_, Vec<_>>::default();
+        for call in self.0.iter().rev() {
+            results.entry(call.key()).or_default().push(&call.result);
+        }
+        results
+    }
+
     /// Fails at the first call that gave something else in a worker, and otherwise counts those that were compared.
     ///
     /// A worker keeps some inner calls to itself, and the process keeps some results, so only a part can be paired.
     pub fn compare(&self, in_worker: &Self) -> Result<usize> {
-        let mut answers = Map::<_, Vec<_>>::default();
-        for call in in_worker.0.iter().rev() {
-            answers.entry(call.key()).or_default().push(&call.result);
-        }
+        let mut answers = in_worker.results();
         let mut compared = 0;
         for call in &self.0 {
             let difference = match (&call.result, answers.get_mut(&call.key()).and_then(Vec::pop)) {
@@ -65,7 +82,7 @@ impl Calls {
 }
 
 impl Call {
-    fn key(&self) -> (&str, String, &[Value]) {
+    fn key(&self) -> Key<'_> {
         (&self.name, self.site.to_string(), &self.arguments)
     }
 }

@@ -138,6 +138,7 @@ impl<'a, C: Compile> CompileHost<'a, C> {
                 }
                 Ok(Value::Undef)
             }
+            CallQuestion::HasWorker => Ok(compile.ruby().session.is_some().into()),
             CallQuestion::Site => {
                 let site = compile.call_site();
                 Ok(Value::array([site.source.path.clone().into(), Value::from(site.line())]))

@@ -5,7 +5,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use kukla_model::{Map, Str, Value};
+use kukla_model::{Map, Set, Str, Value};
 
 use super::eval::{Cause, Outcome, Stop, Vm, unsure};
 use super::methods::at;
@@ -15,6 +15,9 @@ use crate::question::{CallQuestion, EnvironmentQuestion, Place, Question, ScopeQ
 
 /// The variables that Puppet freezes, with everything in them.
 const FROZEN: [&str; 3] = ["facts", "trusted", "server_facts"];
+
+/// Stands among a template's instance variables for the list of their names, which is then fetched when they are.
+pub const ALL_NAMES: &str = "*";
 
 const UNKNOWN: &str = "undefined_variable";
 
@@ -139,7 +142,26 @@ impl<'a> Vm<'a> {
         }
     }
 
+    /// Those that Puppet has set, and then those that only the template has.
+    pub fn instance_variable_names(&self) -> Outcome<'a, Vec<Val<'a>>> {
+        let Some(Val::Hash(given)) = self.instance_variable_named(ALL_NAMES)? else {
+            return Err(unsure("a list of the instance variables"));
+        };
+        let spelled = |key: &Value| key.as_str().map(|name| name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
+        let mut names: Set<String> = self.entries(given).borrow().keys().filter_map(spelled).collect();
+        for (name, slot) in self.program.instance_variables.iter().zip(&self.variables.instance) {
+            if name != ALL_NAMES && matches!(slot.get(), Instance::Set(_)) {
+                names.insert(name.to_string());
+            }
+        }
+        let all = ["__scope__", "__file__"].into_iter().chain(names.iter().map(String::as_str));
+        Ok(all.map(|name| self.symbol(&format!("@{name}"))).collect())
+    }
+
     pub fn fetch_instance_variable(&self, name: &str) -> Option<Val<'a>> {
+        if name == ALL_NAMES {
+            return self.answer(ScopeQuestion::Variables).ok().map(|all| self.import(&all, true));
+        }
         self.ask(|host| host.template_variable(name)).map(|value| self.bind(name, Lookup::Template, value))
     }
 

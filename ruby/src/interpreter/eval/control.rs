@@ -123,6 +123,19 @@ impl<'a> Vm<'a> {
                 let is_own = frame.nesting.is_some_and(|it| it.program.file.constants.contains(&constant.name));
                 return if is_own || constant.written == "JRUBY_VERSION" { Ok(None) } else { Err(unknown()) };
             }
+            Node::Call(call)
+                if let Callee::Method(receiver, name) = &call.callee
+                    && let Some(variable) = looked_into(operand) =>
+            {
+                if matches!(variable, Node::InstanceVariable(index) if self.instance_variable(*index).is_none()) {
+                    return Ok(None);
+                }
+                let responds = match self.eval(receiver, frame) {
+                    Err(stop) if matches!(stop.cause, Cause::Raised(_)) => false,
+                    value => self.send(value?, "respond_to?", &[Val::Sym(&name.text)], frame)?.is_truthy(),
+                };
+                return Ok(responds.then_some("method"));
+            }
             Node::Call(call) if call.arguments.is_empty() => match &call.callee {
                 Callee::Yield => return Ok(frame.home().block.map(|_| "yield")),
                 Callee::Own(name) => {
@@ -138,5 +151,25 @@ impl<'a> Vm<'a> {
             _ => false,
         };
         if is_method { Ok(Some("method")) } else { Err(unknown()) }
+    }
+}
+
+/// The variable in an expression such as `@a['b'].fetch('c', {})`.
+fn looked_into(node: &Node) -> Option<&Node> {
+    let is_literal = |argument: &Node| match argument {
+        Node::Hash(entries) => entries.is_empty(),
+        _ => matches!(argument, Node::String(_) | Node::FrozenString(_) | Node::Symbol(_) | Node::Int(_) | Node::Nil),
+    };
+    match node {
+        Node::InstanceVariable(_) | Node::Local(_) => Some(node),
+        Node::Call(call)
+            if let Callee::Method(receiver, name) = &call.callee
+                && matches!(name.text.as_str(), "[]" | "fetch" | "dig")
+                && call.block.is_none()
+                && call.arguments.iter().all(is_literal) =>
+        {
+            looked_into(receiver)
+        }
+        _ => None,
     }
 }

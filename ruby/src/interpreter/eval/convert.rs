@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 
 use kukla_model::regex::Regex;
 use kukla_model::value::{REDACTED, RawText};
-use kukla_model::{Str, Value};
+use kukla_model::{Str, Value, yaml};
 
 use super::{Arguments, Block, Frame, Outcome, Vm, unsure};
 use crate::format::{self, Symbol};
@@ -13,7 +13,7 @@ use crate::interpreter::class::Class;
 use crate::interpreter::methods::Library;
 use crate::interpreter::module::ModuleKind;
 use crate::interpreter::value::{Api, Match, Object, Range, Val};
-use crate::undef;
+use crate::{undef, worker};
 
 /// Up to here, every integer is a float too.
 const EXACT_IN_FLOAT: u64 = 1 << 53;
@@ -281,7 +281,9 @@ impl<'a> Vm<'a> {
             }),
             (None, Val::Object(Object::Api(_))) => Err(unsure(format!("the class of {}", value.class_name()))),
             (None, Val::Object(Object::Foreign(foreign)))
-                if foreign.as_huge_int().is_some() || foreign.as_rich::<RawText>().is_some() =>
+                if foreign.as_rich::<yaml::Foreign>().is_some()
+                    || foreign.as_rich::<worker::Foreign>().is_some()
+                    || foreign.as_rich::<RawText>().is_some() =>
             {
                 Err(unsure(format!("the class of {}", value.class_name())))
             }

@@ -9,6 +9,7 @@ use crate::interpreter::class::Class;
 use crate::interpreter::methods::{self, Method};
 use crate::interpreter::split::{APPEND_TEXT, OUTPUT};
 use crate::interpreter::tree::{Call, Callee, CodeKind, Name, Node, Parameters, Target};
+use crate::interpreter::variables::ALL_NAMES;
 
 const AUTOLOADER: &str = "Puppet::Parser::Functions.autoloader";
 
@@ -98,6 +99,9 @@ impl Lowerer<'_> {
     }
 
     fn own_method(&mut self, name: Str, may_be_variable: bool) -> Callee {
+        if name == "instance_variables" {
+            self.instance_variables.insert(ALL_NAMES.into());
+        }
         if let Some(function) = methods::function(&name) {
             return Callee::Function(function);
         }

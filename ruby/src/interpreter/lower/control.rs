@@ -137,7 +137,12 @@ impl Lowerer<'_> {
             }
             Node::String(_) => answer("expression"),
             operand @ Node::Constant(_) => Node::Defined(Box::new(operand)),
-            operand if self.is_file() => Node::Defined(Box::new(operand)),
+            operand
+                if self.is_file()
+                    || matches!(&operand, Node::Call(call) if matches!(call.callee, Callee::Method(..))) =>
+            {
+                Node::Defined(Box::new(operand))
+            }
             _ => return Err(self.refuse("`defined?` of something other than a variable")),
         })
     }

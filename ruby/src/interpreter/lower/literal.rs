@@ -73,6 +73,9 @@ impl Lowerer<'_> {
                 }
                 None => Err(self.refuse(format!("the constant `{path}`"))),
             },
+            (b"$LOAD_PATH" | b"$:", _) if let Some(row) = methods::constant("$LOAD_PATH") => {
+                Ok(self.plain_call(Callee::Function(row), Vec::new()))
+            }
             _ if let Some(read) = syntax.as_global_variable_read_node() => self.global(&read.name()).map(Node::Global),
             _ => Err(self.refuse_syntax(syntax)),
         }

@@ -80,6 +80,10 @@ fn is_surely_no_float(text: &str) -> bool {
     !text.contains(|c: char| c.is_ascii_digit()) || text.matches('.').count() > 1 || text.contains(is_foreign)
 }
 
+fn is_in_no_integer(c: char) -> bool {
+    !c.is_ascii_hexdigit() && !c.is_whitespace() && !"xXoO_+-\0".contains(c)
+}
+
 fn integer<'a>(c: &Call<'a, '_>) -> Outcome<'a> {
     /// A text no longer than this cannot be a number beyond 64 bits.
     const SHORT: usize = 12;
@@ -87,7 +91,7 @@ fn integer<'a>(c: &Call<'a, '_>) -> Outcome<'a> {
         [Val::Nil] => Err(raise(Class::TypeError, "nil cannot be converted to an Integer")),
         [Val::Str(text), ..] => {
             let (text, radix) = (text.get(), c.optional(1).map(|_| super::number::radix(c, 1)).transpose()?);
-            let is_invalid = text.len() <= SHORT || radix.is_none() && text.contains(['.', ':', '/']);
+            let is_invalid = text.len() <= SHORT || radix.is_none() && text.contains(is_in_no_integer);
             let message = || format!("invalid value for Integer(): {}", format::inspect_str(&text));
             let failure = || if is_invalid { exact(Class::ArgumentError, message().into()) } else { c.odd() };
             format::parse_integer(&text, radix).map(Val::Int).ok_or_else(failure)

@@ -15,6 +15,7 @@ pub const TEMPLATE: Rows = &[
     ("has_variable?", 1, |c| c.give(c.vm.variable(&c.name(0)?).is_some_and(|value| !value.is_nil()))),
     ("instance_variable_get", 1, |c| c.give(instance_variable(c)?)),
     ("instance_variable_defined?", 1, |c| c.give(instance_variable(c)?.is_some())),
+    ("instance_variables", 0, |c| c.give(c.vm.instance_variable_names()?)),
     ("classes", 0, |c| import_answer(c, CatalogQuestion::Classes)),
     ("all_tags", 0, |c| import_answer(c, CatalogQuestion::Tags)),
     // In Puppet 3 tags are a set, which the interpreter lacks.

@@ -28,7 +28,7 @@ pub const SCOPE: Rows = &[
     }),
     ("facts", 0, |c| c.sure(c.vm.variable("::facts").filter(|_| !c.vm.is_puppet_3()))),
     ("host", 0, |c| import_answer(c, CatalogQuestion::NodeName)),
-    ("call_function", 2, |c| call_at(c, place(c)?, &c.name(0)?, &c.list(1)?)),
+    ("call_function", 2, |c| call_at(c, place(c)?, &c.name(0)?, &c.vm.to_array(c.argument(1)?, c.frame)?)),
     ("resource", 0, |c| c.give(Object::Resource(ask(c, CatalogQuestion::OwnResource)?))),
     ("source", 0, |c| c.give(Object::Api(Api::Source(ask(c, CatalogQuestion::Source)?)))),
     ("parent_module_name", 0, |c| {

@@ -51,7 +51,14 @@ pub const STRING: Rows = &[
     ("chop", 0, |c| c.give(format::chop(&c.text()?))),
     ("chomp", 1, |c| match c.str_or(0, "\n")?.as_str() {
         "\n" => c.give(format::chomp(&c.text()?)),
-        "" => Err(c.odd()),
+        "" => {
+            let text = c.text()?;
+            let mut rest = text.as_str();
+            while let Some(shorter) = rest.strip_suffix("\r\n").or(rest.strip_suffix('\n')) {
+                rest = shorter;
+            }
+            c.give(rest)
+        }
         _ => c.like("delete_suffix"),
     }),
     ("delete_prefix", 1, |c| c.text().and_then(|text| c.give(text.strip_prefix(&*c.str(0)?).unwrap_or(&text)))),

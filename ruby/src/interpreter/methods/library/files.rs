@@ -15,6 +15,9 @@ use crate::interpreter::eval::{Outcome, exact};
 use crate::interpreter::value::Val;
 use crate::question::EnvironmentQuestion;
 
+/// The kernel reports no changes to these.
+const UNWATCHABLE: [&str; 3] = ["/dev/", "/proc/", "/sys/"];
+
 pub const FUNCTIONS: Rows = &[
     ("File.exist? FileTest.exist? Puppet::FileSystem.exist?", 1, |c| c.give(entry(c, c.argument(0)?)?.is_some())),
     // Ruby 3.2 took these names away, and Puppet 8 runs on it.
@@ -33,6 +36,14 @@ pub const FUNCTIONS: Rows = &[
         c.give(text(c, c.argument(0)?)?)
     }),
     ("File.binread IO.binread Puppet::FileSystem.binread", 1, |c| bytes::give(c, content(c, c.argument(0)?)?)),
+    ("File.open File.new", 2, |c| {
+        c.require(c.str_or(1, "r")? == "r")?;
+        let file = c.vm.make(Instance::File(Some(text(c, c.argument(0)?)?).into()));
+        let Some(block) = c.optional_block().filter(|_| c.method.name == "File.open") else { return Ok(file) };
+        let result = block.on(file);
+        c.vm.send(file, "close", &[], c.frame)?;
+        result
+    }),
     ("File.readlines IO.readlines", 2, lines),
     ("File.foreach IO.foreach", 2, |c| {
         c.require(c.block.is_some())?;
@@ -50,6 +61,28 @@ pub const PATHNAME: Rows = &[
     ("readable?", 0, |c| is_readable(c, c.this)),
     ("read", 0, |c| c.give(text(c, c.this)?)),
 ];
+
+pub const FILE: Rows = &[
+    ("read", 0, |c| c.give(document(c, c.this)?)),
+    ("readlines", 1, |c| c.vm.send(c.vm.make(document(c, c.this)?), "lines", c.arguments, c.frame)),
+    ("each_line each", 1, |c| {
+        c.require(c.block.is_some()).and_then(|()| c.yield_each(c.as_list(c.like("readlines")?)?))
+    }),
+    ("close", 0, |c| {
+        if let Some(Instance::File(rest)) = c.this.as_library() {
+            rest.take();
+        }
+        Ok(Val::Nil)
+    }),
+];
+
+/// A string, or the rest of an open file.
+pub fn document<'a>(c: &Call<'a, '_>, source: Val<'a>) -> Outcome<'a, Str> {
+    match source.as_library() {
+        Some(Instance::File(rest)) => c.sure(rest.replace(Some(String::new())).map(Str::from)),
+        _ => c.as_str(source),
+    }
+}
 
 #[derive(PartialEq)]
 enum Entry {
@@ -70,7 +103,7 @@ pub fn as_path<'a>(c: &Call<'a, '_>, value: Val<'a>) -> Outcome<'a, Str> {
 fn locate<'a>(c: &Call<'a, '_>, path: Val<'a>) -> Outcome<'a, (Str, bool)> {
     let path = as_path(c, path)?;
     c.require(path.starts_with('/'))?;
-    let is_kept = c.vm.world.is_backend.get()
+    let is_kept = c.vm.world.is_backend.get() && !UNWATCHABLE.iter().any(|folder| path.starts_with(folder))
         || !c.vm.is_program()
             && c.vm.answer(EnvironmentQuestion::IsCode { path: path.clone() }).is_ok_and(|it| it.is_truthy());
     if !is_kept {

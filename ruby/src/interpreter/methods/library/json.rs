@@ -1,4 +1,4 @@
-//! JSON. Ruby reads more than the standard allows, so a text that does not parse is left to it.
+//! JSON. A text that does not parse is left to Ruby, for its own error.
 
 use kukla_model::Value;
 use kukla_model::settings::Dialect;
@@ -48,13 +48,12 @@ fn generate<'a>(c: &Call<'a, '_>, value: Val<'a>, usual: JsonLayout<'_>) -> Outc
 
 fn parse<'a>(c: &Call<'a, '_>, text: &str) -> Outcome<'a, Value> {
     c.vm.reserve(text.len() / 4)?;
-    c.sure(serde_json::from_str(text).ok().filter(|value| is_read_alike(value, 0)))
+    c.sure(kukla_model::json::load(text).ok().filter(|value| is_read_alike(value, 0)))
 }
 
-/// A huge integer and `-0` arrive here as floats, and in Ruby as integers.
+/// Whether it has no huge integer, and nests no deeper than Ruby allows.
 fn is_read_alike(value: &Value, depth: usize) -> bool {
     match value {
-        Value::Float(number) => number.abs() < 9e18 && number.to_bits() != (-0f64).to_bits(),
         Value::Array(items) => depth < DEPTH_LIMIT && items.iter().all(|item| is_read_alike(item, depth + 1)),
         Value::Hash(entries) => depth < DEPTH_LIMIT && entries.values().all(|item| is_read_alike(item, depth + 1)),
         Value::Rich(_) => false,

@@ -18,6 +18,7 @@ mod uri;
 mod version;
 mod yaml;
 
+use std::cell::Cell;
 use std::cmp::Ordering;
 
 pub use big::{operate as big_operation, to_i as big_to_i};
@@ -78,9 +79,12 @@ pub(super) const METHODS: &[(&[Kind], Rows)] = {
         (&[Iterator], helpers::ITERATOR),
         (&[PuppetModule], helpers::MODULE),
         (&[Settings], helpers::SETTINGS),
+        (&[File], files::FILE),
+        (&[LoadPath], paths::LOAD_PATH),
         (&[Path], paths::PATHNAME),
         (&[Path], files::PATHNAME),
         (&[Random], random::RANDOM),
+        (&[Array], random::ARRAY),
         (&[Set], set::SET),
         (&[Array, Hash, Range, Enumerator, Set], set::ENUMERABLE),
         (&[StringIo], string_io::STRING_IO),
@@ -88,14 +92,30 @@ pub(super) const METHODS: &[(&[Kind], Rows)] = {
         (&[Version], version::VERSION),
         (&[Vague], version::VAGUE),
         // Where what all objects do would be wrong for these.
-        (&[Digest, Iterator, Random, StringIo], &[("dup clone freeze", ANY, |c| Err(c.odd()))]),
+        (&[Digest, File, Iterator, Random, StringIo], &[("dup clone freeze", ANY, |c| Err(c.odd()))]),
         (&[Bytes, Vague], &[("=~ dup clone", ANY, |c| Err(c.odd()))]),
     ]
 };
 
 pub(super) const KINDS: &[Kind] = {
     use Kind::*;
-    &[Address, Big, Bytes, Digest, Iterator, Path, PuppetModule, Random, Set, Settings, StringIo, Uri, Vague, Version]
+    &[
+        Address,
+        Big,
+        Bytes,
+        Digest,
+        File,
+        Iterator,
+        Path,
+        PuppetModule,
+        Random,
+        Set,
+        Settings,
+        StringIo,
+        Uri,
+        Vague,
+        Version,
+    ]
 };
 
 pub enum Instance<'a> {
@@ -104,7 +124,10 @@ pub enum Instance<'a> {
     Big(BigInt),
     Bytes(bytes::Bytes),
     Digest(digest::Digest),
+    /// A file that is open for reading, with what has not been read yet. None once it is closed.
+    File(Cell<Option<String>>),
     Iterator(helpers::Iterator<'a>),
+    LoadPath,
     Path(Str),
     PuppetModule {
         name: Str,
@@ -139,7 +162,9 @@ impl<'a> Instance<'a> {
             Self::Big(_) => Kind::Big,
             Self::Bytes(_) => Kind::Bytes,
             Self::Digest(_) => Kind::Digest,
+            Self::File(_) => Kind::File,
             Self::Iterator(_) => Kind::Iterator,
+            Self::LoadPath => Kind::LoadPath,
             Self::Path(_) => Kind::Path,
             Self::PuppetModule { .. } => Kind::PuppetModule,
             Self::Random(_) => Kind::Random,
@@ -174,7 +199,7 @@ impl<'a> Instance<'a> {
     /// The values that it holds. None if it can change without its marks being asked.
     pub fn parts(&self) -> Option<Vec<Val<'a>>> {
         match self {
-            Self::Digest(_) | Self::Iterator(_) | Self::Random(_) | Self::StringIo(_) => None,
+            Self::Digest(_) | Self::File(_) | Self::Iterator(_) | Self::Random(_) | Self::StringIo(_) => None,
             Self::Set(set) => Some(set.members()),
             _ => Some(Vec::new()),
         }

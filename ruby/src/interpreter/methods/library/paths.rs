@@ -8,8 +8,11 @@ use super::{ANY, Call, Instance, Rows};
 use crate::interpreter::eval::Outcome;
 use crate::interpreter::value::Val;
 
-pub const CONSTANTS: Rows =
-    &[("File::SEPARATOR", 0, |c| c.give_frozen(Some("/"))), ("File::PATH_SEPARATOR", 0, |c| c.give_frozen(Some(":")))];
+pub const CONSTANTS: Rows = &[
+    ("$LOAD_PATH", 0, |c| c.give(Instance::LoadPath)),
+    ("File::SEPARATOR", 0, |c| c.give_frozen(Some("/"))),
+    ("File::PATH_SEPARATOR", 0, |c| c.give_frozen(Some(":"))),
+];
 
 pub const FUNCTIONS: Rows = &[
     ("File.basename", 2, |c| c.give(base_name_without(c, &first(c)?, &c.str_or(1, "")?)?)),
@@ -49,6 +52,17 @@ pub const PATHNAME: Rows = &[
         pathname(c, &cleaned(&joined))
     }),
 ];
+
+/// Files add their own module's `lib` to the load path, where `require` looks anyway.
+pub const LOAD_PATH: Rows = &[
+    ("unshift push <<", 1, |c| require_own_lib(c).map(|()| c.this)),
+    ("include?", 1, |c| require_own_lib(c).map(|()| Val::Bool(false))),
+];
+
+fn require_own_lib<'a>(c: &Call<'a, '_>) -> Outcome<'a, ()> {
+    let (folder, file) = (cleaned(&first(c)?), &c.sure(c.frame.nesting)?.program.file.path);
+    c.require(c.vm.world.is_loading() && folder.ends_with("/lib") && file.starts_with(&format!("{folder}/puppet")))
+}
 
 fn first<'a>(c: &Call<'a, '_>) -> Outcome<'a, Str> {
     as_path(c, c.argument(0)?)

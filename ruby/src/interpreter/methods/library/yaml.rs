@@ -15,7 +15,7 @@ pub const OBJECT: Rows = &[("to_yaml", 1, |c| dump(c, c.this, 0))];
 
 pub const FUNCTIONS: Rows = &[
     ("YAML.dump Psych.dump", 2, |c| dump(c, c.argument(0)?, 1)),
-    ("YAML.load YAML.safe_load Psych.load Psych.safe_load", 2, |c| load(c, &c.str(0)?)),
+    ("YAML.load YAML.safe_load Psych.load Psych.safe_load", 2, |c| load(c, &files::document(c, c.argument(0)?)?)),
     ("YAML.load_file YAML.safe_load_file Psych.load_file", 2, |c| load(c, &files::text(c, c.argument(0)?)?)),
     ("Puppet::Util::Yaml.safe_load", 3, |c| load_for_puppet(c, &c.str(0)?)),
     ("Puppet::Util::Yaml.safe_load_file", 2, |c| load_for_puppet(c, &files::text(c, c.argument(0)?)?)),
@@ -48,7 +48,7 @@ fn load<'a>(c: &Call<'a, '_>, text: &str) -> Outcome<'a> {
         None => Permitted { symbols: !is_safe, ..Permitted::default() },
     };
     permitted.aliases = is_old || aliases.is_some_and(Val::is_truthy);
-    let value = c.sure(permitted.read(c, text)?.filter(|value| is_safe || !value.is_undef()))?;
+    let value = c.sure(permitted.read(c, text)?.filter(|value| !is_old || !value.is_undef()))?;
     c.give_data(&value)
 }
 
