@@ -58,7 +58,9 @@ impl Host for Scope {
             Question::Scope(Variables) => {
                 Value::hash_of(self.0.clone().into_iter().filter(|(_, value)| !value.is_undef()))
             }
-            Question::Call(CallQuestion::SetGlobal { .. }) => Value::Undef,
+            Question::Scope(ScopeQuestion::ReplaceValues { .. }) | Question::Call(CallQuestion::SetGlobal { .. }) => {
+                Value::Undef
+            }
             Question::Call(CallQuestion::InterpretedFiles) => Vec::<Value>::new().into(),
             Question::Environment(EnvironmentQuestion::OwnSettings) => Value::hash_of([("ruby_gem_path", "")]),
             _ => return Err("these tests have no catalog".into()),

@@ -45,6 +45,6 @@ fn an_error_names_the_line_of_the_template_without_ruby() {
 fn the_profile_says_why_a_template_went_to_ruby() {
     if require("ruby") {
         let outcome = site("\n<%= Time.at(0).utc.year %>").kukla(&["compile", "web", "--profile"]).run().exits(0);
-        outcome.says("1970").says("line 2 has the method `Time.at`");
+        outcome.says("1970").says("line 2 has the method `utc`");
     }
 }

@@ -35,6 +35,24 @@ builtins!(
         Ok(Value::Array(Arc::clone(array)))
     }
 
+    /// Whether an array has an item.
+    #[example("member(['a', 'b'], 'A')", "false")]
+    fn member(array: &[Value], item: Variant<&str, i64>) -> bool {
+        array.contains(&item)
+    }
+
+    /// Removes the undef items of an array, or the entries of a hash whose value is undef.
+    #[example("delete_undef_values({ 'a' => undef, 'b' => '' })", "{ 'b' => '' }")]
+    fn delete_undef_values(hash: &Hash) -> Value {
+        let kept = hash.iter().filter(|(_, value)| !value.is_undef());
+        Value::hash_of(kept.map(|(key, value)| (key.clone(), value.clone())))
+    }
+
+    #[overload]
+    fn delete_undef_items(array: &[Value]) -> Value {
+        Value::array(array.iter().filter(|item| !item.is_undef()).cloned())
+    }
+
     /// Puts a text before each item of an array.
     #[example("prefix(['a', 1], '-')", "['-a', '-1']")]
     fn prefix(array: ArrayOf<Variant<&str, i64>>, prefix: &str) -> Result<Vec<Value>> {
