@@ -22,7 +22,14 @@ module Kukla
     def serve(request, *arguments)
       answer('Ok' => Requests.public_send(request, *arguments))
     rescue Exception => e # rubocop:disable Lint/RescueException -- even a provider's `exit` fails only its resource
-      answer('Err' => Data.text(describe(e)))
+      answer('Err' => describe(e))
+    end
+
+    # Ruby's own message for a missing name would print the receiver, which may hold a secret.
+    def describe(error)
+      return Data.text(error.message) unless error.is_a?(NameError) && error.name
+
+      "undefined name `#{error.name}` at #{error.backtrace.first}"
     end
 
     private
@@ -30,13 +37,6 @@ module Kukla
     def answer(outcome)
       message = JSON.generate('outcome' => outcome, 'logs' => LOGS.slice!(0..)).b
       SOCKET.write([message.size].pack('L<'), message)
-    end
-
-    # Ruby's own message for a missing name would print the receiver, which may hold a secret.
-    def describe(error)
-      return error.message unless error.is_a?(NameError) && error.name
-
-      "undefined name `#{error.name}` at #{error.backtrace.first}"
     end
   end
 end

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module Kukla
-  # Runs modules' facts on the real Facter. Every other fact comes from kukla, so Facter probes nothing.
+  # Runs modules' facts on the real Facter, when they are asked for. The others come from kukla, so it probes nothing.
   module Facts
     Known = Struct.new(:name, :value)
 
@@ -21,7 +21,7 @@ module Kukla
 
       def fact(name)
         found = value(name)
-        Known.new(name.to_s, found) unless found.nil?
+        Known.new(name.to_s, found) if !found.nil? || Facts.defines?(name.to_s.downcase)
       end
 
       def core_value(name)
@@ -36,24 +36,33 @@ module Kukla
     class << self
       attr_reader :core
 
-      def install(core)
+      def install(known)
         require 'facter'
-        @core = core
-        @external = {}
+        @core, @settled, @files = known.values_at('core', 'settled', 'files')
         @custom = {}
+        @defined_in = Hash.new { |all, file| all[file] = [] }
         Facter.singleton_class.prepend(Overlay)
       end
 
+      # Types and providers may use what the facts' files define.
+      def load_all
+        @unloaded = @files.dup
+        load_files
+      end
+
       def note(name)
+        @defined_in[@loading] << name.to_s.downcase
         @custom[name.to_s.downcase] = LegacyFacter.collection.define_fact(name)
       end
 
-      # The facts that these files define.
-      def resolve(files, external)
-        @external = external
-        @unloaded = files.dup
-        load_files
-        custom.transform_values { |value| Data.plain(value, '') }
+      def resolve(groups, settled)
+        @settled = settled
+        facts = groups.flat_map { |group| names_in(group) }.to_h { |name| [name, top(name)] }
+        { facts: Data.plain(facts), symbolic: facts.reject { |_, value| Data.plain(value) == value }.keys }
+      end
+
+      def defines?(name)
+        @custom.key?(name)
       end
 
       def value(name)
@@ -65,10 +74,15 @@ module Kukla
       end
 
       def all
-        @core.merge(custom, @external)
+        @core.merge(custom, @settled.compact)
       end
 
       private
+
+      def names_in(group)
+        defined = group['files'].flat_map { |file| @defined_in[file] }
+        defined.select { |name| group['names'].any? { |pattern| File.fnmatch(pattern, name, File::FNM_DOTMATCH) } }
+      end
 
       def custom
         @custom.keys.to_h { |name| [name, top(name)] }.compact
@@ -77,7 +91,7 @@ module Kukla
       # A file may ask, as it loads, for a fact that a later file defines.
       def top(name)
         load_files { @custom.key?(name) } unless @core.key?(name)
-        @external.fetch(name) { @custom.key?(name) ? @custom[name].value : @core[name] }
+        @settled.fetch(name) { @custom.key?(name) ? @custom[name].value : @core[name] }
       end
 
       def inside(value, key)
@@ -94,9 +108,12 @@ module Kukla
       end
 
       def load_file(file)
-        load(file)
+        outer = @loading
+        load(@loading = file)
       rescue ScriptError, StandardError => e
         Puppet.err("Could not load the facts in #{file}: #{e.message}")
+      ensure
+        @loading = outer
       end
     end
   end

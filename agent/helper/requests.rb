@@ -6,11 +6,12 @@ module Kukla
     class << self
       def start(setup)
         Library.start(setup)
+        Facts.load_all
         nil
       end
 
-      def facts(files, external)
-        Facts.resolve(files, external)
+      def facts(groups, settled)
+        Facts.resolve(groups, settled)
       end
 
       def call(name, arguments)

@@ -1,5 +1,6 @@
 //! One compile from start to end. This is where the evaluator gets its functions and its way to Ruby's types.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use kukla_model::catalog::Edge;
@@ -13,7 +14,7 @@ use crate::eval::{Evaluator, Setup};
 use crate::inventory::Inventory;
 use crate::loader::Environment;
 use crate::message::Message;
-use crate::node::Node;
+use crate::node::{FactSource, Node};
 use crate::{Result, bridge, functions};
 
 pub const CUSTOM_TYPES: CustomTypes = CustomTypes {
@@ -30,6 +31,7 @@ pub struct Options<'a> {
     pub messages: Option<&'a dyn Fn(&Message)>,
     /// For a result that a person is shown. Without it, encrypted values are decrypted.
     pub stand_ins: Option<&'a StandIns>,
+    pub facts: Option<Rc<dyn FactSource>>,
     pub profile: bool,
 }
 
@@ -109,12 +111,18 @@ pub(crate) fn run<T>(
     job: &mut impl FnMut(&mut Evaluator) -> Result<T>,
 ) -> Result<(Result<T>, Evaluator)> {
     loop {
-        let inventory = options.inventory.clone();
-        let setup = Setup { library: functions::find, custom_types: CUSTOM_TYPES, inventory, profile: options.profile };
+        let setup = Setup {
+            library: functions::find,
+            custom_types: CUSTOM_TYPES,
+            inventory: options.inventory.clone(),
+            facts: options.facts.clone(),
+            profile: options.profile,
+        };
         let mut evaluator = Evaluator::new(environment, node, setup)?;
         evaluator.hiera.secrets.wants_stand_ins = options.stand_ins.is_some();
         evaluator.ruby.guard.wants_worker = environment.settings().ruby_mode == RubyMode::Worker;
         let result = environment.prefetching(|| job(&mut evaluator));
+        evaluator.check_facts()?;
         // Each restart marks one more template, so this ends.
         if !result.as_ref().is_err_and(|error| matches!(error.jump, Some(Jump::Restart))) {
             return Ok((result.and_then(|value| evaluator.check_misuses().map(|()| value)), evaluator));

@@ -2,6 +2,20 @@
 
 use kukla_model::{Hash, Map, Str, Value};
 
+use crate::Result;
+
+/// Facts that are gathered only when code reads them, or whose reading is noted. It takes the place of
+/// [`Node::facts`] for all but the host's names.
+pub trait FactSource {
+    /// A hash that is right about this fact, and may be wrong about any other.
+    fn with(&self, name: &str) -> &Value;
+
+    fn all(&self) -> &Value;
+
+    /// Fails once a fact was asked for that cannot be had. The compile then ends.
+    fn check(&self) -> Result<()>;
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Node {
     pub name: Str,

@@ -1,5 +1,6 @@
 //! From a node and its facts to its catalog.
 
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -8,11 +9,12 @@ use kukla_compiler::classify::{Wanted, classify};
 use kukla_compiler::error::Fault;
 use kukla_compiler::loader::{Environment, Site};
 use kukla_compiler::message::Message;
-use kukla_compiler::node::{Authentication, Node, Trusted};
+use kukla_compiler::node::{Authentication, FactSource, Node, Trusted};
 use kukla_compiler::{Compiled, Options, Serialized, StandIns, compile, compile_to_json};
 use kukla_model::catalog::{self, Catalog};
 use kukla_model::{Hash, Str, Value, allowance, oids};
 
+use crate::fact_reads::FactReads;
 use crate::x509::Subject;
 use crate::{Master, node_files, refusal};
 
@@ -22,6 +24,8 @@ pub struct Order {
     pub facts: Option<Value>,
     /// Whether facts that came with the order are stored.
     pub keeps_facts: bool,
+    /// Where some of the facts may be stale.
+    pub reads: Option<Rc<FactReads>>,
     pub trusted: Trusted,
     pub environment: Str,
     pub if_reclassified: Reclassified,
@@ -39,6 +43,7 @@ pub enum Reclassified {
 pub enum Outcome<T> {
     Compiled(T),
     Redirected(Box<Catalog>),
+    NeedsFreshFacts,
 }
 
 impl<T> Outcome<T> {
@@ -46,6 +51,7 @@ impl<T> Outcome<T> {
         match self {
             Self::Compiled(compiled) => next(compiled).map(Outcome::Compiled),
             Self::Redirected(empty) => Ok(Outcome::Redirected(empty)),
+            Self::NeedsFreshFacts => Ok(Outcome::NeedsFreshFacts),
         }
     }
 }
@@ -95,7 +101,7 @@ impl Master {
     }
 
     fn compile_in<T: Product>(&self, site: &Site, order: Order, options: Options) -> Result<Outcome<T>> {
-        let Order { name, facts, keeps_facts, mut trusted, environment: asked, if_reclassified } = order;
+        let Order { name, facts, keeps_facts, reads, mut trusted, environment: asked, if_reclassified } = order;
         let wanted = match if_reclassified {
             Reclassified::Follow | Reclassified::Redirect => Wanted::Preferred(&asked),
             Reclassified::Stay => Wanted::Required(&asked),
@@ -124,10 +130,19 @@ impl Master {
         if keeps_facts {
             node_files::write_node(&self.config.settings, &node, &environment);
         }
-        let options = Options { inventory: self.store.inventory(), ..options };
+        let options = Options { inventory: self.store.inventory(), facts: reads.clone().map(|it| it as _), ..options };
         let start = Instant::now();
         let compile = |loaded: &Arc<Environment>| T::compile(loaded, &node, options.clone());
         let compiled = site.with_environment(&environment, patience, compile)?;
+        if let Some(reads) = &reads {
+            // This very compile may have been the first to query facts.
+            if !self.takes_stale_facts() {
+                reads.all();
+            }
+            if reads.has_read_stale() {
+                return Ok(Outcome::NeedsFreshFacts);
+            }
+        }
         self.metrics.compile_failures.inc_by(compiled.is_err().into());
         if compiled.is_err() && keeps_facts {
             self.store.learn_exports(&node.name, |inventory| {

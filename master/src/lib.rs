@@ -9,6 +9,7 @@ mod client;
 pub mod config;
 mod dashboard;
 pub mod db;
+mod fact_reads;
 mod files;
 pub mod fleet;
 mod identity;

@@ -7,8 +7,7 @@ use kukla_agent::plugins::Plugins;
 use kukla_agent::transaction::Resolver;
 use kukla_compiler::loader::{Environment, FunctionSource, Site};
 use kukla_compiler::node::Node;
-use kukla_compiler::with_evaluator;
-use kukla_compiler::{Options, functions};
+use kukla_compiler::{functions, with_evaluator};
 use kukla_model::Value;
 use kukla_model::settings::{Kind, Settings};
 use kukla_model::value::Deferred;
@@ -33,7 +32,7 @@ impl Resolver for Functions<'_> {
         if needs_library {
             return self.plugins.call_function(call);
         }
-        let (value, options) = (Value::Deferred(Arc::new(call.clone())), Options::default());
+        let (value, options) = (Value::Deferred(Arc::new(call.clone())), crate::facts::options(self.plugins));
         match with_evaluator(self.environment, self.node, &options, |evaluator| {
             functions::resolve_deferred(evaluator, &value).map(kukla_compiler::values::with_binaries)
         }) {

@@ -1,6 +1,7 @@
 //! Joins the compiler to the agent, which does not know it: for `apply`, `push`, `publish` and `Deferred` values.
 
 pub mod deferred;
+mod facts;
 pub mod local;
 pub mod publish;
 pub mod push;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use kukla_agent::documents::{Document, Origin};
+use kukla_agent::facts::Gathering;
 use kukla_agent::files::ModuleFiles;
 use kukla_agent::plugins::Plugins;
 use kukla_agent::run::{self, Means, Run};
@@ -30,9 +31,13 @@ impl Local {
         let settings = Arc::clone(site.settings());
         let (classification, environment) = classify_machine(site, &settings.certname)?;
         let plugins = Plugins::new(&settings, environment.modules().iter().map(|module| &module.path));
-        let node =
-            classification.apply(Node::local(&settings.certname, kukla_agent::facts::gather(&settings, &plugins)?));
+        let facts = Gathering::begin(&settings, &plugins)?.so_far();
+        let node = classification.apply(Node::local(&settings.certname, facts));
         Ok(Self { terminal: Terminal::new(&settings), settings, environment, node, plugins })
+    }
+
+    pub fn compile(&self) -> Result<Catalog> {
+        Ok(kukla_compiler::compile(&self.environment, &self.node, crate::facts::options(&self.plugins))?.catalog)
     }
 
     pub fn with_means<T>(&self, work: impl FnOnce(&Means) -> T) -> T {

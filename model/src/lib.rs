@@ -17,6 +17,7 @@ pub mod schema;
 pub mod settings;
 pub mod text_file;
 pub mod value;
+pub mod versioncmp;
 pub mod yaml;
 
 pub use value::{Hash, Value};

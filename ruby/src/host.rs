@@ -17,6 +17,11 @@ pub trait Host {
     /// What a template has as `@name`, unless that is unset.
     fn template_variable(&mut self, name: &str) -> Option<Value>;
 
+    /// Where the variable holds the facts, and reading them all would cost more: a hash that is right about one.
+    fn facts_for_key(&mut self, _variable: &str, _key: &str) -> Option<Value> {
+        None
+    }
+
     /// An answer may run more Ruby before it returns.
     fn answer(&mut self, question: Question) -> Result<Value, HostError>;
 
@@ -38,6 +43,11 @@ pub trait Host {
     /// Whether Ruby would certainly not find this library either.
     fn lacks_library(&mut self, _name: &str) -> bool {
         false
+    }
+
+    /// Answers a whole program's `kukla_ask`. The error names what only Ruby can do.
+    fn tell_program(&mut self, question: &str, _subject: &Value) -> Result<Value, String> {
+        Err(format!("the question `{question}`"))
     }
 
     /// What an earlier call of the interpreted function has left.

@@ -1,5 +1,6 @@
 //! The Ruby interpreter and the Ruby worker processes.
 
+pub mod fact_file;
 pub mod format;
 mod host;
 pub mod interpreter;

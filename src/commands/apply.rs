@@ -86,7 +86,7 @@ impl Apply {
 
 fn compile(local: &Local) -> Result<Catalog> {
     let began = Instant::now();
-    let catalog = kukla_compiler::compile(&local.environment, &local.node, Default::default())?.catalog;
+    let catalog = local.compile()?;
     let (name, environment, seconds) = (&catalog.name, &catalog.environment, began.elapsed().as_secs_f64());
     tracing::info!("Compiled catalog for {name} in environment {environment} in {seconds:.2} seconds");
     Ok(catalog)

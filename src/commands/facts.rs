@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use kukla_agent::facts;
+use kukla_agent::facts::Gathering;
 use kukla_agent::plugins::Plugins;
 use kukla_model::Value;
 use kukla_model::settings::Role;
@@ -39,13 +39,15 @@ impl Facts {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
         let wants_legacy = self.show_legacy || !self.names.is_empty();
         let settings = flags.or("include_legacy_facts", &wants_legacy.to_string()).settings(Role::Agent)?;
-        let all = facts::gather(&settings, &Plugins::synced(&settings))?;
-        let find = |name: &str| facts::find(&all, name).cloned().unwrap_or_default();
-        if let Some(name) = self.names.iter().find(|name| self.strict && find(name).is_undef()) {
+        let gathering = Gathering::begin(&settings, &Plugins::synced(&settings))?;
+        let find = |name: &str| gathering.find(name).cloned().unwrap_or_default();
+        let missing: Vec<_> = self.names.iter().filter(|name| find(name).is_undef()).collect();
+        gathering.check()?;
+        if let Some(name) = missing.first().filter(|_| self.strict) {
             anyhow::bail!("there is no fact `{name}`");
         }
         let chosen = match &*self.names {
-            [] => all,
+            [] => gathering.finish()?,
             [name] if !self.json && !self.yaml => find(name),
             names => Value::hash_of(names.iter().map(|name| (&**name, find(name)))),
         };

@@ -1,6 +1,7 @@
 //! `kukla facts`, against the real Facter. All of it runs with loopback alone, so no metadata service is reached.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -78,5 +79,80 @@ fn facts_can_be_asked_for_by_name() {
         assert_eq!(facts(&["app.ports.1", "none"]).json(), json!({"app.ports.1": 443, "none": null}));
         facts(&["--strict", "none"]).exits(1).says("there is no fact `none`");
         facts(&[]).exits(0).never_says("osfamily");
+    });
+}
+
+/// A `PATH` on which there is no `ruby`, but the tools that the facts here run.
+fn path_without_ruby(site: &Site) -> PathBuf {
+    let folder = site.path("bin");
+    std::fs::create_dir_all(&folder).unwrap();
+    for tool in ["sh", "echo", "printf", "sleep", "touch", "false", "getent"] {
+        std::os::unix::fs::symlink(format!("/usr/bin/{tool}"), folder.join(tool)).unwrap();
+    }
+    folder
+}
+
+#[test]
+fn the_interpreter_and_a_plain_ruby_resolve_facts_as_facter_does() {
+    if !require("facter") {
+        return;
+    }
+    isolated(|| {
+        let api = include_str!("facts/api.rb");
+        let site = Site::new(&[("var/lib/facter/api.rb", api), ("broken/facter.rb", "abort 'the library was loaded'")]);
+        let ours = |variable: &str, value: PathBuf| site.kukla(&["facts"]).env(variable, value).run().exits(0).json();
+        let own = |mut facts: Value| {
+            facts.as_object_mut().unwrap().retain(|name, _| name.starts_with("t_") || name.starts_with("kernel"));
+            facts
+        };
+        let folder = site.path("var/lib/facter");
+        let theirs = own(Command::new("facter").arg("--json").arg("--custom-dir").arg(folder).run().json());
+        assert!(theirs.as_object().unwrap().len() > 25, "{theirs}");
+        assert_eq!(own(ours("PATH", path_without_ruby(&site))), theirs);
+        site.write("var/lib/facter/api.rb", &format!("ObjectSpace.count_objects\n{api}"));
+        assert_eq!(own(ours("RUBYLIB", site.path("broken"))), theirs);
+    });
+}
+
+#[test]
+fn apply_runs_a_fact_once_and_only_when_the_code_reads_it() {
+    let fact = |name: &str, value: &str| {
+        format!(
+            "Facter.add(:{name}) {{ setcode {{ Facter::Core::Execution.exec('echo {name} >> $ROOT/ran'); {value} }} }}\n"
+        )
+    };
+    let site = Site::new(&[
+        (
+            "modules/a/lib/facter/a.rb",
+            &[fact("one", "1"), fact("two", "Facter.value(:one) + 1"), fact("idle", "0")].concat(),
+        ),
+        ("modules/a/lib/facter/b.rb", "Facter.add(:hard) { setcode { ObjectSpace.count_objects.size } }"),
+        ("puppet.conf", "compatibility = 7"),
+    ]);
+    let path = path_without_ruby(&site);
+    let apply = |code: &str| site.kukla(&["apply", "--modulepath=modules", "-e", code]).env("PATH", &path).run();
+    apply("notice(\"sum ${facts['two'] + $one + $two}\")").exits(0).says("sum 5");
+    assert_eq!(site.read("ran"), "two\none\n");
+    apply("notice($facts['hard'])").exits(1).says("b.rb").says("no `ruby`");
+}
+
+#[test]
+fn facts_are_gathered_side_by_side() {
+    let meeting = |own: &str, other: &str| {
+        format!(
+            "#!/bin/sh\ntouch $ROOT/{own}.here\nuntil [ -e $ROOT/{other}.here ]; do sleep 0.01; done\necho {own}=met"
+        )
+    };
+    isolated(|| {
+        let site = Site::new(&[
+            ("var/facts.d/a", &meeting("a", "b")),
+            ("var/facts.d/b", &meeting("b", "a")),
+            ("c", &meeting("c", "d")),
+            ("d", &meeting("d", "c")),
+            ("var/lib/facter/first.rb", "Facter.add(:first) { setcode '$ROOT/c' }"),
+            ("var/lib/facter/second.rb", "Facter.add(:second) { setcode '$ROOT/d' }"),
+        ]);
+        let facts = site.kukla(&["facts", "--runtimeout=120"]).run().exits(0).json();
+        assert_eq!(["a", "b", "first", "second"].map(|name| facts[name].clone()), ["met", "met", "c=met", "d=met"]);
     });
 }

@@ -1,11 +1,13 @@
 //! HTTPS as Puppet's agent speaks it: its headers and timeouts, `Retry-After`, and the masters' error bodies.
 
 use std::io::Read;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use kukla_model::Value;
+use kukla_model::facts::TAKES_STALE_HEADER;
 use kukla_model::settings::Settings;
 use reqwest::blocking::{Client, ClientBuilder, RequestBuilder, Response};
 use reqwest::header::{HeaderMap, HeaderName, RETRY_AFTER};
@@ -24,6 +26,7 @@ const MAX_COMPLAINT: u64 = 8 << 10;
 pub(super) struct Http {
     client: Client,
     longest_wait: Duration,
+    takes_stale_facts: AtomicBool,
 }
 
 impl Http {
@@ -33,7 +36,7 @@ impl Http {
             Trust::Anyone => builder.tls_danger_accept_invalid_certs(true),
             Trust::Only(config) => builder.tls_backend_preconfigured(*config),
         };
-        Ok(Self { client: builder.build()?, longest_wait: settings.runinterval })
+        Ok(Self { client: builder.build()?, longest_wait: settings.runinterval, takes_stale_facts: false.into() })
     }
 
     pub fn request(&self, method: Method, url: Url) -> RequestBuilder {
@@ -45,6 +48,7 @@ impl Http {
         for _ in 0..MAX_RETRIES {
             let again = request.try_clone();
             let response = send_once(request)?;
+            self.takes_stale_facts.store(response.headers().contains_key(TAKES_STALE_HEADER), Ordering::Relaxed);
             let Some((again, wait)) = again.zip(retry_after(&response)) else { return Ok(response) };
             let wait = wait.min(self.longest_wait);
             tracing::info!("The master is busy; asking again in {} s", wait.as_secs());
@@ -52,6 +56,11 @@ impl Http {
             request = again;
         }
         bail!("the master was still busy after {MAX_RETRIES} tries")
+    }
+
+    /// What the last answer said of its master.
+    pub fn takes_stale_facts(&self) -> bool {
+        self.takes_stale_facts.load(Ordering::Relaxed)
     }
 
     pub fn json<T: serde::de::DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
@@ -150,7 +159,7 @@ mod tests {
             }
         });
         let client = Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        let http = Http { client, longest_wait: Duration::ZERO };
+        let http = Http { client, longest_wait: Duration::ZERO, takes_stale_facts: false.into() };
         body(http.send(http.request(Method::GET, url))?)
     }
 

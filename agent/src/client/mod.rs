@@ -18,14 +18,14 @@ pub use enrol::{Enrolment, enrol};
 pub(crate) use http::web_client;
 use http::{Http, checked};
 use kukla_model::catalog::Catalog;
-use kukla_model::facts::Facts;
+use kukla_model::facts::{Facts, Freshness, PARTLY_STALE, Pattern, READ_HEADER};
 use kukla_model::report::Report;
 use kukla_model::settings::Settings;
 use kukla_model::{Str, Value, publication};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use reqwest::Method;
 use reqwest::blocking::RequestBuilder;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
+use reqwest::{Method, StatusCode};
 use routing::{Server, Service};
 
 /// The report of a larger run leaves out the resources to which nothing happened.
@@ -77,12 +77,46 @@ impl<'a> Client<'a> {
 
     /// A catalog for another environment than the one asked for may be empty, and must not be applied.
     pub fn catalog(&self, facts: &Facts, transaction: &str) -> Result<Catalog> {
+        self.http.json(self.catalog_request(facts, transaction, &[("facts_format", JSON)])?)
+    }
+
+    pub fn takes_stale_facts(&self) -> bool {
+        self.http.takes_stale_facts()
+    }
+
+    /// A catalog and the fresh facts that it was compiled from, unless the master needs a stale one or takes none.
+    pub fn catalog_unless_stale(
+        &self,
+        facts: &Facts,
+        freshness: &Freshness,
+        transaction: &str,
+    ) -> Result<Option<(Catalog, Vec<Pattern>)>> {
+        let about = [("facts_format", PARTLY_STALE), ("freshness", &serde_json::to_string(freshness)?)];
+        let response = self.http.send(self.catalog_request(facts, transaction, &about)?)?;
+        let is_other_master = !response.status().is_success() && !self.takes_stale_facts();
+        if is_other_master || response.status() == StatusCode::CONFLICT {
+            return Ok(None);
+        }
+        let read = match response.headers().get(READ_HEADER).and_then(|header| header.to_str().ok()) {
+            Some(list) => {
+                list.split(',').filter_map(|it| freshness.fresh.get(it.parse::<usize>().ok()?)).cloned().collect()
+            }
+            None => freshness.fresh.clone(),
+        };
+        Ok(Some((http::json(response)?, read)))
+    }
+
+    fn catalog_request(
+        &self,
+        facts: &Facts,
+        transaction: &str,
+        about_facts: &[(&str, &str)],
+    ) -> Result<RequestBuilder> {
         // Puppet escapes the facts once more than the form does.
         let escaped = utf8_percent_encode(&serde_json::to_string(facts)?, NON_ALPHANUMERIC).to_string();
         let mut form = url::form_urlencoded::Serializer::new(String::new());
-        form.extend_pairs([
-            ("facts_format", JSON),
-            ("facts", &escaped),
+        form.extend_pairs(about_facts).extend_pairs([
+            ("facts", escaped.as_str()),
             ("environment", &self.environment()),
             ("configured_environment", &self.settings.environment),
             ("check_environment", "true"),
@@ -92,7 +126,7 @@ impl<'a> Client<'a> {
         ]);
         let request = self.request(Method::POST, self.server()?, &format!("catalog/{}", facts.name), &[])?;
         let request = request.header(ACCEPT, "application/vnd.puppet.rich+json, application/json");
-        self.http.json(request.header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form.finish()))
+        Ok(request.header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form.finish()))
     }
 
     /// One file of a named configuration.

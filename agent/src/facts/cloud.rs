@@ -13,19 +13,23 @@ const AZURE_ASSET_TAG: &str = "7783-7084-3265-9085-8269-3286-77";
 const TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_DEPTH: usize = 12;
 
-pub(super) fn add(facts: &mut Tree, service: &str) {
+/// The service is left alone if none of its facts is wanted.
+pub(super) fn add(facts: &mut Tree, service: &str, is_wanted: &dyn Fn(&str) -> bool) {
     let is_amazon = facts.text("dmi.manufacturer") == "Amazon EC2" || facts.text("dmi.bios.version").contains("amazon");
-    let (provider, ask): (_, fn(&Service, &mut Tree) -> Result<()>) = if is_amazon {
-        (Some("aws"), Service::ec2)
+    let (provider, names, ask): (_, _, fn(&Service, &mut Tree) -> Result<()>) = if is_amazon {
+        (Some("aws"), "ec2_metadata ec2_userdata", Service::ec2)
     } else if facts.text("dmi.product.name").starts_with("OpenStack") {
-        (None, Service::ec2)
+        (None, "ec2_metadata ec2_userdata", Service::ec2)
     } else if facts.text("dmi.chassis.asset_tag") == AZURE_ASSET_TAG {
-        (Some("azure"), Service::azure)
+        (Some("azure"), "az_metadata", Service::azure)
     } else if facts.text("dmi.product.name") == "Google Compute Engine" {
-        (Some("gce"), Service::google)
+        (Some("gce"), "gce", Service::google)
     } else {
         return;
     };
+    if !names.split(' ').any(is_wanted) {
+        return facts.set("cloud.provider", provider);
+    }
     match Service::new(service).and_then(|service| ask(&service, facts)) {
         Ok(()) => facts.set("cloud.provider", provider),
         Err(error) => tracing::warn!("Could not read this cloud's metadata: {error:#}"),

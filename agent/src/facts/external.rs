@@ -8,25 +8,28 @@ use kukla_model::settings::Settings;
 use kukla_model::{Hash, Value, yaml};
 use kukla_system::command::Command;
 
+use super::cache::Cache;
 use super::config::Config;
+use super::side_by_side;
 use super::tree::Tree;
 use crate::plugins::{Plugins, files_in};
 
 /// Where two files give one fact, the earlier folder wins, and within a folder the later name.
-pub(super) fn read(settings: &Settings, plugins: &Plugins, config: &Config) -> Tree {
+pub(super) fn read(settings: &Settings, plugins: &Plugins, config: &Config, cache: &Cache) -> Tree {
     let mut facts = Tree::default();
     let is_configured = !config.external_folders.is_empty() && !settings.is_given("external_facts");
     let own = if is_configured { &config.external_folders } else { &settings.external_facts };
     let folders = plugins.external_fact_folders().chain(own.iter().cloned()).collect::<Vec<PathBuf>>();
-    for file in folders.iter().rev().flat_map(|folder| files_in(folder)) {
-        if config.blocks(&file.file_name().unwrap_or_default().to_string_lossy()) {
-            continue;
-        }
-        match read_file(&file) {
+    let files = folders.iter().rev().flat_map(|folder| files_in(folder)).filter(|file| !config.blocks(&name_of(file)));
+    let files: Vec<_> = files.map(|file| (cache.of_file(&name_of(&file)), file)).collect();
+    let found = side_by_side::map(&files, |(cached, file)| cached.clone().map_or_else(|| read_file(file), Ok));
+    for ((_, file), found) in files.iter().zip(found) {
+        match found {
             Ok(found) => {
+                cache.keep_file(&name_of(file), &found);
                 for (name, value) in &found {
                     let name = name.as_str().map_or_else(|| format!("{name:?}"), str::to_lowercase);
-                    facts.insert(&name, if value.is_undef() { Value::Undef } else { plain(value) });
+                    facts.insert_as_sent(&name, value);
                 }
             }
             Err(error) => tracing::error!("Could not read external facts from {}: {error:#}", file.display()),
@@ -38,6 +41,10 @@ pub(super) fn read(settings: &Settings, plugins: &Plugins, config: &Config) -> T
         }
     }
     facts
+}
+
+fn name_of(file: &Path) -> String {
+    file.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn read_file(file: &Path) -> Result<Hash> {
@@ -70,14 +77,4 @@ fn run(program: &Path) -> Result<Value> {
 fn pairs(text: &str) -> Value {
     let pairs = text.lines().filter_map(|line| line.split_once('='));
     Value::hash_of(pairs.filter(|(name, value)| !name.is_empty() && !value.is_empty()))
-}
-
-/// Puppet sends a null inside a fact as empty text.
-fn plain(value: &Value) -> Value {
-    match value {
-        Value::Undef => "".into(),
-        Value::Array(items) => Value::array(items.iter().map(plain)),
-        Value::Hash(entries) => Value::hash_of(entries.iter().map(|(key, value)| (plain(key), plain(value)))),
-        other => other.clone(),
-    }
 }

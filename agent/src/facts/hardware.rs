@@ -56,9 +56,9 @@ fn processors(facts: &mut Tree, machine: &Machine) {
     facts.set("processors.threads", places.len().checked_div(cores));
     facts.set("processors.models", Value::array(fields(&info, "model name").chain(fields(&info, "cpu"))));
     facts.set("processors.speed", fields(&info, "cpu MHz").chain(fields(&info, "clock")).last().and_then(speed));
-    // This is `uname -p`, which knows the processor only where the distribution has patched it.
-    let is_patched = facts.text("os.name") == "Ubuntu" || matches!(facts.text("os.family"), "RedHat" | "Suse");
-    facts.set("processors.isa", if is_patched { facts.text("os.hardware") } else { "unknown" }.to_owned());
+    // `uname` knows the processor only where the distribution has patched it, which Debian never has.
+    let isa = if facts.text("os.name") == "Debian" { None } else { machine.output("uname", "-p") };
+    facts.set("processors.isa", isa.as_deref().unwrap_or("unknown"));
 }
 
 fn speed(megahertz: &str) -> Option<String> {

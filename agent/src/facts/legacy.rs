@@ -41,10 +41,10 @@ pub(super) fn of(facts: &Tree, machine: &Machine) -> Tree {
     let mut legacy = Tree::default();
     let mut copy = |name: &str, path: &str| legacy.insert(name, facts.get(path).cloned());
     COPIES.iter().for_each(|(name, path)| copy(name, path));
-    if machine.has_program("lsb_release") {
-        for part in ["id", "codename", "description"] {
-            copy(&format!("lsbdist{part}"), &format!("os.distro.{part}"));
-        }
+    for (part, key) in [("id", "Distributor ID"), ("codename", "Codename"), ("description", "Description")] {
+        let own = facts.get(&format!("os.distro.{part}"));
+        let said = machine.lsb(key).filter(|_| own.is_some()).map(Value::from);
+        legacy.insert(&format!("lsbdist{part}"), said.or(own.filter(|_| machine.has_debians_lsb()).cloned()));
     }
     [hardware, disks, interfaces, host_keys].iter().for_each(|add| add(&mut legacy, facts));
     legacy

@@ -1,10 +1,14 @@
 //! The files that facts are read from. Tests point this at a folder that imitates another machine.
 
+use std::cell::OnceCell;
 use std::fs;
 use std::path::PathBuf;
 
+use kukla_system::command::Command;
+
 pub(super) struct Machine {
     root: PathBuf,
+    lsb: OnceCell<Option<String>>,
 }
 
 /// One line of `/proc/mounts`.
@@ -21,7 +25,7 @@ impl Machine {
     }
 
     pub fn at(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into() }
+        Self { root: root.into(), lsb: OnceCell::new() }
     }
 
     pub fn path(&self, path: &str) -> PathBuf {
@@ -33,7 +37,28 @@ impl Machine {
     }
 
     pub fn has_program(&self, name: &str) -> bool {
-        ["/usr/bin", "/usr/sbin", "/bin", "/sbin"].iter().any(|folder| self.has(&format!("{folder}/{name}")))
+        self.program(name).is_some()
+    }
+
+    fn program(&self, name: &str) -> Option<PathBuf> {
+        let paths = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"].map(|folder| self.path(folder).join(name));
+        paths.into_iter().find(|path| path.exists())
+    }
+
+    /// What a program prints, if the machine has it.
+    pub fn output(&self, name: &str, argument: &str) -> Option<String> {
+        Some(Command::new([&self.program(name)?.to_string_lossy(), argument]).output().ok()?.text().trim().into())
+    }
+
+    /// A line of `lsb_release -a`. Debian's and Ubuntu's is slow, and only repeats `os-release`, so it is not run.
+    pub fn lsb(&self, key: &str) -> Option<&str> {
+        let run = || if self.has_debians_lsb() { None } else { self.output("lsb_release", "-a") };
+        field(self.lsb.get_or_init(run).as_ref()?, key)
+    }
+
+    pub fn has_debians_lsb(&self) -> bool {
+        self.has_program("lsb_release")
+            && self.read("/etc/os-release").is_some_and(|text| matches!(field(&text, "ID"), Some("debian" | "ubuntu")))
     }
 
     /// A file's text without the space around it; `None` if it is empty or cannot be read.

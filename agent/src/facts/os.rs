@@ -3,39 +3,68 @@
 use super::machine::{Machine, field};
 use super::tree::Tree;
 
-/// Each family, and the words in `ID` or `ID_LIKE` that mark it.
-const FAMILIES: [(&str, &[&str]); 6] = [
+/// Each family, and the words in `ID_LIKE` or `ID` that mark it.
+const FAMILIES: [(&str, &str); 6] = [
     (
-        "RedHat",
-        &["rhel", "fedora", "centos", "amzn", "ol", "scientific", "cloudlinux", "photon", "mariner", "azurelinux"],
+        "Redhat",
+        "redhat rhel fedora centos scientific ascendos cloudlinux psbm oraclelinux ovs oel amazon xenserver xcp-ng \
+         virtuozzo photon mariner azurelinux",
     ),
-    ("Debian", &["debian", "ubuntu", "raspbian", "linuxmint", "devuan"]),
-    ("Suse", &["sles", "sled", "suse", "opensuse"]),
-    ("Gentoo", &["gentoo"]),
-    ("Archlinux", &["arch", "manjaro"]),
-    ("Mandrake", &["mandrake", "mandriva", "mageia"]),
+    ("Debian", "debian ubuntu huaweios linuxmint devuan kde"),
+    ("Suse", "sles sled suse"),
+    ("Gentoo", "gentoo"),
+    ("Archlinux", "arch manjaro"),
+    ("Mandrake", "mandrake mandriva mageia"),
 ];
 
+/// Distributions that have their release in a file of their own, and the text that comes before it there.
+const RELEASE_FILES: [(&str, &str, &str); 14] = [
+    ("alpine", "/etc/alpine-release", ""),
+    ("amzn", "/etc/system-release", "release "),
+    ("azurelinux", "/etc/azurelinux-release", "AZURELINUX_BUILD_NUMBER="),
+    ("devuan", "/etc/devuan_version", ""),
+    ("gentoo", "/etc/gentoo-release", "release "),
+    ("linuxmint", "/etc/linuxmint/info", "RELEASE="),
+    ("mageia", "/etc/mageia-release", "Mageia release "),
+    ("mariner", "/etc/mariner-release", "CBL-Mariner "),
+    ("oel", "/etc/enterprise-release", "release "),
+    ("ol", "/etc/oracle-release", "release "),
+    ("openwrt", "/etc/openwrt_version", ""),
+    ("ovs", "/etc/ovs-release", "release "),
+    ("photon", "/etc/lsb-release", "DISTRIB_RELEASE=\""),
+    ("slackware", "/etc/slackware-version", "Slackware "),
+];
+
+/// Whose ways of describing itself a distribution has.
+#[derive(Clone, Copy, PartialEq)]
+enum Lineage {
+    Debian,
+    Ubuntu,
+    RedHat,
+    Suse,
+    Arch,
+    Other,
+}
+
 pub(super) fn add(facts: &mut Tree, machine: &Machine) {
-    let text = machine.read("/etc/os-release").or_else(|| machine.read("/usr/lib/os-release")).unwrap_or_default();
-    let system = System { machine, release: &text, id: field(&text, "ID").unwrap_or("linux") };
-    let family = system.family();
+    let system = System::read(machine);
     facts.set("os.name", system.name());
-    facts.set("os.family", &*family);
-    match &*family {
-        "Debian" => system.debian(facts),
-        "RedHat" => system.red_hat(facts),
-        "Suse" => system.suse(facts),
-        _ => system.other(facts),
+    facts.set("os.family", system.family());
+    match system.lineage {
+        Lineage::Debian | Lineage::Ubuntu => system.debian(facts),
+        Lineage::RedHat => system.red_hat(facts),
+        Lineage::Suse => system.suse(facts),
+        Lineage::Arch | Lineage::Other => system.other(facts),
     }
-    facts.set(
-        "os.distro.specification",
-        machine.read("/etc/lsb-release").and_then(|lsb| Some(field(&lsb, "LSB_VERSION")?.to_owned())),
-    );
+    system.own_release(facts);
+    facts.set("os.distro.specification", machine.lsb("LSB Version"));
     if let Ok(kernel) = nix::sys::utsname::uname() {
         let hardware = kernel.machine().to_string_lossy();
         facts.set("os.hardware", &*hardware);
-        facts.set("os.architecture", architecture(&hardware, &family));
+        facts.set("os.architecture", architecture(&hardware, system.lineage));
+        if system.lineage == Lineage::Arch {
+            set_release(facts, "os.release", Some(&kernel.release().to_string_lossy()));
+        }
     }
     selinux(facts, machine);
 }
@@ -43,65 +72,88 @@ pub(super) fn add(facts: &mut Tree, machine: &Machine) {
 struct System<'a> {
     machine: &'a Machine,
     /// The text of `os-release`.
-    release: &'a str,
-    id: &'a str,
+    release: String,
+    /// The `ID` of the distribution, or of the first that it is like and that Facter knows.
+    kind: String,
+    lineage: Lineage,
 }
 
-impl System<'_> {
-    fn get(&self, key: &str) -> Option<&str> {
-        field(self.release, key)
+impl<'a> System<'a> {
+    fn read(machine: &'a Machine) -> Self {
+        let release =
+            machine.read("/etc/os-release").or_else(|| machine.read("/usr/lib/os-release")).unwrap_or_default();
+        let marked = |path, id| machine.has(path).then_some(id);
+        let id = marked("/etc/devuan_version", "devuan").or(marked("/etc/arch-release", "archlinux"));
+        let id = id.or(field(&release, "ID")).or(marked("/etc/redhat-release", "rhel")).unwrap_or("linux");
+        let mut ids = std::iter::once(id).chain(field(&release, "ID_LIKE").unwrap_or_default().split(' '));
+        let known = ids.find_map(|id| Some((id.to_lowercase(), lineage(&id.to_lowercase())?)));
+        let (kind, lineage) = known.unwrap_or((String::new(), Lineage::Other));
+        Self { machine, release, kind, lineage }
     }
 
-    fn is_like(&self, id: &str) -> bool {
-        self.id == id || self.get("ID_LIKE").is_some_and(|likes| likes.split(' ').any(|like| like == id))
+    fn get(&self, key: &str) -> Option<&str> {
+        field(&self.release, key)
     }
 
     fn family(&self) -> String {
-        let known = FAMILIES.iter().find(|(_, ids)| ids.iter().any(|id| self.is_like(id)));
-        known.map_or_else(|| capitalized(self.get("ID_LIKE").unwrap_or(self.id)), |(family, _)| (*family).into())
+        let ids = self.get("ID_LIKE").or(self.get("ID")).unwrap_or("linux").to_lowercase();
+        let known = FAMILIES.iter().find(|(_, marks)| marks.split(' ').any(|mark| ids.contains(mark)));
+        match self.lineage {
+            Lineage::RedHat => "RedHat".into(),
+            Lineage::Suse => "Suse".into(),
+            _ => known.map_or_else(|| capitalized(&ids), |(family, _)| (*family).into()),
+        }
     }
 
     fn name(&self) -> String {
-        let words: Vec<_> = self.get("NAME").unwrap_or("Linux").split(' ').collect();
-        let first_two = || words.iter().take(2).copied().collect::<String>();
-        match self.id {
-            "rhel" | "ol" => first_two(),
-            "arch" | "manjaro" => capitalized(&first_two()),
-            "linuxmint" | "mariner" => capitalized(self.id),
-            "virtuozzo" => "VirtuozzoLinux".into(),
-            "photon" => "PhotonOS".into(),
-            _ => words.first().copied().unwrap_or_default().into(),
+        let Some(name) = self.get("NAME") else {
+            let line = self.machine.read("/etc/redhat-release");
+            return line.map_or("Linux".into(), |line| vendor(&line).take(2).collect());
+        };
+        let (words, folded) = (name.split(' '), name.to_lowercase());
+        let starts = |starts: &[&str]| starts.iter().any(|start| folded.starts_with(start));
+        match self.kind.as_str() {
+            "linuxmint" => capitalized(self.get("ID").unwrap_or_default()),
+            _ if starts(&["sles"]) => "SLES".into(),
+            _ if starts(&["red", "oracle"]) => words.take(2).collect(),
+            _ if starts(&["arch", "manjaro"]) => capitalized(&words.take(2).collect::<String>()),
+            _ if starts(&["virtuozzo"]) => words.take(1).chain(["Linux"]).collect(),
+            _ if folded.ends_with("mariner") => words.rev().take(1).collect(),
+            _ if folded.ends_with("azure linux") => words.skip(1).take(2).collect(),
+            _ => words.take(1).collect(),
         }
     }
 
     fn debian(&self, facts: &mut Tree) {
-        let own = self.get("VERSION_ID");
-        if self.is_like("ubuntu") {
-            set_undivided(facts, "os.release", own);
-            set_undivided(facts, "os.distro.release", own);
-            if self.id == "linuxmint" {
-                set_release(facts, "os.release", own.and_then(|version| version.split('.').next()));
-            }
+        if self.lineage == Lineage::Ubuntu {
+            set_undivided(facts, "os.release", self.dotted_version().as_deref());
+            set_undivided(facts, "os.distro.release", self.dotted_version().as_deref());
+        } else if self.kind == "devuan" {
+            set_release(facts, "os.distro.release", self.machine.lsb("Release"));
         } else {
-            let version = self.machine.read("/etc/devuan_version").or_else(|| self.machine.read("/etc/debian_version"));
-            set_releases(facts, version.as_deref().or(own));
+            set_releases(facts, self.machine.read("/etc/debian_version").as_deref());
         }
-        facts.set("os.distro.id", capitalized(self.id));
+        facts.set("os.distro.id", self.get("ID").map(capitalized));
         facts.set("os.distro.codename", self.get("VERSION_CODENAME").or_else(|| in_brackets(self.get("VERSION")?)));
         facts.set("os.distro.description", self.get("PRETTY_NAME"));
     }
 
     /// These describe themselves in a line such as `Rocky Linux release 9.4 (Blue Onyx)`.
     fn red_hat(&self, facts: &mut Tree) {
-        let line = self.machine.read("/etc/redhat-release").or_else(|| self.machine.read("/etc/system-release"));
-        let own_line = self.machine.read("/etc/oracle-release");
-        set_release(facts, "os.release", version_in(own_line.as_ref().or(line.as_ref())).or(self.get("VERSION_ID")));
-        set_release(facts, "os.distro.release", version_in(line.as_ref()).or(self.get("VERSION_ID")));
+        let is_amazon = self.kind == "amzn";
+        let line = self.machine.read(if is_amazon { "/etc/system-release" } else { "/etc/redhat-release" });
+        let version = line.as_deref().and_then(|line| word_after(line, "release "));
+        set_releases(facts, version.or(self.dotted_version().as_deref()));
         if let Some(line) = &line {
-            let vendor = line.split(' ').take_while(|&word| word != "release").filter(|&word| word != "Linux");
-            facts.set("os.distro.id", vendor.collect::<String>());
-            facts.set("os.distro.codename", in_brackets(line).or((self.id == "amzn").then_some("n/a")));
+            facts.set("os.distro.id", vendor(line).collect::<String>());
+            facts.set("os.distro.codename", in_brackets(line).or(is_amazon.then_some("n/a")));
             facts.set("os.distro.description", &**line);
+        }
+        if is_amazon {
+            facts.set("os.distro.release.patch", version.and_then(|version| version.split('.').nth(2)));
+        } else if self.kind == "ol" {
+            facts.set("os.distro.id", self.get("ID").map(capitalized));
+            facts.set("os.distro.description", self.get("PRETTY_NAME"));
         }
     }
 
@@ -115,16 +167,20 @@ impl System<'_> {
     }
 
     fn other(&self, facts: &mut Tree) {
-        let gentoo = self.machine.read("/etc/gentoo-release");
-        match self.machine.read("/etc/alpine-release").as_deref().or(version_in(gentoo.as_ref())) {
-            Some(version) => set_release(facts, "os.release", Some(version)),
-            None => set_undivided(facts, "os.release", self.dotted_version().as_deref()),
+        set_undivided(facts, "os.release", self.dotted_version().as_deref());
+        set_release(facts, "os.distro.release", self.machine.lsb("Release"));
+        for (part, key) in [("id", "Distributor ID"), ("codename", "Codename"), ("description", "Description")] {
+            facts.set(&format!("os.distro.{part}"), self.machine.lsb(key));
         }
-        let lsb = self.machine.read("/etc/lsb-release").unwrap_or_default();
-        set_release(facts, "os.distro.release", field(&lsb, "DISTRIB_RELEASE"));
-        for part in ["id", "codename", "description"] {
-            facts.set(&format!("os.distro.{part}"), field(&lsb, &format!("DISTRIB_{}", part.to_uppercase())));
-        }
+    }
+
+    fn own_release(&self, facts: &mut Tree) {
+        let Some((_, path, before)) = RELEASE_FILES.iter().find(|(kind, ..)| *kind == self.kind) else { return };
+        let text = self.machine.read(path);
+        let version = text.as_deref().and_then(|text| word_after(text, before));
+        let version = version
+            .and_then(|version| if self.kind == "linuxmint" { version.split('.').next() } else { Some(version) });
+        set_release(facts, "os.release", version.or(self.dotted_version().as_deref()));
     }
 
     fn dotted_version(&self) -> Option<String> {
@@ -152,8 +208,27 @@ fn set_undivided(facts: &mut Tree, path: &str, version: Option<&str>) {
     facts.set(&format!("{path}.major"), version);
 }
 
-fn version_in(line: Option<&String>) -> Option<&str> {
-    line?.split_once("release ")?.1.split_whitespace().next()
+fn lineage(id: &str) -> Option<Lineage> {
+    Some(match id {
+        "debian" | "elementary" | "raspbian" | "devuan" => Lineage::Debian,
+        "ubuntu" | "linuxmint" => Lineage::Ubuntu,
+        "rhel" | "fedora" | "amzn" | "centos" | "ol" | "scientific" | "oel" | "ovs" | "mariner" | "azurelinux" => {
+            Lineage::RedHat
+        }
+        "sles" | "sles_sap" | "sled" => Lineage::Suse,
+        _ if id.contains("opensuse") => Lineage::Suse,
+        "archlinux" => Lineage::Arch,
+        _ if RELEASE_FILES.iter().any(|(kind, ..)| *kind == id) => Lineage::Other,
+        _ => return None,
+    })
+}
+
+fn word_after<'a>(text: &'a str, before: &str) -> Option<&'a str> {
+    text.split_once(before)?.1.split([' ', '\n', '"']).next()
+}
+
+fn vendor(line: &str) -> impl Iterator<Item = &str> {
+    line.split(' ').take_while(|&word| word != "release").filter(|word| !word.eq_ignore_ascii_case("linux"))
 }
 
 fn in_brackets(text: &str) -> Option<&str> {
@@ -165,9 +240,9 @@ fn capitalized(word: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters.flat_map(char::to_lowercase)).collect()
 }
 
-fn architecture<'a>(hardware: &'a str, family: &str) -> &'a str {
+fn architecture(hardware: &str, lineage: Lineage) -> &str {
     match hardware {
-        "x86_64" if family == "Debian" => "amd64",
+        "x86_64" if matches!(lineage, Lineage::Debian | Lineage::Ubuntu) => "amd64",
         "i486" | "i586" | "i686" => "i386",
         other => other,
     }

@@ -10,13 +10,27 @@ use super::tree::{Tree, percentage};
 
 const SECTOR: u64 = 512;
 
-pub(super) fn add(facts: &mut Tree, machine: &Machine) {
+/// This asks each file system for its size, and so waits for a server that is down.
+pub(super) fn add_mountpoints(facts: &mut Tree, machine: &Machine) {
+    let mut mountpoints = Tree::default();
+    for mount in listed_mounts(machine) {
+        mountpoints.insert(&mount.path, mountpoint(machine, &mount));
+    }
+    facts.set("mountpoints", mountpoints.unless_empty());
+}
+
+fn listed_mounts(machine: &Machine) -> Vec<Mount> {
     let mut mounts = machine.mounts();
     mounts.retain(is_listed);
     for mount in mounts.iter_mut().filter(|mount| mount.device == "/dev/root") {
         mount.device = root_device(machine).unwrap_or_else(|| mount.device.clone());
     }
-    let (mut disks, mut partitions, mut mountpoints) = <(Tree, Tree, Tree)>::default();
+    mounts
+}
+
+pub(super) fn add(facts: &mut Tree, machine: &Machine) {
+    let mounts = listed_mounts(machine);
+    let (mut disks, mut partitions) = <(Tree, Tree)>::default();
     for name in machine.list("/sys/block") {
         let folder = format!("/sys/block/{name}");
         if machine.has(&format!("{folder}/device")) {
@@ -28,10 +42,8 @@ pub(super) fn add(facts: &mut Tree, machine: &Machine) {
             partitions.insert(&device, partition);
         }
     }
-    mounts.iter().for_each(|mount| mountpoints.insert(&mount.path, mountpoint(machine, mount)));
     facts.set("disks", disks.unless_empty());
     facts.set("partitions", partitions.unless_empty());
-    facts.set("mountpoints", mountpoints.unless_empty());
     facts.set("filesystems", machine.read("/proc/filesystems").map(|text| filesystems(&text)));
 }
 

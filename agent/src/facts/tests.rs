@@ -3,6 +3,7 @@ use std::net::TcpListener;
 
 use serde_json::json;
 
+use super::config::Config;
 use super::*;
 
 /// The core and legacy facts of a machine that has only these files.
@@ -10,10 +11,9 @@ fn facts_of(files: &[(&str, &str)]) -> serde_json::Value {
     let root = tempfile::tempdir().unwrap();
     let machine = Machine::at(root.path());
     for (name, text) in files {
-        std::fs::create_dir_all(machine.path(name).parent().unwrap()).unwrap();
-        std::fs::write(machine.path(name), text).unwrap();
+        kukla_system::disk::write_unsynced(&machine.path(name), text, 0o755).unwrap();
     }
-    let mut facts = core(&machine);
+    let mut facts = core(&machine, &|_| true);
     facts.extend(legacy::of(&facts, &machine));
     serde_json::to_value(Value::from(facts)).unwrap()
 }
@@ -47,6 +47,18 @@ fn each_family_names_its_release_in_its_own_way() {
             "RedHat Amazon 2 2",
         ),
         ("ID=sles\nNAME=\"SLES\"\nVERSION_ID=\"15\"", ("/etc/issue", ""), "Suse SLES 15.0 15"),
+        ("ID=sles_sap\nNAME=\"SLES_SAP\"\nVERSION_ID=\"12.2\"", ("/etc/issue", ""), "Suse SLES 12.2 12"),
+        ("", ("/etc/redhat-release", "CentOS release 6.10 (Final)"), "RedHat CentOS 6.10 6"),
+        (
+            "ID=azurelinux\nNAME=\"Microsoft Azure Linux\"",
+            ("/etc/azurelinux-release", "Azure Linux 3.0\nAZURELINUX_BUILD_NUMBER=3.0.20240401"),
+            "RedHat AzureLinux 3.0.20240401 3",
+        ),
+        (
+            "ID=linuxmint\nID_LIKE=\"ubuntu debian\"\nNAME=\"Linux Mint\"",
+            ("/etc/linuxmint/info", "RELEASE=21.3\nCODENAME=virginia"),
+            "Debian Linuxmint 21 21",
+        ),
         ("ID=alpine\nNAME=\"Alpine Linux\"", ("/etc/alpine-release", "3.20.1\n"), "Alpine Alpine 3.20.1 3"),
     ];
     for (release, file, expected) in cases {
@@ -54,6 +66,38 @@ fn each_family_names_its_release_in_its_own_way() {
         let names = ["osfamily", "operatingsystem", "operatingsystemrelease", "operatingsystemmajrelease"];
         assert_eq!(names.map(|name| facts[name].as_str().unwrap()).join(" "), expected);
     }
+}
+
+#[test]
+fn oracle_linux_describes_itself_and_not_red_hat() {
+    let facts = facts_of(&[
+        (
+            "/etc/os-release",
+            "NAME=\"Oracle Linux Server\"\nID=ol\nID_LIKE=fedora\nPRETTY_NAME=\"Oracle Linux Server 9.5\"",
+        ),
+        ("/etc/oracle-release", "Oracle Linux Server release 9.5"),
+        ("/etc/redhat-release", "Red Hat Enterprise Linux release 9.5 (Plow)"),
+    ]);
+    let release = json!({"full": "9.5", "major": "9", "minor": "5"});
+    let distro = json!({"id": "Ol", "codename": "Plow", "description": "Oracle Linux Server 9.5", "release": release});
+    assert_eq!(facts["os"]["distro"], distro);
+}
+
+#[test]
+fn arch_has_its_kernels_release_and_asks_lsb_release() {
+    let lsb = "#!/bin/sh\nprintf 'LSB Version:\\tn/a\\nDistributor ID:\\tArch\\nRelease:\\trolling\\nCodename:\\tn/a'";
+    let facts = facts_of(&[
+        ("/etc/os-release", "NAME=\"Arch Linux\"\nID=arch\nVERSION_ID=20240101.0.204074"),
+        ("/etc/arch-release", ""),
+        ("/usr/bin/lsb_release", lsb),
+    ]);
+    let release = json!({"full": "rolling", "major": "rolling"});
+    assert_eq!(
+        facts["os"]["distro"],
+        json!({"id": "Arch", "codename": "n/a", "specification": "n/a", "release": release})
+    );
+    assert_eq!((&facts["operatingsystem"], &facts["osfamily"]), (&json!("Archlinux"), &json!("Archlinux")));
+    assert_eq!(facts["operatingsystemrelease"], facts["kernelrelease"]);
 }
 
 #[test]
@@ -97,7 +141,7 @@ fn cloud_facts(firmware: (&str, &str), header: &'static str, pages: &'static [(&
     });
     let mut facts = Tree::default();
     facts.set(firmware.0, firmware.1);
-    cloud::add(&mut facts, &address);
+    cloud::add(&mut facts, &address, &|_| true);
     serde_json::to_value(Value::from(facts)).unwrap()
 }
 

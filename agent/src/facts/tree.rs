@@ -29,6 +29,11 @@ impl Tree {
         self.0.extend(Some((key.into(), value.into())).filter(|(_, value)| !value.is_undef()));
     }
 
+    /// Puppet sends a null inside a fact as empty text.
+    pub fn insert_as_sent(&mut self, key: &str, value: &Value) {
+        self.insert(key, (!value.is_undef()).then(|| without_null(value)));
+    }
+
     /// Sets `name` to a size such as `1.50 GiB`, and `name_bytes` to the number.
     pub fn set_size(&mut self, name: &str, bytes: u64) {
         self.set(name, size(bytes));
@@ -50,6 +55,10 @@ impl Tree {
     pub fn entries(&self, path: &str) -> impl Iterator<Item = (&str, &Value)> {
         let entries = self.get(path).and_then(Value::as_hash).into_iter().flatten();
         entries.filter_map(|(key, value)| Some((key.as_str()?, value)))
+    }
+
+    pub fn hash(&self) -> &Hash {
+        &self.0
     }
 
     pub fn extend(&mut self, other: Tree) {
@@ -80,6 +89,17 @@ impl From<Tree> for Value {
 impl From<Hash> for Tree {
     fn from(hash: Hash) -> Self {
         Self(hash)
+    }
+}
+
+pub(super) fn without_null(value: &Value) -> Value {
+    match value {
+        Value::Undef => "".into(),
+        Value::Array(items) => Value::array(items.iter().map(without_null)),
+        Value::Hash(entries) => {
+            Value::hash_of(entries.iter().map(|(key, value)| (without_null(key), without_null(value))))
+        }
+        other => other.clone(),
     }
 }
 

@@ -5,18 +5,17 @@
 use std::cell::RefCell;
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, ensure};
-use kukla_model::Value;
-use kukla_model::report::Level;
+use anyhow::{Result, anyhow};
+use kukla_model::report::{Level, Log};
 use kukla_model::settings::{Kind, Settings};
-use kukla_ruby::worker::{Process, WorkerError};
-use kukla_system::command::kill_family;
-use kukla_system::deadline::{self, Overdue};
+use kukla_model::{Hash, Value};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-const BOOT: &str = include_str!("../../helper/boot.rb");
+use super::Ruby;
+use crate::transaction::{Observer, Terminal};
+
 const PARTS: [(&str, &str); 7] = [
     ("amendments", include_str!("../../helper/amendments.rb")),
     ("data", include_str!("../../helper/data.rb")),
@@ -27,26 +26,29 @@ const PARTS: [(&str, &str); 7] = [
     ("requests", include_str!("../../helper/requests.rb")),
 ];
 
-pub(super) struct Helper {
+pub(crate) struct Helper {
     pub settings: Settings,
     pub libraries: Vec<PathBuf>,
     pub modulepath: Vec<PathBuf>,
-    /// What `Facter.value` answers with.
-    pub facts: RefCell<Value>,
+    facts: RefCell<KnownFacts>,
     /// A start that failed is not tried again.
-    process: RefCell<Option<Result<Process, String>>>,
+    process: RefCell<Option<Result<Ruby, String>>>,
     logs: RefCell<Vec<(Level, String)>>,
 }
 
-#[derive(Deserialize)]
-struct Answer<T> {
-    outcome: Result<T, String>,
-    logs: Vec<(Level, String)>,
+/// What `Facter.value` answers from.
+#[derive(Serialize)]
+struct KnownFacts {
+    core: Value,
+    /// No Ruby is run for these.
+    settled: Value,
+    files: Vec<PathBuf>,
 }
 
 impl Helper {
     pub fn new(settings: &Settings, libraries: Vec<PathBuf>, modulepath: Vec<PathBuf>) -> Self {
-        let facts = RefCell::new(Value::Hash(Default::default()));
+        let facts =
+            KnownFacts { core: Hash::default().into(), settled: Hash::default().into(), files: Vec::new() }.into();
         Self { settings: settings.clone(), libraries, modulepath, facts, process: None.into(), logs: vec![].into() }
     }
 
@@ -61,7 +63,7 @@ impl Helper {
     pub fn ask<T: DeserializeOwned>(&self, request: impl Serialize) -> Result<T> {
         self.start().map_err(anyhow::Error::msg)?;
         match &mut *self.process.borrow_mut() {
-            Some(Ok(process)) => self.exchange(process, request),
+            Some(Ok(process)) => process.ask(request, &mut self.logs.borrow_mut()),
             _ => Err(anyhow!("the Ruby helper is not running")),
         }
     }
@@ -71,10 +73,24 @@ impl Helper {
         self.logs.take()
     }
 
-    fn spawn(&self) -> Result<Process> {
+    /// Shows what Ruby logged about no resource in particular.
+    pub fn show(&self, level: Level, message: String) {
+        Terminal::new(&self.settings).log(&Log::new(level, message));
+    }
+
+    /// This and [`Self::settle_facts`] count if Ruby has yet to start.
+    pub fn know_facts(&self, core: Value, files: Vec<PathBuf>) {
+        let mut facts = self.facts.borrow_mut();
+        (facts.core, facts.files) = (core, files);
+    }
+
+    pub fn settle_facts(&self, settled: &Hash) {
+        self.facts.borrow_mut().settled = settled.clone().into();
+    }
+
+    fn spawn(&self) -> Result<Ruby> {
         tracing::trace!("Starting Ruby on Puppet's library");
-        let mut process = Process::for_library(BOOT, self.settings.runtimeout)?;
-        send(&mut process, PARTS)?;
+        let mut process = Ruby::start(&PARTS, self.settings.runtimeout)?;
         let settings = &self.settings;
         let shared = json!({
             "confdir": settings.confdir, "codedir": settings.codedir, "vardir": settings.vardir,
@@ -86,33 +102,7 @@ impl Helper {
             "settings": shared, "noop": settings.noop, "libraries": self.libraries, "modulepath": self.modulepath,
             "facts": *self.facts.borrow(),
         });
-        self.exchange::<()>(&mut process, ("start", setup))?;
+        process.ask::<()>(("start", setup), &mut self.logs.borrow_mut())?;
         Ok(process)
     }
-
-    fn exchange<T: DeserializeOwned>(&self, process: &mut Process, request: impl Serialize) -> Result<T> {
-        if let Some(rest) = deadline::remaining() {
-            ensure!(!rest.is_zero(), Overdue);
-            process.set_time_limit(rest)?;
-        }
-        send(process, request)?;
-        let message = match process.receive() {
-            Err(WorkerError::TimedOut(_)) => {
-                kill_family(process.id());
-                // The socket's clock is coarser than the run's.
-                deadline::sleep(deadline::remaining().unwrap_or_default())?;
-                return Err(Overdue.into());
-            }
-            message => message?,
-        };
-        let answer: Answer<T> = serde_json::from_slice(&message)?;
-        self.logs.borrow_mut().extend(answer.logs);
-        answer.outcome.map_err(anyhow::Error::msg)
-    }
-}
-
-fn send(process: &mut Process, message: impl Serialize) -> Result<()> {
-    let text = serde_json::to_vec(&message)?;
-    process.send(&u32::try_from(text.len())?.to_le_bytes())?;
-    Ok(process.send(&text)?)
 }

@@ -2,23 +2,24 @@
 
 mod helper;
 mod provider;
+mod ruby;
 mod sync;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
-use helper::Helper;
+pub(crate) use helper::Helper;
 use itertools::Itertools;
-use kukla_model::report::Log;
+use kukla_model::Value;
 use kukla_model::settings::Settings;
 use kukla_model::value::Deferred;
-use kukla_model::{Hash, Value};
+pub(crate) use ruby::Ruby;
 pub use sync::sync;
 
+use crate::facts::Gathering;
 use crate::modules::Library;
-use crate::transaction::{Observer, Terminal};
 
 /// The plugins of one run. Ruby starts only when one of them needs it, and ends when this is dropped.
 pub struct Plugins {
@@ -27,6 +28,7 @@ pub struct Plugins {
     external_facts: Vec<PathBuf>,
     fact_folders: Vec<PathBuf>,
     helper: Rc<Helper>,
+    gathering: RefCell<Option<Rc<Gathering>>>,
     has_catalog: Cell<bool>,
 }
 
@@ -44,6 +46,7 @@ impl Plugins {
             external_facts: each("facts.d").chain([settings.pluginfactdest.clone()]).collect(),
             fact_folders,
             helper: Helper::new(settings, libraries, modulepath).into(),
+            gathering: None.into(),
             has_catalog: false.into(),
         }
     }
@@ -85,26 +88,27 @@ impl Plugins {
         files.filter(|file| file.extension().is_some_and(|extension| extension == "rb")).collect()
     }
 
-    /// Sets the facts that Ruby code finds, if Ruby has yet to start.
+    /// The facts that were gathered with these plugins. It can gather those that nothing has read so far.
+    pub fn gathering(&self) -> Option<Rc<Gathering>> {
+        self.gathering.borrow().clone()
+    }
+
+    pub(crate) fn keep_gathering(&self, gathering: &Rc<Gathering>) {
+        self.gathering.replace(Some(Rc::clone(gathering)));
+    }
+
+    /// Sets the facts that Ruby code finds, where they were gathered with other plugins.
     pub(crate) fn know_facts(&self, facts: Value) {
-        self.helper.facts.replace(facts);
+        self.helper.know_facts(facts, Vec::new());
     }
 
-    /// A missing fact can silently change a catalog, so it is an error when these cannot be run at all.
-    pub(crate) fn ruby_facts(&self, files: &[PathBuf], external: &Value) -> Result<Hash> {
-        let facts = self.helper.ask::<Value>(("facts", files, external)).with_context(|| {
-            let names = files.iter().take(3).map(|file| file.display()).join(", ");
-            let rest = if files.len() > 3 { " and others" } else { "" };
-            format!("cannot run the Ruby facts in {names}{rest} (`ruby_facts = false` goes on without them)")
-        });
-        self.log_aside();
-        Ok(facts?.as_hash().cloned().unwrap_or_default())
+    pub(crate) fn helper(&self) -> Rc<Helper> {
+        Rc::clone(&self.helper)
     }
 
-    /// Shows what Ruby logged about no resource in particular.
     fn log_aside(&self) {
         for (level, message) in self.helper.take_logs() {
-            Terminal::new(&self.helper.settings).log(&Log::new(level, message));
+            self.helper.show(level, message);
         }
     }
 }

@@ -92,7 +92,7 @@ fn chosen(native: &Type, system: &System) -> Option<Str> {
 }
 
 /// Whether the provider may be for this system, and says that it is a default or descends from a rival.
-fn may_claim(text: &str, own_names: &[String], rivals: &[&str]) -> bool {
+pub(crate) fn may_claim(text: &str, own_names: &[String], rivals: &[&str]) -> bool {
     let is_for_others = |line: &str| {
         let is_plain = !line.contains(['/', '{', '#', '(']) && !line.ends_with([',', '[', '\\']);
         let names_systems = SYSTEM_FACTS.iter().any(|fact| line.contains(fact));

@@ -3,7 +3,7 @@
 mod ansible_module;
 mod attributes;
 mod concat;
-mod defaults;
+pub(crate) mod defaults;
 mod exec;
 mod file;
 mod file_line;

@@ -1,6 +1,7 @@
 //! A run around its transaction: the lock, the commands before and after, the documents, and what is recorded.
 
 mod disabled;
+mod exchange;
 mod lock;
 mod periodic;
 mod pull;
@@ -100,8 +101,19 @@ impl<'a> Run<'a> {
     pub fn timed<T>(&mut self, stage: &str, work: impl FnOnce() -> T) -> T {
         let began = Instant::now();
         let result = work();
-        self.report.set_metric("time", stage, began.elapsed().as_secs_f64());
+        self.add_time(stage, began);
         result
+    }
+
+    fn add_time(&mut self, stage: &str, began: Instant) {
+        let mut times = self.report.metrics.get("time").into_iter().flat_map(|metric| &metric.values);
+        let earlier = times.find(|(name, ..)| name == stage);
+        let earlier = if let Some((.., Value::Float(seconds))) = earlier { *seconds } else { 0.0 };
+        self.report.set_metric("time", stage, earlier + began.elapsed().as_secs_f64());
+    }
+
+    fn transaction(&self) -> Str {
+        self.report.transaction_uuid.clone().unwrap_or_default()
     }
 
     /// Applies a catalog between `prerun_command` and `postrun_command`. No document is touched.

@@ -1,23 +1,23 @@
 //! Gets plugins and a catalog from the master, in the environment that the master chooses.
 
 use anyhow::{Context, Result, bail, ensure};
+use kukla_model::Value;
 use kukla_model::catalog::Catalog;
-use kukla_model::facts::Facts;
 use kukla_model::report::Level;
-use kukla_model::{Str, Value};
 
-use super::{Agent, Means, Run, record};
+use super::{Agent, Means, Run, exchange, record};
 use crate::client::Client;
 use crate::documents::{Document, Documents, Origin, Slot};
+use crate::facts::Remembered;
 use crate::plugins::{self, Plugins};
-use crate::{facts, named, repository};
+use crate::{named, repository};
 
 /// Each environment's plugins can give other facts, and those can make the master choose yet another.
 const MAX_SWITCHES: usize = 4;
 
 struct Fetched {
     catalog: Catalog,
-    facts: Facts,
+    facts: Value,
     plugins: Plugins,
 }
 
@@ -49,15 +49,10 @@ impl Agent {
             Ok(fetched) => fetched,
             Err(error) => return self.fall_back(run, client, error),
         };
-        let deferred = &*(self.resolver)(settings, &facts.values, &plugins);
-        let means = Means { facts: &facts.values, plugins: &plugins, files: client, deferred };
+        let deferred = &*(self.resolver)(settings, &facts, &plugins);
+        let means = Means { facts: &facts, plugins: &plugins, files: client, deferred };
         run.enforce(&Document::new(catalog, Origin::Master), &means)?;
-        if settings.resubmit_facts {
-            let resubmit = || client.send_facts(&self.gather(&Plugins::synced(settings))?);
-            if let Err(error) = run.timed("resubmit_facts", resubmit) {
-                run.log(Level::Err, format!("Could not send the facts again: {error:#}"));
-            }
-        }
+        exchange::refresh(run, client, &plugins);
         Ok(())
     }
 
@@ -80,7 +75,7 @@ impl Agent {
             return;
         }
         let last = settings.use_last_environment.then(|| record::last_environment(settings)).flatten();
-        match last.map_or_else(|| client.node_environment(&settings.node_name_value, &transaction(run)), Ok) {
+        match last.map_or_else(|| client.node_environment(&settings.node_name_value, &run.transaction()), Ok) {
             Ok(environment) => client.set_environment(&environment),
             Err(error) => run.log(Level::Info, format!("Could not ask for this node's environment: {error:#}")),
         }
@@ -93,7 +88,7 @@ impl Agent {
         }
         let last = client.environment();
         client.set_environment(&self.settings.environment);
-        let now = client.node_environment(&self.settings.node_name_value, &transaction(run));
+        let now = client.node_environment(&self.settings.node_name_value, &run.transaction());
         client.set_environment(now.as_ref().unwrap_or(&last));
         client.environment() != last
     }
@@ -124,32 +119,17 @@ impl Agent {
     fn fetch(&self, run: &mut Run, client: &Client) -> Result<Fetched> {
         match run.timed("plugin_sync", || plugins::sync(client, &self.settings)) {
             Ok(0) => {}
-            Ok(count) => run.log(Level::Info, format!("Plugin files fetched or removed: {count}")),
+            Ok(count) => {
+                run.log(Level::Info, format!("Plugin files fetched or removed: {count}"));
+                Remembered::forget(&self.settings)?;
+            }
             Err(error) if self.settings.ignore_plugin_errors => {
                 run.log(Level::Err, format!("Could not sync plugins: {error:#}"))
             }
             Err(error) => return Err(error).context("could not sync plugins"),
         }
         let plugins = Plugins::synced(&self.settings);
-        let facts = run.timed("fact_generation", || self.gather(&plugins))?;
-        run.report.host.clone_from(&facts.name);
-        let transaction = transaction(run);
-        let catalog = run.timed("config_retrieval", || client.catalog(&facts, &transaction))?;
+        let (catalog, facts) = exchange::catalog(run, client, &plugins)?;
         Ok(Fetched { catalog, facts, plugins })
     }
-
-    fn gather(&self, plugins: &Plugins) -> Result<Facts> {
-        let values = facts::gather(&self.settings, plugins)?;
-        let name = match &self.settings.node_name_fact {
-            Some(fact) => facts::find(&values, fact)
-                .and_then(Value::as_str)
-                .with_context(|| format!("`node_name_fact` is `{fact}`, but no such fact holds text"))?,
-            None => &self.settings.node_name_value,
-        };
-        Ok(Facts::new(name.into(), values))
-    }
-}
-
-fn transaction(run: &Run) -> Str {
-    run.report.transaction_uuid.clone().unwrap_or_default()
 }

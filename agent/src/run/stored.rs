@@ -95,7 +95,7 @@ impl Agent {
                 (client, Plugins::synced(settings))
             }
         };
-        let facts = &run.timed("fact_generation", || facts::gather(settings, &plugins))?;
+        let facts = &run.timed("fact_generation", || facts::Gathering::begin(settings, &plugins))?.so_far();
         work(run, &Means { facts, plugins: &plugins, files, deferred: &*(self.resolver)(settings, facts, &plugins) })
     }
 }

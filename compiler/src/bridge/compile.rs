@@ -20,6 +20,9 @@ pub trait Scopes {
     /// What a template has as `@name`, unless that is unset.
     fn template_variable(&self, name: &str) -> Option<Value>;
 
+    /// See [`kukla_ruby::Host::facts_for_key`].
+    fn facts_for_key(&self, variable: &str, key: &str) -> Option<Value>;
+
     /// What Ruby code knows the running scope by.
     fn scope_number(&mut self) -> usize;
 

@@ -34,6 +34,10 @@ impl<C: Compile> Host for CompileHost<'_, C> {
         self.compile.template_variable(name)
     }
 
+    fn facts_for_key(&mut self, variable: &str, key: &str) -> Option<Value> {
+        self.compile.facts_for_key(variable, key)
+    }
+
     fn answer(&mut self, question: Question) -> Result<Value, HostError> {
         Ok(self.reply_to(question)?)
     }

@@ -186,6 +186,10 @@ impl<C: Compile> Host for FunctionHost<'_, '_, C> {
         self.inner.template_variable(name)
     }
 
+    fn facts_for_key(&mut self, variable: &str, key: &str) -> Option<Value> {
+        self.inner.facts_for_key(variable, key)
+    }
+
     fn answer(&mut self, question: Question) -> Result<Value, HostError> {
         self.inner.answer(question)
     }

@@ -14,6 +14,11 @@ use crate::{Result, bail};
 
 impl Evaluator {
     pub(super) fn eval_access(&mut self, access: &Access) -> Result<Value> {
+        if self.stands_for_sourced_facts(&access.target)
+            && let [key] = &*access.keys
+        {
+            return self.eval_fact(key);
+        }
         let target = self.eval(&access.target)?;
         if let (Value::Hash(entries), [key]) = (&target, &*access.keys) {
             return Ok(entries.get(&self.eval(key)?).cloned().unwrap_or_default());

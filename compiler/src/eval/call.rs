@@ -49,7 +49,7 @@ pub(super) struct Callee(Arc<dyn Callable>);
 
 impl Evaluator {
     pub(super) fn eval_call(&mut self, call: &Call, span: Span) -> Result<Value> {
-        let arguments = self.eval_list(&call.arguments)?;
+        let arguments = self.eval_arguments(call)?;
         let block = call.lambda.as_ref().map(|lambda| Block::Lambda(lambda, self.scope));
         if call.style == CallStyle::Method {
             if let Some(context) = arguments.first().and_then(Value::as_rich::<LookupContext>) {

@@ -29,6 +29,10 @@ impl Host for Evaluator {
         self.variable(name).or_else(|| self.variable_exists(name).then_some(Value::Undef))
     }
 
+    fn facts_for_key(&self, variable: &str, key: &str) -> Option<Value> {
+        self.facts_for_key(variable, key).cloned()
+    }
+
     fn current_class(&self) -> Option<Str> {
         self.catalog.nearest_class(self.scope)
     }

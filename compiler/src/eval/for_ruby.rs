@@ -25,6 +25,10 @@ impl Scopes for Evaluator {
         self.template_variable(name).cloned().or_else(|| self.renamed_fact(name)).filter(|value| !value.is_undef())
     }
 
+    fn facts_for_key(&self, variable: &str, key: &str) -> Option<Value> {
+        self.facts_for_key(variable, key).cloned()
+    }
+
     fn scope_number(&mut self) -> usize {
         self.scope_number()
     }
@@ -101,7 +105,7 @@ impl Compile for Evaluator {
             Classes => Value::array(self.catalog.class_names().cloned()),
             Tags => Value::array(self.catalog.catalog_tags()),
             NodeClasses => Value::array(self.node().classes.keys().cloned()),
-            NodeFacts => self.node().facts.clone(),
+            NodeFacts => self.all_facts().clone(),
             NodeTrusted => self.node().trusted.to_value(),
             NodeName => self.node().name.clone().into(),
             NodeParameters => Value::hash_of(self.node().parameters.clone()),
@@ -182,7 +186,7 @@ impl Evaluator {
 
     /// The fact `mtu_br-0` is the instance variable `@mtu_br_0`.
     fn renamed_fact(&self, name: &str) -> Option<Value> {
-        let facts = self.node().facts.as_hash().filter(|_| name.contains('_'))?;
+        let facts = self.facts_with(name).as_hash().filter(|_| name.contains('_'))?;
         let is_renamed = |fact: &str| {
             let same = |(a, b): (u8, u8)| a == b || b == b'_' && !a.is_ascii_alphanumeric();
             fact.len() == name.len() && fact.bytes().zip(name.bytes()).all(same)

@@ -14,6 +14,7 @@ mod declare;
 mod epp;
 mod explain;
 mod expression;
+mod facts;
 mod for_catalog;
 mod for_functions;
 mod for_hiera;
@@ -43,7 +44,7 @@ use crate::Result;
 use crate::catalog::{Builder, ScopeId};
 use crate::loader::Environment;
 use crate::message::{Level, Log, Message};
-use crate::node::Node;
+use crate::node::{FactSource, Node};
 use crate::profile::{Category, Profile};
 use crate::resolve::{NameTable, Rules};
 use crate::source::{Location, Source, Span};
@@ -52,6 +53,7 @@ pub struct Evaluator {
     environment: Arc<Environment>,
     rules: &'static Rules,
     node: Node,
+    fact_source: Option<Rc<dyn FactSource>>,
     pub catalog: Builder,
     scopes: scope::Scopes,
     scope: ScopeId,

@@ -1,5 +1,6 @@
 //! The steps of one compile.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::bindings::Bindings;
@@ -10,7 +11,7 @@ use crate::error::Jump;
 use crate::inventory::Inventory;
 use crate::loader::Environment;
 use crate::message::Log;
-use crate::node::Node;
+use crate::node::{FactSource, Node};
 use crate::source::{Source, Span};
 
 /// What a compile is given besides its environment and its node.
@@ -18,6 +19,7 @@ pub struct Setup {
     pub library: Library,
     pub custom_types: CustomTypes,
     pub inventory: Option<Arc<dyn Inventory>>,
+    pub facts: Option<Rc<dyn FactSource>>,
     pub profile: bool,
 }
 
@@ -28,6 +30,7 @@ impl Evaluator {
             environment: Arc::clone(environment),
             rules: environment.rules(),
             node: node.clone(),
+            fact_source: setup.facts,
             stand_in_test: None,
             catalog: Builder::new(environment, node, setup.inventory, setup.custom_types)?,
             scopes: Default::default(),

@@ -16,18 +16,22 @@ memo_table!(SettingsVariables: () => Arc<Bindings>);
 impl Evaluator {
     /// A top-scope variable that comes from the classifier, the facts or the server, in that order.
     pub(super) fn implicit_variable(&self, name: &str) -> Option<&Value> {
+        if self.fact_source.is_some() && name == "facts" {
+            return Some(self.all_facts());
+        }
         let node = &self.node;
-        node.parameters.get(name).or_else(|| node.facts.get(name)).or_else(|| node.server_facts.get(name))
+        node.parameters.get(name).or_else(|| self.facts_with(name).get(name)).or_else(|| node.server_facts.get(name))
     }
 
     pub(super) fn implicit_variables(&self) -> Map<Str, Value> {
         let node = &self.node;
-        let facts = node.facts.as_hash().into_iter().flatten();
+        let facts = self.all_facts().as_hash().into_iter().flatten();
         let facts = facts.filter_map(|(name, value)| Some((name.as_str()?.into(), value.clone())));
         let mut variables = node.parameters.clone();
         for (name, value) in facts.chain(node.server_facts.clone()) {
             variables.entry(name).or_insert(value);
         }
+        variables.extend(self.fact_source.as_ref().map(|source| ("facts".into(), source.all().clone())));
         variables
     }
 
@@ -38,6 +42,11 @@ impl Evaluator {
         let node = &mut self.node;
         node.trusted.complete(settings)?;
         node.server_facts.insert("serverversion".into(), settings.puppet_version().into());
+        if let Some(source) = self.fact_source.take_if(|_| !is_modern) {
+            node.facts = source.all().clone();
+            source.check()?;
+        }
+        let binds_facts = self.fact_source.is_none() && (is_modern || settings.immutable_node_data);
         if node.facts.is_undef() {
             node.facts = Hash::default().into();
         }
@@ -52,7 +61,7 @@ impl Evaluator {
             ("environment", Some(environment)),
             ("trusted", (is_modern || settings.trusted_node_data).then(|| node.trusted.to_value())),
             ("server_facts", is_modern.then(|| Value::hash_of(server_facts))),
-            ("facts", (is_modern || settings.immutable_node_data).then(|| node.facts.clone())),
+            ("facts", binds_facts.then(|| node.facts.clone())),
             ("title", Some("main".into())),
             ("name", Some("main".into())),
         ];

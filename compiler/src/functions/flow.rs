@@ -87,7 +87,7 @@ builtins!(
         if !name.strip_prefix("::").unwrap_or(name).split("::").all(is_segment) {
             bail!("'{path}' does not start with the name of a variable");
         }
-        match evaluator.variable(name) {
+        match evaluator.variable_for_path(name, rest).cloned() {
             Some(value) => super::value::get(evaluator, &value, rest, default, on_error),
             None => Ok(default.cloned().into()),
         }

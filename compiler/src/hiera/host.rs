@@ -19,6 +19,8 @@ pub trait Host: Sized {
 
     /// A variable of the running code. One that is set to undef is `Some`.
     fn variable(&self, name: &str) -> Option<Value>;
+    /// Where the variable holds the facts, and reading them all would cost more: a hash that is right about one.
+    fn facts_for_key(&self, variable: &str, key: &str) -> Option<Value>;
     fn current_class(&self) -> Option<Str>;
     /// The title of the running class, node or defined resource.
     fn container_title(&self) -> Str;

@@ -173,8 +173,14 @@ impl<H: Host> Interpolator<'_, H> {
 
     pub fn variable(&mut self, name: &str) -> Result<Value> {
         let key = DottedKey::parse(name)?;
-        let root = self.root_variable(key.root)?;
+        let root = self.facts_for(&key).map_or_else(|| self.root_variable(key.root), Ok)?;
         Ok(key.dig(&root)?.cloned().unwrap_or_default())
+    }
+
+    fn facts_for(&self, key: &DottedKey) -> Option<Value> {
+        let facts = self.host.facts_for_key(key.root, key.segments.first()?.as_str()?)?;
+        let is_mapped = self.config.iter().flat_map(|config| &config.mapped).any(|(name, _)| name == key.root);
+        (!is_mapped && self.host.hiera().mode.override_of(key.root).is_none()).then_some(facts)
     }
 
     fn root_variable(&mut self, name: &str) -> Result<Value> {

@@ -45,11 +45,11 @@ pub mod types;
 mod uri;
 mod version;
 mod version_range;
-mod versioncmp;
 
 pub use create::{can_initialize, create, whole};
 pub use equality::{compare_numbers, equal, identical};
 pub use format::format;
+pub use kukla_model::versioncmp::compare_versions;
 pub use kukla_ruby::Random;
 pub use object::{Instance, Object};
 pub use operators::{arithmetic_rich, compare_rich, member, negate_rich, number, range_includes};
@@ -62,4 +62,3 @@ pub use time::{Timespan, Timestamp};
 pub use uri::Uri;
 pub use version::Version;
 pub use version_range::VersionRange;
-pub use versioncmp::compare_versions;

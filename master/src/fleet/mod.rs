@@ -154,7 +154,8 @@ impl Records<'_> {
             let node =
                 classification.apply(Node { name: name.into(), facts, trusted, server_facts, ..Node::default() });
             let (inventory, stand_ins) = (self.store.inventory(), StandIns::default());
-            let options = Options { inventory, messages: Some(&|_| {}), stand_ins: Some(&stand_ins), profile: false };
+            let options =
+                Options { inventory, messages: Some(&|_| {}), stand_ins: Some(&stand_ins), ..Options::default() };
             Ok(Some(job(&environment, &node, options)?))
         };
         attempt().inspect_err(|error| tracing::debug!(node = name, "could not compile a preview: {error:#}")).ok()?

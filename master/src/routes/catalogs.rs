@@ -1,14 +1,16 @@
 //! The catalog routes: v3 for agents, and v4 for services that ask on a node's behalf.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use anyhow::Result;
 use axum::extract::{Path, Request, State};
-use axum::http::{HeaderMap, header};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::IntoResponse;
 use kukla_compiler::message::{Level, Message};
 use kukla_compiler::{Compiled, Serialized, StandIns};
 use kukla_model::catalog::Catalog;
-use kukla_model::facts::Facts;
+use kukla_model::facts::{Facts, Freshness, PARTLY_STALE, READ_HEADER};
 use kukla_model::{Hash, Str, Value};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -20,11 +22,14 @@ use super::puppet3::{Protocol, pson, uploads};
 use super::{Answer, Shared, fleet, nodes};
 use crate::catalog::{Order, Outcome, Reclassified};
 use crate::client::Client;
+use crate::fact_reads::FactReads;
 use crate::indirection::PSON;
 use crate::store::trusted_from;
 use crate::{Master, plain, refusal, refuse};
 
 const RICH_JSON: &str = "application/vnd.puppet.rich+json";
+/// Enough for the names of ten thousand facts.
+const MAX_FRESHNESS: usize = 256 << 10;
 
 pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, request: Request) -> Answer {
     let trusted = master.trusted(&caller.require()?.subject);
@@ -38,9 +43,11 @@ pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, re
             let parameters = Parameters::new(&uri, &form.bytes()?);
             let facts = facts_in(master, &parameters, format)?.map(|it| nodes::own_facts(it, &name)).transpose()?;
             let checks = format != PSON && parameters.get("check_environment") == Some("true");
+            let reads = reads_of(&parameters, facts.as_ref())?;
             let order = Order {
                 facts: facts.map(|facts| facts.values),
                 keeps_facts: true,
+                reads: reads.clone(),
                 environment: parameters.environment()?.into(),
                 if_reclassified: if checks { Reclassified::Redirect } else { Reclassified::Follow },
                 name,
@@ -60,8 +67,12 @@ pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, re
                 })?
             };
             match outcome {
-                Outcome::Compiled(json) => encoding.send(format, json),
+                Outcome::Compiled(json) => {
+                    let read = reads.map(|reads| [(READ_HEADER, reads.header())]);
+                    Ok((read, encoding.send(format, json)?).into_response())
+                }
                 Outcome::Redirected(empty) => encoding.answer(format, &empty),
+                Outcome::NeedsFreshFacts => Ok(StatusCode::CONFLICT.into_response()),
             }
         })
         .await;
@@ -103,9 +114,19 @@ fn facts_in(master: &Master, parameters: &Parameters, catalog_format: &str) -> R
         format if catalog_format == PSON => {
             uploads::facts(bytes, format.unwrap_or_default(), body::large(master)).map(Some)
         }
-        Some(JSON | "pson") => body::parse_json(&bytes).map(Some),
+        Some(JSON | "pson" | PARTLY_STALE) => body::parse_json(&bytes).map(Some),
         _ => refuse!(BAD_REQUEST, "`facts_format` must be {JSON}"),
     })
+}
+
+fn reads_of(parameters: &Parameters, facts: Option<&Facts>) -> Result<Option<Rc<FactReads>>> {
+    let Some(facts) = facts.filter(|_| parameters.get("facts_format") == Some(PARTLY_STALE)) else { return Ok(None) };
+    let text = parameters.get("freshness").unwrap_or_default();
+    if text.len() > MAX_FRESHNESS {
+        refuse!(BAD_REQUEST, "`freshness` is longer than {MAX_FRESHNESS} bytes");
+    }
+    let freshness: Freshness = body::parse_json(text.as_bytes())?;
+    Ok(Some(FactReads::new(facts.values.clone(), &freshness).into()))
 }
 
 #[derive(Deserialize)]
@@ -171,6 +192,7 @@ pub async fn v4(State(master): Shared, request: Request) -> Answer {
             let order = Order {
                 facts: request.facts.map(|facts| facts.values.into()),
                 keeps_facts: persistence.facts,
+                reads: None,
                 environment: request.environment.unwrap_or_else(|| master.config.settings.environment.clone()),
                 if_reclassified: if options.prefer_requested_environment {
                     Reclassified::Stay
@@ -194,6 +216,7 @@ pub async fn v4(State(master): Shared, request: Request) -> Answer {
                 }
                 Outcome::Compiled(compiled) => compiled.catalog,
                 Outcome::Redirected(empty) => *empty,
+                Outcome::NeedsFreshFacts => refuse!(CONFLICT, "the code reads a stale fact"),
             };
             let logs = options.capture_logs.then(|| logs.take());
             encoding.answer(JSON, &V4Answer { catalog, logs, stand_ins: stand_ins.map(|it| it.were_used.get()) })

@@ -91,6 +91,9 @@ pub async fn guard(
     }
     let version = HeaderValue::from_static(master.puppet_version);
     response.headers_mut().insert("x-puppet-version", version);
+    if master.takes_stale_facts() {
+        response.headers_mut().insert(kukla_model::facts::TAKES_STALE_HEADER, HeaderValue::from_static("1"));
+    }
     master.metrics.count_request(route.as_ref().map_or("other", MatchedPath::as_str), status, start.elapsed());
     response
 }

@@ -24,7 +24,7 @@ mod standing;
 mod tests;
 mod trusted;
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -64,6 +64,7 @@ pub struct Store {
     next_indexing: Mutex<Instant>,
     /// Set once no node is found to be awaited.
     is_complete: AtomicBool,
+    has_given_facts_to_code: AtomicBool,
     /// When things last expired, by the wall clock and by one that does not jump.
     last_expiry: Mutex<(Timestamp, Instant)>,
 }
@@ -79,6 +80,7 @@ impl Store {
             exports: Default::default(),
             next_indexing: Mutex::new(Instant::now()),
             is_complete: AtomicBool::new(false),
+            has_given_facts_to_code: AtomicBool::new(false),
             last_expiry: Mutex::new((Timestamp::now(), Instant::now())),
         })
     }
@@ -92,6 +94,11 @@ impl Store {
     /// What a compile may ask. As in Puppet, there is nothing without `storeconfigs` or a PuppetDB.
     pub fn inventory(self: &Arc<Self>) -> Option<Arc<dyn Inventory>> {
         (self.settings.storeconfigs || self.puppetdb.is_some()).then(|| self.clone() as _)
+    }
+
+    /// Whether a compile has made a query that may read nodes' facts.
+    pub fn has_given_facts_to_code(&self) -> bool {
+        self.has_given_facts_to_code.load(Ordering::Relaxed)
     }
 
     /// Forgets reports older than `report_ttl`, and retires nodes that were silent for `node_ttl`.
@@ -151,10 +158,21 @@ impl Inventory for Store {
     }
 
     fn query(&self, query: &Value) -> kukla_compiler::Result<Value> {
+        if may_read_facts(query) {
+            self.has_given_facts_to_code.store(true, Ordering::Relaxed);
+        }
         let answer = match &self.puppetdb {
             Some(puppetdb) => puppetdb.query(query),
             None => self.check_is_complete(None).and_then(|()| self.rows(query, Audience::Code)),
         };
         answer.map_err(|error| kukla_compiler::Error::new(format!("the query failed: {error:#}")))
+    }
+}
+
+fn may_read_facts(query: &Value) -> bool {
+    match query {
+        Value::String(text) => text.contains("fact") || text.contains("inventory"),
+        Value::Array(parts) => parts.iter().any(may_read_facts),
+        _ => false,
     }
 }

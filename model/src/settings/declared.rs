@@ -301,8 +301,11 @@ settings! {
     "Facts" {
         /// Whether the flat facts, such as `osfamily`, are gathered.
         include_legacy_facts: bool = "`true`; `false` with `compatibility = 8`" => |s, _| by_version(s, ["true", "true", "false"]);
-        /// Whether modules' Ruby facts are run. If they are and cannot be, the run stops.
+        /// Whether modules' Ruby facts are run. If one is needed and cannot be run, the run stops.
         ruby_facts: bool = "true";
+        /// How often the agent gathers, after its run, the Ruby facts that its catalog does not depend on. With 0, every
+        /// run gathers them all first.
+        unread_facts_interval: Duration = "2h";
         /// The folders of Ruby facts, besides those of modules.
         factpath: Vec<PathBuf> = "$vardir/lib/facter:$vardir/facts";
         /// The folders of external facts, besides those of modules.

@@ -179,9 +179,28 @@ impl<'a> Vm<'a> {
         items
     }
 
+    /// `$facts`, where the host would rather be asked for each by itself.
+    pub(super) fn awaited_facts(&self, variable: &str) -> Option<Val<'a>> {
+        static IDENTITY: u8 = 0;
+        variable.ends_with("facts").then(|| self.ask(|host| host.facts_for_key(variable, "")))??;
+        Some(self.identified(std::ptr::from_ref(&IDENTITY).cast(), &Value::Undef, || {
+            let marks = Marks { is_frozen: true.into(), is_shared: true.into(), ..Marks::default() };
+            Val::Hash(self.arenas.tables.alloc(Table { marks, awaits_facts: true.into(), ..Table::default() }))
+        }))
+    }
+
+    fn origin(&self, table: &Table<'a>) -> Option<Arc<Hash>> {
+        if table.awaits_facts.take()
+            && let Some(Value::Hash(facts)) = self.ask(|host| host.variable("::facts"))
+        {
+            table.origin.replace(Some(facts));
+        }
+        table.origin.borrow().clone()
+    }
+
     pub fn entries(&self, table: &'a Table<'a>) -> &'a RefCell<Entries<'a>> {
         table.entries.get_or_init(|| {
-            let origin = table.origin.borrow().clone().unwrap_or_default();
+            let origin = self.origin(table).unwrap_or_default();
             let entries = origin.iter().map(|(key, value)| (key.clone(), self.import_entry(table, value)));
             entries.collect::<Entries<'a>>().into()
         })
@@ -209,6 +228,10 @@ impl<'a> Vm<'a> {
             return Ok(None);
         }
         let key = self.export(key)?;
+        if table.awaits_facts.get() {
+            let fact = |name| self.ask(|host| host.facts_for_key("::facts", name))?.get(name).cloned();
+            return Ok(key.as_str().and_then(fact).map(|value| self.import(&value, true)));
+        }
         Ok(match (table.entries.get(), &*table.origin.borrow()) {
             (Some(entries), _) => entries.borrow().get(&key).copied(),
             (None, origin) => {
@@ -219,7 +242,7 @@ impl<'a> Vm<'a> {
 
     pub fn entry_count(&self, table: &'a Table<'a>) -> usize {
         let unpacked = table.entries.get().map(|entries| entries.borrow().len());
-        unpacked.or_else(|| Some(table.origin.borrow().as_ref()?.len())).unwrap_or(0)
+        unpacked.or_else(|| Some(self.origin(table)?.len())).unwrap_or(0)
     }
 
     /// Must come before every change to a string, an array or a hash.
@@ -288,7 +311,7 @@ impl<'a> Vm<'a> {
     }
 
     fn export_table(&self, table: &'a Table<'a>) -> Outcome<'a, Value> {
-        let origin = table.origin.borrow().clone();
+        let origin = self.origin(table);
         if self.is_untouched(&table.marks, table.entries.get().is_some()) {
             return Ok(Value::Hash(origin.unwrap_or_default()));
         }

@@ -124,6 +124,8 @@ pub type Entries<'a> = Map<Value, Val<'a>>;
 pub struct Table<'a> {
     pub marks: Marks,
     pub origin: RefCell<Option<Arc<Hash>>>,
+    /// It stands for `$facts`, and has no origin yet because only single facts have been looked up.
+    pub awaits_facts: Cell<bool>,
     pub entries: OnceCell<RefCell<Entries<'a>>>,
     pub default: Cell<Val<'a>>,
     pub default_block: Cell<Option<Val<'a>>>,

@@ -162,7 +162,9 @@ impl<'a> Vm<'a> {
         if name == ALL_NAMES {
             return self.answer(ScopeQuestion::Variables).ok().map(|all| self.import(&all, true));
         }
-        self.ask(|host| host.template_variable(name)).map(|value| self.bind(name, Lookup::Template, value))
+        let ask =
+            || self.ask(|host| host.template_variable(name)).map(|value| self.bind(name, Lookup::Template, value));
+        self.awaited_facts(name).or_else(ask)
     }
 
     pub fn global(&self, name: &str) -> Outcome<'a> {
@@ -176,7 +178,8 @@ impl<'a> Vm<'a> {
     }
 
     pub fn variable(&self, name: &str) -> Option<Val<'a>> {
-        self.ask(|host| host.variable(name)).map(|value| self.bind(name, Lookup::Lexical, value))
+        let ask = || self.ask(|host| host.variable(name)).map(|value| self.bind(name, Lookup::Lexical, value));
+        self.awaited_facts(name).or_else(ask)
     }
 
     pub fn require_variable(&self, name: &Str) -> Outcome<'a> {

@@ -2,6 +2,7 @@
 
 mod documents;
 mod enrolment;
+mod facts;
 mod outside_ca;
 mod periodic;
 mod ruby;

@@ -80,21 +80,27 @@ fn synced_types_facts_and_functions_run_in_our_graph() {
 }
 
 #[test]
-fn without_the_library_ruby_facts_stop_the_run_and_ruby_resources_fail() {
+fn without_the_library_what_calls_for_it_fails_when_it_is_needed() {
     if !require("ruby") {
         return;
     }
     with_pair(|pair| {
         pair.add_ruby();
         pair.serve(r#"note { "$home/a": text => 'a' } file { "$home/b": ensure => file }"#);
+        pair.add_to_module("lib/facter/wrapped.rb", "Facter.add(:wrapped) { setcode { Puppet::Util::Warnings.name } }");
         pair.node.write("broken/facter.rb", "raise LoadError, 'no library here'");
         let run = |flags: &[&str]| {
             pair.on_node(&["agent", "--test"]).args(flags).env("RUBYLIB", pair.node.path("broken")).run()
         };
-        run(&[]).exits(1).says("rack.rb").says("no library here").says("ruby_facts = false");
-        assert!(!pair.node.path("b").exists());
-        run(&["--no-ruby_facts"]).exits(6).says("/a] needs Ruby");
+        run(&[]).exits(6).says("/a] needs Ruby").says("Some facts are left out");
         assert!(pair.node.path("b").exists());
+
+        pair.serve(r#"file { "$home/c": content => "${facts['wrapped']}" }"#);
+        run(&[]).exits(1).says("wrapped.rb").says("no library here").says("ruby_facts = false");
+        assert!(!pair.node.path("c").exists());
+        run(&["--no-ruby_facts"]).exits(2);
+        pair.test(&[]).exits(2);
+        assert_eq!(pair.node.read("c"), "Puppet::Util::Warnings");
     });
 }
 

@@ -165,7 +165,7 @@ fn default_provider(system: &System) -> Result<&'static str, Refusal> {
         ("Debian", _) => Ok("apt"),
         ("RedHat", _) if matches!(fact("os.release.major"), "4" | "5" | "6" | "7") => Ok("yum"),
         ("RedHat", _) if require_tool("dnf", system).is_ok() => Ok("dnf"),
-        ("RedHat", _) => Ok("yum"),
+        ("RedHat" | "Redhat", _) => Ok("yum"),
         ("Suse", _) => Ok("zypper"),
         (_, "Alpine") => Ok("apk"),
         (_, name) => Err(Refusal::Unsupported(format!("the package manager of {name} is not native"))),

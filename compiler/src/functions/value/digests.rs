@@ -44,7 +44,7 @@ builtins!(
         _ignored: Rest<&Value>,
     ) -> Result<i64> {
         let count = rand_count(&count)?;
-        let facts = evaluator.variable("::facts").unwrap_or_default();
+        let facts = evaluator.variable_for_key("::facts", "networking").cloned().unwrap_or_default();
         let fqdn = match (facts.get("networking").and_then(|networking| networking.get("fqdn")), ignore_case) {
             (Some(Value::String(name)), Some(ignore_case)) if *ignore_case != Value::Bool(false) => {
                 format::downcase(name).into()

@@ -135,7 +135,7 @@ impl Lowerer<'_> {
             Node::Call(call) if matches!(call.callee, Callee::Function(_)) && call.arguments.is_empty() => {
                 answer(if operand.as_call_node().is_some() { "method" } else { "constant" })
             }
-            Node::String(_) => answer("expression"),
+            Node::String(_) | Node::And(_) | Node::Or(_) => answer("expression"),
             operand @ Node::Constant(_) => Node::Defined(Box::new(operand)),
             operand
                 if self.is_file()

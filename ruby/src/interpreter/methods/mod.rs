@@ -15,6 +15,7 @@ mod number;
 mod object;
 mod old;
 mod ordering;
+mod program;
 mod puppet;
 mod range;
 mod reflection;
@@ -168,6 +169,7 @@ static METHODS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
         (&[Match], matching::MATCH),
         (&[Array], array::ARRAY),
         (&[Array], array::CHANGES),
+        (&[Array], program::ARRAY),
         (&[Hash], hash::HASH),
         (&[Hash], hash::CHANGES),
         (&[Range], range::RANGE),
@@ -189,6 +191,7 @@ static FUNCTIONS: LazyLock<Map<&str, Method>> = LazyLock::new(|| {
     let tables = [
         kernel::KERNEL,
         reflection::KERNEL,
+        program::FUNCTIONS,
         function::FUNCTIONS,
         scope::FUNCTIONS,
         puppet::TEMPLATE,
