@@ -21,6 +21,7 @@ mod production;
 mod push;
 mod reference;
 mod ruby_comparison;
+mod ruby_in_process;
 mod ruby_of_puppet_3;
 mod ruby_workers;
 mod stdlib;

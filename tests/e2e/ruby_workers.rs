@@ -27,10 +27,10 @@ fn site() -> Site {
 }
 
 /// Compiles in one process, as a master does.
-struct Compiler(loader::Site);
+pub struct Compiler(loader::Site);
 
 impl Compiler {
-    fn new(site: &Site, time_limit: &str) -> Self {
+    pub fn new(site: &Site, time_limit: &str) -> Self {
         let flags = [("confdir", site.root().to_str().unwrap()), ("ruby_timeout", time_limit)];
         let flags = flags.map(|(name, value)| (name.to_owned(), value.to_owned()));
         Self(loader::Site::new(Arc::new(kukla_system::load_settings(Role::Server, flags).unwrap())))
@@ -47,7 +47,7 @@ impl Compiler {
     }
 
     #[track_caller]
-    fn run(&self, code: &str) -> Value {
+    pub fn run(&self, code: &str) -> Value {
         self.run_in("production", code).unwrap()
     }
 
