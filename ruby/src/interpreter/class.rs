@@ -3,6 +3,7 @@
 macro_rules! classes {
     ($($class:ident $(= $name:literal)? $(: $($parent:ident)+)?,)*) => {
         #[derive(Clone, Copy, PartialEq, Eq)]
+        #[expect(clippy::enum_variant_names, reason = "Ruby has a class named Class")]
         pub enum Class {
             $($class,)*
         }

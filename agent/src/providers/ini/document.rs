@@ -56,8 +56,12 @@ impl Document {
     /// Of a key that is repeated, only the last value counts unless the module knows of several.
     pub fn get(&self, section: &str, key: &str) -> Vec<&str> {
         let lines = self.sections.iter().rfind(|known| known.name == section).into_iter().flat_map(|it| &it.lines);
-        let values = lines.filter_map(|line| self.style.value(line, key));
-        if self.style.release == Inifile::RepeatsKeys { values.collect() } else { values.last().into_iter().collect() }
+        let mut values = lines.filter_map(|line| self.style.value(line, key));
+        if self.style.release == Inifile::RepeatsKeys {
+            values.collect()
+        } else {
+            values.next_back().into_iter().collect()
+        }
     }
 
     pub fn add_section(&mut self, name: &str) {

@@ -26,9 +26,11 @@ pub struct FactReader<'a> {
     search: &'a Search<'a>,
     nodes: Vec<&'a str>,
     by_path: RefCell<Map<Vec<Str>, OfNodes>>,
-    /// The number of a run of nodes, and their documents.
-    documents: RefCell<Option<(usize, Map<Str, Rc<Document>>)>>,
+    documents: RefCell<Option<Batch>>,
 }
+
+/// The number of a run of nodes, and their documents.
+type Batch = (usize, Map<Str, Rc<Document>>);
 
 /// A fact's JSON, or `None` where only the document has it. A node that lacks the fact has no entry.
 type OfNodes = Map<Str, Option<Str>>;

@@ -297,9 +297,9 @@ impl<'a> Vm<'a> {
         frame: &'a Frame<'a>,
         arguments: Arguments<'a, '_>,
     ) -> Outcome<'a> {
-        self.run_in(frame, code, arguments).or_else(|stop| match stop.cause {
-            Cause::Break(value) => Err(Cause::BreakOutOf(closure, value).into()),
-            _ => Err(stop),
+        self.run_in(frame, code, arguments).map_err(|stop| match stop.cause {
+            Cause::Break(value) => Cause::BreakOutOf(closure, value).into(),
+            _ => stop,
         })
     }
 
