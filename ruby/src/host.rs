@@ -40,11 +40,6 @@ pub trait Host {
         None
     }
 
-    /// Whether Ruby would certainly not find this library either.
-    fn lacks_library(&mut self, _name: &str) -> bool {
-        false
-    }
-
     /// Answers a whole program's `kukla_ask`. The error names what only Ruby can do.
     fn tell_program(&mut self, question: &str, _subject: &Value) -> Result<Value, String> {
         Err(format!("the question `{question}`"))

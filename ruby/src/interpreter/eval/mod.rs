@@ -154,12 +154,6 @@ impl<'a> Vm<'a> {
         self.work.get()
     }
 
-    /// Lets a program go on after a part of it has reached the limit.
-    pub fn forget_work(&self) {
-        self.work.set(0);
-        self.steps_left.set(step_limit(self.program));
-    }
-
     /// Counts work that has been done. The next step checks the limit.
     pub fn spend(&self, units: usize) {
         self.work.update(|work| work.saturating_add(units));

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use kukla_model::{Hash, Map, Value};
 
-use super::{Frame, Outcome, Vm, raise, unsure};
+use super::{Frame, Outcome, Vm, unsure};
 use crate::interpreter::class::Class;
 use crate::interpreter::function::Description;
 use crate::interpreter::legacy::Legacy;
@@ -97,9 +97,6 @@ impl<'a> Vm<'a> {
             Some(script) => _ = self.load_script(script)?,
             // What it defines needs Ruby when it is reached.
             None if is_puppets => {}
-            None if self.with_host(|host| host.lacks_library(name)) => {
-                return Err(raise(Class::LoadError, format!("cannot load such file -- {feature}")));
-            }
             None => return Err(unsure(format!("the library `{name}`"))),
         }
         Ok(Val::Bool(false))

@@ -45,16 +45,6 @@ pub const KERNEL: Rows = &[
         with_body(c, class)
     }),
     ("Struct.new", ANY, new_struct),
-    // Lets a program go on after a part of it has needed Ruby. It gives the block's value in an array, or the reason.
-    ("kukla_attempt", 0, |c| match c.sure(c.optional_block().filter(|_| c.vm.is_program()))?.call(&[]) {
-        Ok(value) => c.give(vec![value]),
-        Err(stop) if matches!(stop.cause, Cause::Unsure(_)) => {
-            c.vm.forget_work();
-            let place = stop.place().map(|place| format!(", at {place}")).unwrap_or_default();
-            c.give(format!("{}{place}", c.vm.fault(*stop)))
-        }
-        Err(stop) => Err(stop),
-    }),
 ];
 
 /// Also for the modules that are built in, of which nothing else is known.
