@@ -29,7 +29,10 @@ pub fn find(environment: &Environment, name: &str) -> Result<Arc<dyn Callable>> 
 }
 
 fn in_later_puppet(environment: &Environment, name: &str) -> Result<Option<Arc<dyn Callable>>> {
-    if let Some(&builtin) = builtins(environment.dialect()).get(name) {
+    // Puppet has this one only from PuppetDB's package, so a site without that may write its own.
+    let is_replaced =
+        name == "puppetdb_query" && matches!(environment.function(name)?, Some(FunctionSource::Puppet(_)));
+    if let Some(&builtin) = builtins(environment.dialect()).get(name).filter(|_| !is_replaced) {
         return Ok(Some(Arc::new(builtin)));
     }
     Ok(match defined(environment, name)? {
