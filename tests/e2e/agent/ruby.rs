@@ -1,5 +1,7 @@
 //! Modules' Ruby on the node.
 
+use std::os::unix::fs::PermissionsExt;
+
 use super::{Pair, with_pair};
 use crate::support::{Run, require};
 
@@ -9,6 +11,7 @@ const TYPE: &str = r##"Puppet::Type.newtype(:note) do
   newparam(:copy)
   newparam(:meddle)
   newparam(:fill)
+  newparam(:late)
   newproperty(:text) { def should_to_s(text); text.start_with?('private') ? '[hidden]' : super; end }
   autorequire(:file) { File.dirname(self[:path]) }
   def refresh; notice("refreshed #{self[:text].size}"); end
@@ -25,7 +28,10 @@ const PROVIDER: &str = "Puppet::Type.type(:note).provide(:plain) do
     resource.catalog.resource(resource[:fill].to_s)[:content] = 'filled' if resource[:fill]
     File.exist?(resource[:path])
   end
-  def create; self.text = resource[:text]; end
+  def create
+    resource.catalog.resource(resource[:late].to_s)[:mode] = '0700' if resource[:late]
+    self.text = resource[:text]
+  end
   def text; File.read(resource[:path]); end
   def text=(value); File.write(resource[:path], value); end
 end";
@@ -75,6 +81,10 @@ fn synced_types_facts_and_functions_run_in_our_graph() {
         assert_eq!(pair.node.read("copy"), "filled");
 
         pair.serve(r#"note { "$home/a": meddle => "File[$home/b]" } file { "$home/b": ensure => file }"#);
+        pair.test(&[]).exits(2);
+        assert_eq!(pair.node.path("b").metadata().unwrap().permissions().mode() & 0o777, 0o777);
+
+        pair.serve(r#"note { "$home/c": text => 'c', late => "File[$home/b]" } file { "$home/b": ensure => file }"#);
         pair.test(&[]).says("which kukla manages natively");
     });
 }
