@@ -22,7 +22,7 @@ pub struct FactReads {
 impl Master {
     /// Not where facts are also read out of a compile's sight: by a classifier, or by other nodes' queries.
     pub(crate) fn takes_stale_facts(&self) -> bool {
-        self.config.settings.node_terminus == NodeTerminus::Plain && !self.store.has_given_facts_to_code()
+        self.config.settings.node_terminus == NodeTerminus::Plain && !self.store.may_give_facts_to_code()
     }
 }
 

@@ -17,7 +17,8 @@ pub const HIDDEN: &str = "[hidden]";
 const MIN_SEARCHED: usize = 4;
 const STAND_IN_MARK: &str = "5ec2e7ed";
 const STAND_IN_LENGTH: usize = 32;
-pub const SECRET_ENDINGS: [&str; 12] = [
+pub const SECRET_ENDINGS: [&str; 13] = [
+    "preshared_key",
     "password",
     "passwords",
     "password_hash",

@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use aws_lc_rs::digest;
 use jiff::Timestamp;
+use kukla_compiler::redaction::HIDDEN;
+use kukla_compiler::values::secrets::is_named_secret;
 use kukla_model::Str;
 use serde::Serialize;
 
 use super::Authority;
 use crate::db::Row;
 use crate::params;
-use crate::x509::{AltName, Certificate, Request, Subject, fingerprint};
+use crate::x509::{AltName, Certificate, Extension, Request, Subject, fingerprint};
 
 const CERTIFICATES: &str = "SELECT pem, revoked, configurations FROM holders JOIN certificates USING (serial)
     LEFT JOIN revocations USING (serial)";
@@ -125,7 +127,12 @@ impl Authority {
         let names = subject.alt_names.iter();
         let extensions = |grant: bool| {
             let some = subject.extensions.iter().filter(|extension| extension.grants_authority() == grant);
-            some.map(|extension| (self.config.oids.label(&extension.oid).into(), extension.text())).collect()
+            let shown = |extension: &Extension| {
+                let (label, text) = (self.config.oids.label(&extension.oid), extension.text());
+                let is_secret = is_named_secret(label, &text.as_str().into());
+                (label.into(), if is_secret { HIDDEN.into() } else { text })
+            };
+            some.map(shown).collect()
         };
         Status {
             name: subject.name.clone(),

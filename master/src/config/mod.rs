@@ -84,7 +84,8 @@ impl Config {
         } else if let Some(node) = attempt.path.strip_prefix(rules::DISABLED) {
             return self.judge(&Attempt { path: &format!("/puppet/v3/report/{node}"), ..*attempt });
         }
-        let verdict = self.auth_conf.as_ref().map(|file| file.judge(attempt)).transpose()?.flatten();
+        let puppet_3 = self.auth_conf.as_ref().filter(|_| !attempt.is_query());
+        let verdict = puppet_3.map(|file| file.judge(attempt)).transpose()?.flatten();
         Ok(verdict.unwrap_or_else(|| self.rules.judge(attempt)))
     }
 

@@ -54,6 +54,21 @@ enum PathPattern {
     Regex(Box<Regex>),
 }
 
+impl Attempt<'_> {
+    pub fn is_query(&self) -> bool {
+        self.path.starts_with("/pdb/")
+    }
+}
+
+impl PathPattern {
+    fn text(&self) -> &str {
+        match self {
+            Self::Prefix(prefix) => prefix,
+            Self::Regex(regex) => regex.as_str(),
+        }
+    }
+}
+
 impl Rules {
     pub fn defaults(names: &oids::Names) -> Result<Self> {
         let document = Document::merged([hocon::parse(include_str!("default_auth.conf"))?])?;
@@ -87,6 +102,8 @@ impl Rules {
         for rule in &self.0 {
             match rule.judge(attempt) {
                 Ok(None) => {}
+                // Puppet Server had no such route, so a broad rule was never meant to open it.
+                Ok(Some(true)) if attempt.is_query() && !rule.path.text().contains("pdb") => {}
                 Ok(Some(true)) => return Verdict::Allowed,
                 // A regex that gave up must not let a later rule decide.
                 Ok(Some(false)) | Err(_) => return Verdict::DeniedBy(rule.name.clone()),

@@ -133,3 +133,12 @@ fn puppet_servers_files_decide_where_it_listens_and_whether_it_signs() {
     assert_eq!(config.settings.environmentpath, [Path::new("/srv/a/environments")]);
     assert_eq!(load(&files, &[("serverport", "9")]).unwrap().listener.port, 9);
 }
+
+#[test]
+fn only_a_rule_that_names_the_query_api_opens_it() {
+    for (path, expected) in [("/", false), ("/pdb", true)] {
+        let rule =
+            format!(r#"{{ name: a, sort-order: 1, allow: "*", match-request {{ type: path, path: "{path}" }} }}"#);
+        assert_eq!(allows(&with_rules(&rule).unwrap(), Some(&node("web")), "GET /pdb/query/v4/nodes"), expected);
+    }
+}

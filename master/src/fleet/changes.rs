@@ -119,7 +119,7 @@ pub(super) fn of_catalogs(old: &Redaction, new: &Redaction) -> Vec<Change> {
                 continue;
             }
             let shown = match (old.parameter(before, name), new.parameter(after, name)) {
-                (Ok(first), Ok(second)) if first != second => [first, second],
+                (Ok(first), Ok(second)) if first != second => [new.value(&first), old.value(&second)],
                 _ => [HIDDEN.into(), HIDDEN.into()],
             };
             parameters.push(Difference::new(name, real[0].and(Some(&shown[0])), real[1].and(Some(&shown[1]))));

@@ -103,10 +103,16 @@ impl Master {
 }
 
 impl Records<'_> {
+    /// The node's last catalog, which may have lost secrets that it held at the time of this run.
+    fn catalog_of(&self, node: &str, run: &Run) -> Catalog {
+        let mut catalog = self.store.catalog_with_secrets(node);
+        catalog.holds_secrets |= run.holds_secrets;
+        catalog
+    }
+
     pub fn report(&self, id: &str) -> Result<Option<ShownReport>> {
         let Some((run, mut report)) = self.store.report(id)? else { return Ok(None) };
-        let mut catalog = self.store.catalog_with_secrets(&report.host);
-        catalog.holds_secrets |= run.holds_secrets;
+        let catalog = self.catalog_of(&report.host, &run);
         let twin = if report.resource_statuses.is_empty() { None } else { self.twin(&report.host, &catalog) };
         self.hide_in(&mut report, catalog, twin.as_ref());
         Ok(Some(ShownReport { run, report }))

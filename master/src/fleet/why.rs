@@ -73,7 +73,7 @@ impl Question for WhyOf {
         };
         let Some(run) = why.node.last_run.clone().filter(|_| why.node.state == State::Failed) else { return Ok(why) };
         let mut report = store.report(&run.id)?.map(|(_, report)| report).unwrap_or_default();
-        let catalog = store.catalog_with_secrets(name);
+        let catalog = records.catalog_of(name, &run);
         let is_compile = run.cause.as_ref().is_some_and(|cause| cause.stage == Stage::Compile);
         let twin = if is_compile { None } else { records.twin(name, &catalog) };
         let redaction = records.hide_in(&mut report, catalog, twin.as_ref());

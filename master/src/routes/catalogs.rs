@@ -32,6 +32,7 @@ const RICH_JSON: &str = "application/vnd.puppet.rich+json";
 const MAX_FRESHNESS: usize = 256 << 10;
 
 pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, request: Request) -> Answer {
+    super::gate::check_node_name(&name)?;
     let trusted = master.trusted(&caller.require()?.subject);
     let format = if Protocol::of(request.extensions()).is_three() { PSON } else { format(request.headers())? };
     let encoding = Encoding::wanted(&master, request.headers());

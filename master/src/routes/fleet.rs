@@ -42,6 +42,7 @@ struct Disabled {
 }
 
 async fn disabled(State(master): Shared, Path(name): Path<Str>, request: Request) -> Answer<Json<Value>> {
+    super::gate::check_node_name(&name)?;
     let upload = Upload::read(&master, request, SMALL).await?;
     master
         .blocking(move |master| master.store.save_disabled(&name, upload.json::<Disabled>()?.reason.as_deref()))

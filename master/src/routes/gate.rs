@@ -147,6 +147,14 @@ fn lapse(master: &Master, chain: &[Certificate]) -> Result<Option<&'static str>>
     Ok(None)
 }
 
+/// Rules see `/a` and `./a` as `a`, so those must not become nodes of their own.
+pub fn check_node_name(name: &str) -> Result<()> {
+    if name.contains('/') {
+        refuse!(BAD_REQUEST, "a node's name cannot have a slash");
+    }
+    Ok(())
+}
+
 /// The one spelling of a path that rules see, so that no other spelling slips past one.
 fn normalised(path: &str) -> Result<String> {
     let decoded = percent_decode_str(path).decode_utf8().ok();

@@ -35,6 +35,7 @@ use kukla_compiler::redaction::Redactor;
 use kukla_model::Value;
 use kukla_model::report::Report;
 use kukla_model::settings::Settings;
+use kukla_system::disk;
 use parking_lot::Mutex;
 
 pub(crate) use awaited::await_certified;
@@ -49,6 +50,9 @@ pub use standing::{Disabled, GoodRun, Standing, State};
 use crate::db::Database;
 use index::resources::Audience;
 use puppetdb::PuppetDb;
+
+/// An empty file in `vardir`, so that a restart does not forget that code queries facts.
+const FACT_QUERIES_MARK: &str = "code_queries_facts";
 
 const CLOCK_TOLERANCE: Duration = Duration::from_secs(60);
 
@@ -80,7 +84,7 @@ impl Store {
             exports: Default::default(),
             next_indexing: Mutex::new(Instant::now()),
             is_complete: AtomicBool::new(false),
-            has_given_facts_to_code: AtomicBool::new(false),
+            has_given_facts_to_code: AtomicBool::new(settings.vardir.join(FACT_QUERIES_MARK).exists()),
             last_expiry: Mutex::new((Timestamp::now(), Instant::now())),
         })
     }
@@ -96,9 +100,9 @@ impl Store {
         (self.settings.storeconfigs || self.puppetdb.is_some()).then(|| self.clone() as _)
     }
 
-    /// Whether a compile has made a query that may read nodes' facts.
-    pub fn has_given_facts_to_code(&self) -> bool {
-        self.has_given_facts_to_code.load(Ordering::Relaxed)
+    /// Whether a compile has made a query that may read nodes' facts, or could ask a PuppetDB by itself.
+    pub fn may_give_facts_to_code(&self) -> bool {
+        self.puppetdb.is_some() || self.has_given_facts_to_code.load(Ordering::Relaxed)
     }
 
     /// Forgets reports older than `report_ttl`, and retires nodes that were silent for `node_ttl`.
@@ -158,8 +162,11 @@ impl Inventory for Store {
     }
 
     fn query(&self, query: &Value) -> kukla_compiler::Result<Value> {
-        if may_read_facts(query) {
-            self.has_given_facts_to_code.store(true, Ordering::Relaxed);
+        if may_read_facts(query)
+            && !self.has_given_facts_to_code.swap(true, Ordering::Relaxed)
+            && let Err(error) = disk::write(&self.settings.vardir.join(FACT_QUERIES_MARK), "", disk::PUBLIC)
+        {
+            tracing::debug!("{error:#}");
         }
         let answer = match &self.puppetdb {
             Some(puppetdb) => puppetdb.query(query),

@@ -16,6 +16,8 @@ use kukla_model::value::REDACTED;
 use kukla_model::{Map, Set, Str, Value};
 
 use super::{Cause, Store, packed};
+use crate::db::Sql;
+use crate::params;
 
 pub struct KnownSecrets {
     catalog: Catalog,
@@ -61,10 +63,21 @@ impl Store {
     pub(crate) fn catalog_with_secrets(&self, node: &str) -> Catalog {
         let read = || {
             self.flush()?;
-            self.catalog_json(node)?.map(|json| packed::parse(&json)).transpose()
+            let mut catalog: Catalog =
+                self.catalog_json(node)?.map(|json| packed::parse(&json)).transpose()?.unwrap_or_default();
+            catalog.holds_secrets |= self.database.read(|sql| has_unseen_catalog(sql, node))?;
+            anyhow::Ok(catalog)
         };
-        read().map_or_else(|_| Catalog { holds_secrets: true, ..Catalog::default() }, Option::unwrap_or_default)
+        read().unwrap_or_else(|_| Catalog { holds_secrets: true, ..Catalog::default() })
     }
+}
+
+/// Whether a node's runs may be of a catalog that the store lacks: a named configuration, or one that was retired.
+pub(super) fn has_unseen_catalog(sql: &mut dyn Sql, node: &str) -> anyhow::Result<bool> {
+    let query = "SELECT 1 FROM holders WHERE name = $1 AND configurations <> '[]'
+        UNION SELECT 1 WHERE NOT EXISTS (SELECT 1 FROM nodes WHERE name = $1 AND retired < last_heard)
+            AND EXISTS (SELECT 1 FROM reports WHERE node = $1)";
+    Ok(sql.row(query, params![node])?.is_some())
 }
 
 pub(super) fn is_quiet(report: &Report) -> bool {
@@ -140,6 +153,10 @@ impl Redaction {
 
     pub fn text(&self, text: &str) -> String {
         self.redactor.text(text)
+    }
+
+    pub fn value(&self, value: &Value) -> Value {
+        self.redactor.value(value)
     }
 
     /// The value, or what to show in its place.

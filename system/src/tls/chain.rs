@@ -40,15 +40,11 @@ impl<'a> Chain<'a> {
 
     /// All that there is to check for a certificate without extensions, if no CA above it is constrained.
     pub fn check_plain(&self, now: UnixTime) -> Verdict {
-        let now = now.as_secs().cast_signed();
         for (certificate, _) in self.links() {
             if [OID_PKCS1_SHA1WITHRSA, OID_SHA1_WITH_RSA].contains(&certificate.signature_algorithm.algorithm) {
                 return Err(refusal("the certificate is signed with SHA-1, and must be issued again"));
-            } else if now < certificate.validity().not_before.timestamp() {
-                return Err(CertificateError::NotValidYet);
-            } else if now > certificate.validity().not_after.timestamp() {
-                return Err(CertificateError::Expired);
             }
+            check_dates(certificate, now)?;
         }
         for (authorities_below, (_, issuer)) in (0..).zip(self.links()) {
             let most = issuer.basic_constraints().ok().flatten().and_then(|it| it.value.path_len_constraint);
@@ -81,6 +77,17 @@ impl<'a> Chain<'a> {
 
     fn links(&self) -> impl Iterator<Item = (&X509Certificate<'a>, &X509Certificate<'a>)> {
         self.0.iter().zip(self.0.iter().skip(1))
+    }
+}
+
+pub fn check_dates(certificate: &X509Certificate, now: UnixTime) -> Verdict {
+    let now = now.as_secs().cast_signed();
+    if now < certificate.validity().not_before.timestamp() {
+        Err(CertificateError::NotValidYet)
+    } else if now > certificate.validity().not_after.timestamp() {
+        Err(CertificateError::Expired)
+    } else {
+        Ok(())
     }
 }
 

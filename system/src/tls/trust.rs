@@ -84,7 +84,7 @@ impl Trust {
         } else {
             self.of_clients.verify_client_cert(leaf, &intermediates, now)?;
         }
-        self.check_revocation(leaf, &intermediates)
+        self.check_revocation(leaf, intermediates, now)
     }
 
     fn check_server(
@@ -112,7 +112,7 @@ impl Trust {
         } else {
             standard?;
         }
-        self.check_revocation(leaf, &intermediates)
+        self.check_revocation(leaf, intermediates, now)
     }
 
     /// Only the site's own CAs count here: neither the system's nor any that the peer sent.
@@ -120,9 +120,16 @@ impl Trust {
         Ok(Chain::build(leaf, &self.intermediates, &self.anchors)?.check_plain(now)?)
     }
 
-    fn check_revocation(&self, leaf: &CertificateDer, intermediates: &[CertificateDer]) -> Result<(), Error> {
+    fn check_revocation(
+        &self,
+        leaf: &CertificateDer,
+        mut intermediates: Vec<CertificateDer>,
+        now: UnixTime,
+    ) -> Result<(), Error> {
         if self.depth != Revocation::Off {
-            Chain::build(leaf, intermediates, &self.anchors)?.check_revocation(&self.lists, self.depth)?;
+            // An expired certificate of a CA must not stand in for its revoked successor.
+            intermediates.retain(|der| chain::parse(der).is_ok_and(|it| chain::check_dates(&it, now).is_ok()));
+            Chain::build(leaf, &intermediates, &self.anchors)?.check_revocation(&self.lists, self.depth)?;
         }
         Ok(())
     }

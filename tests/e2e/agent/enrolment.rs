@@ -10,14 +10,14 @@ fn a_node_waits_until_its_request_is_signed() {
     with_pair_set("autosign = false", |pair| {
         pair.node.write(
             "csr_attributes.yaml",
-            "extension_requests:\n  pp_role: web\ncustom_attributes:\n  1.2.840.113549.1.9.7: x_y",
+            "extension_requests:\n  pp_role: web\n  pp_preshared_key: walrus\ncustom_attributes:\n  1.2.840.113549.1.9.7: x_y",
         );
         pair.serve("notify { \"role ${trusted['extensions']['pp_role']}\": }");
         let first = pair.test(&[]).exits(1).says("kukla ca sign web1");
         let fingerprint = first.stderr.split_once("SHA256 ").unwrap().1.split_once(')').unwrap().0;
         let mut agent = pair.on_node(&["agent", "--test", "--waitforcert=1"]).start();
         agent.wait_for(fingerprint);
-        pair.site.kukla(&["ca", "list"]).run().says(fingerprint);
+        pair.site.kukla(&["ca", "list"]).run().says(fingerprint).says("pp_preshared_key").never_says("walrus");
         pair.site.kukla(&["ca", "sign", "web1"]).run().exits(0);
         agent.wait_for("role web");
         assert_eq!(agent.wait(), Some(2));

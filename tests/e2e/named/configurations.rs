@@ -97,3 +97,17 @@ fn an_administrator_changes_what_a_node_may_pull() {
     test(&node, &[]).exits(1).says("may not pull `base`");
     fleet.run(&["ca", "grant", "db2", "--add", "base"]).exits(1).says("no certificate of db2");
 }
+
+#[test]
+fn the_master_shows_no_value_of_a_configuration_that_it_did_not_compile() {
+    let fleet = Fleet::new("node 'base' { exec { 'login': command => '/bin/false narwhal42' } }");
+    fleet.publish("base", &[]).exits(0);
+    let node = fleet.node("web1", "base", "configuration_names = base");
+    test(&node, &[]).exits(4).says("narwhal42");
+    fleet.run(&["why", "web1"]).says("Exec[login]").never_says("narwhal42");
+
+    let holder = fleet.master.holder(&(node.read("ssl/private_keys/web1.pem") + &node.read("ssl/certs/web1.pem")));
+    holder.ask("PUT /kukla/v1/disabled/%2Fweb1").is(400).says("slash");
+    holder.ask("POST /puppet/v3/catalog/.%2Fweb1?environment=production").is(400).says("slash");
+    fleet.run(&["node", "query", "resources[_id] {}"]).exits(1).says("`_id` is not a field");
+}

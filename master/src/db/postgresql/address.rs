@@ -55,9 +55,8 @@ impl Address {
         let check = match mode.as_str() {
             "disable" => None,
             "allow" | "prefer" if is_local(&config) && tls.roots.is_none() && tls.certificate.is_none() => None,
-            "allow" | "prefer" | "require" if tls.own_roots().is_some() => Some(Check::Chain),
-            "verify-ca" => Some(Check::Chain),
-            "allow" | "prefer" | "require" | "verify-full" => Some(Check::ChainAndName),
+            "allow" | "prefer" | "require" | "verify-ca" if tls.own_roots().is_some() => Some(Check::Chain),
+            "allow" | "prefer" | "require" | "verify-ca" | "verify-full" => Some(Check::ChainAndName),
             _ => bail!("`sslmode` must be disable, allow, prefer, require, verify-ca or verify-full"),
         };
         let is_socket =

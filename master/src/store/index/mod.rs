@@ -56,7 +56,8 @@ pub enum Part {
 }
 
 impl Part {
-    const ALL: [Self; 5] = [Self::Everything, Self::Facts, Self::LatestReports, Self::Catalogs, Self::Reports];
+    /// Catalogs come before reports, because they tell which of a report's texts are secret.
+    const ALL: [Self; 5] = [Self::Everything, Self::Facts, Self::Catalogs, Self::LatestReports, Self::Reports];
 
     fn name(self) -> &'static str {
         ["everything", "facts", "latest reports", "catalogs", "reports"][self as usize]

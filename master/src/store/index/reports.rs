@@ -33,6 +33,7 @@ pub(super) fn add_stored(sql: &mut dyn Sql, id: &str) -> Result<()> {
         catalog = stored.and_then(|it| packed::read(&it).ok()).unwrap_or(Catalog { holds_secrets: true, ..catalog });
     }
     catalog.holds_secrets |= packed::parse::<Run>(row.text(3)?.as_bytes())?.holds_secrets;
+    catalog.holds_secrets |= secrets::has_unseen_catalog(sql, &report.host)?;
     let known = KnownSecrets::new(catalog, &[]);
     known.hide_in(&mut report);
     known.and_possible(None).hide_in(&mut report);

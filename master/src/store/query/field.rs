@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use kukla_model::{Str, Value};
 
-use super::entity::{Entity, Kind};
+use super::entity::{Entity, ID, Kind};
 
 #[derive(Clone, PartialEq)]
 pub struct Field {
@@ -44,6 +44,8 @@ impl Field {
         };
         let words: Option<Vec<_>> = operand.as_array().unwrap_or_default().iter().map(Value::as_str).collect();
         match (operand, &words.unwrap_or_default()[..], entity) {
+            // It is a digest that covers hidden values, so it would let them be guessed.
+            (Value::String(text), ..) if text == ID => bail!("`{ID}` is not a field"),
             (Value::String(text), ..) => Self::parse(entity, text),
             (_, ["fact", name], Entity::Nodes | Entity::Inventory) => below("facts", name),
             (_, ["parameter", name], Entity::Resources) => below("parameters", name),
