@@ -94,7 +94,9 @@ pub fn with_evaluator<T>(
         drop(evaluator);
         if has_decrypted && !matches!(error.fault, Fault::NoKey | Fault::Ciphertext) {
             let stand_ins = StandIns::default();
-            let again = run(environment, node, &Options { stand_ins: Some(&stand_ins), ..options.clone() }, &mut job);
+            let options = Options { stand_ins: Some(&stand_ins), ..options.clone() };
+            // Ruby code may keep a stand-in, which no later node must get.
+            let again = environment.twin().and_then(|twin| run(&Arc::new(twin), node, &options, &mut job));
             error = concealment::without_decrypted(error, again.and_then(|(result, _)| result).err(), &texts);
         }
         if has_stand_ins {
@@ -110,6 +112,7 @@ pub(crate) fn run<T>(
     options: &Options,
     job: &mut impl FnMut(&mut Evaluator) -> Result<T>,
 ) -> Result<(Result<T>, Evaluator)> {
+    let mut commands = bridge::Commands::default();
     loop {
         let setup = Setup {
             library: functions::find,
@@ -119,6 +122,7 @@ pub(crate) fn run<T>(
             profile: options.profile,
         };
         let mut evaluator = Evaluator::new(environment, node, setup)?;
+        evaluator.ruby.commands = commands;
         evaluator.hiera.secrets.wants_stand_ins = options.stand_ins.is_some();
         evaluator.ruby.guard.wants_worker = environment.settings().ruby_mode == RubyMode::Worker;
         let result = environment.prefetching(|| job(&mut evaluator));
@@ -127,6 +131,7 @@ pub(crate) fn run<T>(
         if !result.as_ref().is_err_and(|error| matches!(error.jump, Some(Jump::Restart))) {
             return Ok((result.and_then(|value| evaluator.check_misuses().map(|()| value)), evaluator));
         }
+        commands = std::mem::take(&mut evaluator.ruby.commands).restarted();
     }
 }
 

@@ -26,9 +26,6 @@ module Puppet
 
       # What Hiera gives to a backend. Its cache stays in Ruby, because backends keep connections there.
       class Context < Kukla::Handle
-        @files = {}
-        singleton_class.attr_reader :files
-
         def not_found
           throw :no_such_key
         end
@@ -63,11 +60,12 @@ module Puppet
           nil
         end
 
-        # The data lasts as long as the worker, which a change to the file replaces.
+        # The block may use what belongs to one node, so the data lasts for one compile.
         def cached_file_data(path)
-          Context.files.fetch(path) do
+          files = Kukla::Session[:file_data]
+          files.fetch(path) do
             text = Kukla::Channel.ask('read', path)
-            Context.files[path] = block_given? ? yield(text) : text
+            files[path] = block_given? ? yield(text) : text
           end
         end
 

@@ -60,7 +60,7 @@ pub enum Store {
     Function,
     /// The cache of its lookup context, for one compile.
     Cache,
-    /// What it has made of files, by their paths, for as long as the environment.
+    /// What it has made of files, by their paths and all else that went in, for as long as the environment.
     Files,
 }
 

@@ -159,8 +159,10 @@ questions! {
         "modules" => Modules,
         "modulepath" => Modulepath,
         "module_path" => ModulePath { name: Str },
-        /// Whether a path is inside the environment or its module path.
-        "is_code" => IsCode { path: Str },
+        /// Whether a path exists inside the environment or its module path, and no change to those is known.
+        "is_unchanged_code" => IsUnchangedCode { path: Str },
+        /// Whether `environment_timeout` keeps the environment, whatever changes.
+        "is_held" => IsHeld,
         /// False for a folder, and undef where there is nothing.
         "is_file" => IsFile { path: Str },
         /// A `Binary`, or undef where there is no such file.

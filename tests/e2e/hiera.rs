@@ -128,7 +128,7 @@ fn runaway_data_meets_a_limit() {
     lookup(&with_data("a: \"%{alias('b')}\"\nb: \"%{alias('a')}\""), &["a"]).exits(1).says("a -> b -> a");
 }
 
-fn eyaml(site: &Site, arguments: &[&str]) -> String {
+pub fn eyaml(site: &Site, arguments: &[&str]) -> String {
     Command::new("eyaml").args(arguments).current_dir(site.root()).run().exits(0).stdout
 }
 

@@ -36,7 +36,7 @@ impl Compiler {
         Self(loader::Site::new(Arc::new(kukla_system::load_settings(Role::Server, flags).unwrap())))
     }
 
-    fn run_in(&self, environment: &str, code: &str) -> Result<Value, String> {
+    pub fn run_in(&self, environment: &str, code: &str) -> Result<Value, String> {
         let node = Node::local("web1", Value::hash_of([("code", code)]));
         let work = || compile(&self.0.environment(environment)?, &node, Options::default());
         let compiled = std::thread::scope(|scope| {

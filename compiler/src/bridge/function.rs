@@ -94,7 +94,11 @@ impl<C: Compile> Call<'_, C> {
             _ => None,
         };
         if let Some((_, options, context)) = lookup {
-            let known = state.memory.misses.entry(context).or_insert_with(|| misses.known(options));
+            if !state.memory.misses.contains_key(&context) {
+                let known = misses.known(options).filter(|_| in_process.may_recall(&mut state.memory));
+                state.memory.misses.insert(context, known);
+            }
+            let known = &state.memory.misses[&context];
             if known.as_ref().is_some_and(|known| known.lacks(&arguments[0]))
                 && !in_process.may_have_cached(&state.memory, context, &arguments[0])
             {

@@ -8,9 +8,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use kukla_model::{Map, Str, Value};
 use kukla_ruby::interpreter::{Failure, Patch, Returned, Script};
-use kukla_ruby::question::Question;
+use kukla_ruby::question::{EnvironmentQuestion, Question};
 use kukla_ruby::worker::Plugin;
 use kukla_ruby::{Host, HostError, Kept, Store};
+use parking_lot::RwLock;
 
 use super::interpreted::{Attempts, Stopped, restart};
 use super::misses::Known;
@@ -19,7 +20,7 @@ use super::{Code, Compile, CompileHost, scripts};
 use crate::hiera::LookupContext;
 use crate::{Result, memo_table};
 
-memo_table!(FileData: Str => Value);
+memo_table!(FileData: Value => Value);
 
 /// What an environment knows of a function of either API.
 pub struct InProcess<T> {
@@ -27,7 +28,15 @@ pub struct InProcess<T> {
     pub attempts: Attempts,
     pub script: Arc<Script>,
     results: Results,
-    has_state: AtomicBool,
+    uses: Uses,
+}
+
+/// What a function's calls have used so far.
+#[derive(Default)]
+struct Uses {
+    state: AtomicBool,
+    files: AtomicBool,
+    scripts: RwLock<Vec<Arc<Script>>>,
 }
 
 /// What one compile keeps for all functions.
@@ -46,8 +55,8 @@ type Owner = (usize, Option<i64>);
 
 pub struct FunctionHost<'h, 'a, C> {
     inner: &'h mut CompileHost<'a, C>,
-    /// The function's address and its mark, once it is loaded.
-    function: Option<(usize, &'h AtomicBool)>,
+    /// The function's address and its marks, once it is loaded.
+    function: Option<(usize, &'h Uses)>,
     context: Option<i64>,
 }
 
@@ -60,13 +69,7 @@ impl<T> InProcess<T> {
         let (source, script) = scripts::read(host.compile.environment(), function.path)?;
         let loaded =
             load(Arc::clone(&script), function.name, &mut FunctionHost { inner: host, function: None, context: None });
-        Ok(Self {
-            loaded,
-            attempts: Attempts::new(source),
-            script,
-            results: Results::default(),
-            has_state: false.into(),
-        })
+        Ok(Self { loaded, attempts: Attempts::new(source), script, results: Results::default(), uses: Uses::default() })
     }
 
     pub fn host<'h, 'a, C>(
@@ -75,7 +78,7 @@ impl<T> InProcess<T> {
         arguments: &[Value],
     ) -> FunctionHost<'h, 'a, C> {
         let context = arguments.last().and_then(Value::as_rich::<LookupContext>).map(LookupContext::id);
-        FunctionHost { inner, function: Some((self.address(), &self.has_state)), context }
+        FunctionHost { inner, function: Some((self.address(), &self.uses)), context }
     }
 
     /// `None` if a worker must make this call.
@@ -88,7 +91,11 @@ impl<T> InProcess<T> {
     ) -> Result<Option<Returned>> {
         let wants_worker = host.compile.ruby().guard.wants_worker;
         let may_keep = host.lambda.is_none() && !wants_worker;
-        if may_keep && let Some(value) = self.results.get(arguments) {
+        if may_keep
+            && let Some(value) = self.results.get(arguments)
+            && !(self.uses.files.load(Relaxed) && host.compile.environment().has_reported_change())
+            && self.may_recall(&mut host.compile.ruby().memory)
+        {
             host.compile.ruby().memory.note_file(&self.script, Some(name));
             return Ok(Some(Returned { value: Some(value), changed: None, is_pure: true, work: 0 }));
         }
@@ -102,7 +109,7 @@ impl<T> InProcess<T> {
             }
             Err(Stopped::NeedsRuby(refusal)) => {
                 host.compile.went_to_ruby(Code::Function(name), &refusal.to_string());
-                if !wants_worker && self.has_state.load(Relaxed) {
+                if !wants_worker && self.uses.state.load(Relaxed) {
                     self.attempts.give_up_for(refusal);
                 }
                 host.compile.ruby().memory.move_to_worker(self.address())?;
@@ -114,6 +121,18 @@ impl<T> InProcess<T> {
             }
             Err(Stopped::Failed(error, _)) => Err(error),
         }
+    }
+
+    /// Whether what earlier calls gave still holds. If so, the compile counts as having used their helpers.
+    pub fn may_recall(&self, memory: &mut Memory) -> bool {
+        let scripts = self.uses.scripts.read();
+        if self.script.is_in_worker() || scripts.iter().any(|script| script.is_in_worker()) {
+            return false;
+        }
+        for script in scripts.iter() {
+            memory.note_file(script, None);
+        }
+        true
     }
 
     /// Whether a lookup context's cache may have this key.
@@ -169,9 +188,9 @@ impl Memory {
 
 impl<C: Compile> FunctionHost<'_, '_, C> {
     fn owner(&self, store: Store) -> Option<Owner> {
-        let (function, has_state) = self.function?;
-        if !has_state.load(Relaxed) {
-            has_state.store(true, Relaxed);
+        let (function, uses) = self.function?;
+        if !uses.state.load(Relaxed) {
+            uses.state.store(true, Relaxed);
         }
         Some((function, if store == Store::Cache { Some(self.context?) } else { None }))
     }
@@ -191,6 +210,11 @@ impl<C: Compile> Host for FunctionHost<'_, '_, C> {
     }
 
     fn answer(&mut self, question: Question) -> Result<Value, HostError> {
+        if let (Some((_, uses)), Question::Environment(EnvironmentQuestion::IsUnchangedCode { .. })) =
+            (self.function, &question)
+        {
+            uses.files.store(true, Relaxed);
+        }
         self.inner.answer(question)
     }
 
@@ -205,12 +229,17 @@ impl<C: Compile> Host for FunctionHost<'_, '_, C> {
     fn find_script(&mut self, file: &str) -> Option<Arc<Script>> {
         let script = scripts::find(self.inner.compile.environment(), file)?;
         self.inner.compile.ruby().memory.note_file(&script, None);
+        if let Some((_, uses)) = self.function
+            && !uses.scripts.read().iter().any(|known| Arc::ptr_eq(known, &script))
+        {
+            uses.scripts.write().push(Arc::clone(&script));
+        }
         Some(script)
     }
 
     fn kept(&mut self, store: Store, key: &Value) -> Kept {
-        if let (Store::Files, Some(path)) = (store, key.as_str()) {
-            return self.inner.compile.environment().memoized::<FileData>(path).map_or(Kept::Nothing, Kept::Value);
+        if store == Store::Files {
+            return self.inner.compile.environment().memoized::<FileData>(key).map_or(Kept::Nothing, Kept::Value);
         }
         let Some(owner) = self.owner(store) else { return Kept::InWorker };
         let memory = &self.inner.compile.ruby().memory;
@@ -221,8 +250,8 @@ impl<C: Compile> Host for FunctionHost<'_, '_, C> {
     }
 
     fn keep(&mut self, store: Store, key: Value, value: Kept) {
-        if let (Store::Files, Some(path), Kept::Value(data)) = (store, key.as_str(), &value) {
-            _ = self.inner.compile.environment().memo::<FileData>(path, || Ok(data.clone()));
+        if let (Store::Files, Kept::Value(data)) = (store, &value) {
+            _ = self.inner.compile.environment().memo::<FileData>(&key, || Ok(data.clone()));
         } else if let Some(owner) = self.owner(store) {
             self.inner.compile.ruby().memory.stores.entry(owner).or_default().insert(key, value);
         }

@@ -1,6 +1,7 @@
 //! Between a compile and the Ruby code of its modules: functions, templates, custom types and report processors.
 
 mod block;
+mod commands;
 mod compile;
 mod custom_types;
 mod data_types;
@@ -27,6 +28,7 @@ use std::sync::Arc;
 use kukla_model::{Hash, Str, Value};
 use kukla_ruby::worker::{Plugin, Request, Session, WorkerError};
 
+pub use commands::Commands;
 pub use compile::{Code, Compile, Lambda, Scopes};
 pub use custom_types::{is_added_by_provider, parse_title, type_schema};
 pub use data_types::{call_method, data_type, implemented};
@@ -48,6 +50,7 @@ use host::{CompileHost, from_host};
 #[derive(Default)]
 pub struct State {
     pub guard: Guard,
+    pub commands: Commands,
     /// The keys of the warnings that are given only once.
     warned: kukla_model::Set<Str>,
     session: Option<Arc<Session>>,

@@ -92,7 +92,11 @@ pub fn answer(environment: &Environment, question: EnvironmentQuestion) -> Resul
         }
         Modulepath => Value::array(environment.modulepath().iter().map(|path| path_value(path))),
         ModulePath { name } => environment.module(&name).map(|module| path_value(&module.path)).into(),
-        IsCode { path } => is_code(environment, Path::new(&*path)).into(),
+        IsUnchangedCode { path } => {
+            let path = Path::new(&*path);
+            (is_code(environment, path) && environment.exists(path) && !environment.has_reported_change()).into()
+        }
+        IsHeld => environment.is_held().into(),
         IsFile { path } => environment.exists(&*path).then(|| environment.is_file(&*path)).into(),
         Bytes { path } => environment.read_bytes(&*path)?.map(Value::Binary).into(),
         Read { path } => match environment.read(path.as_str())? {

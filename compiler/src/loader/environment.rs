@@ -67,7 +67,22 @@ impl Environment {
         is_deleted || (!self.is_held() && self.disk.has_reported_change())
     }
 
-    fn is_held(&self) -> bool {
+    pub(crate) fn has_reported_change(&self) -> bool {
+        self.disk.has_reported_change()
+    }
+
+    /// The same code, with workers and kept results of its own.
+    pub(crate) fn twin(&self) -> Result<Self> {
+        Self::new(
+            self.settings.clone(),
+            self.reason.clone(),
+            Disk::new(None),
+            self.layout.clone(),
+            self.modules.clone(),
+        )
+    }
+
+    pub(crate) fn is_held(&self) -> bool {
         self.layout.timeout.allows(self.opened.elapsed())
     }
 

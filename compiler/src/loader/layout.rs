@@ -34,6 +34,7 @@ pub(super) struct Overrides {
     pub skips_version: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Layout {
     pub is_classic: bool,
     pub root: PathBuf,

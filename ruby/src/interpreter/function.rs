@@ -126,9 +126,13 @@ impl Function {
 
     fn invoke<'a>(&self, vm: &Vm<'a>, invocation: &Invocation, given: &[Val<'a>]) -> Outcome<'a, Option<Val<'a>>> {
         let function = vm.make(Object::Instance(Instance::new(load_class(vm)?)));
-        vm.world
-            .is_backend
-            .set(invocation.arguments.last().is_some_and(|last| last.type_name() == "Puppet::LookupContext"));
+        if let [key @ .., options, context] = invocation.arguments
+            && context.type_name() == "Puppet::LookupContext"
+        {
+            vm.world.is_backend.set(true);
+            vm.world.lookup_key.replace(key.first().cloned());
+            vm.world.location.replace(options.get("path").cloned());
+        }
         let block = invocation.lambda_arity.clone().map(|arity| vm.make(Object::Api(Api::Lambda(arity))));
         let scope = vm.make(Object::Scope(None));
         vm.world.catches.borrow_mut().push(Val::Sym(NOT_FOUND));

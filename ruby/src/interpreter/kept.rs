@@ -60,6 +60,11 @@ impl<'a> Vm<'a> {
         entries.iter().all(|entry| entry.store == Store::Cache && Some(&entry.key) == key && is_absent(entry))
     }
 
+    /// Whether the call so far has neither found nor kept anything.
+    pub fn recalled_nothing(&self) -> bool {
+        self.world.kept.borrow().iter().all(|entry| entry.object.is_none() && matches!(entry.known, Kept::Nothing))
+    }
+
     pub fn save_kept(&self) -> Outcome<'a, ()> {
         for entry in self.world.kept.borrow_mut().iter_mut() {
             let may_differ = std::mem::take(&mut entry.is_assigned) || self.variables.ever_changed();

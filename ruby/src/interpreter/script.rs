@@ -29,7 +29,7 @@ impl Script {
 
     /// Must be called when a worker loads it.
     pub fn note_worker(&self) {
-        self.0.file.is_in_worker.store(self.0.file.keeps_state, Relaxed);
+        self.0.file.is_in_worker.fetch_or(self.0.file.keeps_state, Relaxed);
     }
 
     /// Whether only workers may load it now, since one has the state that it keeps.

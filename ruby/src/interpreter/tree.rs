@@ -35,7 +35,7 @@ pub struct File {
     pub patches: Vec<Patch>,
     /// Its modules seem to change after it is loaded.
     pub keeps_state: bool,
-    /// It keeps state and a worker has loaded it. From then on, all that uses it must see the worker's copy.
+    /// It keeps state and a worker has loaded it, or is to change it. From then on, all that uses it must see the worker's copy.
     pub is_in_worker: AtomicBool,
 }
 

@@ -30,12 +30,20 @@ pub fn output(
     program: &str,
     arguments: impl Iterator<Item = kukla_model::Str>,
 ) -> Result<Value> {
+    let words: Vec<_> = [program.into()].into_iter().chain(arguments).collect();
+    let replayed = evaluator.ruby.commands.replay(&words);
+    let outcome = replayed.unwrap_or_else(|| new_output(evaluator, program, &words[1..]));
+    evaluator.ruby.commands.note(words, &outcome);
+    outcome
+}
+
+fn new_output(evaluator: &mut Evaluator, program: &str, arguments: &[kukla_model::Str]) -> Result<Value> {
     let is_plain = program.chars().all(|c| c.is_ascii_alphanumeric() || "-/_.+".contains(c));
     if !program.starts_with('/') || !is_plain || program.contains("..") {
         bail!("`generate` needs an absolute path of letters, digits and `-_.+`, without `..`");
     }
     let directory = Path::new(program).parent().map(Path::to_owned);
-    let command = Command { directory, merge_output: true, ..Command::new([program]).args(arguments) };
+    let command = Command { directory, merge_output: true, ..Command::new([program]).args(arguments.iter().cloned()) };
     let settings = evaluator.environment().settings();
     let is_pure = settings.pure_commands.iter().any(|pure| pure == program);
     let Some(kept) = is_pure.then(|| KeptOutput::of(program, &command, &settings.vardir)).flatten() else {

@@ -21,7 +21,7 @@ use crate::interpreter::{Script, kept, methods};
 #[derive(Default)]
 pub struct World<'a> {
     root: OnceCell<&'a Module<'a>>,
-    loaded: RefCell<Vec<&'a str>>,
+    loaded: RefCell<Vec<&'a Program>>,
     /// How many files are being loaded.
     loading: Cell<usize>,
     /// What those have left in constants and the like.
@@ -34,6 +34,10 @@ pub struct World<'a> {
     pub rescued: Cell<Option<Val<'a>>>,
     /// The call was given a lookup context, so the files that it reads are Hiera's data.
     pub is_backend: Cell<bool>,
+    /// The key that a backend is asked for.
+    pub lookup_key: RefCell<Option<Value>>,
+    /// The `path` in a backend's options.
+    pub location: RefCell<Option<Value>>,
     pub has_module_state: Cell<bool>,
     /// The variables of modules that have been set since the last call out. They are lost at the next, which
     /// does not matter to code that always sets one before it reads it.
@@ -93,7 +97,7 @@ impl<'a> Vm<'a> {
         }
         let is_puppets = matches!(name.split('/').next(), Some("puppet" | "facter")) || name == "puppet_x";
         match self.find_script(&format!("{name}.rb"))? {
-            Some(script) if self.world.loaded.borrow().contains(&script.path().as_str()) => {}
+            Some(script) if self.world.loaded.borrow().iter().any(|it| it.file.path == *script.path()) => {}
             Some(script) => _ = self.load_script(script)?,
             // What it defines needs Ruby when it is reached.
             None if is_puppets => {}
@@ -121,7 +125,7 @@ impl<'a> Vm<'a> {
             return Err(unsure(format!("a module whose state a worker has, in {}", program.file.path)));
         }
         self.world.has_module_state.update(|has| has || program.file.keeps_state);
-        loaded.borrow_mut().push(&program.file.path);
+        loaded.borrow_mut().push(program);
         let (root, was_impure) = (self.root(), self.variables.is_impure.replace(false));
         let visibility = Cell::new(Visibility::Private);
         let nesting = self.nesting(Nesting { program, module: root, outer: None, definee: Some(root), visibility });
@@ -132,7 +136,7 @@ impl<'a> Vm<'a> {
         let result = self.run_body(&program.main, frame);
         loading.update(|count| count - 1);
         if result.is_err() {
-            loaded.borrow_mut().retain(|path| *path != program.file.path);
+            loaded.borrow_mut().retain(|it| it.file.path != program.file.path);
         }
         let result = result?;
         if self.variables.is_impure.replace(was_impure) && !self.is_program() {
@@ -161,7 +165,35 @@ impl<'a> Vm<'a> {
     #[cold]
     pub fn lasting_change(&self) -> Box<super::Stop<'a>> {
         self.world.is_final.set(true);
+        // A worker will make the change, and any of these files may hold the value.
+        if !self.is_program() && self.world.searched.borrow().is_none() {
+            for program in self.world.loaded.borrow().iter().filter(|it| !it.file.constants.is_empty()) {
+                program.file.is_in_worker.store(true, Relaxed);
+            }
+        }
         unsure("a change to a value that is frozen or that outlasts the call")
+    }
+
+    /// The variables that a backend's block can see, if they are plain data. Its context and its key are left out:
+    /// in Puppet too, what the block gave for one key serves for all.
+    pub fn inputs_of(&self, block: Val<'a>) -> Outcome<'a, Option<Value>> {
+        let Val::Object(Object::Closure(_, frame)) = block else { return Ok(None) };
+        let is_function = frame.this.as_instance().is_some_and(|this| this.class.kind == ModuleKind::Function);
+        if self.world.has_module_state.get() || !(is_function || matches!(frame.this, Val::Module(_))) {
+            return Ok(None);
+        }
+        let mut inputs = Vec::new();
+        let frames = std::iter::successors(Some(*frame), |frame| frame.parent);
+        for variable in frames.flat_map(|frame| frame.slots.iter().map(Cell::get)) {
+            let input = match variable {
+                Val::Output => Value::Default,
+                _ if self.is_data(variable)? => self.export(variable)?,
+                _ => return Ok(None),
+            };
+            let is_key = self.world.lookup_key.borrow().as_ref() == Some(&input);
+            inputs.push(if is_key || input.type_name() == "Puppet::LookupContext" { Value::Default } else { input });
+        }
+        Ok(Some(inputs.into()))
     }
 
     /// Makes any change to a value, or to what it holds, need Ruby.

@@ -203,24 +203,34 @@ fn cached<'a>(c: &Call<'a, '_>) -> Outcome<'a, Option<Val<'a>>> {
     }
 }
 
-/// The data lasts as long as the environment, so a change to it needs Ruby.
+/// The data is shared, so a change to it needs Ruby. It outlasts the compile only if its key holds all that made it.
 fn cached_file_data<'a>(c: &Call<'a, '_>) -> Outcome<'a> {
     let (vm, path, block) = (c.vm, c.str(0)?, c.optional_block());
-    let key = Value::from(path.clone());
-    if let Kept::Value(known) = vm.with_host(|host| host.kept(Store::Files, &key)) {
+    let inputs = if block.is_some() { vm.inputs_of(block_value(c)?)? } else { Some(Value::Undef) };
+    let key = inputs.map(|inputs| Value::array([path.clone().into(), vm.program.file.path.clone().into(), inputs]));
+    if let Some(Kept::Value(known)) = key.as_ref().map(|key| vm.with_host(|host| host.kept(Store::Files, key))) {
         return Ok(vm.import(&known, true));
+    }
+    let key_in_compile = Value::array([path.clone()]);
+    if let Some(known) = vm.recall(Store::Function, key_in_compile.clone())? {
+        vm.seal(known)?;
+        return Ok(known);
     }
     let content = import_answer(c, EnvironmentQuestion::Read { path })?;
     let was_impure = vm.variables.is_impure.replace(false);
     let data = block.map_or(Ok(content), |block| block.on(content));
-    let is_impure = vm.variables.is_impure.replace(true);
+    let is_pure = vm.is_pure() && vm.recalled_nothing();
+    vm.variables.is_impure.update(|is_impure| was_impure || is_impure);
     let data = data?;
-    vm.variables.is_impure.set(was_impure || is_impure);
     if !vm.is_data(data)? {
         return Err(unsure("a file's data that is not plain"));
     }
-    let value = vm.export(data)?;
-    vm.with_host(|host| host.keep(Store::Files, key, Kept::Value(value)));
+    if let Some(key) = key.filter(|_| is_pure) {
+        let value = vm.export(data)?;
+        vm.with_host(|host| host.keep(Store::Files, key, Kept::Value(value)));
+    } else {
+        vm.keep(Store::Function, key_in_compile, data)?;
+    }
     vm.seal(data)?;
     Ok(data)
 }

@@ -103,9 +103,14 @@ pub fn as_path<'a>(c: &Call<'a, '_>, value: Val<'a>) -> Outcome<'a, Str> {
 fn locate<'a>(c: &Call<'a, '_>, path: Val<'a>) -> Outcome<'a, (Str, bool)> {
     let path = as_path(c, path)?;
     c.require(path.starts_with('/'))?;
-    let is_kept = c.vm.world.is_backend.get() && !UNWATCHABLE.iter().any(|folder| path.starts_with(folder))
-        || !c.vm.is_program()
-            && c.vm.answer(EnvironmentQuestion::IsCode { path: path.clone() }).is_ok_and(|it| it.is_truthy());
+    let world = &c.vm.world;
+    let holds = |question| c.vm.answer(question).is_ok_and(|it: Value| it.is_truthy());
+    let is_in_location =
+        world.location.borrow().as_ref().and_then(Value::as_str).is_some_and(|it| path.starts_with(it));
+    let is_data = world.is_backend.get()
+        && !UNWATCHABLE.iter().any(|folder| path.starts_with(folder))
+        && (is_in_location || !holds(EnvironmentQuestion::IsHeld));
+    let is_kept = is_data || !c.vm.is_program() && holds(EnvironmentQuestion::IsUnchangedCode { path: path.clone() });
     if !is_kept {
         c.vm.note_impure();
     }
