@@ -79,7 +79,7 @@ impl Product for Serialized {
     }
 
     fn resource_count(&self) -> usize {
-        self.resources.len()
+        self.resource_count
     }
 }
 

@@ -28,8 +28,7 @@ pub struct Serialized {
     pub node: Str,
     pub environment: Str,
     pub json: Vec<u8>,
-    /// The type and the title of each resource in the catalog.
-    pub resources: Vec<[Str; 2]>,
+    pub resource_count: usize,
     /// What the node exports, whether or not it also collects it.
     pub exports: Vec<catalog::Resource>,
 }
@@ -47,7 +46,7 @@ impl Compiled {
             node: name.clone(),
             environment: environment.clone(),
             json: self.catalog.to_json().map_err(unwritable)?,
-            resources: resources.iter().map(|it| [it.type_name.clone(), it.title.clone()]).collect(),
+            resource_count: resources.len(),
             exports: self.exports.clone(),
         })
     }
@@ -77,22 +76,20 @@ impl Builder {
     pub fn take_json(&mut self) -> Result<Serialized> {
         let (exports, head, names) = (self.exports()?, self.empty_catalog()?, self.names());
         let given = self.take_parameters();
-        let name =
-            |id: ResourceId| [self.types[self.resources[id].type_id].name.clone(), self.resources[id].title.clone()];
-        let resources: Vec<_> = given.iter().map(|&(id, _)| name(id)).collect();
+        let resource_count = given.len();
         let failure = Cell::new(None);
         let views = given.into_iter().map_while(|(id, given)| {
             let published = self.publish(id, given).map_err(|error| failure.set(Some(error))).ok()?;
             Some(self.view(id, published))
         });
-        let json = head.view(Stream::new(views), Stream::new(self.edges(&names))).to_json(resources.len());
+        let json = head.view(Stream::new(views), Stream::new(self.edges(&names))).to_json(resource_count);
         match failure.take() {
             Some(error) => Err(error),
             None => Ok(Serialized {
                 json: json.map_err(unwritable)?,
                 node: head.name,
                 environment: head.environment,
-                resources,
+                resource_count,
                 exports,
             }),
         }
