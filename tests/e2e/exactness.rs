@@ -40,10 +40,9 @@ fn a_fact_of_64_bits_keeps_its_digits() {
     let uses = r#"[$shmmax, "${shmmax}", $shmmax =~ Integer, $facts =~ Data, $shmmax > 1]"#;
     assert_eq!(message(uses), json!([18_446_744_073_692_774_399_u64, "18446744073692774399", true, true, true]));
     compile("$a = $shmmax / 2", &[]).exits(1);
-    if require("ruby") {
-        let template = "inline_template('<%= @shmmax.is_a?(Integer) %> <%= @shmmax / 2 %>')";
-        assert_eq!(message(template), "true 9223372036846387199");
-    }
+    require("ruby");
+    let template = "inline_template('<%= @shmmax.is_a?(Integer) %> <%= @shmmax / 2 %>')";
+    assert_eq!(message(template), "true 9223372036846387199");
 }
 
 #[test]
@@ -55,16 +54,13 @@ fn a_file_that_is_not_text_is_a_string_that_cannot_be_printed() {
         compile(&format!("$text = file($raw)\n$a = {misuse}"), &[]).exits(1).says("not UTF-8").says("site.pp:1");
     }
     compile("upcase(file($raw))", &[]).exits(1).says("cannot take a string that is not UTF-8");
-    if require("ruby") {
-        assert_eq!(message("file($raw).then |$text| { inline_template('<%= @text.bytes %>') }"), "[97, 255, 98]");
-    }
+    require("ruby");
+    assert_eq!(message("file($raw).then |$text| { inline_template('<%= @text.bytes %>') }"), "[97, 255, 98]");
 }
 
 #[test]
 fn bytes_that_ruby_makes_are_such_a_string_too() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let function = "Puppet::Functions.create_function(:bytes) { def bytes(list); list ? [255.chr] : 255.chr; end }";
     let files = [("lib/puppet/functions/bytes.rb", function)];
     compile("assert_type(Array[String], bytes(true))\n$a = Binary(bytes(false), '%r')", &files).exits(0);
@@ -84,10 +80,9 @@ fn what_puppet_would_find_elsewhere_is_not_taken_for_missing() {
     let classes = [("modules/web/manifests/site.pp", "class web::site { }\nclass web::sites { }")];
     compile("defined('web::sites')", &classes).exits(1).says("does not map to").says("web/manifests/sites.pp");
     compile("if defined('web::sited') { fail() }", &classes).exits(0);
-    if require("ruby") {
-        let probe = "inline_template('<%= scope.respond_to?(:inherited_scope) %>')";
-        compile(probe, &[]).exits(1).says("inherited_scope is not part of the Puppet API");
-    }
+    require("ruby");
+    let probe = "inline_template('<%= scope.respond_to?(:inherited_scope) %>')";
+    compile(probe, &[]).exits(1).says("inherited_scope is not part of the Puppet API");
 }
 
 #[test]

@@ -44,10 +44,9 @@ fn assert_same(ours: &Value, theirs: &Value) {
 
 #[test]
 fn facts_equal_those_of_facter() {
-    if !require("puppet") || !require_root() {
-        return;
-    }
-    let Some(modules) = real_modules() else { return };
+    require("puppet");
+    require_root();
+    let modules = real_modules();
     isolated(|| {
         Command::new("sh").args(["-ec", INTERFACES]).run().exits(0);
         let site = Site::new(&[
@@ -94,9 +93,7 @@ fn path_without_ruby(site: &Site) -> PathBuf {
 
 #[test]
 fn the_interpreter_and_a_plain_ruby_resolve_facts_as_facter_does() {
-    if !require("facter") {
-        return;
-    }
+    require("facter");
     isolated(|| {
         let api = include_str!("facts/api.rb");
         let site = Site::new(&[("var/lib/facter/api.rb", api), ("broken/facter.rb", "abort 'the library was loaded'")]);

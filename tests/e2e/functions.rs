@@ -13,20 +13,29 @@ use crate::support::{Run, Site, real_modules, require};
 
 #[test]
 fn each_example_gives_its_result() {
-    let modern = builtins(Dialect::Seven).chain(functions::stdlib()).map(|builtin| (builtin, "7"));
-    let all: Vec<_> = modern.chain(builtins(Dialect::Three).map(|builtin| (builtin, "3"))).collect();
-    let faults: Vec<_> = all
-        .par_iter()
-        .filter_map(|&(builtin, dialect)| Some((builtin.name, dialect, fault(builtin, dialect)?)))
-        .collect();
-    assert!(faults.is_empty(), "{faults:#?}");
+    check_examples(builtins(Dialect::Seven), &["--compatibility=7"]);
+    check_examples(builtins(Dialect::Three), &["--compatibility=3"]);
+}
+
+#[test]
+fn each_example_of_stdlib_gives_the_result_of_its_ruby() {
+    require("ruby");
+    let modules = format!("--modulepath={}", real_modules().display());
+    check_examples(functions::stdlib(), &["--compatibility=7", &modules, "--ruby_mode=compare"]);
+}
+
+fn check_examples(builtins: impl Iterator<Item = &'static Builtin>, flags: &[&str]) {
+    let builtins: Vec<_> = builtins.collect();
+    let faults: Vec<_> =
+        builtins.par_iter().filter_map(|builtin| Some((builtin.name, fault(builtin, flags)?))).collect();
+    assert!(faults.is_empty(), "with {flags:?}: {faults:#?}");
 }
 
 fn builtins(dialect: Dialect) -> impl Iterator<Item = &'static Builtin> {
     functions::builtins(dialect).values().copied()
 }
 
-fn fault(builtin: &Builtin, dialect: &str) -> Option<String> {
+fn fault(builtin: &Builtin, flags: &[&str]) -> Option<String> {
     let (code, result) = builtin.example?;
     let (setup, last) = if result.is_empty() { (code, "") } else { code.rsplit_once('\n').unwrap_or(("", code)) };
     let manifest = format!("{setup}\nnotify {{ 'example': message => [[{last}], [{result}]] }}");
@@ -34,12 +43,7 @@ fn fault(builtin: &Builtin, dialect: &str) -> Option<String> {
         ("manifests/site.pp", &manifest),
         ("facts.json", r#"{"fqdn": "web1.example.com", "networking": {"fqdn": "web1.example.com"}}"#),
     ]);
-    let mut command =
-        site.kukla(&["compile", "web1.example.com", "--facts=facts.json", "--format=json", "--compatibility", dialect]);
-    if functions::stdlib().any(|stand_in| std::ptr::eq(stand_in, builtin)) {
-        command.arg("--modulepath").arg(real_modules().filter(|_| require("ruby"))?).arg("--ruby_mode=compare");
-    }
-    let outcome = command.run();
+    let outcome = site.kukla(&["compile", "web1.example.com", "--facts=facts.json", "--format=json"]).args(flags).run();
     let Ok(catalog) = serde_json::from_str::<Value>(&outcome.stdout) else { return Some(outcome.stderr) };
     let notice = catalog["resources"].as_array().unwrap().iter().find(|resource| resource["title"] == "example");
     let message = &notice.unwrap()["parameters"]["message"];

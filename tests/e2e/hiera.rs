@@ -134,9 +134,7 @@ pub fn eyaml(site: &Site, arguments: &[&str]) -> String {
 
 #[test]
 fn values_that_eyaml_encrypted_are_decrypted() {
-    if !require("eyaml") {
-        return;
-    }
+    require("eyaml");
     let site = site(&[("hiera.yaml", EYAML)]);
     eyaml(&site, &["createkeys"]);
     let block = eyaml(&site, &["encrypt", "--output=block", "--string=hünter2 %{facts.kernel}"]);
@@ -202,9 +200,7 @@ loop: \"%{hiera('loop')}\"",
 
 #[test]
 fn hiera_1_runs_a_custom_backend_and_names_one_that_is_missing() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let backend = "require 'hiera/backend/yaml_backend'
         class Hiera::Backend::Shout_backend
           def lookup(key, scope, override, resolution)
@@ -229,9 +225,7 @@ fn hiera_1_runs_a_custom_backend_and_names_one_that_is_missing() {
 
 #[test]
 fn another_method_of_eyaml_runs_in_its_gem() {
-    if !require("eyaml") {
-        return;
-    }
+    require("eyaml");
     let method = "class Hiera::Backend::Eyaml::Encryptors::Mirror < Hiera::Backend::Eyaml::Encryptor
           def self.decrypt(bytes)
             File.write('$ROOT/calls', '.', mode: 'a')
@@ -257,9 +251,7 @@ fn another_method_of_eyaml_runs_in_its_gem() {
 
 #[test]
 fn hiera_1_decrypts_and_hides_eyaml() {
-    if !require("eyaml") {
-        return;
-    }
+    require("eyaml");
     let site = hiera_1("[eyaml, yaml]", &[]);
     eyaml(&site, &["createkeys"]);
     let secret = eyaml(&site, &["encrypt", "--output=string", "--string=hunter2 %{role}"]);

@@ -18,9 +18,8 @@ fn cases_without_ruby_match_puppet() {
 
 #[test]
 fn cases_with_ruby_match_puppet() {
-    if require("ruby") {
-        check(Case::needs_ruby);
-    }
+    require("ruby");
+    check(Case::needs_ruby);
 }
 
 fn suite(name: &str) -> PathBuf {

@@ -1,15 +1,21 @@
 //! Tests of the `kukla` binary, as its users run it. They are one program because linking many is slow.
 #![cfg(test)]
 
+// Its `#[test]` takes the place of the usual one.
+#[macro_use]
+extern crate kukla_test_attribute;
+
 mod agent;
 mod apply;
 mod command_line;
 mod compiler;
 mod dialects;
+mod erb;
 mod exactness;
 mod explain;
 mod facts;
 mod functions;
+mod harness;
 mod hiera;
 mod language;
 mod master;
@@ -30,3 +36,7 @@ pub mod support;
 mod templates;
 mod upgrade;
 mod validate;
+
+fn main() -> std::process::ExitCode {
+    support::run_tests()
+}

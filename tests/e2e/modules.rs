@@ -104,9 +104,7 @@ fn module_test_shows_raw_and_parsed_output() {
 
 #[test]
 fn the_modules_of_ansible_core_run_as_resources() {
-    if !require("ansible") {
-        return;
-    }
+    require("ansible");
     let own = "from ansible.module_utils.basic import AnsibleModule\nAnsibleModule({}).exit_json(mine=True)";
     let site = Site::new(&[("conf", "a=1\n"), ("library/own.py", own), ("json.py", "raise SystemExit(9)")]);
     let code = "ansible_module { 'ansible.builtin.ping': logoutput => true }

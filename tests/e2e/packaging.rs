@@ -6,9 +6,8 @@ use crate::support::{Run, Site, require};
 
 #[test]
 fn the_package_holds_its_manual_and_units_and_runs_the_demo() {
-    if !require("dpkg-deb") || !require("objdump") {
-        return;
-    }
+    require("dpkg-deb");
+    require("objdump");
     let site = Site::new(&[]);
     let mut build = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/packaging/build-deb"));
     // Compressing an unoptimised binary takes a minute.

@@ -23,9 +23,10 @@ struct Fleet {
 }
 
 fn with_fleet(test: impl FnOnce(&Fleet)) {
-    if require_root() && require(SSHD) && require("ssh") {
-        isolated(|| test(&Fleet::start()));
-    }
+    require_root();
+    require(SSHD);
+    require("ssh");
+    isolated(|| test(&Fleet::start()));
 }
 
 impl Fleet {

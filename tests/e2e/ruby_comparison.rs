@@ -17,9 +17,7 @@ fn compile(manifest: &str, mode: &str) -> Outcome {
 
 #[test]
 fn calls_that_agree_are_counted() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let manifest = "notify { inline_template('<%= 1 %>'): message => inline_template('<%= 2 %>') }";
     compile(manifest, "compare").exits(0).says("2 calls of Ruby agree").says("Ran in Ruby: 0");
     compile(manifest, "worker").exits(0).says("by the setting `ruby_mode`");
@@ -27,9 +25,7 @@ fn calls_that_agree_are_counted() {
 
 #[test]
 fn a_call_that_differs_fails_the_compile_and_shows_no_value() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let manifest = "$word = 'hunter2'\nmeddle()\n$text = inline_template('<%= @word.upcase %>')";
     let outcome = compile(manifest, "compare");
     assert!(!outcome.stderr.to_lowercase().contains("hunter2"));
@@ -38,9 +34,7 @@ fn a_call_that_differs_fails_the_compile_and_shows_no_value() {
 
 #[test]
 fn code_that_never_repeats_itself_is_no_fault() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let manifest = "$id = inline_template('<%= SecureRandom.hex %>')\n";
     compile(manifest, "compare").exits(0).says("cannot be compared");
     let and_a_fault = format!("{manifest}meddle()\n$text = inline_template('<%= \"a\".upcase %>')");

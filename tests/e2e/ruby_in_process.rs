@@ -164,9 +164,7 @@ fn a_restart_runs_no_command_again() {
 
 #[test]
 fn a_failed_compile_leaves_no_stand_in_for_later_nodes() {
-    if !require("eyaml") {
-        return;
-    }
+    require("eyaml");
     let manifest = "$last = swap(lookup('token'))
         if $facts['code'] == 'bad' { fail('no') }
         notify { 'm': message => $last }";

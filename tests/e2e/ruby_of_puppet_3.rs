@@ -21,14 +21,13 @@ fn legacy_functions_and_manifests_in_ruby_need_no_worker() {
 
 #[test]
 fn a_function_that_needs_a_worker_after_an_effect_has_it_once() {
-    if require("ruby") {
-        let site = Site::new(&[
-            ("manifests/site.pp", "notify { 'result': message => greet() }"),
-            (GREET, &greet("function_create_resources(['notify', { 'once' => {} }])\nTime.at(0).utc.year")),
-        ]);
-        let outcome = site.kukla(&["compile", "web", "--profile"]).run().exits(0);
-        outcome.says("Notify[once]").says("1970").says("line 4 has");
-    }
+    require("ruby");
+    let site = Site::new(&[
+        ("manifests/site.pp", "notify { 'result': message => greet() }"),
+        (GREET, &greet("function_create_resources(['notify', { 'once' => {} }])\nTime.at(0).utc.year")),
+    ]);
+    let outcome = site.kukla(&["compile", "web", "--profile"]).run().exits(0);
+    outcome.says("Notify[once]").says("1970").says("line 4 has");
 }
 
 #[test]
@@ -45,11 +44,10 @@ fn what_a_manifest_in_ruby_cannot_do_is_named() {
 
 #[test]
 fn a_template_keeps_its_bytes() {
-    if require("ruby") {
-        let manifest = "notify { 'm': message => [md5(template('app/latin')), md5(template('app/marked'))] }";
-        let site = Site::new(&[("manifests/site.pp", manifest), ("modules/app/templates/marked", "\u{feff}<%= 1 %>")]);
-        std::fs::write(site.root().join("modules/app/templates/latin"), b"caf\xe9 <%= 1 %>").unwrap();
-        let outcome = site.kukla(&["compile", "web"]).run().exits(0);
-        outcome.says("db202f45b00909b3ae0c9fe393a4d24f").says("4d853d9c7197ee7fa81c6535b1f7d655");
-    }
+    require("ruby");
+    let manifest = "notify { 'm': message => [md5(template('app/latin')), md5(template('app/marked'))] }";
+    let site = Site::new(&[("manifests/site.pp", manifest), ("modules/app/templates/marked", "\u{feff}<%= 1 %>")]);
+    std::fs::write(site.root().join("modules/app/templates/latin"), b"caf\xe9 <%= 1 %>").unwrap();
+    let outcome = site.kukla(&["compile", "web"]).run().exits(0);
+    outcome.says("db202f45b00909b3ae0c9fe393a4d24f").says("4d853d9c7197ee7fa81c6535b1f7d655");
 }

@@ -7,7 +7,7 @@ use kukla_compiler::{Options, STACK_SIZE, bridge, compile, loader};
 use kukla_model::Value;
 use kukla_model::settings::Role;
 
-use crate::support::{Run, Site, real_modules, require};
+use crate::support::{Run, Site, real_modules, require, require_that};
 
 const PRODUCTION: &str = "code/environments/production";
 
@@ -78,9 +78,7 @@ fn interpreted_code_sees_a_file_as_it_is_now() {
 
 #[test]
 fn a_worker_is_reused_but_a_function_object_is_not() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let site = site();
     let compiler = Compiler::new(&site, "0");
     let code = "[Process.pid, @calls = (@calls || 0) + 1]";
@@ -92,9 +90,7 @@ fn a_worker_is_reused_but_a_function_object_is_not() {
 
 #[test]
 fn a_crash_fails_one_compile() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let site = site();
     let compiler = Compiler::new(&site, "0");
     let nested = "begin; call_function('run', 'exit!(4)'); rescue Exception; 'hidden'; end";
@@ -106,9 +102,7 @@ fn a_crash_fails_one_compile() {
 
 #[test]
 fn a_hang_fails_one_compile_and_ends_the_worker() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let site = site();
     let compiler = Compiler::new(&site, "3s");
     for hang in ["sleep", "loop { closure_scope['code'] }"] {
@@ -120,9 +114,7 @@ fn a_hang_fails_one_compile_and_ends_the_worker() {
 
 #[test]
 fn printing_and_reading_standard_streams_disturb_nothing() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let site = site();
     let noisy = "puts 'x' * 200_000; warn 'y'; system('echo z; cat'); $stdin.read";
     assert_eq!(Compiler::new(&site, "0").run(noisy), "".into());
@@ -130,9 +122,7 @@ fn printing_and_reading_standard_streams_disturb_nothing() {
 
 #[test]
 fn environments_are_kept_apart_and_edits_are_served() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let site = site();
     let compiler = Compiler::new(&site, "0");
     assert_eq!(compiler.run("$mark = 1; WHERE"), "production".into());
@@ -143,9 +133,7 @@ fn environments_are_kept_apart_and_edits_are_served() {
 
 #[test]
 fn neither_puppet_nor_gems_are_loaded() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let site = site();
     let code = r"%w[puppet puppet/pops facter json].each { |name| require name }
                  $LOADED_FEATURES.grep(%r{/(puppet|pops|facter|rubygems)\.rb})";
@@ -154,9 +142,7 @@ fn neither_puppet_nor_gems_are_loaded() {
 
 #[test]
 fn missing_api_and_bad_values_are_clear_errors() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let site = site();
     let compiler = Compiler::new(&site, "0");
     compiler.fails("Puppet::Indirector rescue 'hidden'", "Puppet::Indirector is not part of the Puppet API");
@@ -171,9 +157,10 @@ fn missing_api_and_bad_values_are_clear_errors() {
 
 #[test]
 fn without_ruby_the_error_names_what_needs_it() {
-    if std::path::Path::new("/opt/puppetlabs/puppet/bin/ruby").exists() {
-        return;
-    }
+    require_that(
+        "a machine without Puppet's own Ruby",
+        !std::path::Path::new("/opt/puppetlabs/puppet/bin/ruby").exists(),
+    );
     let site = site();
     site.write("facts.json", r#"{"code": "1"}"#);
     let compile = || site.kukla(&["compile", "web1", "--facts=facts.json"]).env("PATH", "").run().exits(1);
@@ -185,9 +172,7 @@ fn without_ruby_the_error_names_what_needs_it() {
 
 #[test]
 fn a_type_is_read_again_only_when_a_file_behind_it_changes() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let site = site();
     let helper = format!("{PRODUCTION}/modules/app/lib/puppet_x/app.rb");
     site.write("facts.json", "{}");
@@ -212,9 +197,7 @@ fn a_type_is_read_again_only_when_a_file_behind_it_changes() {
 
 #[test]
 fn a_report_reaches_a_modules_processor() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let site = site();
     site.write(
         &format!("{PRODUCTION}/modules/app/lib/puppet/reports/note.rb"),
@@ -238,7 +221,8 @@ fn a_report_reaches_a_modules_processor() {
 
 #[test]
 fn every_type_and_function_of_the_real_modules_loads() {
-    let Some(modules) = real_modules().filter(|_| require("ruby")) else { return };
+    require("ruby");
+    let modules = real_modules();
     let site = site();
     site.write(&format!("{PRODUCTION}/environment.conf"), &format!("modulepath = modules:{}", modules.display()));
     let names = |folder: &str| {
@@ -261,9 +245,7 @@ fn every_type_and_function_of_the_real_modules_loads() {
 
 #[test]
 fn a_simple_function_goes_to_a_worker_only_for_what_the_interpreter_lacks() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let function =
         "Puppet::Functions.create_function(:half) { def half(n); n.even? ? n / 2 : Rational(n, 2).to_s; end }";
     let site = Site::for_puppet_7(&[("modules/app/lib/puppet/functions/half.rb", function), ("facts.json", "{}")]);

@@ -33,7 +33,7 @@ fn a_function_that_the_site_lacks_does_not_exist() {
 
 #[test]
 fn an_edit_of_a_function_takes_effect() {
-    let Some(modules) = real_modules() else { return };
+    let modules = real_modules();
     let (site, manifest) = (site(&modules), "notify { 'm': message => pick(undef, 'picked') }");
     compile(&site, manifest).says(r#""message":"picked""#);
     site.write("modules/stdlib/lib/puppet/parser/functions/pick.rb", &legacy("pick", "'edited'"));
@@ -42,7 +42,8 @@ fn an_edit_of_a_function_takes_effect() {
 
 #[test]
 fn an_edit_of_a_function_that_it_calls_takes_effect() {
-    let Some(modules) = real_modules().filter(|_| require("ruby")) else { return };
+    require("ruby");
+    let modules = real_modules();
     let site = site(&modules);
     let manifest = "ensure_packages('git')\nnotify { 'm': message => defined(Package['git']) }";
     compile(&site, manifest).says(r#""message":true"#);

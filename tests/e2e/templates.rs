@@ -15,7 +15,7 @@ fn site(template: &str) -> Site {
 
 #[test]
 fn nearly_all_templates_of_real_modules_stay_in_process() {
-    let Some(modules) = real_modules() else { return };
+    let modules = real_modules();
     let files = walkdir::WalkDir::new(modules).follow_links(true).into_iter().map(|entry| entry.unwrap().into_path());
     let templates: Vec<_> = files.filter(|path| path.extension().is_some_and(|ending| ending == "erb")).collect();
     let refusal = |path: &PathBuf| {
@@ -24,8 +24,7 @@ fn nearly_all_templates_of_real_modules_stay_in_process() {
         Some(format!("{}: {}", path.display(), failure.fault))
     };
     let refusals: Vec<_> = templates.iter().filter_map(refusal).collect();
-    println!("{} of {} templates need Ruby: {refusals:#?}", refusals.len(), templates.len());
-    assert!(templates.len() > 200 && refusals.len() * 100 <= templates.len() * 3);
+    assert!(templates.len() > 200 && refusals.len() * 100 <= templates.len() * 3, "these need Ruby: {refusals:#?}");
 }
 
 #[test]
@@ -43,8 +42,7 @@ fn an_error_names_the_line_of_the_template_without_ruby() {
 
 #[test]
 fn the_profile_says_why_a_template_went_to_ruby() {
-    if require("ruby") {
-        let outcome = site("\n<%= Time.at(0).utc.year %>").kukla(&["compile", "web", "--profile"]).run().exits(0);
-        outcome.says("1970").says("line 2 has the method `utc`");
-    }
+    require("ruby");
+    let outcome = site("\n<%= Time.at(0).utc.year %>").kukla(&["compile", "web", "--profile"]).run().exits(0);
+    outcome.says("1970").says("line 2 has the method `utc`");
 }

@@ -174,7 +174,7 @@ fn a_missing_file_is_an_error() {
 
 #[test]
 fn the_real_modules_are_accepted() {
-    let Some(modules) = real_modules() else { return };
+    let modules = real_modules();
     Site::new(&[]).kukla(&["validate", "--syntax-only", modules.to_str().unwrap()]).run().exits(0).says(" 0 errors");
 }
 

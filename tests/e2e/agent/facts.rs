@@ -76,9 +76,7 @@ fn a_fact_that_is_read_by_name_is_fresh_and_the_others_are_left() {
 
 #[test]
 fn code_that_sees_all_the_facts_sees_them_fresh() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     with_pair_set("storeconfigs = true", |pair| {
         pair.add_facts();
         let function = "Puppet::Parser::Functions.newfunction(:in_ruby, type: :rvalue) { |(code)| eval(code) }";

@@ -49,9 +49,7 @@ fn script(site: &Site, line: &str) {
 
 #[test]
 fn version_1_certificates_and_lists_are_taken_and_checked() {
-    if !require("openssl") {
-        return;
-    }
+    require("openssl");
     isolated(|| {
         let site = site("notify { \"I am ${trusted['certname']}\": }");
         let mut master = site.kukla(&["master"]).start();
@@ -76,9 +74,7 @@ fn version_1_certificates_and_lists_are_taken_and_checked() {
 
 #[test]
 fn an_https_source_is_shown_the_certificate_and_no_proxy_knows_ports() {
-    if !require("openssl") {
-        return;
-    }
+    require("openssl");
     isolated(|| {
         let site = site("");
         site.write("motd", "hello");

@@ -54,9 +54,7 @@ impl Pair {
 
 #[test]
 fn synced_types_facts_and_functions_run_in_our_graph() {
-    if !require("puppet") {
-        return;
-    }
+    require("puppet");
     with_pair(|pair| {
         pair.add_ruby();
         pair.node.write("secret", "old");
@@ -91,9 +89,7 @@ fn synced_types_facts_and_functions_run_in_our_graph() {
 
 #[test]
 fn without_the_library_what_calls_for_it_fails_when_it_is_needed() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     with_pair(|pair| {
         pair.add_ruby();
         pair.serve(r#"note { "$home/a": text => 'a' } file { "$home/b": ensure => file }"#);
@@ -120,15 +116,14 @@ fn a_modules_default_provider_is_used_and_runtimeout_ends_its_command() {
       defaultfor kernel: :linux, osfamily: Facter.value(:osfamily), operatingsystem: Facter.value(:operatingsystem)
       def status; execute([File.join(Facter.value(:home), 'status')]).strip.to_sym; end
     end";
-    if require("puppet") {
-        with_pair(|pair| {
-            pair.add_to_module("lib/puppet/provider/service/own.rb", PROVIDER);
-            pair.serve("service { 'only-its-provider-knows': ensure => running }");
-            pair.node.write("status", "#!/bin/sh\necho running");
-            pair.test(&[]).exits(0);
-            pair.node.write("status", "#!/bin/sh\nexec flock $ROOT/held sleep 600");
-            pair.test(&["--runtimeout=8"]).exits(1).says("longer than `runtimeout`");
-            std::process::Command::new("flock").arg("-w60").arg(pair.node.path("held")).arg("true").run().exits(0);
-        });
-    }
+    require("puppet");
+    with_pair(|pair| {
+        pair.add_to_module("lib/puppet/provider/service/own.rb", PROVIDER);
+        pair.serve("service { 'only-its-provider-knows': ensure => running }");
+        pair.node.write("status", "#!/bin/sh\necho running");
+        pair.test(&[]).exits(0);
+        pair.node.write("status", "#!/bin/sh\nexec flock $ROOT/held sleep 600");
+        pair.test(&["--runtimeout=8"]).exits(1).says("longer than `runtimeout`");
+        std::process::Command::new("flock").arg("-w60").arg(pair.node.path("held")).arg("true").run().exits(0);
+    });
 }

@@ -53,10 +53,9 @@ fn mount(site: &Site, line: &str) {
 
 #[test]
 fn a_file_gets_no_acl_from_its_folder_and_keeps_its_own() {
-    if !require_root() || !require("python3") {
-        return;
-    }
-    let Some(modules) = real_modules() else { return };
+    require_root();
+    require("python3");
+    let modules = real_modules();
     for code in WRITERS {
         let plain = site(&modules);
         set_acl(&plain, "etc", "default", 4, 4);
@@ -75,7 +74,7 @@ fn a_file_gets_no_acl_from_its_folder_and_keeps_its_own() {
 
 #[test]
 fn a_mount_point_is_written_in_place_unless_its_disk_is_full() {
-    let Some(modules) = real_modules() else { return };
+    let modules = real_modules();
     isolated(|| {
         let site = site(&modules);
         site.write("small/.keep", "");
@@ -108,7 +107,7 @@ fn a_mount_point_is_written_in_place_unless_its_disk_is_full() {
 
 #[test]
 fn an_edit_reaches_every_hard_link_and_a_table_is_backed_up() {
-    let Some(modules) = real_modules() else { return };
+    let modules = real_modules();
     let site = site(&modules);
     fs::set_permissions(site.path("etc"), fs::Permissions::from_mode(0o755)).unwrap();
     fs::hard_link(site.path("etc/file"), site.path("twin")).unwrap();

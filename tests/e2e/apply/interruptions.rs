@@ -110,12 +110,11 @@ fn a_daemon_may_print_for_ever_and_nothing_keeps_it() {
 fn the_real_puppet_leaves_our_lock_alone() {
     const LOCKER: &str = "#!/bin/sh\nexec ruby -e 'require \"puppet\"; require \"puppet/util/pidlock\"
         puts %(Puppet got the lock: #{Puppet::Util::Pidlock.new(ARGV[0]).lock})' $ROOT/var/state/agent_catalog_run.lock";
-    if require("puppet") {
-        isolated(|| {
-            let site = Site::new(&[("locker", LOCKER)]);
-            apply(&site, "exec { '$ROOT/locker': logoutput => true }").run().says("Puppet got the lock: false");
-        });
-    }
+    require("puppet");
+    isolated(|| {
+        let site = Site::new(&[("locker", LOCKER)]);
+        apply(&site, "exec { '$ROOT/locker': logoutput => true }").run().says("Puppet got the lock: false");
+    });
 }
 
 #[test]

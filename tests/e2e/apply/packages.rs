@@ -37,9 +37,8 @@ fn apk_changes_only_what_differs_and_gets_the_environment() {
 
 #[test]
 fn the_real_pip_moves_to_a_commit_and_stays_there() {
-    if !require("/usr/bin/pip3") || !require("git") {
-        return;
-    }
+    require("/usr/bin/pip3");
+    require("git");
     let project = "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n";
     let site = Site::new(&[("tiny/backend.py", BACKEND), ("tiny/pyproject.toml", project)]);
     let mut code = String::new();
@@ -74,9 +73,7 @@ fn latest_passes_over_a_prerelease_and_works_with_an_old_pip() {
 
 #[test]
 fn the_real_gem_installs_from_a_file_and_removes() {
-    if !require("gem") {
-        return;
-    }
+    require("gem");
     let site =
         Site::new(&[("tiny.gemspec", "Gem::Specification.new('tiny', '1.0.0') { _1.summary = _1.author = 'x' }")]);
     Command::new("gem").args(["build", "tiny.gemspec"]).current_dir(site.root()).run().exits(0);

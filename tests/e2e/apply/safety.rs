@@ -53,9 +53,7 @@ fn staged_files(site: &Site) -> Vec<fs::Metadata> {
 
 #[test]
 fn a_planted_link_redirects_no_write_chown_purge_or_read() {
-    if !require_root() {
-        return;
-    }
+    require_root();
     let site = planted();
     for resource in [
         "file { '$ROOT/home/folder/shadow': content => 'owned' }",
@@ -79,9 +77,7 @@ fn a_planted_link_redirects_no_write_chown_purge_or_read() {
 
 #[test]
 fn a_users_link_to_their_own_folder_is_followed_and_others_are_removed_as_links() {
-    if !require_root() {
-        return;
-    }
+    require_root();
     let site = planted();
     apply(&site, "file { '$ROOT/home/honest/notes': content => 'fine' }").run().exits(2);
     assert_eq!(site.read("home/own/notes"), "fine");

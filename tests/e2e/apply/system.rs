@@ -27,9 +27,8 @@ fn the_real_mount_mounts_remounts_and_unmounts() {
 /// The kernel need not have SELinux: without it, root sets a label like any attribute. `/etc` is an overlay here.
 #[test]
 fn labels_are_managed_only_on_the_file_systems_that_keep_them() {
-    if !require_root() || !require("python3") {
-        return;
-    }
+    require_root();
+    require("python3");
     with_own_etc(|site| {
         let on_each =
             |call: &str| shell(site, &format!("for f in file /etc/file; do python3 -c \"import os; {call}\"; done"));
@@ -47,9 +46,7 @@ fn labels_are_managed_only_on_the_file_systems_that_keep_them() {
 
 #[test]
 fn members_need_no_libuser_on_a_system_that_has_dropped_it() {
-    if !require_root() {
-        return;
-    }
+    require_root();
     with_own_etc(|site| {
         site.write("modules/site/facts.d/os.json", r#"{"os": {"family": "RedHat", "release": {"major": "10"}}}"#);
         shell(site, "mkdir bin; for tool in groupadd groupmod usermod; do ln -s /usr/sbin/$tool bin/; done");
@@ -94,7 +91,7 @@ fn without_ruby_a_module_that_is_no_known_release_fails_by_name() {
 
 #[test]
 fn the_real_concat_stdlib_and_inifile_need_no_ruby() {
-    let Some(modules) = real_modules() else { return };
+    let modules = real_modules();
     let site = Site::new(&[("modules/.keep", ""), ("lines", "")]);
     for name in ["concat", "stdlib", "inifile"] {
         std::os::unix::fs::symlink(modules.join(name), site.path("modules").join(name)).unwrap();

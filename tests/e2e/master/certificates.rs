@@ -147,7 +147,7 @@ fn the_master_renews_its_own_certificates_while_it_runs() {
 
 #[test]
 fn masters_on_one_postgresql_share_their_ca_and_never_repeat_a_serial() {
-    let Some(postgres) = Postgres::start() else { return };
+    let postgres = Postgres::start();
     let settings = format!("[server]\ndatabase_url = {}\n", postgres.url);
     let sites = [(); 2].map(|()| open_site(&[("puppet.conf", &settings), ("manifests/site.pp", "")]));
     let masters = std::thread::scope(|scope| {

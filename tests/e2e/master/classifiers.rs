@@ -92,9 +92,7 @@ fn classes_and_modules_are_listed_as_puppet_server_lists_them() {
 
 #[test]
 fn puppet_servers_library_and_variables_serve_a_report_processor() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let processor = r"require 'puppet'
         require 'note/text'
         Puppet::Reports.register_report(:note) do

@@ -113,9 +113,7 @@ fn a_forgotten_lock_and_a_file_that_each_compile_rewrites_hold_nothing_up() {
 
 #[test]
 fn a_checkout_of_data_that_only_ruby_reads_is_noticed() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let site = repository();
     let read = format!("File.read('$ROOT/{ROOT}/own.json') rescue 'none'");
     let function = format!("Puppet::Functions.create_function(:own) {{ def own; {read}; end }}");

@@ -35,9 +35,7 @@ fn wait_for_metric(node: &Caller, line: &str) {
 
 #[test]
 fn requests_that_hang_hold_up_nobody_else() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let wait = "#!/bin/sh\ntouch $ROOT/hung/$$\nwhile [ -e $ROOT/hold ]; do sleep 0.1; done";
     let classifier = "#!/bin/sh\n[ $1 = unlucky ] && $ROOT/wait\necho '{}'";
     let site = open_site(&[("wait", wait), ("enc", classifier), ("hold", "")]);
@@ -66,9 +64,7 @@ fn requests_that_hang_hold_up_nobody_else() {
 
 #[test]
 fn a_compile_ends_with_all_that_it_started_when_its_client_leaves() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let site = open_site(&[("hang", HANG), ("puppet.conf", "ruby_timeout = 0")]);
     environment(&site, "ruby", "run()", "`$ROOT/hang`");
     environment(&site, "command", "generate('$ROOT/hang')", "");
@@ -90,9 +86,7 @@ fn a_compile_ends_with_all_that_it_started_when_its_client_leaves() {
 
 #[test]
 fn whatever_needs_too_much_memory_fails_alone() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let site = open_site(&[("puppet.conf", "max_request_memory = 16")]);
     let megabyte = r#"$mb = Integer[1, 20].reduce('x') |$s, $_i| { "${s}${s}" }"#;
     environment(&site, "production", "", "");
@@ -139,9 +133,7 @@ fn a_node_that_holds_much_memory_is_told_to_come_back_and_others_are_served() {
 
 #[test]
 fn workers_end_with_their_environment_and_only_a_few_are_kept() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let site = open_site(&[("puppet.conf", "max_idle_ruby_workers = 2")]);
     for name in ["a", "b", "c"] {
         environment(&site, name, "notify { 'worker': message => run() }", "Process.pid.to_s");

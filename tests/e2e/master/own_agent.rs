@@ -16,7 +16,8 @@ fn the_demo_enrols_changes_and_settles_and_leaves_nothing_behind() {
 
 #[test]
 fn the_real_ntp_module_writes_the_file_that_puppet_writes() {
-    let Some(modules) = real_modules().filter(|_| require("puppet")) else { return };
+    require("puppet");
+    let modules = real_modules();
     isolated(|| {
         let data = "ntp::package_manage: false\nntp::service_manage: false\nntp::config: $ROOT/ntp.conf\n\
             ntp::servers: [a.example.com, b.example.com]\nntp::preferred_servers: [b.example.com]\n";

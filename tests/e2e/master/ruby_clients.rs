@@ -31,9 +31,7 @@ end"#;
 
 #[test]
 fn they_show_the_masters_certificate_and_check_the_servers() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let site = open_site(&[
         ("code/environments/production/manifests/site.pp", "notify { 'a': message => ask($facts['port']) }"),
         ("code/environments/production/lib/puppet/functions/ask.rb", FUNCTION),

@@ -31,9 +31,7 @@ fn write_code(site: &Site) {
 
 #[test]
 fn the_stock_agent_enrols_with_a_key_syncs_applies_and_is_revoked() {
-    if !require("puppet") {
-        return;
-    }
+    require("puppet");
     isolated(|| {
         let site = Site::new(&[]);
         write_code(&site);
@@ -63,9 +61,7 @@ fn the_stock_agent_enrols_with_a_key_syncs_applies_and_is_revoked() {
 
 #[test]
 fn the_stock_agent_waits_for_its_certificate_and_is_refused_what_is_not_its_own() {
-    if !require("puppet") {
-        return;
-    }
+    require("puppet");
     isolated(|| {
         let code =
             "file { \"${home}/out\": source => 'puppet:///modules/m/link', links => follow } notify { 'hello': }";
@@ -102,9 +98,9 @@ fn our_agent_works_under_puppet_server(site: &Site, enrolled: &StockAgent) {
 
 #[test]
 fn a_fleet_moves_from_puppet_server_and_back_with_no_change() {
-    if !(require("puppet") && require("puppetserver") && require_root()) {
-        return;
-    }
+    require("puppet");
+    require("puppetserver");
+    require_root();
     isolated(|| {
         let site = open_site(&[("puppet.conf", &format!("{CONTAINED}certname = localhost\n"))]);
         write_code(&site);

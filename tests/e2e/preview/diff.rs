@@ -130,9 +130,7 @@ fn no_format_shows_a_secret_or_runs_a_title() {
 
 #[test]
 fn decrypted_data_is_hidden_in_templates_and_errors() {
-    if !require("eyaml") {
-        return;
-    }
+    require("eyaml");
     let site = two_environments();
     let eyaml = |words: &[&str]| Command::new("eyaml").args(words).current_dir(site.root()).run().exits(0).stdout;
     eyaml(&["createkeys"]);
@@ -146,9 +144,7 @@ fn decrypted_data_is_hidden_in_templates_and_errors() {
 
 #[test]
 fn a_control_repository_is_compared_with_its_history() {
-    if !require("git") {
-        return;
-    }
+    require("git");
     let site = shop();
     site.write(&format!("{CODE}/.gitignore"), "/modules/db/\n");
     site.write(&format!("{CODE}/environment.conf"), "config_version = /bin/false\n");
@@ -174,9 +170,7 @@ fn a_control_repository_is_compared_with_its_history() {
 
 #[test]
 fn a_classic_site_in_git_stays_classic() {
-    if !require("git") {
-        return;
-    }
+    require("git");
     let site = Site::new(&[("manifests/site.pp", "node web { file { '/a': mode => 644 } }"), ("web.a.yaml", "a: 1")]);
     commit(&site, "");
     site.write("manifests/site.pp", "node web { file { '/a': mode => 600 } }");
@@ -202,9 +196,7 @@ fn recorded_catalogs_are_compared_in_full() {
 
 #[test]
 fn a_catalog_that_puppet_compiled_is_the_same() {
-    if !require("puppet") {
-        return;
-    }
+    require("puppet");
     isolated(|| {
         let site = shop();
         let facts =

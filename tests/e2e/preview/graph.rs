@@ -83,9 +83,7 @@ fn a_class_that_is_left_out_hands_its_arrows_to_its_contents() {
 
 #[test]
 fn a_large_page_is_folded_and_can_be_searched_and_focused() {
-    if !require("chromedriver") {
-        return;
-    }
+    require("chromedriver");
     isolated(|| {
         let (site, page) = draw(LARGE, &["--resources", "--format=html"]);
         site.write("page.html", &page);

@@ -21,10 +21,8 @@ const ENCODING: &str = "$key = lookup('key')
     if $facts['fails'] { fail(\"refused ${encoded}\") }";
 
 /// The same code in `before` and `production`, with another secret in each.
-fn site(code: &str) -> Option<Site> {
-    if !require("eyaml") {
-        return None;
-    }
+fn site(code: &str) -> Site {
+    require("eyaml");
     let site = Site::new(&[("facts/n.json", "{}"), ("puppet.conf", "environmentpath = $confdir/environments")]);
     let eyaml = |words: &[&str]| Command::new("eyaml").args(words).current_dir(site.root()).run().exits(0).stdout;
     eyaml(&["createkeys"]);
@@ -34,7 +32,7 @@ fn site(code: &str) -> Option<Site> {
         site.write(&format!("{folder}/data/all.yaml"), &format!("key: {cipher}"));
         site.write(&format!("{folder}/manifests/site.pp"), code);
     }
-    Some(site)
+    site
 }
 
 #[track_caller]
@@ -53,7 +51,7 @@ fn lose_key(site: &Site) {
 
 #[test]
 fn no_encoding_shows_a_secret_and_no_key_is_needed() {
-    let Some(site) = site(ENCODING) else { return };
+    let site = site(ENCODING);
     let real = site.kukla(&["compile", "n", "--facts=facts", "--format=json"]).run().exits(0);
     assert!(real.stdout.contains("d2FscnVz") && !real.stderr.contains("walrus"), "{}", real.stderr);
     site.write("catalogs/n.json", &real.stdout);
@@ -79,7 +77,7 @@ fn no_encoding_shows_a_secret_and_no_key_is_needed() {
 #[test]
 fn a_stand_in_that_misleads_the_code_is_pointed_out() {
     let code = "if lookup('key') =~ /^w/ { file { '/a': mode => '0600', content => lookup('key').upcase.downcase } }";
-    let Some(site) = site(code) else { return };
+    let site = site(code);
     preview(&site, "compile n").exits(0).says("a stand-in changes what the code does");
     preview(&site, "diff before production").says("~ File[/a]").says("stand-ins give another result");
     site.write(&format!("{CODE}/manifests/typed.pp"), "assert_type(Pattern[/^w/], lookup('key'))");
@@ -91,9 +89,7 @@ fn a_stand_in_that_misleads_the_code_is_pointed_out() {
 
 #[test]
 fn a_master_tells_no_secret_to_its_log_an_agent_or_a_preview() {
-    let Some(site) = site(&format!("{ENCODING}\nif $facts['picky'] and $key =~ /^w/ {{ fail($encoded) }}")) else {
-        return;
-    };
+    let site = site(&format!("{ENCODING}\nif $facts['picky'] and $key =~ /^w/ {{ fail($encoded) }}"));
     let master = Master::start_with(&site, &["--autosign=true"]);
     let applicant = Applicant::new("n");
     applicant.apply(&master).is(200);
@@ -111,7 +107,7 @@ fn a_master_tells_no_secret_to_its_log_an_agent_or_a_preview() {
 
 #[test]
 fn a_document_that_holds_decrypted_values_shows_them_only_when_asked() {
-    let Some(site) = site(ENCODING) else { return };
+    let site = site(ENCODING);
     let master = Master::start_with(&site, &["--autosign=true"]);
     let settings = format!("certname = n\nserver = localhost\nserverport = {}\nkey_type = ec", master.port);
     let node = Site::new(&[("puppet.conf", &settings)]);

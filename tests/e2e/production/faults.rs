@@ -179,7 +179,7 @@ fn a_full_disk_refuses_reports_and_needs_no_restart_afterwards() {
 
 #[test]
 fn a_lost_database_fails_what_needs_it_and_is_found_again() {
-    let Some(mut postgres) = Postgres::start() else { return };
+    let mut postgres = Postgres::start();
     let site =
         site(&format!("database_url = {}\n", postgres.url), "@@notify { $trusted['certname']: }\nNotify <<| |>>");
     let master = Master::start(&site);

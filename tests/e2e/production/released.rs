@@ -57,11 +57,10 @@ fn what_database_3_holds_can_be_queried_before_and_after_its_migration_and_from_
     check(&site, &[]);
     drop(Master::start(&site));
     check(&site, &[]);
-    if let Some(postgres) = Postgres::start() {
-        let url = format!("--database_url={}", postgres.url);
-        site.kukla(&["store", "restore", "backup", &url]).run().exits(0);
-        check(&site, &[&url]);
-    }
+    let postgres = Postgres::start();
+    let url = format!("--database_url={}", postgres.url);
+    site.kukla(&["store", "restore", "backup", &url]).run().exits(0);
+    check(&site, &[&url]);
 }
 
 #[test]

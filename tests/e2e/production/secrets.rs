@@ -73,9 +73,9 @@ fn exposed(site: &Site) -> Vec<String> {
 
 #[test]
 fn no_command_page_log_or_argument_shows_a_sensitive_value() {
-    if !(require("eyaml") && require("strace") && require("git")) {
-        return;
-    }
+    require("eyaml");
+    require("strace");
+    require("git");
     isolated(|| {
         let settings = "certname = localhost\nkey_type = ec\nautosign = true\nstoreconfigs = true\n\
                         reports = store,log\nlog_level = debug";

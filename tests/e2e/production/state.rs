@@ -40,7 +40,7 @@ fn start_refused(site: &Site, flags: &[&str], reason: &str) {
 
 #[test]
 fn a_change_of_database_carries_everything_over_or_is_refused() {
-    let Some(postgres) = Postgres::start() else { return };
+    let postgres = Postgres::start();
     let (site, url) = (site("", MANIFEST), format!("--database_url={}", postgres.url));
     let second = populate(&site, &Master::start(&site));
     site.kukla(&["ca", "list", &url]).run().exits(1).says("still in");
@@ -149,7 +149,7 @@ fn a_file_that_is_deleted_replaced_or_damaged_acknowledges_nothing_more() {
 
 #[test]
 fn a_frozen_postgresql_gives_503_until_it_thaws() {
-    let Some(postgres) = Postgres::start() else { return };
+    let postgres = Postgres::start();
     let site = site(&format!("database_url = {}?connect_timeout=3\n", postgres.url), "");
     let master = Master::start(&site);
     let node = master.enrol("web1");

@@ -173,11 +173,11 @@ fn assert_alike(ours: &[(&str, Value)], theirs: &[(&str, Value)]) {
 
 #[test]
 fn the_answers_are_those_of_puppetdb_on_either_database() {
-    if !require(super::puppetdb::JAR) || !require("puppet") || !require_root() {
-        return;
-    }
+    require(super::puppetdb::JAR);
+    require("puppet");
+    require_root();
     isolated(|| {
-        let Some(postgres) = Postgres::start_on("127.0.0.1") else { return };
+        let postgres = Postgres::start_on("127.0.0.1");
         let site = fleet_site("reports = store, puppetdb\n");
         site.write("puppetdb.conf", "[main]\nserver_urls = https://localhost:8081\n");
         let master = Master::start(&site);
@@ -277,9 +277,7 @@ fn a_person_can_neither_read_nor_guess_a_secret_that_code_gets() {
 
 #[test]
 fn every_page_of_puppetboard_works() {
-    if !require(FLASK) {
-        return;
-    }
+    require(FLASK);
     isolated(|| {
         let site = fleet_site("");
         let master = Master::start(&site);

@@ -17,11 +17,10 @@ const REPORTS: usize = 40;
 
 #[test]
 fn killing_a_master_under_load_loses_nothing_that_was_acknowledged() {
-    if !require("haproxy") || !require_root() {
-        return;
-    }
+    require("haproxy");
+    require_root();
     isolated(|| {
-        let Some(postgres) = Postgres::start() else { return };
+        let postgres = Postgres::start();
         let manifest = "@@notify { $trusted['certname']: }\nNotify <<| |>>";
         let sites = [(); 2].map(|()| site(&format!("database_url = {}\n", postgres.url), manifest));
         let [doomed, survivor] = sites.each_ref().map(Master::start);
@@ -89,12 +88,10 @@ fn killing_a_master_under_load_loses_nothing_that_was_acknowledged() {
 #[test]
 fn a_database_on_another_machine_is_reached_only_with_verified_tls() {
     const ADDRESS: &str = "192.0.2.1";
-    if !require_root() {
-        return;
-    }
+    require_root();
     isolated(|| {
         Command::new("ip").args(["address", "add", ADDRESS, "dev", "lo"]).run().exits(0);
-        let Some(mut postgres) = Postgres::start_on(ADDRESS) else { return };
+        let mut postgres = Postgres::start_on(ADDRESS);
         let site = site(&format!("database_url = {}\n", postgres.url), "");
         drop(Master::start(&site));
         let list = |options: &str| {

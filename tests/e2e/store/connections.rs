@@ -20,11 +20,10 @@ const MAKE_CERTIFICATES: &str = "
 
 #[test]
 fn a_pooler_may_hand_each_transaction_to_another_server() {
-    if !require(PGBOUNCER) || !require_root() {
-        return;
-    }
+    require(PGBOUNCER);
+    require_root();
     isolated(|| {
-        let Some(_postgres) = Postgres::start_on("127.0.0.1") else { return };
+        let _postgres = Postgres::start_on("127.0.0.1");
         let settings = "[databases]\npostgres = host=127.0.0.1 user=kukla\n[pgbouncer]\nlisten_addr = 127.0.0.1
 unix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1
 server_reset_query_always = 1\nuser = nobody\n";
@@ -37,11 +36,10 @@ server_reset_query_always = 1\nuser = nobody\n";
 
 #[test]
 fn the_parameters_of_libpq_mean_what_they_do_there() {
-    if !require("openssl") || !require_root() {
-        return;
-    }
+    require("openssl");
+    require_root();
     isolated(|| {
-        let Some(mut postgres) = Postgres::start_on("127.0.0.1") else { return };
+        let mut postgres = Postgres::start_on("127.0.0.1");
         let site = site(&format!("database_url = {}\n", postgres.url), "");
         drop(Master::start(&site));
         Command::new("sh").args(["-ec", MAKE_CERTIFICATES]).current_dir(site.root()).run().exits(0);

@@ -179,9 +179,8 @@ fn its_pages_find_group_and_sort_on_sqlite() {
 
 #[test]
 fn its_pages_find_group_and_sort_on_postgresql() {
-    if let Some(postgres) = Postgres::start() {
-        check_pages(&format!("database_url = {}\n", postgres.url));
-    }
+    let postgres = Postgres::start();
+    check_pages(&format!("database_url = {}\n", postgres.url));
 }
 
 #[test]
@@ -204,9 +203,7 @@ fn a_weak_token_stops_the_master() {
 
 #[test]
 fn a_person_can_find_their_way_in_chromium() {
-    if !require("chromedriver") {
-        return;
-    }
+    require("chromedriver");
     isolated(|| {
         let (dashboard, browser) = (Dashboard::start(""), Browser::start());
         let pages = &dashboard.pages;

@@ -8,9 +8,7 @@ use crate::support::{Master, Run, StockAgent, isolated, require, wait_until};
 
 #[test]
 fn two_stock_agents_exchange_exports_until_one_is_retired() {
-    if !require("puppet") {
-        return;
-    }
+    require("puppet");
     isolated(|| {
         let manifest = r#"
             define peer($secret) { file { "${facts['home']}/peers/${title}": content => $secret } }

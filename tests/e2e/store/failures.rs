@@ -19,9 +19,8 @@ const BROKEN: &str = "\ninclude absent";
 
 fn on_both_databases(check: impl Fn(&str)) {
     check("");
-    if let Some(postgres) = Postgres::start() {
-        check(&format!("database_url = {}\n", postgres.url));
-    }
+    let postgres = Postgres::start();
+    check(&format!("database_url = {}\n", postgres.url));
 }
 
 fn app_site(settings: &str) -> Site {
@@ -57,9 +56,7 @@ fn own_agent(name: &str, master: &Master) -> Site {
 
 #[test]
 fn both_agents_are_failed_on_a_cached_catalog_and_why_tells_the_cause() {
-    if !require("puppet") {
-        return;
-    }
+    require("puppet");
     isolated(|| {
         on_both_databases(|settings| {
             let site = app_site(settings);
@@ -202,9 +199,7 @@ fn nodes_are_found_by_name_state_fact_class_resource_or_query() {
 
 #[test]
 fn no_encoding_of_an_encrypted_value_is_shown_but_all_else_is() {
-    if !require("eyaml") {
-        return;
-    }
+    require("eyaml");
     isolated(|| {
         let manifest = "$encoded = String(Binary(lookup('key'), '%s'), '%B')
             notify { 'open': message => 'Plain TEXT 12345' }
@@ -257,10 +252,9 @@ fn the_metrics_have_all_that_the_manuals_alerts_need() {
         for name in rules.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|it| it.starts_with("kukla_")) {
             assert!(metrics.body.lines().any(|line| line.starts_with(name)), "there is no {name}");
         }
-        if require("promtool") {
-            site.write("rules.yaml", &rules);
-            let mut promtool = Command::new("promtool");
-            promtool.args(["check", "rules"]).arg(site.path("rules.yaml")).run().exits(0).says("8 rules found");
-        }
+        require("promtool");
+        site.write("rules.yaml", &rules);
+        let mut promtool = Command::new("promtool");
+        promtool.args(["check", "rules"]).arg(site.path("rules.yaml")).run().exits(0).says("8 rules found");
     });
 }

@@ -125,7 +125,6 @@ fn sqlite_answers_as_puppetdb_does() {
 
 #[test]
 fn postgresql_answers_as_puppetdb_does() {
-    if let Some(postgres) = Postgres::start() {
-        check(&format!("database_url = {}\n", postgres.url));
-    }
+    let postgres = Postgres::start();
+    check(&format!("database_url = {}\n", postgres.url));
 }

@@ -41,11 +41,10 @@ pub fn start_puppetdb(site: &Site, postgres: &Postgres) -> Background {
 
 #[test]
 fn an_existing_puppetdb_keeps_getting_and_answering_everything() {
-    if !require(JAR) || !require_root() {
-        return;
-    }
+    require(JAR);
+    require_root();
     isolated(|| {
-        let Some(postgres) = Postgres::start_on("127.0.0.1") else { return };
+        let postgres = Postgres::start_on("127.0.0.1");
         let site = site("reports = puppetdb\n", fleet::MANIFEST);
         site.write("puppetdb.conf", "[main]\r\nserver_urls = https://localhost:8080, https://localhost:8081\r\n");
         let master = Master::start(&site);

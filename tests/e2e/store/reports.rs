@@ -35,9 +35,7 @@ fn each_processor_gets_the_report_whichever_others_fail() {
 
 #[test]
 fn a_modules_own_processor_runs_in_ruby() {
-    if !require("ruby") {
-        return;
-    }
+    require("ruby");
     let site = site("reports = tally\n", "");
     let processor = r##"Puppet::Reports.register_report(:tally) do
         def process

@@ -1,30 +1,42 @@
-//! What a test needs beyond Rust. A test returns early without it, but fails under `KUKLA_TEST_ALL=1`.
+//! What a test needs beyond Rust. Without it the test ends there as ignored, or fails under `KUKLA_TEST_ALL=1`.
 
-use std::env;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, panic, thread};
+
+use nix::unistd::geteuid;
 
 use super::Run;
+use super::harness::Missing;
 
-/// Whether a program is on the `PATH`, or an absolute path exists.
-#[must_use]
-pub fn require(program: &str) -> bool {
+/// Needs a program on the `PATH`, or a file at an absolute path.
+pub fn require(program: &str) {
     let path = env::var_os("PATH").unwrap_or_default();
-    have(program, env::split_paths(&path).any(|folder| folder.join(program).exists()))
+    require_that(program, env::split_paths(&path).any(|folder| folder.join(program).exists()));
 }
 
-#[must_use]
-pub fn require_root() -> bool {
-    have("root", nix::unistd::geteuid().is_root())
+pub fn require_root() {
+    require_that("root", geteuid().is_root());
+}
+
+/// Needs anything else. `what` follows the word "needs" in the report.
+pub fn require_that(what: &str, is_there: bool) {
+    if !is_there {
+        lack(what);
+    }
+}
+
+fn lack(what: &str) -> ! {
+    panic::resume_unwind(Box::new(Missing(what.into())))
 }
 
 /// The folder of real Forge modules, which the conformance suite unpacks.
-pub fn real_modules() -> Option<PathBuf> {
+pub fn real_modules() -> PathBuf {
     let suite = Path::new(env!("CARGO_MANIFEST_DIR")).join("suites/conformance/conformance");
-    let output = Command::new(suite).arg("modules").output().ok().filter(|output| output.status.success());
-    let folder = output.map(|output| PathBuf::from(String::from_utf8_lossy(&output.stdout).trim()));
-    have("the real modules", folder.is_some()).then_some(folder).flatten()
+    match Command::new(suite).arg("modules").output() {
+        Ok(output) if output.status.success() => String::from_utf8_lossy(&output.stdout).trim().into(),
+        _ => lack("the real modules"),
+    }
 }
 
 /// Runs the calling test again in new PID, network and mount namespaces, with loopback alone, and there runs `test`.
@@ -35,44 +47,23 @@ pub fn isolated(test: impl FnOnce()) {
     if env::var_os(MARK).is_some() {
         return test();
     }
-    let unshare = || {
-        let mut command = Command::new("unshare");
-        command.args((!nix::unistd::geteuid().is_root()).then_some("--map-root-user"));
-        // The shell stays, as process 1, to reap orphans.
-        command.args([
-            "-np",
-            "--kill-child",
-            "--mount-proc",
-            "sh",
-            "-c",
-            r#"ip link set lo up && "$@"; exit $?"#,
-            "sh",
-        ]);
-        command
-    };
-    if have("namespaces", unshare().arg("true").output().is_ok_and(|output| output.status.success())) {
-        let mut again = unshare();
-        again.arg(env::current_exe().unwrap()).args([&test_name(), "--exact", "--nocapture"]).env(MARK, "1");
-        let outcome = again.run().exits(0).says("1 passed");
-        outcome.stderr.lines().filter(|line| line.starts_with(LEFT_OUT)).for_each(announce);
+    require_that("namespaces", unshare().arg("true").output().is_ok_and(|output| output.status.success()));
+    let mut again = unshare();
+    again.arg(env::current_exe().unwrap()).args([thread::current().name().unwrap(), "--exact", "--color=never"]);
+    let outcome = again.env(MARK, "1").run().exits(0);
+    if let Some(what) = outcome.stdout.lines().find_map(|line| line.split_once("ignored (needs ")?.1.strip_suffix(')'))
+    {
+        lack(what);
     }
+    outcome.says(" 1 passed");
 }
 
-const LEFT_OUT: &str = "left out: ";
-
-fn have(what: &str, is_there: bool) -> bool {
-    if !is_there {
-        assert!(env::var_os("KUKLA_TEST_ALL").is_none_or(|value| value != "1"), "this test needs {what}");
-        announce(&format!("{LEFT_OUT}{} needs {what}", test_name()));
+fn unshare() -> Command {
+    let mut command = Command::new("unshare");
+    if !geteuid().is_root() {
+        command.arg("--map-root-user");
     }
-    is_there
-}
-
-/// Writes past the test harness, which hides what `eprintln!` says.
-fn announce(line: &str) {
-    writeln!(std::io::stderr(), "{line}").unwrap();
-}
-
-fn test_name() -> String {
-    std::thread::current().name().unwrap().to_owned()
+    // The shell stays, as process 1, to reap orphans.
+    command.args(["-np", "--kill-child", "--mount-proc", "sh", "-c", r#"ip link set lo up && "$@"; exit $?"#, "sh"]);
+    command
 }

@@ -20,14 +20,13 @@ pub struct Postgres {
 }
 
 impl Postgres {
-    /// `None` where it is not installed.
-    pub fn start() -> Option<Self> {
+    pub fn start() -> Self {
         Self::start_on("")
     }
 
     /// Listens on port 5432 of an address too, so it belongs inside `isolated`.
-    pub fn start_on(address: &str) -> Option<Self> {
-        require(&format!("{PROGRAMS}/postgres")).then_some(())?;
+    pub fn start_on(address: &str) -> Self {
+        require(&format!("{PROGRAMS}/postgres"));
         let folder = Site::new(&[]);
         let root = folder.root().to_str().unwrap();
         // It refuses to run as root.
@@ -46,7 +45,7 @@ impl Postgres {
         let mut server = command("postgres");
         let process = started(server.args(["-F", "-k", root, "-c", &listen]));
         let url = format!("postgres://kukla@{}/postgres", root.replace('/', "%2F"));
-        Some(Self { url, process, server, folder })
+        Self { url, process, server, folder }
     }
 
     /// Restarts with a self-signed certificate for an address, lets anyone in, and gives the certificate's path.

@@ -2,7 +2,6 @@
 //!
 //! Each line there is an expression, a marker, and the `inspect` of its value or the word `raises`. After `#=>` the
 //! interpreter must give that answer. After `#~>` it must say that it needs Ruby. The worker must give every answer.
-#![cfg(test)]
 
 use std::path::Path;
 use std::sync::Arc;
@@ -17,6 +16,8 @@ use kukla_ruby::worker::{Config, Pool};
 use kukla_ruby::{Host, HostError};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+
+use crate::support::require;
 
 const VARIABLES: &str = r#"{"word": "héllo", "list": ["b", "a", "c"], "nothing": null, "mtu_br-0": 600,
     "map": {"b": {"n": [1, 2]}, "a": "x"}, "facts": {"os": {"name": "Debian"}, "mtu_br-0": 1500}}"#;
@@ -75,7 +76,7 @@ struct Snippet {
 }
 
 fn snippets() -> Vec<Snippet> {
-    let files = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/snippets").read_dir().unwrap();
+    let files = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/snippets").read_dir().unwrap();
     let text: String = files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
     let snippet = |line: &str| {
         let (code, answer) = line.split_once("  #=> ").or_else(|| line.split_once("  #~> ")).expect(line);
@@ -88,13 +89,8 @@ fn snippets() -> Vec<Snippet> {
     text.lines().map(snippet).collect()
 }
 
-/// A pool of workers, if there is a Ruby.
-fn workers() -> Option<Arc<Pool>> {
-    let has_ruby = which::which("ruby").is_ok();
-    assert!(has_ruby || std::env::var_os("KUKLA_TEST_ALL").is_none(), "this test needs ruby");
-    if !has_ruby {
-        eprintln!("left out: this test needs ruby");
-    }
+fn workers() -> Arc<Pool> {
+    require("ruby");
     let (environment, puppet_version) = ("production".into(), "7.23.0".into());
     let config = Config {
         environment,
@@ -105,7 +101,7 @@ fn workers() -> Option<Arc<Pool>> {
         max_idle: 16,
         is_for_server: false,
     };
-    has_ruby.then(|| Arc::new(Pool::new(config)))
+    Arc::new(Pool::new(config))
 }
 
 #[test]
@@ -124,7 +120,7 @@ fn the_interpreter_gives_the_recorded_answers() {
 
 #[test]
 fn a_worker_gives_the_recorded_answers() {
-    let Some(pool) = workers() else { return };
+    let pool = workers();
     let differs = |snippet: &Snippet| {
         let found = pool.session().unwrap().render(snippet.template.as_bytes(), None, &mut Scope::new());
         let is_right = found.as_ref().ok().and_then(Value::as_str).unwrap_or("raises") == snippet.answer;
@@ -136,7 +132,7 @@ fn a_worker_gives_the_recorded_answers() {
 
 /// Wherever the interpreter has an answer to a generated template, a worker has the same.
 fn agrees_with_ruby(cases: u32, templates: impl Strategy<Value = String>) {
-    let Some(pool) = workers() else { return };
+    let pool = workers();
     let session = pool.session().unwrap();
     let config = ProptestConfig { cases, failure_persistence: None, rng_seed: RngSeed::Fixed(1), ..Default::default() };
     proptest!(config, |(template in templates)| {
