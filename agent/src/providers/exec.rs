@@ -10,7 +10,8 @@ use itertools::Itertools;
 use kukla_model::report::Level;
 use kukla_model::{Str, Value};
 use kukla_system::command::{Command, Credentials, Output, TimedOut};
-use rustix::fs::{Mode, OFlags};
+use nix::fcntl::OFlag;
+use nix::sys::stat::Mode;
 
 use super::attributes::{absolute, text};
 use super::{Attributes, Prepared, Type, package};
@@ -326,7 +327,7 @@ fn output_of(mut command: Command) -> Result<Output> {
     let Some(folder) = command.directory.take_if(|_| command.credentials.user.is_some()) else {
         return command.output();
     };
-    let before = rustix::fs::open(".", OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+    let before = nix::fcntl::open(".", OFlag::O_PATH | OFlag::O_CLOEXEC, Mode::empty())?;
     std::env::set_current_dir(&folder).with_context(|| format!("could not enter {}", folder.display()))?;
     let output = command.output();
     nix::unistd::fchdir(before)?;

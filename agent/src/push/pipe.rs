@@ -4,8 +4,8 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsFd;
 use std::time::Duration;
 
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use rustix::fs::{OFlags, fcntl_setfl};
 
 /// A read or a write fails with [`ErrorKind::TimedOut`] when no byte has moved for this long.
 pub(super) struct Pipe<T> {
@@ -15,7 +15,7 @@ pub(super) struct Pipe<T> {
 
 impl<T: AsFd> Pipe<T> {
     pub fn new(end: T, timeout: Duration) -> io::Result<Self> {
-        fcntl_setfl(&end, OFlags::NONBLOCK)?;
+        fcntl(&end, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         Ok(Self { end, timeout })
     }
 

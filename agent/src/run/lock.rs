@@ -24,8 +24,8 @@ struct ProcessName(CString);
 impl ProcessName {
     /// The process is named by its first thread, which is the one that takes locks.
     fn that_puppet_respects() -> Result<Self> {
-        let before = rustix::thread::name()?;
-        rustix::thread::set_name(c"kukla-puppet")?;
+        let before = nix::sys::prctl::get_name()?;
+        nix::sys::prctl::set_name(c"kukla-puppet")?;
         Ok(Self(before))
     }
 }
@@ -33,7 +33,7 @@ impl ProcessName {
 impl Drop for ProcessName {
     fn drop(&mut self) {
         // The other name does no harm.
-        let _ = rustix::thread::set_name(&self.0);
+        let _ = nix::sys::prctl::set_name(&self.0);
     }
 }
 

@@ -5,6 +5,7 @@
 //! the database [is prompt](Database::is_prompt).
 
 mod migrate;
+mod pool;
 mod postgresql;
 mod sqlite;
 mod value;
@@ -17,12 +18,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use kukla_model::settings::Settings;
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 
 pub use migrate::version;
 pub use sqlite::{is_damage, set_aside};
 pub use value::{Column, Param, Row};
 
+use pool::Pool;
 use watch::Watch;
 
 /// The most connections that one process holds to read with, or to PostgreSQL at all.
@@ -182,7 +184,7 @@ impl Database {
 
     /// Whether reading one row takes less time than handing that to another thread.
     pub fn is_prompt(&self) -> bool {
-        self.dialect() == Dialect::Sqlite && !self.pool.slots.lock().idle.is_empty()
+        self.dialect() == Dialect::Sqlite && self.pool.has_free_place()
     }
 
     /// Runs queries that change nothing. Each sees all that was committed before it began.
@@ -228,7 +230,7 @@ impl Database {
     }
 
     fn using<T>(&self, pool: &Pool, work: impl FnOnce(&mut dyn Connection) -> Result<T>) -> Result<T> {
-        let lease = pool.lease();
+        let lease = pool.lease()?;
         if let Some(watch) = &self.watch {
             watch.check_place()?;
             return lease.with(&self.location, work).map_err(|error| watch.note_failure(error));
@@ -306,53 +308,6 @@ trait Connection: Sql + Send {
     fn is_alive(&mut self) -> bool;
 }
 
-struct Pool {
-    slots: Mutex<Slots>,
-    freed: Condvar,
-}
-
-struct Slots {
-    idle: Vec<Box<dyn Connection>>,
-    free: usize,
-}
-
-/// Gives its slot back even if the work panics. The connection is then dropped, which undoes its transaction.
-struct Lease<'a>(&'a Pool);
-
-impl Pool {
-    fn new(size: usize) -> Self {
-        Self { slots: Mutex::new(Slots { idle: Vec::new(), free: size }), freed: Condvar::new() }
-    }
-
-    fn lease(&self) -> Lease<'_> {
-        let mut slots = self.slots.lock();
-        self.freed.wait_while(&mut slots, |slots| slots.free == 0);
-        slots.free -= 1;
-        Lease(self)
-    }
-}
-
-impl Lease<'_> {
-    fn with<T>(self, location: &Location, work: impl FnOnce(&mut dyn Connection) -> Result<T>) -> Result<T> {
-        let idle = self.0.slots.lock().idle.pop();
-        let mut connection = match (idle.and_then(|mut idle| idle.is_alive().then_some(idle)), location) {
-            (Some(connection), _) => connection,
-            (None, Location::File(path)) => Box::new(sqlite::Sqlite::open(path)?),
-            (None, Location::Server { url, authorities }) => Box::new(postgresql::Postgres::connect(url, authorities)?),
-        };
-        let outcome = work(&mut *connection);
-        self.0.slots.lock().idle.push(connection);
-        outcome
-    }
-}
-
-impl Drop for Lease<'_> {
-    fn drop(&mut self) {
-        self.0.slots.lock().free += 1;
-        self.0.freed.notify_one();
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::os::unix::fs::PermissionsExt;
@@ -375,6 +330,27 @@ mod tests {
         let rows = open(&folder).read(|sql| sql.rows("SELECT name, size FROM pairs", &[])).unwrap();
         let pairs: Vec<(String, i64)> = rows.iter().map(|row| (row.get(0).unwrap(), row.get(1).unwrap())).collect();
         assert_eq!(pairs, [("kept".to_owned(), 7)]);
+    }
+
+    #[test]
+    fn a_panic_undoes_its_transaction_and_frees_the_writer() {
+        let folder = tempfile::tempdir().unwrap();
+        let database = open(&folder);
+        let create = |sql: &mut dyn Sql| sql.script("CREATE TABLE once (name TEXT)");
+        let panicking = || database.write::<()>(|sql| create(sql).map(|()| panic!("in a transaction")));
+        assert!(std::thread::scope(|scope| scope.spawn(panicking).join()).is_err());
+        database.write(create).unwrap();
+    }
+
+    #[test]
+    fn a_task_may_read_any_number_of_times_without_yielding() {
+        let folder = tempfile::tempdir().unwrap();
+        let database = open(&folder);
+        tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
+            for _ in 0..500 {
+                assert_eq!(database.read(|sql| sql.value("SELECT 1", &[])).unwrap(), Some(1_i64));
+            }
+        });
     }
 
     #[test]

@@ -11,9 +11,22 @@ const MAX_PARAMETERS: usize = 1000;
 #[derive(Debug)]
 pub struct Parameters(Vec<(String, String)>);
 
-/// Undoes the escapes of a form. Facts are long and full of them, so this copies the text between them in bulk.
-pub fn unescaped(text: &[u8]) -> Vec<u8> {
-    urlencoding::decode_binary(&text.replace("+", " ")).into_owned()
+/// Undoes the escapes of a form. Facts are long and full of them, and `form_urlencoded` takes twice as long.
+pub fn unescaped(mut text: &[u8]) -> Vec<u8> {
+    let digit = |byte: &u8| char::from(*byte).to_digit(16);
+    let mut plain = Vec::with_capacity(text.len());
+    while let [first, rest @ ..] = text {
+        if let [b'%', high, low, rest @ ..] = text
+            && let (Some(high), Some(low)) = (digit(high), digit(low))
+        {
+            plain.push((high * 16 + low) as u8);
+            text = rest;
+        } else {
+            plain.push(if *first == b'+' { b' ' } else { *first });
+            text = rest;
+        }
+    }
+    plain
 }
 
 impl Parameters {

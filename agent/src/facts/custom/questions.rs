@@ -56,8 +56,8 @@ fn run(order: &Value) -> Option<Value> {
 
 /// With `.` and `..`, in the file system's order.
 fn entries(folder: &str) -> Option<Vec<String>> {
-    let entries = rustix::fs::Dir::new(std::fs::File::open(folder).ok()?).ok()?;
-    entries.map(|entry| Some(entry.ok()?.file_name().to_str().ok()?.to_owned())).collect()
+    let entries = nix::dir::Dir::from_fd(std::fs::File::open(folder).ok()?.into()).ok()?;
+    entries.into_iter().map(|entry| Some(entry.ok()?.file_name().to_str().ok()?.to_owned())).collect()
 }
 
 /// Each choice in braces is searched in turn.

@@ -3,12 +3,13 @@
 use aws_lc_rs::cipher::{self, DecryptionContext, PaddedBlockDecryptingKey, UnboundCipherKey};
 use aws_lc_rs::encoding::AsDer;
 use aws_lc_rs::rsa::{KeyPair, Pkcs1PrivateDecryptingKey, PrivateDecryptingKey};
-use cms::content_info::ContentInfo;
-use cms::enveloped_data::{EncryptedContentInfo, EnvelopedData, RecipientInfo};
-use der::Decode;
-use der::oid::db::rfc5911::{ID_AES_128_CBC, ID_AES_192_CBC, ID_AES_256_CBC};
+use yasna::models::ObjectIdentifier;
+use yasna::{ASN1Result, BERReader, BERReaderSeq, Tag};
 
 use crate::{Error, Result, bail};
+
+/// What the identifiers of the modes of AES start with (RFC 3565).
+const AES: &[u64] = &[2, 16, 840, 1, 101, 3, 4, 1];
 
 pub struct PrivateKey(Pkcs1PrivateDecryptingKey);
 
@@ -29,30 +30,71 @@ impl PrivateKey {
     }
 
     pub fn decrypt(&self, envelope: &[u8]) -> Result<Vec<u8>> {
-        let parsed = ContentInfo::from_der(envelope).and_then(|info| info.content.decode_as::<EnvelopedData>());
-        let Ok(EnvelopedData { recip_infos, encrypted_content: content, .. }) = parsed else {
+        let Ok(envelope) = yasna::parse_ber(envelope, Envelope::read) else {
             bail!("an eyaml value is not a PKCS#7 envelope; was it cut short?");
         };
-        let algorithm = match content.content_enc_alg.oid {
-            ID_AES_128_CBC => &cipher::AES_128,
-            ID_AES_192_CBC => &cipher::AES_192,
-            ID_AES_256_CBC => &cipher::AES_256,
-            other => bail!("an eyaml value uses the cipher {other}; only AES-CBC is supported"),
+        let algorithm = match envelope.cipher.components().strip_prefix(AES) {
+            Some([2]) => &cipher::AES_128,
+            Some([22]) => &cipher::AES_192,
+            Some([42]) => &cipher::AES_256,
+            _ => bail!("an eyaml value uses the cipher {}; only AES-CBC is supported", envelope.cipher),
         };
-        let opened = recip_infos.0.iter().find_map(|recipient| {
-            let RecipientInfo::Ktri(recipient) = recipient else { return None };
+        let opened = envelope.wrapped_keys.iter().find_map(|wrapped| {
             let mut buffer = vec![0; self.0.min_output_size()];
-            let content_key = self.0.decrypt(recipient.enc_key.as_bytes(), &mut buffer).ok()?;
-            decrypt_content(&content, UnboundCipherKey::new(algorithm, content_key).ok()?)
+            let content_key = self.0.decrypt(wrapped, &mut buffer).ok()?;
+            envelope.decrypt(UnboundCipherKey::new(algorithm, content_key).ok()?)
         });
         opened
             .ok_or_else(|| Error::new("an eyaml value cannot be decrypted: it is damaged, or was made for another key"))
     }
 }
 
-fn decrypt_content(content: &EncryptedContentInfo, key: UnboundCipherKey) -> Option<Vec<u8>> {
-    let vector: [u8; 16] = content.content_enc_alg.parameters.as_ref()?.value().try_into().ok()?;
-    let mut buffer = content.encrypted_content.as_ref()?.as_bytes().to_vec();
-    let cipher = PaddedBlockDecryptingKey::cbc_pkcs7(key).ok()?;
-    Some(cipher.decrypt(&mut buffer, DecryptionContext::Iv128(vector.into())).ok()?.to_vec())
+/// The `EnvelopedData` of RFC 2315.
+struct Envelope {
+    /// The key of the content, once for each recipient.
+    wrapped_keys: Vec<Vec<u8>>,
+    cipher: ObjectIdentifier,
+    /// Still encoded, since each cipher has its own form.
+    cipher_parameters: Vec<u8>,
+    content: Vec<u8>,
+}
+
+impl Envelope {
+    fn read(content_info: BERReader<'_, '_>) -> ASN1Result<Self> {
+        content_info.read_sequence(|fields| {
+            let _content_type = fields.next().read_oid()?;
+            fields.next().read_tagged(Tag::context(0), |data| data.read_sequence(Self::read_fields))
+        })
+    }
+
+    fn read_fields(fields: &mut BERReaderSeq<'_, '_>) -> ASN1Result<Self> {
+        let _version = fields.next().read_u8()?;
+        let recipients = fields.next().collect_set_of(|recipient| recipient.read_der())?;
+        // Recipients of other kinds have no RSA key.
+        let wrapped_keys = recipients.iter().flat_map(|recipient| yasna::parse_ber(recipient, wrapped_key)).collect();
+        fields.next().read_sequence(|fields| {
+            let _content_type = fields.next().read_oid()?;
+            let (cipher, cipher_parameters) =
+                fields.next().read_sequence(|cipher| Ok((cipher.next().read_oid()?, cipher.next().read_der()?)))?;
+            let content = fields.next().read_tagged_implicit(Tag::context(0), |content| content.read_bytes())?;
+            Ok(Self { wrapped_keys, cipher, cipher_parameters, content })
+        })
+    }
+
+    fn decrypt(&self, key: UnboundCipherKey) -> Option<Vec<u8>> {
+        let vector = yasna::parse_ber(&self.cipher_parameters, |vector| vector.read_bytes()).ok()?;
+        let vector: [u8; 16] = vector.try_into().ok()?;
+        let mut buffer = self.content.clone();
+        let cipher = PaddedBlockDecryptingKey::cbc_pkcs7(key).ok()?;
+        Some(cipher.decrypt(&mut buffer, DecryptionContext::Iv128(vector.into())).ok()?.to_vec())
+    }
+}
+
+fn wrapped_key(recipient: BERReader<'_, '_>) -> ASN1Result<Vec<u8>> {
+    recipient.read_sequence(|fields| {
+        let _version = fields.next().read_u8()?;
+        let _certificate = fields.next().read_der()?;
+        let _algorithm = fields.next().read_der()?;
+        fields.next().read_bytes()
+    })
 }
