@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 use std::{env, panic, thread};
 
+use clap::{ArgAction, CommandFactory, FromArgMatches};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 /// What `#[test]` registers.
@@ -18,12 +19,21 @@ inventory::collect!(Test);
 pub(super) struct Missing(pub String);
 
 pub fn run_tests() -> ExitCode {
+    // The library takes one filter, where Rust's harness takes any number.
+    let matches = Arguments::command().mut_arg("filter", |filter| filter.action(ArgAction::Append)).get_matches();
+    let filters: Vec<&String> = matches.get_many("filter").into_iter().flatten().collect();
+    let arguments = Arguments { filter: None, ..Arguments::from_arg_matches(&matches).unwrap() };
+
     let mut trials = Vec::new();
     for test in inventory::iter::<Test> {
-        trials.push(Trial::ignorable_test(test.path(), || test.run()));
+        let path = test.path();
+        let is_match = |filter: &&String| if arguments.exact { path == **filter } else { path.contains(*filter) };
+        if filters.is_empty() || filters.iter().any(is_match) {
+            trials.push(Trial::ignorable_test(path, || test.run()));
+        }
     }
     trials.sort_by(|left, right| left.name().cmp(right.name()));
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    libtest_mimic::run(&arguments, trials).exit_code()
 }
 
 impl Test {
