@@ -23,6 +23,8 @@ pub struct Diagnostic {
     pub related: Vec<(Location, String)>,
     pub notes: Vec<String>,
     pub help: Option<String>,
+    /// The help as an edit: some text at `location`, and what to write there instead.
+    pub correction: Option<(String, String)>,
     /// Set where this is no fault, but a jump that something further out should catch.
     pub jump: Option<Jump>,
     /// Whether the notes already hold the chain of classes that led here.
@@ -134,6 +136,12 @@ impl Error {
 
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
+        self.correction = None;
+        self
+    }
+
+    pub fn correct(mut self, wrong: &str, right: &str) -> Self {
+        self.correction = Some((wrong.into(), right.into()));
         self
     }
 
@@ -145,7 +153,7 @@ impl Error {
             (strsim::osa_distance(name, candidate), candidate.to_owned())
         });
         match scored.filter(|(distance, _)| (1..=limit).contains(distance)).min() {
-            Some((_, nearest)) => self.help(format!("did you mean `{nearest}`?")),
+            Some((_, nearest)) => self.help(format!("did you mean `{nearest}`?")).correct(name, &nearest),
             None => self,
         }
     }

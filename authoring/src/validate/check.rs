@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use kukla_compiler::error::Severity;
 use kukla_compiler::eval::Evaluator;
-use kukla_compiler::loader::{Environment, Loaded, Module};
+use kukla_compiler::loader::{Environment, Loaded, Metadata, Module};
 use kukla_compiler::node::Node;
 use kukla_compiler::source::{Location, Span};
 use kukla_compiler::syntax::ast::{Expr, ExprKind};
@@ -17,7 +17,6 @@ use rayon::prelude::*;
 
 use super::body::{Body, literal_text, variable};
 use super::finding::{Finding, whole};
-use super::metadata::Metadata;
 use super::rules::{RULES, Rule, When};
 use super::survey::{Content, File, Survey};
 

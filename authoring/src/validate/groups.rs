@@ -5,12 +5,10 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use kukla_compiler::Result;
-use kukla_compiler::loader::{Environment, Module, is_module_name};
+use kukla_compiler::loader::{Environment, Module, ModuleClone, is_site};
 use kukla_model::Map;
-use kukla_model::settings::Dialect;
 
 use super::files::{Selection, own_code, own_data};
-use super::metadata::Metadata;
 
 pub struct Group {
     pub environment: Arc<Environment>,
@@ -34,8 +32,8 @@ enum Home {
     Configured,
     /// A site in this folder.
     Checkout(PathBuf),
-    /// A module in this folder, which is on no module path.
-    Modules(PathBuf),
+    /// The module in this folder, which is on no module path, and those beside it that need nothing else.
+    Clone(PathBuf),
     Nowhere,
 }
 
@@ -43,6 +41,7 @@ struct Sorter<'a> {
     configured: &'a Arc<Environment>,
     own_code: Vec<PathBuf>,
     checkouts: Map<PathBuf, Arc<Environment>>,
+    clones: Map<PathBuf, Arc<Environment>>,
 }
 
 pub fn sort(selection: &Selection, configured: &Arc<Environment>) -> Result<Vec<Group>> {
@@ -61,7 +60,7 @@ pub fn sort(selection: &Selection, configured: &Arc<Environment>) -> Result<Vec<
 
 impl<'a> Sorter<'a> {
     fn new(configured: &'a Arc<Environment>) -> Self {
-        Self { configured, own_code: own_code(configured).collect(), checkouts: Map::default() }
+        Self { configured, own_code: own_code(configured).collect(), checkouts: Map::default(), clones: Map::default() }
     }
 
     fn locate(&mut self, folder: &Path) -> Result<(Home, Option<Module>)> {
@@ -70,17 +69,38 @@ impl<'a> Sorter<'a> {
             return Ok((Home::Configured, module));
         }
         let inside = || folder.ancestors().take_while(|above| *above != self.configured.root());
-        let (site, module) = (inside().find(|above| is_site(above)), inside().find(|above| is_module(above)));
+        let (site, clone) = (inside().find(|above| is_site(above)), inside().find_map(ModuleClone::at));
         let installed = site.map(|root| self.checkout(root)).transpose()?.and_then(|it| on_module_path(&it, folder));
-        Ok(match (site, module.and_then(|module| Some((module.parent()?, module)))) {
-            (Some(root), module)
-                if installed.is_some() || module.is_none_or(|(_, module)| root.starts_with(module)) =>
+        Ok(match (site, clone) {
+            (Some(root), clone)
+                if installed.is_some() || clone.as_ref().is_none_or(|it| root.starts_with(&it.module.path)) =>
             {
                 (Home::Checkout(root.to_owned()), installed)
             }
-            (_, Some((parent, module))) => (Home::Modules(parent.to_owned()), Some(loose_module(module))),
+            (_, Some(clone)) => (Home::Clone(self.home_of(&clone)?), Some(clone.module)),
             _ => (Home::Nowhere, None),
         })
+    }
+
+    /// Clones share an environment where each would have the same modules, so that those are read once.
+    fn home_of(&mut self, clone: &ModuleClone) -> Result<PathBuf> {
+        let Module { name, path } = &clone.module;
+        let is_shared = |environment: &Environment| {
+            let is_alike = |other: &ModuleClone| {
+                other.module.path.parent() == path.parent()
+                    && !other.has_fixtures()
+                    && other.dialect() == clone.dialect()
+            };
+            !clone.has_fixtures()
+                && environment.module(name).is_some_and(|module| module.path == *path)
+                && environment.module_clone().is_some_and(is_alike)
+        };
+        if let Some((home, _)) = self.clones.iter().find(|(home, environment)| *home == path || is_shared(environment))
+        {
+            return Ok(home.clone());
+        }
+        self.clones.insert(path.clone(), Arc::new(self.configured.of_clone(clone.clone())?));
+        Ok(path.clone())
     }
 
     fn checkout(&mut self, root: &Path) -> Result<Arc<Environment>> {
@@ -102,12 +122,13 @@ impl<'a> Sorter<'a> {
                     root.join("Puppetfile").exists() || (root.join("environment.conf").exists() && !has_path);
                 (self.checkout(root)?, !gets_more)
             }
-            Home::Modules(folder) => {
-                let checked = files.iter().filter_map(|(_, module)| module.clone()).dedup_by(|a, b| a.path == b.path);
-                let modules = with_neighbours(folder, checked.collect(), self.configured.dialect());
-                (Arc::new(self.configured.of_modules(folder, modules)?), false)
+            Home::Clone(folder) => {
+                if let Some(clone) = ModuleClone::at(folder).filter(|_| !self.clones.contains_key(folder)) {
+                    self.clones.insert(folder.clone(), Arc::new(self.configured.of_clone(clone)?));
+                }
+                (Arc::clone(self.clones.get(folder).unwrap_or(self.configured)), false)
             }
-            Home::Nowhere => (Arc::new(self.configured.of_modules(self.configured.root(), Vec::new())?), false),
+            Home::Nowhere => (Arc::new(self.configured.without_site()?), false),
         };
         Ok(Group { environment, is_complete, files, home: home.clone() })
     }
@@ -118,36 +139,4 @@ fn on_module_path(environment: &Environment, folder: &Path) -> Option<Module> {
     let parent = parents.max_by_key(|parent| parent.as_os_str().len())?;
     let name = folder.strip_prefix(parent).ok()?.iter().next()?;
     Some(Module { name: name.to_string_lossy().as_ref().into(), path: parent.join(name) })
-}
-
-fn has_any(folder: &Path, marks: &[&str]) -> bool {
-    marks.iter().any(|mark| folder.join(mark).exists())
-}
-
-fn is_site(folder: &Path) -> bool {
-    let has_main = || has_any(folder, &["manifests/site.pp", "manifests/default.pp", "manifests/../modules"]);
-    let is_installed = folder.parent().is_some_and(|parent| parent.ends_with("modules"));
-    has_any(folder, &["environment.conf"])
-        || (has_main() && !is_installed && !has_any(folder, &["metadata.json", "manifests/init.pp"]))
-}
-
-fn is_module(folder: &Path) -> bool {
-    has_any(folder, &["metadata.json", "manifests", "lib/puppet"]) && !is_site(folder)
-}
-
-/// A clone may have any name, such as `puppet-ntp`. Only in a folder called `modules` does that name count.
-fn loose_module(path: &Path) -> Module {
-    let is_installed = path.parent().is_some_and(|parent| parent.ends_with("modules"));
-    let declared = (!is_installed).then(|| Metadata::read(path).ok()??.short_name().map(Into::into)).flatten();
-    let name = declared.unwrap_or_else(|| path.file_name().unwrap_or_default().to_string_lossy().as_ref().into());
-    Module { name, path: path.to_owned() }
-}
-
-/// Dependencies may be among a module's test fixtures, or beside it.
-fn with_neighbours(folder: &Path, checked: Vec<Module>, dialect: Dialect) -> Vec<Module> {
-    let folders = checked.iter().map(|module| module.path.join("spec/fixtures/modules")).chain([folder.to_owned()]);
-    let children =
-        folders.flat_map(|folder| folder.read_dir().into_iter().flatten().flatten().map(|it| it.path()).sorted());
-    let neighbours = children.filter(|path| is_module(path)).map(|path| loose_module(&path)).collect_vec();
-    checked.into_iter().chain(neighbours).filter(|module| is_module_name(&module.name, dialect)).collect()
 }

@@ -12,7 +12,6 @@ mod files;
 mod finding;
 mod groups;
 mod lookup;
-mod metadata;
 mod names;
 mod rules;
 mod sources;

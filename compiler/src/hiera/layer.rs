@@ -124,7 +124,7 @@ pub fn load(environment: &Environment, layer: &LayerName) -> Result<Option<Confi
             let Some(path) = settings.hiera_config.clone() else { return Ok(None) };
             (path, Some("hiera".into()), Str::new())
         }
-        LayerName::Environment if environment.is_classic() => return Ok(None),
+        LayerName::Environment if environment.is_classic() || environment.own_folder().is_none() => return Ok(None),
         LayerName::Environment => {
             (environment.root().join("hiera.yaml"), environment.data_provider(), "environment::data".into())
         }

@@ -133,7 +133,7 @@ impl Environment {
     /// Where a function or alias belongs: in its module, or else among the environment's own.
     pub(super) fn own_file(&self, folder: &str, name: &str) -> Option<PathBuf> {
         let (root, stem) = match name.split_once("::") {
-            None | Some(("environment", _)) => (self.root(), name),
+            None | Some(("environment", _)) => (self.own_folder()?, name),
             Some((module, rest)) => (self.module(module)?.path.as_path(), rest),
         };
         Some(root.join(folder).join(stem.replace("::", "/") + ".pp"))

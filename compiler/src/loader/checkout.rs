@@ -1,6 +1,6 @@
 //! Loading for `validate` and `diff`, whose code may be installed nowhere, and which go on after a fault.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use kukla_model::settings::{Dialect, Settings};
@@ -10,7 +10,7 @@ use super::disk::{Disk, Presence};
 use super::imports::Importer;
 use super::inference::Opener;
 use super::layout::{Layout, Overrides, environment_folders};
-use super::{Entry, Environment, Module};
+use super::{Entry, Environment, ModuleClone};
 use crate::source::Source;
 use crate::syntax::{self, ast::Program};
 use crate::{Error, Result};
@@ -78,15 +78,26 @@ impl Environment {
         Opener { settings, overrides: &Overrides { folder, ..Overrides::default() }, new_disk }.open()
     }
 
-    /// Modules that belong to no site, ahead of an environment's and in its dialect.
-    pub fn of_modules(&self, folder: &Path, modules: Vec<Module>) -> Result<Self> {
+    /// A clone, ahead of this environment's modules. Beside a Puppet 3 site, it is taken for that site's.
+    pub fn of_clone(&self, clone: ModuleClone) -> Result<Self> {
+        let overrides = &Overrides { clone: Some(clone), ..Overrides::default() };
+        let opener = Opener { settings: self.settings(), overrides, new_disk: &|| Disk::new(None) };
+        if self.dialect() == Dialect::Three {
+            opener.open_in(Dialect::Three, self.reason.clone())
+        } else {
+            opener.open()
+        }
+    }
+
+    /// This environment's modules, for files that belong to no site.
+    pub fn without_site(&self) -> Result<Self> {
         let layout = Layout {
-            root: folder.to_owned(),
+            root: self.root().to_owned(),
             entry: Entry::Code(Source::new("", "")),
             modulepath: self.modulepath().to_vec(),
             ..Layout::classic(self.settings())
         };
-        Self::new(Arc::clone(self.settings()), self.reason.clone(), Disk::new(None), layout, modules)
+        Self::new(Arc::clone(self.settings()), self.reason.clone(), Disk::new(None), layout, Vec::new())
     }
 
     /// Makes [`Self::main`] whatever can be loaded of it, and returns the faults on the way.

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use kukla_model::settings::{Dialect, Settings};
 use kukla_model::{Map, Str, Value};
 
+use super::ModuleClone;
 use super::cache::{MemoKey, MemoTable};
 use super::definitions::Main;
 use super::disk::{Disk, Presence};
@@ -41,7 +42,7 @@ impl Environment {
         layout: Layout,
         first: Vec<Module>,
     ) -> Result<Self> {
-        let modules = first.into_iter().chain(layout.modules(&disk, settings.compatibility)?);
+        let modules = first.into_iter().chain(layout.modules(&disk, &settings)?);
         let modules = modules.unique_by(|module| module.name.clone()).collect_vec();
         let module_index = modules.iter().enumerate().map(|(index, module)| (module.name.clone(), index)).collect();
         Ok(Self {
@@ -128,6 +129,16 @@ impl Environment {
         &self.layout.root
     }
 
+    /// The folder of the environment's own functions, types and data. A clone's are those of its module.
+    pub fn own_folder(&self) -> Option<&Path> {
+        self.layout.clone.is_none().then(|| self.root())
+    }
+
+    /// The module that this environment was made for, in place of a site.
+    pub fn module_clone(&self) -> Option<&ModuleClone> {
+        self.layout.clone.as_ref()
+    }
+
     pub fn entry(&self) -> &Entry {
         &self.layout.entry
     }
@@ -157,6 +168,10 @@ impl Environment {
 
     /// The name of the module that holds a file.
     pub fn module_of(&self, path: impl AsRef<Path>) -> Option<Str> {
+        if self.layout.clone.is_some() {
+            let holders = self.modules.iter().filter(|module| path.as_ref().starts_with(&module.path));
+            return Some(holders.max_by_key(|module| module.path.as_os_str().len())?.name.clone());
+        }
         let path = path.as_ref().to_str()?;
         self.modulepath().iter().find_map(|folder| {
             let inside = path.strip_prefix(folder.to_str()?.trim_end_matches('/'))?.strip_prefix('/')?;

@@ -9,7 +9,7 @@ use super::definitions::Main;
 use super::disk::{Disk, Presence};
 use super::imports::Importer;
 use super::layout::{Layout, Overrides};
-use super::{Entry, Environment};
+use super::{Entry, Environment, ModuleClone};
 use crate::source::Location;
 use crate::{Error, Result, syntax};
 
@@ -19,6 +19,7 @@ pub(super) enum Reason {
     Setting,
     DirectoryEnvironment,
     CommandLine,
+    Clone(Dialect),
     /// Nothing could be compiled, so there is nothing to go by.
     NoManifest,
     NewerSyntax(Location),
@@ -40,6 +41,8 @@ impl fmt::Display for Reason {
             Self::Setting => "`compatibility` says so",
             Self::DirectoryEnvironment => "this is a directory environment",
             Self::CommandLine => "the command line names the code",
+            Self::Clone(Dialect::Eight) => "the module's metadata.json asks for it",
+            Self::Clone(_) => "this is a module by itself",
             Self::NoManifest => "the site has no main manifest",
             Self::NewerSyntax(location) => return write!(f, "{location} has syntax that Puppet 3 lacks"),
             Self::Classic | Self::BrokenClassic => "the site has the classic layout",
@@ -60,6 +63,9 @@ impl Opener<'_> {
         let settings = self.settings;
         if settings.is_given("compatibility") {
             return self.open_in(settings.compatibility, Reason::Setting);
+        }
+        if let Some(dialect) = self.overrides.clone.as_ref().map(ModuleClone::dialect) {
+            return self.open_in(dialect, Reason::Clone(dialect));
         }
         let disk = Disk::new(None);
         let layout = Layout::find(&disk, settings, self.overrides)?;

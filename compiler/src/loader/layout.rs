@@ -6,6 +6,7 @@ use std::sync::Arc;
 use kukla_model::settings::{Dialect, Kind, Limit, Settings, parse_conf};
 use kukla_model::{Map, Str};
 
+use super::ModuleClone;
 use super::checkout::Folder;
 use super::disk::{Disk, Presence};
 use super::glob::{is_pattern, normalize};
@@ -31,6 +32,7 @@ pub struct Module {
 pub(super) struct Overrides {
     pub entry: Option<Entry>,
     pub folder: Option<Folder>,
+    pub clone: Option<ModuleClone>,
     pub skips_version: bool,
 }
 
@@ -46,6 +48,8 @@ pub(super) struct Layout {
     /// Where `environment.conf` asks for it.
     pub future_parser: Option<Location>,
     pub timeout: Limit,
+    /// Set where `root` is a module, and not a site.
+    pub clone: Option<ModuleClone>,
 }
 
 impl Module {
@@ -68,9 +72,10 @@ impl Entry {
 
 impl Layout {
     pub fn find(disk: &Disk, settings: &Settings, overrides: &Overrides) -> Result<Self> {
-        let mut layout = match &overrides.folder {
-            Some(folder) => folder.layout(disk, settings)?,
-            None => Self::configured(disk, settings)?,
+        let mut layout = match (&overrides.clone, &overrides.folder) {
+            (Some(clone), _) => clone.layout(disk, settings)?,
+            (None, Some(folder)) => folder.layout(disk, settings)?,
+            (None, None) => Self::configured(disk, settings)?,
         };
         layout.config_version.take_if(|_| overrides.skips_version);
         if let Some(entry) = &overrides.entry {
@@ -80,7 +85,7 @@ impl Layout {
     }
 
     /// The environment that the `environment` setting names.
-    fn configured(disk: &Disk, settings: &Settings) -> Result<Self> {
+    pub fn configured(disk: &Disk, settings: &Settings) -> Result<Self> {
         let name = settings.environment.as_str();
         // Listing the others would make this environment change whenever one of them comes or goes.
         let mut own = settings.environmentpath.iter().map(|folder| folder.join(name));
@@ -132,6 +137,7 @@ impl Layout {
             data_provider: None,
             future_parser: None,
             timeout: settings.environment_timeout,
+            clone: None,
         }
     }
 
@@ -193,10 +199,16 @@ impl Layout {
     }
 
     /// In the order of the module path. The first module of a name hides the others.
-    pub fn modules(&self, disk: &Disk, dialect: Dialect) -> Result<Vec<Module>> {
-        let folders = subfolders(disk, &self.modulepath, |name| is_module_name(name, dialect))?;
-        Ok(folders.into_iter().map(|(name, path)| Module { name, path }).collect())
+    pub fn modules(&self, disk: &Disk, settings: &Settings) -> Result<Vec<Module>> {
+        let mut modules = self.clone.as_ref().map_or(Ok(Vec::new()), |clone| clone.modules(disk, settings))?;
+        modules.extend(modules_in(disk, &self.modulepath, settings.compatibility)?);
+        Ok(modules)
     }
+}
+
+pub(super) fn modules_in(disk: &Disk, parents: &[PathBuf], dialect: Dialect) -> Result<Vec<Module>> {
+    let folders = subfolders(disk, parents, |name| is_module_name(name, dialect))?;
+    Ok(folders.into_iter().map(|(name, path)| Module { name, path }).collect())
 }
 
 /// Each directory environment, or `None` for a classic site.

@@ -33,14 +33,16 @@ impl Environment {
         let module = name.split("::").next().unwrap_or_default();
         if name.contains("::") || kind == Kind::Class {
             let paths = self.paths_tried(kind, &name);
-            error = error.note(if paths.is_empty() {
+            error = error.note(if paths.is_empty() && self.module_clone().is_some() {
+                format!("there is no module `{module}` in spec/fixtures/modules, beside this one or on `--modulepath`")
+            } else if paths.is_empty() {
                 let folders = self.modulepath().iter().map(|folder| self.shorten(folder)).collect_vec();
                 format!("there is no module `{module}` on the module path, {}", join_paths(&folders))
             } else {
                 self.looked_in(paths.iter().map(PathBuf::as_path))
             });
         }
-        let known = self.known_names(kind, module).unwrap_or_default();
+        let known = self.known_names(kind, &name).unwrap_or_default();
         error.suggest(&show(&name), known.iter().map(|name| show(name)))
     }
 
@@ -65,7 +67,8 @@ impl Environment {
     }
 
     /// The site's own names, and those in the module that was meant.
-    fn known_names(&self, kind: Kind, module: &str) -> Result<Vec<Str>> {
+    fn known_names(&self, kind: Kind, name: &str) -> Result<Vec<Str>> {
+        let module = name.split("::").next().unwrap_or_default();
         let site = &self.main()?.definitions;
         let (folder, mut names) = match kind {
             Kind::Class => ("manifests", site.classes.keys().cloned().collect_vec()),
@@ -78,8 +81,31 @@ impl Environment {
         let nearest = || self.modules().iter().min_by_key(|other| strsim::osa_distance(module, &other.name));
         if let Some(module) = self.module(module).or_else(nearest) {
             let files = self.glob(&module.path, &format!("{folder}/**/*.pp"))?;
-            names.extend(files.iter().filter_map(|file| module.namespace(file)).map(Str::from));
+            for file in files.iter() {
+                // Only a file whose name is near is worth reading.
+                let is_near = |other: &String| strsim::osa_distance(name, other) <= name.len() / 3 + 1;
+                let near = module.namespace(file).filter(is_near);
+                names.extend(near.filter(|near| self.file_defines(file, kind, near)).map(Str::from));
+            }
+            if kind == Kind::Function {
+                let folder = module.path.join("lib/puppet/functions");
+                let files = self.glob(&folder, &format!("{}/**/*.rb", module.name))?;
+                let stems =
+                    files.iter().filter_map(|file| file.strip_prefix(&folder).ok()?.to_str()?.strip_suffix(".rb"));
+                names.extend(stems.map(|stem| Str::from(stem.replace('/', "::"))));
+            }
         }
         Ok(names)
+    }
+
+    fn file_defines(&self, file: &Path, kind: Kind, name: &str) -> bool {
+        let keyword = match kind {
+            Kind::Class => "class",
+            Kind::Define => "define",
+            Kind::Function => "function",
+            Kind::TypeAlias => "type",
+        };
+        let Ok(Some(program)) = self.manifest(file) else { return false };
+        program.definitions().any(|named| named.keyword == keyword && named.name.eq_ignore_ascii_case(name))
     }
 }

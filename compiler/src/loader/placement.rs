@@ -2,6 +2,11 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
+use kukla_model::catalog::capitalize_segments;
+use kukla_model::settings::Dialect;
+
+use super::is_module_name;
 use crate::Error;
 use crate::syntax::Named;
 use crate::syntax::ast::Program;
@@ -28,18 +33,35 @@ pub fn home(name: &str, folder: &str) -> String {
 /// Everything in a module's file that is not a definition whose name starts with `namespace`.
 pub fn faults(program: &Program, namespace: &str) -> Vec<Error> {
     let strangers = program.definitions().filter(|named| named.folder != "types" && is_stranger(named, namespace));
-    stray_code(program).chain(strangers.map(|named| misplaced(&named, namespace))).collect()
+    stray_code(program).chain(strangers.map(|named| misplaced(&named, program, namespace))).collect()
 }
 
 pub fn is_stranger(named: &Named, namespace: &str) -> bool {
     !named.name.to_ascii_lowercase().starts_with(namespace)
 }
 
-pub fn misplaced(Named { name, folder, location, .. }: &Named, namespace: &str) -> Error {
-    Error::new(format!("`{name}` does not belong in this file"))
-        .at((*location).clone())
-        .note(format!("this file is for `{namespace}` and the names below it"))
-        .help(format!("move it to {}, or rename it to `{namespace}`", home(name, folder)))
+/// The help offers only what would mend it.
+pub fn misplaced(named: &Named, program: &Program, namespace: &str) -> Error {
+    let Named { name, folder, location, .. } = named;
+    let error = Error::new(format!("`{name}` does not belong in this file")).at((*location).clone());
+    let is_name = namespace.split("::").all(|segment| is_module_name(segment, Dialect::Seven));
+    let has_home = *folder == "manifests" || name.contains("::");
+    let inside = namespace.split_once("::").map_or("init".into(), |(_, rest)| rest.replace("::", "/"));
+    let is_in_folder = program.source.path.to_lowercase().ends_with(&format!("/{folder}/{inside}.pp"));
+    let is_free = !program.definitions().any(|other| other.name.eq_ignore_ascii_case(namespace));
+    let spelling = if *folder == "types" { capitalize_segments(namespace) } else { namespace.into() };
+    let moving = has_home.then(|| format!("move it to {}", home(name, folder)));
+    let can_rename = is_name && is_in_folder && is_free;
+    let renaming = can_rename.then(|| format!("rename it to `{spelling}`"));
+    let error = error.note(match is_name {
+        true => format!("this file is for `{spelling}` and the names below it"),
+        false => "no name maps to this file: a name has only lower-case letters, digits and `_`".into(),
+    });
+    match moving.into_iter().chain(renaming).join(", or ") {
+        help if help.is_empty() => error,
+        help if can_rename => error.help(help).correct(name, &spelling),
+        help => error.help(help),
+    }
 }
 
 /// Code outside any definition, which nothing would ever run.

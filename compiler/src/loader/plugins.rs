@@ -158,7 +158,7 @@ impl Environment {
             let files = self.memo::<DataTypeFiles>(&(), || self.ruby_files(&[DATA_TYPES]))?;
             return Ok(files.0.get(name).map(|file| file.path.clone()));
         };
-        let root = if module == "environment" { Some(self.root()) } else { self.module(module).map(|it| &*it.path) };
+        let root = if module == "environment" { self.own_folder() } else { self.module(module).map(|it| &*it.path) };
         let path = root.map(|root| root.join(DATA_TYPES).join(name.replace("::", "/") + ".rb"));
         Ok(path.filter(|path| self.is_file(path)))
     }
@@ -178,7 +178,7 @@ impl Environment {
     /// Where a Ruby function with a namespace belongs, and its module.
     pub(super) fn namespaced_ruby_function(&self, name: &str) -> Option<(PathBuf, Option<Str>)> {
         let (root, module) = match name.split_once("::")?.0 {
-            "environment" => (self.root(), None),
+            "environment" => (self.own_folder()?, None),
             module => (self.module(module)?.path.as_path(), Some(module.into())),
         };
         Some((root.join(MODERN_FUNCTIONS).join(name.replace("::", "/") + ".rb"), module))
@@ -197,7 +197,7 @@ impl Environment {
     fn ruby_files(&self, folders: &[&'static str]) -> Result<Arc<RubyFiles>> {
         let modules = self.modules().iter().map(|module| (module.path.as_path(), Some(&module.name)));
         let mut files = Map::<Str, RubyFile>::default();
-        for (root, module) in [(self.root(), None)].into_iter().chain(modules) {
+        for (root, module) in self.own_folder().map(|root| (root, None)).into_iter().chain(modules) {
             for &folder in folders {
                 let path = root.join(folder);
                 for child in self.disk.children(&path)?.iter() {

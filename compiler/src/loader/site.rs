@@ -13,7 +13,7 @@ use super::disk::Disk;
 use super::inference::Opener;
 use super::layout::{Overrides, environment_folders, is_environment_name};
 use super::watch::Watcher;
-use super::{Entry, Environment, deployment, remembered};
+use super::{Entry, Environment, ModuleClone, deployment, remembered};
 use crate::source::Source;
 use crate::{Result, bail};
 
@@ -73,6 +73,11 @@ impl Site {
             overrides: Overrides { folder: Some(Folder { root, is_presumed_classic: false }), ..self.overrides },
             ..self
         }
+    }
+
+    /// The environment of every name has this module and its dependencies, and no manifest.
+    pub fn in_clone(self, clone: ModuleClone) -> Self {
+        Self { overrides: Overrides { clone: Some(clone), ..self.overrides }, ..self }
     }
 
     /// Compiles do not run `config_version`, for a caller that has no use for a catalog's version.

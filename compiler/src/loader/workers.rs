@@ -36,7 +36,7 @@ impl Environment {
     /// Each module's name and `lib` folder. The environment's own comes last, with an empty name.
     pub(crate) fn libs(&self) -> impl Iterator<Item = (&str, Str)> {
         let modules = self.modules().iter().map(|module| (module.name.as_str(), &*module.path));
-        let roots = modules.chain([("", self.root())]);
+        let roots = modules.chain(self.own_folder().map(|root| ("", root)));
         roots.map(|(name, root)| (name, ecow::eco_format!("{}/lib", root.display())))
     }
 }

@@ -24,7 +24,7 @@ fn manifest(check: &mut Check, program: &Program) {
             }
         } else if !is_own && (!is_for_classes || named.folder != "types" && placement::is_stranger(&named, &namespace))
         {
-            check.report(Severity::Error, placement::misplaced(&named, &namespace));
+            check.report(Severity::Error, placement::misplaced(&named, program, &namespace));
         } else if !is_own {
             check.report(Severity::Warning, lodger(&named, &namespace));
         }

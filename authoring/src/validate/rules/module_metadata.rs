@@ -2,12 +2,11 @@
 
 use kukla_compiler::Error;
 use kukla_compiler::error::Severity;
-use kukla_compiler::loader::Module;
+use kukla_compiler::loader::{Metadata, Module, Requirement};
 use kukla_compiler::values::Version;
 
 use super::Rule;
 use crate::validate::check::Check;
-use crate::validate::metadata::{Metadata, Requirement};
 use crate::validate::survey::Content;
 
 pub const RULE: Rule = Rule {

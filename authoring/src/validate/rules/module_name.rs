@@ -2,11 +2,10 @@
 
 use kukla_compiler::Error;
 use kukla_compiler::error::Severity;
-use kukla_compiler::loader::{Module, is_module_name};
+use kukla_compiler::loader::{Metadata, Module, is_module_name};
 
 use super::Rule;
 use crate::validate::check::Check;
-use crate::validate::metadata::Metadata;
 
 pub const RULE: Rule =
     Rule { module, ..Rule::new("module-name", "A module's folder has a name that the loader passes over.") };

@@ -5,6 +5,7 @@ use kukla_compiler::loader::Kind;
 use kukla_compiler::source::Span;
 use kukla_compiler::syntax::ast::Expr;
 use kukla_model::catalog::capitalize_segments;
+use kukla_model::settings::Dialect;
 
 use super::Rule;
 use crate::validate::check::Check;
@@ -44,7 +45,7 @@ fn judge(check: &mut Check, Use { kind, name, span }: &Use) {
 }
 
 fn report(check: &mut Check, name: &str, inner: &str, span: Span) {
-    let is_modern = check.metadata().is_some_and(|metadata| metadata.rules_out_puppet_3());
+    let is_modern = check.metadata().is_some_and(|metadata| metadata.rules_out(Dialect::Three));
     if is_modern || check.body.name().is_some_and(|own| own == inner) {
         // Such code means a module of that name.
         let error = check.environment.not_found(Kind::Class, name);

@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use kukla_compiler::loader::{Environment, Module, read_source};
-use kukla_compiler::source::{Location, Source, Span};
-use kukla_compiler::values::{Version, VersionRange};
-use kukla_compiler::{Error, Result, memo_table};
+use kukla_model::settings::Dialect;
 use serde::Deserialize;
+
+use super::{Environment, Module, read_source};
+use crate::source::{Location, Source, Span};
+use crate::values::{Version, VersionRange};
+use crate::{Error, Result, memo_table};
 
 #[derive(Deserialize)]
 pub struct Metadata {
@@ -17,6 +19,8 @@ pub struct Metadata {
     pub dependencies: Vec<Requirement>,
     #[serde(default)]
     requirements: Vec<Requirement>,
+    #[serde(default)]
+    operatingsystem_support: serde_json::Value,
     #[serde(skip)]
     source: Option<Arc<Source>>,
 }
@@ -50,9 +54,42 @@ impl Metadata {
         self.name.as_deref().map(without_author)
     }
 
-    pub fn rules_out_puppet_3(&self) -> bool {
-        let last = Version { numbers: [3, 8, 7], ..Version::default() };
-        self.requirements.iter().any(|required| required.name == "puppet" && required.excludes(&last))
+    /// Whether it asks for a later Puppet than any of this dialect.
+    pub fn rules_out(&self, dialect: Dialect) -> bool {
+        match dialect {
+            Dialect::Three => !self.allows(3) && (4..=8).any(|major| self.allows(major)),
+            Dialect::Seven => !self.allows(7) && self.allows(8),
+            Dialect::Eight => false,
+        }
+    }
+
+    /// Whether it names the versions that it works with, and Puppet 8 is among them.
+    pub fn supports_8(&self) -> bool {
+        self.platforms().next().is_some() && self.allows(8)
+    }
+
+    fn platforms(&self) -> impl Iterator<Item = &Requirement> {
+        self.requirements.iter().filter(|required| matches!(required.name.as_str(), "puppet" | "openvox"))
+    }
+
+    fn allows(&self, major: u64) -> bool {
+        let late = Version { numbers: [major, 99, 0], ..Version::default() };
+        let early = Version { numbers: [major, 0, 0], ..Version::default() };
+        let fits = |required: &Requirement| !required.excludes(&late) || !required.excludes(&early);
+        self.platforms().next().is_none() || self.platforms().any(fits)
+    }
+
+    /// Each system that it says it works on, with one of its releases, or none if any will do.
+    pub fn systems(&self) -> Vec<(&str, Option<&str>)> {
+        let mut systems = Vec::new();
+        for system in self.operatingsystem_support.as_array().into_iter().flatten() {
+            let Some(name) = system["operatingsystem"].as_str() else { continue };
+            match system["operatingsystemrelease"].as_array() {
+                Some(releases) => systems.extend(releases.iter().map(|release| (name, release.as_str()))),
+                None => systems.push((name, None)),
+            }
+        }
+        systems
     }
 
     /// Where a string first stands in the file.
