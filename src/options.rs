@@ -1,16 +1,23 @@
 //! Options that several commands share.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 use kukla_compiler::loader::Site;
-use kukla_master::fleet::{Question, Records};
+use kukla_master::fleet::{Filter, Question, Records, Term};
 use kukla_master::remote;
 use kukla_master::store::Store;
+use kukla_model::Str;
 use kukla_model::settings::{Dialect, Settings};
 use kukla_preview::inputs::{Fleet, Given, parse_override};
 use kukla_preview::structure::Selection;
+use kukla_system::batches::Batches;
+
+use crate::views::Format;
 
 #[derive(Clone, clap::Args)]
 pub struct NodeOptions {
@@ -41,6 +48,21 @@ pub struct StoreOptions {
 }
 
 impl StoreOptions {
+    pub fn master(&self) -> Option<&str> {
+        self.master.as_deref()
+    }
+
+    /// The nodes that a term finds, by name. It is an error if there are none.
+    pub fn names(&self, settings: &Arc<Settings>, term: Term) -> Result<Vec<Str>> {
+        let none = match &term {
+            Term::Name(pattern) => format!("no node's name matches `{pattern}`"),
+            _ => "the query finds no node".into(),
+        };
+        let found = self.ask(settings, &Filter { states: Vec::new(), terms: vec![term] })?;
+        ensure!(!found.is_empty(), none);
+        Ok(found.into_iter().map(|node| node.name).sorted().collect())
+    }
+
     pub fn ask<Q: Question>(&self, settings: &Arc<Settings>, question: &Q) -> Result<Q::Answer> {
         if let Some(master) = &self.master {
             return remote::ask(settings, master, question);
@@ -50,6 +72,33 @@ impl StoreOptions {
         let store = &Store::open_existing(settings)?.with_context(none)?;
         let site = &Site::once(settings.clone());
         question.answer(&Records { store, site, server_facts: &kukla_agent::facts::of_server() })
+    }
+}
+
+/// How a command goes through many machines, and tells how they fared.
+#[derive(Clone, clap::Args)]
+pub struct RolloutOptions {
+    /// Go in batches of this size, and stop after a batch with failures
+    #[arg(long, value_name = "N")]
+    batch_size: Option<NonZeroUsize>,
+    /// How many may fail before the batches stop
+    #[arg(long, value_name = "N", default_value = "0", requires = "batch_size")]
+    max_failures: usize,
+    /// Exit with 2 for changes, 4 for failures, and 6 for both
+    #[arg(long)]
+    detailed_exitcodes: bool,
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: Format,
+}
+
+impl RolloutOptions {
+    pub fn batches(&self) -> Batches {
+        Batches { size: self.batch_size, max_failures: self.max_failures }
+    }
+
+    pub fn exit_code(&self, detailed_codes: impl Iterator<Item = u8>) -> ExitCode {
+        let code = detailed_codes.fold(0, |all, code| all | code);
+        if self.detailed_exitcodes { code } else { u8::from(code >= 4) }.into()
     }
 }
 

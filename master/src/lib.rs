@@ -23,6 +23,7 @@ mod queue;
 mod refusal;
 pub mod remote;
 mod routes;
+pub mod runs;
 mod server;
 pub mod state;
 pub mod store;
@@ -78,6 +79,7 @@ pub struct Master {
     enrolments: Queue,
     reports: Queue,
     queries: Queue,
+    waiting: Arc<runs::Waiting<Arc<routes::Peer>>>,
     report_client: outbound::Outbound,
     metrics: metrics::Metrics,
 }
@@ -117,6 +119,7 @@ impl Master {
             enrolments: Queue::new("enrolment", ENROLMENT_THREADS, ENROLMENT_QUEUE, ENROLMENT_STACK),
             reports: Queue::new("report", REPORT_THREADS, REPORT_QUEUE, STACK_SIZE),
             queries: Queue::new("query", QUERY_THREADS, QUERY_QUEUE, STACK_SIZE),
+            waiting: runs::Waiting::new(settings)?,
             report_client: processors::http_client(settings),
             metrics: metrics::Metrics::default(),
             config,

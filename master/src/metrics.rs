@@ -30,6 +30,7 @@ pub struct Metrics {
     pub compile_queue: Gauge,
     pub request_memory: Gauge,
     pub connections: Gauge,
+    pub waiting_agents: Gauge,
     pub handshake_failures: Counter,
 }
 
@@ -59,6 +60,7 @@ impl Default for Metrics {
             compile_queue: add(&mut registry, "compile_queue", "Compiles running or waiting", Gauge::default()),
             request_memory: add(&mut registry, "request_memory_bytes", "Memory that requests hold", Gauge::default()),
             connections: add(&mut registry, "connections", "Open connections", Gauge::default()),
+            waiting_agents: add(&mut registry, "waiting_agents", "Agents that wait for a run", Gauge::default()),
             handshake_failures: add(&mut registry, "handshake_failures", "Failed TLS handshakes", Counter::default()),
             registry,
         }

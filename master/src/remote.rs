@@ -67,7 +67,12 @@ pub fn ask<Q: Question>(settings: &Arc<Settings>, master: &str, question: &Q) ->
     post(settings, master, &format!("{}/{}", fleet::ROUTE, Q::NAME), question)
 }
 
-fn post<T: DeserializeOwned>(settings: &Arc<Settings>, master: &str, path: &str, body: &impl Serialize) -> Result<T> {
+pub(crate) fn post<T: DeserializeOwned>(
+    settings: &Arc<Settings>,
+    master: &str,
+    path: &str,
+    body: &impl Serialize,
+) -> Result<T> {
     let has_port = master.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
     let address = if has_port { master.to_owned() } else { format!("{master}:{}", settings.serverport) };
     let client = Outbound::new(settings, Credentials::HostCertificate, Trust::PuppetCa, TIMEOUT).get()?;

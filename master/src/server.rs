@@ -16,7 +16,7 @@ use nix::sys::socket::{setsockopt, sockopt};
 use rustls::ServerConfig;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
@@ -69,6 +69,7 @@ async fn accept_until_stopped(master: Arc<Master>, tls: Arc<ServerConfig>) -> Re
     tokio::spawn(every(SWEEP_INTERVAL, master.clone(), |master| master.site.sweep()));
     tokio::spawn(every(PUPPETDB_INTERVAL, master.clone(), |master| master.store.copy_puppetdb_or_warn()));
     tokio::spawn(every(CADIR_INTERVAL, master.clone(), Master::update_cadir_or_warn));
+    tokio::spawn(every(crate::runs::INTERVAL, master.clone(), Master::wake_agents));
     let (host, port) = (&master.config.listener.host, master.config.listener.port);
     let listener = listen(master).await.with_context(|| format!("could not listen on {host}, port {port}"))?;
     crate::dashboard::start(master, tls.clone()).await?;
@@ -88,12 +89,12 @@ async fn accept_until_stopped(master: Arc<Master>, tls: Arc<ServerConfig>) -> Re
         let watcher = connections.watcher();
         tokio::spawn(async move {
             connection.master.metrics.connections.inc();
-            connection.serve(stream, watcher).await;
+            connection.serve(stream, watcher, place.ok()).await;
             connection.master.metrics.connections.dec();
-            drop(place);
         });
     }
     drop(listener);
+    master.waiting.close();
     tracing::info!("stopping once the requests in progress are answered");
     if timeout(GRACE, connections.shutdown()).await.is_err() {
         tracing::warn!("some requests were not answered within {} s", GRACE.as_secs());
@@ -175,7 +176,7 @@ struct Connection {
 }
 
 impl Connection {
-    async fn serve(&self, stream: TcpStream, watcher: Watcher) {
+    async fn serve(&self, stream: TcpStream, watcher: Watcher, place: Option<OwnedSemaphorePermit>) {
         let patience = self.master.config.settings.client_timeout;
         let stream = match timeout(patience, self.acceptor.accept(stream)).await.unwrap_or_else(|late| Err(late.into()))
         {
@@ -184,7 +185,7 @@ impl Connection {
         };
         let chain = stream.get_ref().1.peer_certificates().unwrap_or_default().iter();
         let chain = chain.map(|der| Certificate::from_der(der)).collect::<Result<_>>().unwrap_or_default();
-        let peer = Arc::new(Peer { address: self.address.ip(), chain });
+        let peer = Arc::new(Peer { address: self.address.ip(), chain, place: place.into() });
         let router = TowerToHyperService::new(self.router.clone());
         let service = service_fn(move |mut request| {
             request.extensions_mut().insert(peer.clone());

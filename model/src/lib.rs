@@ -13,6 +13,7 @@ pub mod publication;
 pub mod regex;
 pub mod registration;
 pub mod report;
+pub mod runs;
 pub mod schema;
 pub mod settings;
 pub mod text_file;

@@ -42,6 +42,7 @@ mod publish;
 mod push;
 mod receive;
 mod resource;
+mod run;
 mod ssl;
 mod store;
 mod validate;
@@ -58,6 +59,7 @@ commands! {
     ssl::Ssl,
     node::Node,
     why::Why,
+    run::Run,
     store::Store,
     config::Config,
     document::Document,

@@ -13,7 +13,9 @@ use kukla_model::Set;
 use kukla_model::settings::{Flag, Role};
 
 use crate::cli::Flags;
-use crate::{output, views};
+use crate::options::RolloutOptions;
+use crate::views;
+use crate::views::outcomes::{self, Row};
 
 /// Compile catalogs here and apply them over ssh, to hosts that need nothing installed
 #[derive(clap::Args)]
@@ -39,15 +41,8 @@ pub struct Push {
     /// How many hosts are worked on at once
     #[arg(long, value_name = "N", default_value = "16")]
     parallel: NonZeroUsize,
-    /// Go through the hosts in batches of this size, and stop after a batch with failures
-    #[arg(long, value_name = "N")]
-    batch_size: Option<NonZeroUsize>,
-    /// How many hosts may fail before the batches stop
-    #[arg(long, value_name = "N", default_value = "0", requires = "batch_size")]
-    max_failures: usize,
-    /// Exit with 2 for changes, 4 for failures, and 6 for both
-    #[arg(long)]
-    detailed_exitcodes: bool,
+    #[command(flatten)]
+    rollout: RolloutOptions,
     #[command(flatten, next_help_heading = "Connection")]
     connection: Connection,
 }
@@ -88,16 +83,15 @@ impl Push {
         let order = Order { work, force: self.force, remote_settings: self.remote_setting };
         let progress = views::push::Progress::new(&settings);
         let pusher = Pusher::new(settings, self.connection.transport()?, order)?;
-        let (parallel, batch_size, max_failures) = (self.parallel, self.batch_size, self.max_failures);
-        let rollout = Rollout { parallel, batch_size, max_failures, stack_size: STACK_SIZE };
+        let rollout = Rollout { parallel: self.parallel, batches: self.rollout.batches(), stack_size: STACK_SIZE };
         let outcomes = rollout.run(&hosts, |host| {
             let tally = pusher.push(host, &|event| progress.show(host, event));
             progress.end(host, tally.as_ref().err());
             tally.map_or_else(|error| Outcome::of_error(&error), Outcome::Ran)
         })?;
-        output::print(&views::push::table(&hosts, &outcomes))?;
-        let code = outcomes.iter().fold(0, |code, outcome| code | outcome.detailed_code());
-        Ok(if self.detailed_exitcodes { code } else { u8::from(code >= 4) }.into())
+        let rows: Vec<_> = hosts.iter().zip(&outcomes).map(|(host, outcome)| views::push::row(host, outcome)).collect();
+        outcomes::print(self.rollout.format, "Host", &rows)?;
+        Ok(self.rollout.exit_code(rows.iter().map(Row::detailed_code)))
     }
 
     fn all_hosts(&self) -> Result<Vec<Host>> {

@@ -8,9 +8,11 @@ pub mod findings;
 pub mod fleet;
 pub mod graph;
 pub mod lookup;
+pub mod outcomes;
 mod page;
 mod profile;
 pub mod push;
+pub mod run;
 pub mod why;
 
 use anyhow::Result;

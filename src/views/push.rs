@@ -1,12 +1,12 @@
 //! A push as it goes, and its closing table.
 
-use kukla_agent::push::{Event, Host, Outcome, Tally};
+use kukla_agent::push::{Event, Host, Outcome};
 use kukla_agent::transaction::{Observer, Terminal};
 use kukla_model::report::{Level, Log};
 use kukla_model::settings::Settings;
-use kukla_system::terminal::printable;
 use parking_lot::{Mutex, MutexGuard};
 
+use super::outcomes::Row;
 use crate::output;
 
 /// The hosts' runs, woven together line by line.
@@ -50,39 +50,16 @@ impl Progress {
     }
 }
 
-pub fn table(hosts: &[Host], outcomes: &[Outcome]) -> String {
-    let names: Vec<_> = hosts.iter().map(Host::to_string).collect();
-    let width = names.iter().map(String::len).fold("Host".len(), usize::max);
-    let mut lines =
-        vec![format!("{:width$}  {:12}  Resources  Changed  Would change  Failed  Skipped", "Host", "Result")];
-    for (name, outcome) in names.iter().zip(outcomes) {
-        lines.push(format!("{name:width$}  {:12}  {}", result(outcome), details(outcome)).trim_end().into());
-    }
-    lines.join("\n")
-}
-
-fn result(outcome: &Outcome) -> &'static str {
+pub fn row(host: &Host, outcome: &Outcome) -> Row {
+    let name = host.to_string();
     match outcome {
-        Outcome::Failed(_) | Outcome::Ran(Tally { succeeded: false, .. }) => "failed",
-        Outcome::Ran(Tally { changed: 1.., .. }) => "changed",
-        Outcome::Ran(Tally { pending: 1.., .. }) => "would change",
-        Outcome::Ran(_) => "unchanged",
-        Outcome::Unreachable(_) => "unreachable",
-        Outcome::CannotRun(_) => "cannot run",
-        Outcome::NotTried => "not tried",
-    }
-}
-
-fn details(outcome: &Outcome) -> String {
-    match outcome {
-        Outcome::Ran(Tally { total, changed, pending, failed, skipped, .. }) => {
-            format!("{total:9}  {changed:7}  {pending:12}  {failed:6}  {skipped:7}")
-        }
+        Outcome::Ran(tally) => Row::ran(name, *tally),
+        Outcome::Failed(reason) => Row::without_run(name, "failed", reason),
         // ssh ends with its verdict, after any banner. Our own errors begin with theirs.
-        Outcome::Unreachable(reason) => printable(reason.lines().last().unwrap_or_default()).into(),
-        Outcome::Failed(reason) | Outcome::CannotRun(reason) => {
-            printable(reason.lines().next().unwrap_or_default()).into()
+        Outcome::Unreachable(reason) => {
+            Row::without_run(name, "unreachable", reason.lines().last().unwrap_or_default())
         }
-        Outcome::NotTried => "an earlier batch had failures".into(),
+        Outcome::CannotRun(reason) => Row::without_run(name, "cannot run", reason),
+        Outcome::NotTried => Row::not_tried(name),
     }
 }

@@ -1,5 +1,6 @@
 //! Commands, atomic writes, TLS, the host and the terminal: one way to do each.
 
+pub mod batches;
 pub mod command;
 pub mod deadline;
 pub mod disk;

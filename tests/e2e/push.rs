@@ -65,11 +65,6 @@ impl Fleet {
     }
 }
 
-/// The table's rows, with single spaces.
-fn rows(outcome: &Outcome) -> Vec<String> {
-    outcome.stdout.lines().skip(1).map(|row| row.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
-}
-
 #[test]
 fn the_classifier_outranks_the_environment_flag() {
     with_fleet(|fleet| {
@@ -111,7 +106,7 @@ fn a_push_brings_its_binary_plugins_files_and_modules_once() {
         assert_eq!((fleet.count("tmp"), fleet.count("cache/kukla")), (0, 1));
 
         let second = fleet.push(&["web1", "-v"]).exits(0).never_says("Uploading").never_says("Files to send");
-        assert_eq!(rows(&second.says("test Ansible_module[env_var]: in sync")), ["web1 unchanged 5 0 0 0 0"]);
+        assert_eq!(second.says("test Ansible_module[env_var]: in sync").rows(), ["web1 unchanged 5 0 0 0 0"]);
 
         fleet.site.write("modules/app/files/web1", "newer");
         fleet.push(&["web1", "-v"]).exits(2).says("Files to send: 1");
@@ -129,7 +124,7 @@ fn noop_and_ad_hoc_modules_leave_no_document_and_no_files() {
         fleet.site.write("modules/app/files/motd", "hello");
         fleet.site.write("library/env_var", ENV_VAR);
         fleet.code("file { '$HOST/motd': source => 'puppet:///modules/app/motd' }");
-        assert_eq!(rows(&fleet.push(&["web1", "--noop"]).exits(0)), ["web1 would change 1 0 1 0 0"]);
+        assert_eq!(fleet.push(&["web1", "--noop"]).exits(0).rows(), ["web1 would change 1 0 1 0 0"]);
         assert!(!fleet.host.path("motd").exists());
 
         let arguments = format!("path={} name=A value='$(b); `c`'", fleet.host.path("env").display());
@@ -157,7 +152,7 @@ fn only_failures_stop_the_batches() {
             "worse failed 1 0 0 1 0",
             "last not tried an earlier batch had failures",
         ];
-        let rows = rows(&outcome);
+        let rows = outcome.rows();
         assert!(rows.len() == 6 && rows.iter().zip(expected).all(|(row, start)| row.starts_with(start)), "{rows:#?}");
     });
 }
@@ -172,7 +167,7 @@ fn hosts_go_in_parallel_and_one_that_cannot_run_the_binary_is_named() {
         let outcome = fleet.push(&["a", "b", "--binary", fleet.host.path("foreign").to_str().unwrap()]).exits(4);
         let named =
             |row: &&String| row.contains("cannot run the binary does not run") && row.ends_with("GLIBC_9 not found");
-        assert_eq!(rows(&outcome).iter().filter(named).count(), 2, "{}", outcome.stdout);
+        assert_eq!(outcome.rows().iter().filter(named).count(), 2, "{}", outcome.stdout);
     });
 }
 
@@ -208,7 +203,7 @@ fn a_silent_host_is_given_up() {
     let site = Site::new(&[("bin/ssh", SSH), ("manifests/site.pp", "")]);
     let mut push = site.kukla(&["push", "--timeout=1", "--batch-size=2", "login", "upload", "greeting"]);
     let outcome = push.env("PATH", format!("{}:/usr/bin:/bin", site.path("bin").display())).run().exits(1);
-    assert_eq!(rows(&outcome).iter().filter(|row| row.contains("has not answered for 1 s")).count(), 3);
+    assert_eq!(outcome.rows().iter().filter(|row| row.contains("has not answered for 1 s")).count(), 3);
 }
 
 #[test]

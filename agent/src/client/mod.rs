@@ -9,6 +9,7 @@ mod request;
 mod routing;
 mod srv;
 pub(crate) mod tls;
+pub(crate) mod waiting;
 
 use std::cell::{OnceCell, RefCell};
 use std::io::Read;

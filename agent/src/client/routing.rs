@@ -8,6 +8,10 @@ use reqwest::{Method, Url};
 use super::http::{Http, send_once};
 use super::srv;
 
+const MAIN_SERVICE: &str = "_x-puppet";
+/// Anyone may ask for it.
+pub(super) const STATUS_ROUTE: &str = "status/v1/simple/server";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Server {
     pub host: Str,
@@ -43,7 +47,7 @@ impl Server {
 
     /// A master that is starting, stopping or broken says so with a status in the 500s.
     fn is_usable(&self, http: &Http) -> bool {
-        let answer = self.url("status/v1/simple/server").and_then(|url| send_once(http.request(Method::GET, url)));
+        let answer = self.url(STATUS_ROUTE).and_then(|url| send_once(http.request(Method::GET, url)));
         match answer.map(|response| response.status()) {
             Ok(status) if !status.is_server_error() => return true,
             Ok(status) => tracing::warn!("Passing over {self}, which answered {status}"),
@@ -63,12 +67,11 @@ impl std::fmt::Display for Server {
 }
 
 pub(super) fn main_server(http: &Http, settings: &Settings) -> Result<Server> {
-    if let Some(server) = advertised(http, settings, "_x-puppet") {
+    if let Some(server) = advertised(http, settings, MAIN_SERVICE) {
         return Ok(server);
     }
-    // As in Puppet, `--server` sets the list aside.
-    if settings.server_list.is_empty() || settings.is_flag("server") && !settings.is_flag("server_list") {
-        return Ok(Server { host: settings.server.clone(), port: settings.serverport });
+    if let Some(server) = sole_server(settings) {
+        return Ok(server);
     }
     for entry in &settings.server_list {
         let server = Server::parse(entry, settings.serverport)?;
@@ -77,6 +80,27 @@ pub(super) fn main_server(http: &Http, settings: &Settings) -> Result<Server> {
         }
     }
     bail!("no server in `server_list` works")
+}
+
+/// All that [`main_server`] may choose, in its order. None is asked whether it works.
+pub(super) fn main_servers(settings: &Settings) -> Result<Vec<Server>> {
+    let advertised = srv_name(settings, MAIN_SERVICE).and_then(|name| srv::look_up(&name).ok());
+    let mut servers = advertised.unwrap_or_default();
+    match sole_server(settings) {
+        Some(server) => servers.push(server),
+        None => {
+            for entry in &settings.server_list {
+                servers.push(Server::parse(entry, settings.serverport)?);
+            }
+        }
+    }
+    Ok(servers)
+}
+
+/// As in Puppet, `--server` sets the list aside.
+fn sole_server(settings: &Settings) -> Option<Server> {
+    let is_sole = settings.server_list.is_empty() || settings.is_flag("server") && !settings.is_flag("server_list");
+    is_sole.then(|| Server { host: settings.server.clone(), port: settings.serverport })
 }
 
 /// The server of a service, unless that is simply the main one.
@@ -95,10 +119,14 @@ pub(super) fn ca_server(http: &Http, settings: &Settings) -> Result<Server> {
 }
 
 fn advertised(http: &Http, settings: &Settings, service: &str) -> Option<Server> {
-    let domain = settings.srv_domain.as_ref().filter(|_| settings.use_srv_records)?;
-    let name = format!("{service}._tcp.{domain}");
+    let name = srv_name(settings, service)?;
     let servers = srv::look_up(&name).inspect_err(|error| tracing::warn!("Could not look up {name}: {error:#}"));
     servers.ok()?.into_iter().find(|server| server.is_usable(http))
+}
+
+fn srv_name(settings: &Settings, service: &str) -> Option<String> {
+    let domain = settings.srv_domain.as_ref().filter(|_| settings.use_srv_records)?;
+    Some(format!("{service}._tcp.{domain}"))
 }
 
 #[cfg(test)]

@@ -12,7 +12,8 @@ mod ssh;
 mod target;
 
 pub use host::Host;
-pub use protocol::{Event, Purpose, Request, Tally};
+pub use kukla_model::runs::Tally;
+pub use protocol::{Event, Purpose, Request};
 pub use rollout::{Outcome, Rollout};
 pub use session::Session;
 pub use ssh::{Binary, Transport};

@@ -10,7 +10,8 @@
 use std::io::{BufRead, Read, Write};
 
 use anyhow::{Context, Result, ensure};
-use kukla_model::report::{Log, Report, Status};
+use kukla_model::report::Log;
+use kukla_model::runs::Tally;
 use kukla_model::{Str, Value};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -54,32 +55,6 @@ pub enum Event {
     Started { resource: Str, done: usize, total: usize },
     Tested { resource: Str, in_sync: bool },
     Set { resource: Str, failed: bool },
-}
-
-/// How a host's run ended, in numbers of resources.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Tally {
-    pub total: usize,
-    pub changed: usize,
-    /// Those that noop left out of sync.
-    pub pending: usize,
-    pub failed: usize,
-    pub skipped: usize,
-    pub succeeded: bool,
-}
-
-impl From<&Report> for Tally {
-    fn from(report: &Report) -> Self {
-        let statuses = || report.resource_statuses.values();
-        Self {
-            total: statuses().count(),
-            changed: statuses().filter(|it| it.changed).count(),
-            pending: statuses().filter(|it| it.out_of_sync && !it.changed && !it.failed).count(),
-            failed: statuses().filter(|it| it.failed || it.failed_to_restart).count(),
-            skipped: statuses().filter(|it| it.skipped).count(),
-            succeeded: report.status != Status::Failed,
-        }
-    }
 }
 
 pub(super) fn send(to: &mut impl Write, message: &impl Serialize) -> Result<()> {

@@ -6,15 +6,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use anyhow::Result;
+use kukla_system::batches::Batches;
 
 use super::ssh::NotStarted;
 use super::{Host, Tally};
 
 pub struct Rollout {
     pub parallel: NonZeroUsize,
-    /// A batch begins when the one before it has ended.
-    pub batch_size: Option<NonZeroUsize>,
-    pub max_failures: usize,
+    pub batches: Batches,
     /// Of each thread that works on hosts.
     pub stack_size: usize,
 }
@@ -43,29 +42,12 @@ impl Outcome {
     fn is_failure(&self) -> bool {
         matches!(self, Self::Failed(_) | Self::Ran(Tally { succeeded: false, .. }))
     }
-
-    /// 2 for changes, plus 4 for anything but success.
-    pub fn detailed_code(&self) -> u8 {
-        match self {
-            Self::Ran(tally) => 2 * u8::from(tally.changed > 0) + 4 * u8::from(!tally.succeeded),
-            _ => 4,
-        }
-    }
 }
 
 impl Rollout {
     /// Each host's outcome, in the hosts' order.
     pub fn run(&self, hosts: &[Host], push: impl Fn(&Host) -> Outcome + Sync) -> Result<Vec<Outcome>> {
-        let mut outcomes = Vec::with_capacity(hosts.len());
-        let mut failures = 0;
-        for batch in hosts.chunks(self.batch_size.map_or(usize::MAX, NonZeroUsize::get)) {
-            if failures > self.max_failures {
-                break;
-            }
-            let ended = self.run_batch(batch, &push)?;
-            failures += ended.iter().filter(|outcome| outcome.is_failure()).count();
-            outcomes.extend(ended);
-        }
+        let mut outcomes = self.batches.run(hosts, Outcome::is_failure, |batch| self.run_batch(batch, &push))?;
         outcomes.resize_with(hosts.len(), || Outcome::NotTried);
         Ok(outcomes)
     }

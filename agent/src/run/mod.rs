@@ -3,6 +3,7 @@
 mod disabled;
 mod exchange;
 mod lock;
+mod on_request;
 mod periodic;
 mod pull;
 mod record;

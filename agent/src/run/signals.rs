@@ -2,7 +2,6 @@
 //! at hand is finished and the run is reported first. A second one does not wait.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver};
 
 use anyhow::Result;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
@@ -10,22 +9,28 @@ use signal_hook::iterator::Signals;
 
 static IS_DEFERRED: AtomicBool = AtomicBool::new(false);
 static IS_REQUESTED: AtomicBool = AtomicBool::new(false);
+static IS_WOKEN: AtomicBool = AtomicBool::new(false);
 
-/// The receiver gets a message whenever a periodic agent should stop sleeping: to run, or to end.
-pub fn watch() -> Result<Receiver<()>> {
+/// The calling thread is unparked whenever a periodic agent should stop sleeping: to run, or to end.
+pub fn watch() -> Result<()> {
     let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2])?;
-    let (wake, woken) = mpsc::sync_channel(1);
+    let sleeper = std::thread::current();
     std::thread::Builder::new().name("signals".into()).spawn(move || {
         // SIGUSR2 asks Puppet to reopen its log files, of which kukla has none.
         for signal in signals.forever().filter(|&signal| signal != SIGUSR2) {
             if matches!(signal, SIGTERM | SIGINT) {
                 stop(signal);
             }
-            // One waiting message is enough.
-            wake.try_send(()).ok();
+            IS_WOKEN.store(true, Ordering::SeqCst);
+            sleeper.unpark();
         }
     })?;
-    Ok(woken)
+    Ok(())
+}
+
+/// Whether any signal has come since this was last asked.
+pub(super) fn take_waking() -> bool {
+    IS_WOKEN.swap(false, Ordering::SeqCst)
 }
 
 fn stop(signal: i32) {

@@ -76,12 +76,12 @@ impl Config {
     }
 
     pub fn judge(&self, attempt: &Attempt<'_>) -> Result<Verdict> {
-        // No file that was written for Puppet knows these two, and a broad rule must not show nodes the fleet.
-        if attempt.path.starts_with(crate::fleet::ROUTE) {
+        // No file that was written for Puppet knows these, and a broad rule must not show nodes the fleet.
+        if rules::FOR_ADMINISTRATORS.iter().any(|route| attempt.path.starts_with(route)) {
             let mut extensions = attempt.caller.iter().flat_map(|caller| &caller.extensions);
             let is_administrator = extensions.any(|it| it.oid == oids::CLI_AUTH && it.text() == "true");
             return Ok(if is_administrator { Verdict::Allowed } else { Verdict::DeniedBy("administration".into()) });
-        } else if let Some(node) = attempt.path.strip_prefix(rules::DISABLED) {
+        } else if let Some(node) = rules::LIKE_REPORTS.iter().find_map(|route| attempt.path.strip_prefix(route)) {
             return self.judge(&Attempt { path: &format!("/puppet/v3/report/{node}"), ..*attempt });
         }
         let puppet_3 = self.auth_conf.as_ref().filter(|_| !attempt.is_query());

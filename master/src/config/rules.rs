@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use anyhow::{Context, Result, bail, ensure};
 use fancy_regex::Regex;
-use kukla_model::{Str, oids};
+use kukla_model::{Str, oids, runs};
 
 use super::grantee::Grantee;
 use super::hocon::{self, Document};
@@ -14,6 +14,10 @@ use crate::x509::Subject;
 pub const RENEWAL: &str = "/puppet-ca/v1/certificate_renewal";
 /// With a node's name after it.
 pub const DISABLED: &str = "/kukla/v1/disabled/";
+/// These need `pp_cli_auth`, whatever the rules say.
+pub const FOR_ADMINISTRATORS: &[&str] = &[crate::fleet::ROUTE, crate::runs::ROUTE];
+/// Whoever may send a node's reports may use these for it.
+pub const LIKE_REPORTS: [&str; 3] = [DISABLED, runs::WAITING_ROUTE, runs::NEWS_ROUTE];
 
 const METHODS: [&str; 5] = ["get", "post", "put", "delete", "head"];
 

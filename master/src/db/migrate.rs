@@ -11,6 +11,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/002_store.sql"),
     include_str!("migrations/003_continuity.sql"),
     include_str!("migrations/004_fleet.sql"),
+    include_str!("migrations/005_deployments.sql"),
 ];
 
 /// Later versions only added tables that a reader does not need.

@@ -105,6 +105,14 @@ impl Dialect {
     pub fn numbers(self, parameter: usize) -> String {
         self.texts(parameter) + if self == Self::Postgres { "::bigint" } else { "" }
     }
+
+    /// The database's own time, which all masters agree on, in milliseconds since 1970.
+    pub fn now(self) -> &'static str {
+        match self {
+            Self::Sqlite => "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+            Self::Postgres => "CAST(EXTRACT(EPOCH FROM statement_timestamp()) * 1000 AS BIGINT)",
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -202,7 +202,7 @@ fn keep(nodes: &mut Vec<Standing>, found: &Set<Str>) {
     nodes.retain(|node| found.contains(&node.name));
 }
 
-fn has_wildcard(text: &str) -> bool {
+pub fn has_wildcard(text: &str) -> bool {
     text.contains(['*', '?'])
 }
 

@@ -19,7 +19,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use changes::{Change, Changes, Difference, below, fact_leaves};
-pub use filter::{Filter, Term, fact_field};
+pub use filter::{Filter, Term, fact_field, has_wildcard};
 pub use why::{Failure, Parameter, Why, WhyOf, failures};
 
 use crate::store::{KnownSecrets, Redaction, Run, Store};

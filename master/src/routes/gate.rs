@@ -13,7 +13,9 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
 use kukla_model::Str;
+use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::puppet3::Protocol;
 use super::{Failure, Shared, body};
@@ -28,6 +30,8 @@ pub struct Peer {
     pub address: IpAddr,
     /// As verified in the handshake, the peer's own first. Empty if it showed none.
     pub chain: Vec<Certificate>,
+    /// Its place among `max_connections`.
+    pub place: Mutex<Option<OwnedSemaphorePermit>>,
 }
 
 /// The peer, if its certificate is still good.
@@ -91,6 +95,9 @@ pub async fn guard(
     }
     let version = HeaderValue::from_static(master.puppet_version);
     response.headers_mut().insert("x-puppet-version", version);
+    if master.config.settings.max_waiting_agents > 0 {
+        response.headers_mut().insert(kukla_model::runs::OFFER_HEADER, HeaderValue::from_static("1"));
+    }
     if master.takes_stale_facts() {
         response.headers_mut().insert(kukla_model::facts::TAKES_STALE_HEADER, HeaderValue::from_static("1"));
     }
@@ -133,7 +140,7 @@ async fn admit(master: &Arc<Master>, peer: &Arc<Peer>, request: &Parts) -> Resul
 }
 
 /// Why a certificate that the handshake accepted does not count now.
-fn lapse(master: &Master, chain: &[Certificate]) -> Result<Option<&'static str>> {
+pub(super) fn lapse(master: &Master, chain: &[Certificate]) -> Result<Option<&'static str>> {
     if chain.first().is_some_and(|own| own.not_after < Timestamp::now()) {
         return Ok(Some("the certificate has expired"));
     }

@@ -13,6 +13,7 @@ mod parameters;
 mod puppet3;
 pub mod puppetdb;
 mod report_body;
+mod runs;
 mod site;
 
 use std::sync::Arc;
@@ -54,6 +55,7 @@ pub fn router(master: &Arc<Master>) -> Router {
         .route("/status/v1/services/{service}", get(site::service))
         .route("/metrics", get(site::metrics))
         .merge(fleet::router())
+        .merge(runs::router())
         .merge(puppetdb::router(master));
     if let Some(authority) = &master.authority {
         router = router.nest("/puppet-ca/v1", authority::router(master, authority));

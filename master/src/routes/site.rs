@@ -119,6 +119,7 @@ fn running(name: &str) -> Value {
 pub async fn metrics(State(master): Shared) -> Answer {
     master.metrics.request_memory.set(master.memory.held().try_into()?);
     master.metrics.compile_queue.set(master.compiles.load().try_into()?);
+    master.metrics.waiting_agents.set(master.waiting.count().try_into()?);
     let page = master.blocking(Master::render_metrics).await?;
     Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], page).into_response())
 }

@@ -189,8 +189,10 @@ settings! {
         compile_threads: usize = "0";
         /// The most requests that may wait for a compile. Later ones are told to come back.
         compile_queue: usize = "512";
-        /// The most open connections.
+        /// The most open connections, besides those of agents that wait for `kukla run`.
         max_connections: usize = "4096";
+        /// The most agents that may wait at this master for `kukla run`, each on a connection. With 0, none tries.
+        max_waiting_agents: usize = "50000";
         /// The largest facts or report that a node may send, in megabytes, once decompressed.
         max_request_size: usize = "64";
         /// The most memory that one request may use, in megabytes: its body, what is read from that, and its compile.
@@ -352,6 +354,8 @@ settings! {
         splay: bool = "false";
         /// The longest wait of `splay`.
         splaylimit: Duration = "$runinterval";
+        /// Whether the periodic agent keeps a request open to its master, by which `kukla run` can start a run.
+        wait_for_runs: bool = "true";
         /// Whether the stored catalog is applied when no new one can be had.
         usecacheonfailure: bool = "true";
         /// Whether the stored catalog is applied without asking for a new one.

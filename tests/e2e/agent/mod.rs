@@ -3,6 +3,7 @@
 mod documents;
 mod enrolment;
 mod facts;
+mod on_request;
 mod outside_ca;
 mod periodic;
 mod ruby;

@@ -76,6 +76,11 @@ impl Outcome {
         self
     }
 
+    /// The rows of the table on standard output, with single spaces.
+    pub fn rows(&self) -> Vec<String> {
+        self.stdout.lines().skip(1).map(|row| row.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+    }
+
     #[track_caller]
     pub fn json(&self) -> serde_json::Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}\n{}{}", self.stdout, self.stderr))
