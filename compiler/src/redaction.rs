@@ -36,7 +36,7 @@ pub struct Twins<'a> {
 }
 
 /// All that the redactor of a catalog knows, in a form that can be stored.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct SecretList {
     texts: BTreeSet<Str>,
     holds_decrypted: bool,

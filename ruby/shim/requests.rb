@@ -53,7 +53,7 @@ module Kukla
 
       def describe_type(name, path)
         Kukla.part('resource_types', 'type_reader')
-        Puppet::Type.kukla_load(name, path).kukla_description.merge('files' => Loading.files_behind(path))
+        [Puppet::Type.kukla_load(name, path).kukla_description, Loading.files_behind(path)]
       end
 
       def parse_title(name, path, title)

@@ -1,7 +1,7 @@
 //! What an environment keeps of the Ruby that it has run in process, and when it lets go of it.
 
 use crate::ruby_workers::Compiler;
-use crate::support::{Site, require};
+use crate::support::{Run, Site, require};
 
 const PRODUCTION: &str = "code/environments/production";
 
@@ -181,4 +181,29 @@ fn a_failed_compile_leaves_no_stand_in_for_later_nodes() {
     let compiler = Compiler::new(&site, "0");
     compiler.run_in("production", "bad").unwrap_err();
     assert_eq!(compiler.run("good"), "hunter2".into());
+}
+
+#[test]
+fn a_plain_type_needs_no_ruby_and_follows_its_helper() {
+    let classic = r"require 'puppet_x/app'
+        Puppet::Type.newtype(:app_disk) do
+          ensurable { defaultvalues }
+          newparam(:host, namevar: true) { desc 'Where.'; munge(&:downcase) }
+          newparam(:name) { validate { |value| raise ArgumentError if value.empty? } }
+          newproperty(ATTRIBUTE, parent: Puppet::Property::List) { newvalues(/./) }
+          def self.title_patterns; [[/^(.*):(.*)$/, [[:host, ->(it) { it.upcase }], [:name]]]]; end
+        end";
+    let modern =
+        "Puppet::ResourceApi.register_type(name: 'app_pool', attributes: { id: { behaviour: :namevar }, size: {} })";
+    let site = Site::for_puppet_7(&[
+        ("manifests/site.pp", "app_disk { 'db:a': size => 1, ensure => present } app_pool { 'a': size => 2 }"),
+        ("modules/app/lib/puppet/type/app_disk.rb", classic),
+        ("modules/app/lib/puppet/type/app_pool.rb", modern),
+        ("modules/app/lib/puppet_x/app.rb", "ATTRIBUTE = :size"),
+        ("facts.json", "{}"),
+    ]);
+    let compile = || site.kukla(&["compile", "web1", "--facts=facts.json", "--format=json"]).env("PATH", "").run();
+    compile().exits(0).says(r#""DB""#);
+    site.write("modules/app/lib/puppet_x/app.rb", "ATTRIBUTE = :length");
+    compile().exits(1).says("`size`");
 }

@@ -5,22 +5,20 @@ use std::sync::Arc;
 
 use kukla_model::schema::{Schema, TitleError, TitleValues, stand_in};
 use kukla_model::{Str, Value};
-use kukla_ruby::worker::{Plugin, Request, WorkerError};
+use kukla_ruby::worker::Request;
 use serde::{Deserialize, Serialize};
 
+use super::type_files::TypeFile;
 use super::{decode, explain, outside, type_cache};
 use crate::loader::Environment;
 use crate::{Error, Result, memo_table};
 
-/// A type as `shim/type_reader.rb` describes it.
+/// A type as `shim/type_description.rb` describes it.
 #[derive(Serialize, Deserialize)]
 pub struct Description {
     schema: Schema,
     /// False for the Resource API, whose providers are not chosen by an attribute.
     takes_providers: bool,
-    /// The modules' files that loading the type ran.
-    #[serde(default, skip_serializing)]
-    pub files: Vec<String>,
 }
 
 memo_table!(Schemas: Str => Arc<Schema>);
@@ -30,7 +28,7 @@ memo_table!(AttributesWithProviders: Str => Value);
 pub fn type_schema(environment: &Environment, name: &str) -> Result<Option<Arc<Schema>>> {
     let Some(path) = environment.ruby_type(name) else { return Ok(None) };
     let schema = environment.memo::<Schemas>(name, || {
-        let Description { mut schema, takes_providers, .. } = describe(environment, name, &path)?;
+        let Description { mut schema, takes_providers } = describe(environment, name, &path)?;
         if takes_providers && has_provider(environment, name, &path) {
             schema.parameters.insert("provider".into());
         }
@@ -42,11 +40,12 @@ pub fn type_schema(environment: &Environment, name: &str) -> Result<Option<Arc<S
 fn describe(environment: &Environment, name: &str, path: &Path) -> Result<Description> {
     let read = |file: &str| Some(environment.read_bytes(path.ancestors().nth(3)?.join(file)).ok()??.to_vec());
     if let Some(schema) = stand_in::schema(name, read) {
-        return Ok(Description { schema, takes_providers: true, files: Vec::new() });
+        return Ok(Description { schema, takes_providers: true });
     }
     type_cache::get(environment, path, || {
-        let description = outside::request(environment, Request::DescribeType(Plugin { name, path }));
-        description.and_then(|description| decode(&description)).map_err(|error| explain_for(error, name))
+        let file = TypeFile { environment, name, path };
+        let (description, files) = file.describe()?;
+        Ok((decode(&description).map_err(|error| file.explain(error))?, files))
     })
 }
 
@@ -54,8 +53,7 @@ fn describe(environment: &Environment, name: &str, path: &Path) -> Result<Descri
 pub fn parse_title(environment: &Environment, schema: &Schema, title: &Str) -> Result<TitleValues> {
     let parsed = match (schema.parse_title(title), &schema.name) {
         (Err(TitleError::NeedsRuby(_)), name) if let Some(path) = environment.ruby_type(name) => {
-            let request = Request::ParseTitle { resource_type: Plugin { name, path: &path }, title };
-            let values = outside::request(environment, request).map_err(|error| explain_for(error, name))?;
+            let values = TypeFile { environment, name, path: &path }.parse_title(title)?;
             let named = |(name, value): (&Value, &Value)| Some((name.as_str()?.into(), value.clone()));
             let values = values.as_hash().map(|values| values.iter().filter_map(named).collect());
             values.ok_or_else(|| TitleError::NoMatch { type_name: name.clone(), title: title.clone() })
@@ -77,13 +75,9 @@ pub fn is_added_by_provider(environment: &Environment, type_name: &str, attribut
             return Ok(Value::Undef);
         }
         let reply = outside::request(environment, Request::LoadProviders { type_name, paths: paths.into() });
-        reply.map_err(|error| explain_for(error, type_name))
+        reply.map_err(|error| explain(error, &format!("the providers of `{type_name}`")))
     });
     names.is_ok_and(|names| names.flattened().any(|name| name.as_str() == Some(attribute)))
-}
-
-fn explain_for(error: WorkerError, name: &str) -> Error {
-    explain(error, &format!("resource type `{name}`"))
 }
 
 /// Any module may supply a provider, but the type's own nearly always does, so it is tried first.

@@ -20,6 +20,7 @@ mod scripts;
 mod signature;
 mod template;
 mod type_cache;
+mod type_files;
 mod types;
 
 use std::path::PathBuf;

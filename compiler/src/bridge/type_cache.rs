@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use aws_lc_rs::digest::{Context, SHA256};
+use kukla_model::Str;
 use kukla_system::disk;
 use serde::{Deserialize, Serialize};
 
@@ -35,18 +36,20 @@ struct Helper {
 }
 
 /// The stored description of the type in a file if it is current, and otherwise a new one.
+///
+/// `describe` also gives the files that it loaded, the type's own first.
 pub fn get(
     environment: &Environment,
     file: &Path,
-    describe: impl FnOnce() -> Result<Description>,
+    describe: impl FnOnce() -> Result<(Description, Vec<Str>)>,
 ) -> Result<Description> {
     let place = place(environment, file)?;
     let stored = fs::read(&place).ok().and_then(|bytes| serde_json::from_slice::<Entry>(&bytes).ok());
     if let Some(entry) = stored.filter(|entry| entry.helpers.iter().all(|helper| helper.is_current(environment))) {
         return Ok(entry.description);
     }
-    let description = describe()?;
-    let helpers = description.files.iter().skip(1).map(|path| Helper::new(environment, path.as_ref())).collect();
+    let (description, files) = describe()?;
+    let helpers = files.iter().skip(1).map(|path| Helper::new(environment, Path::new(&**path))).collect();
     let entry = Entry { description, helpers };
     // Without a writable `vardir`, the type is only read again next time.
     if let Ok(Err(error)) = serde_json::to_vec(&entry).map(|json| disk::write(&place, json, disk::PUBLIC)) {

@@ -49,7 +49,7 @@ impl Evaluator {
                 let changed =
                     with_element(&container, key, value).map_err(|error| self.as_puppet3_places_it(error, *end))?;
                 let changed = self.bounded(changed)?;
-                self.replace_shared(&container, &changed);
+                self.replace_shared(container, changed);
                 Ok(())
             }
             Target::Invalid(reason) => bail!("{reason}"),

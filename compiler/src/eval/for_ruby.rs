@@ -58,7 +58,11 @@ impl Scopes for Evaluator {
             SetVariable { name, value } => self.set_variable(&name, value)?,
             ReplaceTemplateVariable { name, value } => self.replace_template_variable(&name, value),
             ReplaceVariable { name, value } => self.replace_variable(&name, value),
-            ReplaceValues { changes } => self.replace_values(&changes),
+            ReplaceValues { changes } => {
+                self.replace_values(
+                    changes.into_iter().filter_map(|change| <&[Value; 2]>::try_from(change.as_array()?).ok().cloned()),
+                );
+            }
             CloseLocals { start, outer } => self.close_locals(start, outer),
         }
         Ok(Value::Undef)

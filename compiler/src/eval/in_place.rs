@@ -27,7 +27,7 @@ impl Evaluator {
         {
             parameter.value = value.clone();
         }
-        self.replace_shared(&old, &value);
+        self.replace_shared(old, value);
     }
 
     /// The same for a template's `@name`, which may belong to a scope that the running code does not see.
@@ -43,7 +43,7 @@ impl Evaluator {
             Value::String(_) => {
                 self.changed_strings.push([old.clone(), new.clone()]);
             }
-            _ => self.replace_shared(old, new),
+            _ => self.replace_shared(old.clone(), new.clone()),
         }
     }
 
@@ -73,35 +73,24 @@ impl Evaluator {
         };
         let mut changed = whole.clone();
         *changed.own_parts().nth(position).filter(|part| *part == old)? = new.clone();
-        self.replace_shared(&whole, &changed);
+        self.replace_shared(whole, changed);
         Some(())
     }
 
     /// Puts a changed array or hash in the place of the very one that it was made from.
-    pub(crate) fn replace_shared(&mut self, old: &Value, new: &Value) {
-        if old.address().is_some() {
-            self.replace_values(&[Value::array([old.clone(), new.clone()])]);
-        }
+    pub(crate) fn replace_shared(&mut self, old: Value, new: Value) {
+        self.replace_values([[old, new]]);
     }
 
-    /// The same for several, each given as an array of the old value and the new.
-    pub(super) fn replace_values(&mut self, changes: &[Value]) {
-        let mut replacing = Replacing::default();
-        for change in changes {
-            if let Some([old, new]) = change.as_array()
-                && let Some(address) = old.address().filter(|_| old.is_shared())
-            {
-                replacing.0.insert(address, (old.clone(), Some(new.clone())));
-            }
-        }
-        if replacing.0.is_empty() {
-            return;
-        }
-        let implicit = self.node.parameters.values_mut();
-        for held in self.scopes.values_mut().chain(implicit).chain(self.catalog.values_mut()) {
-            if let Some(changed) = replacing.changed(held) {
-                *held = changed;
-            }
+    /// The same for several, each given as the old value and the new.
+    pub(super) fn replace_values(&mut self, changes: impl IntoIterator<Item = [Value; 2]>) {
+        let changes = changes.into_iter().filter_map(|[old, new]| Some((old.address()?, (old, Some(new)))));
+        let mut replacing = Replacing(changes.collect());
+        // Most such values are held by the running scope alone, which spares a search of the whole compile.
+        replacing.replace_in(self.scopes[self.scope].values_mut());
+        if replacing.is_unfinished() {
+            replacing.replace_in(self.scopes.values_outside(self.scope).chain(self.node.parameters.values_mut()));
+            replacing.replace_in(self.catalog.values_mut());
         }
     }
 }
@@ -122,10 +111,28 @@ fn is_place(expr: &Expr) -> bool {
 }
 
 /// By address, each shared array and hash that has been seen, and what takes its place. So it stays shared.
-#[derive(Default)]
 struct Replacing(HashMap<usize, (Value, Option<Value>)>);
 
 impl Replacing {
+    fn replace_in<'a>(&mut self, holders: impl IntoIterator<Item = &'a mut Value>) {
+        for held in holders {
+            if let Some(changed) = self.changed(held) {
+                *held = changed;
+            }
+        }
+    }
+
+    /// Whether anything else still holds one of the old values. To let go of one may free those inside it.
+    fn is_unfinished(&mut self) -> bool {
+        loop {
+            let count = self.0.len();
+            self.0.retain(|_, (old, new)| new.is_some() && old.is_shared());
+            if self.0.is_empty() || self.0.len() == count {
+                return !self.0.is_empty();
+            }
+        }
+    }
+
     fn changed(&mut self, value: &Value) -> Option<Value> {
         let address = value.address()?;
         let is_shared = value.is_shared();

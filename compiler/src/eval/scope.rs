@@ -38,6 +38,10 @@ impl Scope {
     pub fn own(&self, key: Key) -> Option<&Value> {
         self.locals.get(key.text).or_else(|| self.variables.get(key))
     }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.variables.values_mut().chain(self.locals.values_mut())
+    }
 }
 
 impl Scopes {
@@ -45,8 +49,9 @@ impl Scopes {
         self.0.push(scope);
     }
 
-    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
-        self.0.iter_mut().flat_map(|scope| scope.variables.values_mut().chain(scope.locals.values_mut()))
+    pub fn values_outside(&mut self, id: ScopeId) -> impl Iterator<Item = &mut Value> {
+        let others = self.0.iter_mut().enumerate().filter(move |(index, _)| *index != id.index());
+        others.flat_map(|(_, scope)| scope.values_mut())
     }
 }
 

@@ -150,6 +150,10 @@ impl SecretTexts {
 }
 
 fn without_stand_ins(text: &str) -> String {
+    // Setting up the search below costs more than this, for the short texts that most are.
+    if !text.contains(STAND_IN_MARK) {
+        return text.into();
+    }
     let mut parts = text.split(STAND_IN_MARK);
     let mut shown = parts.next().unwrap_or_default().to_owned();
     for part in parts {

@@ -122,7 +122,7 @@ impl<'a, Tags: IntoIterator<Item = &'a Str>> From<ResourceView<'a, Tags, Vec<(St
             line: view.line,
             exported: view.exported,
             kind: view.kind,
-            parameters: view.parameters.iter().flat_map(Stream::items).collect(),
+            parameters: view.parameters.and_then(|stream| stream.0.take()).unwrap_or_default().into_iter().collect(),
             sensitive_parameters: view.sensitive_parameters,
         }
     }

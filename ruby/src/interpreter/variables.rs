@@ -251,21 +251,22 @@ impl<'a> Vm<'a> {
             return Ok(());
         }
         let changes = self.changed_values()?;
-        if !changes.is_empty() {
-            self.variables.had_effects.set(true);
-            self.answer(ScopeQuestion::ReplaceValues { changes })?;
-        }
+        // The old values are let go of first, so that the compile can see when nothing holds them any more.
+        let mut questions = Vec::from_iter((!changes.is_empty()).then_some(ScopeQuestion::ReplaceValues { changes }));
         for (name, Binding { lookup, known, object }) in self.variables.read.borrow_mut().iter_mut() {
             let value = self.export(*object)?;
             if !known.is_same_object(&value) {
-                self.variables.had_effects.set(true);
                 *known = value.clone();
                 let name = name.clone();
-                self.answer(match lookup {
+                questions.push(match lookup {
                     Lookup::Template => ScopeQuestion::ReplaceTemplateVariable { name, value },
                     Lookup::Lexical => ScopeQuestion::ReplaceVariable { name, value },
-                })?;
+                });
             }
+        }
+        for question in questions {
+            self.variables.had_effects.set(true);
+            self.answer(question)?;
         }
         self.check_still_current()
     }

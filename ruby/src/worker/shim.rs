@@ -21,8 +21,9 @@ const PUPPET_3: &[(&str, &str)] = parts! { "three/ruby" "three/puppet" "three/sc
 /// Loaded at first need.
 const LAZY: &[(&str, &str)] = parts! {
     "evaluation" "facter" "helpers" "objects" "pson" "puppetdb" "reports" "resource_types" "serialization" "template"
-    "type_reader" "hiera/backend" "hiera/interpolation" "hiera/library" "network/certificates" "network/client"
-    "network/pool" "network/ssl" "three/template" "three/pson" "three/manifest"
+    "type_declarations" "type_description" "type_reader" "hiera/backend" "hiera/interpolation" "hiera/library"
+    "network/certificates" "network/client" "network/pool" "network/ssl"
+    "three/template" "three/pson" "three/manifest"
 };
 
 /// The name and text of every part. What is cached from a worker's answers depends on them.

@@ -276,6 +276,23 @@ fn a_person_can_neither_read_nor_guess_a_secret_that_code_gets() {
 }
 
 #[test]
+fn what_is_hidden_follows_a_changing_secret() {
+    let manifest = "notify { 'n': message => 'hunter2 swordfish' }
+        user { 'app': password => $facts['word'], comment => $facts['comment'] }";
+    let site = site("", manifest);
+    let master = Master::start(&site);
+    let (web1, administrator) = (master.enrol("web1"), master.administrator(&site));
+    for (word, comment, shown) in [
+        ("hunter2", "a", "[hidden] swordfish"),
+        ("hunter2", "b", "[hidden] swordfish"),
+        ("swordfish", "b", "hunter2 [hidden]"),
+    ] {
+        web1.catalog_in("production", "web1", json!({"word": word, "comment": comment})).is(200);
+        assert!(!ask(&administrator, "resources {}").says(shown).body.contains(word));
+    }
+}
+
+#[test]
 fn every_page_of_puppetboard_works() {
     require(FLASK);
     isolated(|| {

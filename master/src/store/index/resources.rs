@@ -79,12 +79,18 @@ pub(super) fn update(sql: &mut dyn Sql, node: &str) -> Result<()> {
     let added: Vec<i64> = sources.keys().copied().filter(|id| !stored.contains_key(id)).collect();
     let mut shared = if known.is_empty() { without_secrets(sql, &added)? } else { Set::default() };
     let mut fresh = parse(node, &sources, added.into_iter().filter(|id| !shared.contains(id)));
+    let has_other_secrets = if gone.iter().any(|id| stored[id]) {
+        let kept = sources.keys().copied().filter(|id| stored.get(id) == Some(&true));
+        known != secrets_of(fresh.values().chain(parse(node, &sources, kept).values()), holds_secrets)
+    } else {
+        !known.covers(&secrets_of(fresh.values(), holds_secrets))
+    };
     // What one resource must hide, the others may quote.
-    if !known.covers(&secrets_of(&fresh, holds_secrets)) || gone.iter().any(|id| stored[id]) {
+    if has_other_secrets {
         gone = stored.into_keys().collect();
         shared.clear();
         fresh = parse(node, &sources, sources.keys().copied());
-        known = secrets_of(&fresh, holds_secrets);
+        known = secrets_of(fresh.values(), holds_secrets);
     }
     let secrets = serde_json::to_string(&known)?;
     let unused = remove(sql, node, &gone)?;
@@ -150,8 +156,8 @@ fn parse(node: &str, sources: &Sources<'_>, ids: impl Iterator<Item = i64>) -> M
     parsed
 }
 
-fn secrets_of(resources: &Map<i64, Resource>, holds_secrets: bool) -> SecretList {
-    let catalog = Catalog { resources: resources.values().cloned().collect(), holds_secrets, ..Catalog::default() };
+fn secrets_of<'a>(resources: impl Iterator<Item = &'a Resource>, holds_secrets: bool) -> SecretList {
+    let catalog = Catalog { resources: resources.cloned().collect(), holds_secrets, ..Catalog::default() };
     Redactor::of_catalog(&catalog).known()
 }
 

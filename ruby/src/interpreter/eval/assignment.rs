@@ -24,6 +24,7 @@ impl<'a> Vm<'a> {
     }
 
     /// `+=`, `||=` and their like.
+    #[inline(never)]
     pub(super) fn update(
         &self,
         target: &'a Target,

@@ -27,6 +27,7 @@ const OF_PUPPET: &str = "Compiler Errors Execution Files Logging Module Node Pac
     TemplateWrapper Transaction Type";
 
 impl<'a> Vm<'a> {
+    #[inline(never)]
     pub(super) fn constant(&self, constant: &'a Constant, frame: &'a Frame<'a>) -> Outcome<'a> {
         let found = self.find_constant(constant, frame)?;
         found.ok_or_else(|| unsure(format!("the constant `{}`", constant.written)))

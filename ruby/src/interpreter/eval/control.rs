@@ -7,6 +7,7 @@ use crate::interpreter::tree::{Callee, Case, Node, Target};
 use crate::interpreter::value::{Object, Val};
 
 impl<'a> Vm<'a> {
+    #[inline(never)]
     pub(super) fn control(&self, node: &'a Node, frame: &'a Frame<'a>) -> Outcome<'a> {
         match node {
             Node::Case(case) => self.case(case, frame),

@@ -213,6 +213,7 @@ impl<'a> Vm<'a> {
         })
     }
 
+    /// The rarer kinds are not inlined, which keeps this function's frame small.
     fn compound(&self, node: &'a Node, frame: &'a Frame<'a>) -> Outcome<'a> {
         match node {
             Node::Call(call) => self.call(call, frame).map_err(|stop| self.placed(stop, call.at, frame)),
@@ -265,6 +266,7 @@ impl<'a> Vm<'a> {
     }
 
     /// The parts are joined only after all are evaluated, so a later one can still change an earlier string.
+    #[inline(never)]
     fn interpolate(&self, parts: &'a [Node], frame: &'a Frame<'a>) -> Outcome<'a> {
         let part = |node| match self.eval(node, frame)? {
             text @ Val::Str(_) => Ok(text),
@@ -274,6 +276,7 @@ impl<'a> Vm<'a> {
         self.join(&parts, "").map(|text| self.make(text))
     }
 
+    #[inline(never)]
     fn hash(&self, nodes: &'a [(Option<Node>, Node)], frame: &'a Frame<'a>) -> Outcome<'a> {
         let mut entries = Entries::default();
         for (key, value) in nodes {
@@ -287,6 +290,7 @@ impl<'a> Vm<'a> {
         Ok(self.make(entries))
     }
 
+    #[inline(never)]
     fn range(&self, ends: &'a (Node, Node), is_exclusive: bool, frame: &'a Frame<'a>) -> Outcome<'a> {
         let (first, last) = (self.eval(&ends.0, frame)?, self.eval(&ends.1, frame)?);
         if !first.is_nil() && !last.is_nil() {

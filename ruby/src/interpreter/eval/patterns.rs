@@ -21,6 +21,7 @@ impl<'a> Vm<'a> {
         Ok(self.make(pattern))
     }
 
+    #[inline(never)]
     pub(super) fn interpolated_regex(&self, literal: &'a InterpolatedRegex, frame: &'a Frame<'a>) -> Outcome<'a> {
         let make = || self.regex(&self.eval_text(&literal.source, frame)?, &literal.flags);
         let input = literal.input.as_ref().map(|input| self.eval(input, frame)).transpose()?;

@@ -76,6 +76,13 @@ pub const MODULE: Rows = &[
         }
         Ok(Val::Output)
     }),
+    ("public_method_defined?", 1, |c| match (this(c)?, c.name(0)?) {
+        (class, name) if let Some(method) = class.method(&name) => c.give(method.visibility == Visibility::Public),
+        (class, name) => {
+            let is_plain = class.kind == ModuleKind::Class(Class::Object) && c.vm.is_program();
+            c.sure((is_plain && !super::is_inherited(&name, c.vm.program.role)).then_some(Val::Bool(false)))
+        }
+    }),
     ("include", 1, |c| mix(c, this(c)?, "included")),
     ("alias_method", 2, |c| c.vm.alias(this(c)?, c.vm.name(&c.name(0)?), &c.name(1)?)),
     ("define_method", 1, |c| c.vm.define(method_from_block(c, this(c)?)?)),
@@ -232,6 +239,8 @@ fn mix<'a>(c: &Call<'a, '_>, into: &'a Module<'a>, hook: &str) -> Outcome<'a> {
             into.include(module);
             c.vm.run_hook(mixin, hook, c.this)?;
         }
+        // Many types include it for an agent's sake. It hides none of Ruby's methods, and a call of its own needs Ruby.
+        Val::Module(module) if *module.name.borrow() == "Puppet::Util" && c.vm.is_program() => {}
         _ => return Err(unsure("a mixin of Ruby's or Puppet's")),
     }
     Ok(c.this)

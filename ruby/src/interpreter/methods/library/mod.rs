@@ -35,10 +35,10 @@ use crate::interpreter::heap::IntoVal;
 use crate::interpreter::value::{Marks, Object, Range, Val};
 
 /// What code may `require`: libraries that change no method of the core. Their other parts need Ruby when reached.
-const LIBRARIES: &str = "base64 cgi cgi/util date digest digest/md5 digest/sha1 digest/sha2 erb etc fileutils \
+const LIBRARIES: &str = "English base64 cgi cgi/util date digest digest/md5 digest/sha1 digest/sha2 erb etc fileutils \
     forwardable ipaddr json net/http net/https open-uri open3 openssl ostruct pathname psych puppet \
     puppet/parser/functions puppet/util puppet/util/json puppet/util/package resolv rubygems securerandom set shellwords \
-    singleton socket stringio tempfile thread time timeout tmpdir uri yaml zlib";
+    singleton socket stringio tempfile thread time timeout tmpdir uri uri/generic yaml zlib";
 
 pub fn is_library(name: &str) -> bool {
     LIBRARIES.split(' ').any(|known| known == name)
