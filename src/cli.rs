@@ -46,7 +46,10 @@ impl Flags {
 
     /// Loads the settings and starts the log that they describe.
     pub fn settings(self, role: Role) -> Result<Settings> {
-        let settings = kukla_system::load_settings(role, self.0)?;
+        let mut settings = kukla_system::load_settings(role, self.0)?;
+        if role == Role::Server {
+            settings = kukla_master::config::with_masters_vardir(settings)?;
+        }
         output::set_colour(settings.color);
         logging::start(&settings);
         settings.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));

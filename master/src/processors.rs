@@ -44,7 +44,8 @@ impl Master {
                 tracing::error!(node = %report.host, "the report processor `{name}` failed: {error:#}");
             }
         }
-        if names.contains(&"store") {
+        // Once a site has left PuppetDB, the store takes its place, as it does for exports and queries.
+        if names.contains(&"store") || (names.contains(&"puppetdb") && !self.store.has_puppetdb()) {
             self.store.save_report(report, &self.site.loaded())?;
         }
         Ok(names)

@@ -169,7 +169,9 @@ impl Ca {
             return Authority::open_or_create(config, &database()?);
         }
         let none = format!("{} has no CA yet; `kukla master` makes one", config.settings.confdir.display());
-        if matches!(&config.database, Location::File(path) if !path.exists()) && !config.settings.cadir.exists() {
+        if matches!(Location::configured(&config.settings), Location::File(path) if !path.exists())
+            && !config.settings.cadir.exists()
+        {
             bail!(none);
         }
         Authority::open(config, &database()?)?.context(none)

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use kukla_master::config::Config;
+use kukla_master::db::Location;
 use kukla_master::state;
 use kukla_model::settings::Role;
 
@@ -43,7 +44,7 @@ impl Store {
             }
             Action::Restore { file } => {
                 state::restore(&config, &file)?;
-                output::print(&format!("Restored the master's state to {}", config.database))?;
+                output::print(&format!("Restored the master's state to {}", Location::configured(&config.settings)))?;
             }
         }
         Ok(ExitCode::SUCCESS)

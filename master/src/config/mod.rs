@@ -22,7 +22,6 @@ use kukla_system::host::HostName;
 pub use listener::Listener;
 
 use crate::ca::Permissions;
-use crate::db::Location;
 use crate::x509::AltName;
 use hocon::Document;
 use puppet3::AuthConf;
@@ -45,7 +44,6 @@ const NOT_HONOURED: [(&str, &str); 2] = [
 
 pub struct Config {
     pub settings: Arc<Settings>,
-    pub database: Location,
     pub listener: Listener,
     pub ca: CaConfig,
     rules: Rules,
@@ -117,7 +115,6 @@ impl Config {
             serde_json::Value::Null => Rules::defaults(&oids)?,
             section => Rules::read(Section(section), &oids).context("auth.conf")?,
         };
-        let database = Location::configured(&settings);
         let ca = CaConfig::read(Section(document.get("certificate-authority")), settings.ca && has_ca_service);
         let ca = ca.context("ca.conf")?;
         let mut warnings = warnings(document);
@@ -145,7 +142,6 @@ impl Config {
             settings: Arc::new(with_server_folders(settings, document)?),
             ca,
             warnings,
-            database,
             rules,
             auth_conf,
             has_unused_auth_conf: has_old_rules && !is_used,
@@ -231,12 +227,31 @@ fn warnings(document: &Document) -> Vec<String> {
     warnings
 }
 
+/// For a command beside a master, whose `vardir` may be Puppet Server's, or that of the package's unit.
+pub fn with_masters_vardir(settings: Settings) -> Result<Settings> {
+    if settings.is_flag("vardir") {
+        return Ok(settings);
+    }
+    // No master starts with files that cannot be read, so they lead to none.
+    let document = server_folder(&settings).and_then(|folder| read_folder(&folder.join("conf.d")).ok());
+    let of_server = document.as_ref().and_then(|document| server_path(&settings, document, "var")).map(Path::new);
+    let candidates = [of_server, Some(&settings.vardir), settings.database_file.parent()];
+    match candidates.into_iter().flatten().find(|folder| crate::state::has_started_in(folder)) {
+        Some(folder) if folder != settings.vardir => Ok(settings.with("vardir", &folder.to_string_lossy())?),
+        _ => Ok(settings),
+    }
+}
+
 /// Puppet Server has its own `codedir` and `vardir`. A copy of its files in some other `confdir` must not lead there.
-fn with_server_folders(mut settings: Settings, document: &Document) -> Result<Settings> {
+fn server_path<'a>(settings: &Settings, document: &'a Document, name: &str) -> Option<&'a str> {
     let folder = |name: &str| {
         let keys = ["server", "master"].map(|prefix| format!("jruby-puppet.{prefix}-{name}-dir"));
         keys.iter().find_map(|key| document.get(key).as_str())
     };
+    folder(name).filter(|_| folder("conf").is_some_and(|confdir| settings.confdir == Path::new(confdir)))
+}
+
+fn with_server_folders(mut settings: Settings, document: &Document) -> Result<Settings> {
     let own = [&settings.ruby_load_path, &settings.ruby_gem_path].map(|folders| folders.to_value());
     let keys = [("ruby_load_path", &["ruby-load-path"][..]), ("ruby_gem_path", &["gem-home", "gem-path"])];
     for ((setting, keys), own) in keys.into_iter().zip(own) {
@@ -249,12 +264,9 @@ fn with_server_folders(mut settings: Settings, document: &Document) -> Result<Se
             settings = settings.with(setting, &folders.join(":"))?;
         }
     }
-    if folder("conf").is_some_and(|confdir| settings.confdir == Path::new(confdir)) {
-        if let Some(codedir) = folder("code").filter(|_| !settings.is_flag("codedir")) {
-            settings = settings.with("codedir", codedir)?;
-        }
-        if let Some(vardir) = folder("var").filter(|_| !settings.is_flag("vardir")) {
-            settings = settings.with("vardir", vardir)?;
+    for (setting, name) in [("codedir", "code"), ("vardir", "var")] {
+        if let Some(path) = server_path(&settings, document, name).filter(|_| !settings.is_flag(setting)) {
+            settings = settings.with(setting, path)?;
         }
     }
     Ok(settings)

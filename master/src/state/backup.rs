@@ -84,7 +84,7 @@ pub fn restore(config: &Arc<Config>, path: &Path) -> Result<()> {
     let settings = &config.settings;
     let (header, mut rest) = read_header(path)?;
     io::copy(&mut rest, &mut io::sink()).with_context(|| format!("{} is damaged or cut short", path.display()))?;
-    let database = Arc::new(open_even_if_damaged(&config.database)?);
+    let database = Arc::new(open_even_if_damaged(&Location::configured(&config.settings))?);
     let mut input = read_header(path)?.1;
     let mut next = database.write_in_bulk(|sql| {
         let is_known = header.kukla_backup == VERSION && header.database <= db::version(sql)?;

@@ -20,6 +20,7 @@ pub use backup::{back_up, restore};
 use crate::db::{self, Database, Location, Sql};
 use crate::params;
 
+const NOTE: &str = "last_database.json";
 const VERSION: u32 = 1;
 /// The version of the database that added the tokens.
 const FIRST_WITH_STARTS: usize = 3;
@@ -86,6 +87,10 @@ pub fn settle(settings: &Settings, database: &Database) -> Result<()> {
         tracing::warn!("{error:#}");
     }
     Ok(())
+}
+
+pub(crate) fn has_started_in(vardir: &Path) -> bool {
+    vardir.join(NOTE).exists()
 }
 
 pub(crate) fn note_export(settings: &Settings) -> Result<()> {
@@ -171,7 +176,7 @@ fn copy(from: &mut dyn Sql, to: &mut dyn Sql, is_wanted: fn(&tables::Table) -> b
 
 impl Note {
     fn path(settings: &Settings) -> PathBuf {
-        settings.vardir.join("last_database.json")
+        settings.vardir.join(NOTE)
     }
 
     fn read(settings: &Settings) -> Result<Option<Self>> {

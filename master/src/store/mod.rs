@@ -148,7 +148,11 @@ impl Store {
 
     /// The `puppetdb` report processor.
     pub fn forward_report(&self, report: &Report) -> Result<()> {
-        self.puppetdb.as_ref().context("there is no puppetdb.conf")?.store_report(report)
+        self.puppetdb.as_ref().map_or(Ok(()), |puppetdb| puppetdb.store_report(report))
+    }
+
+    pub fn has_puppetdb(&self) -> bool {
+        self.puppetdb.is_some()
     }
 }
 

@@ -183,7 +183,7 @@ settings! {
         /// A `postgres://` URL, for masters that share one CA and one store.
         database_url: Option<Secret> = "";
         /// The CA and the store, where there is no `database_url`.
-        database_file: PathBuf = "`kukla.sqlite3` in `vardir`, or in `/var/lib/kukla` for root's usual folders"
+        database_file: PathBuf = "`kukla.sqlite3` in `vardir`, unless that is [a cache](moving.md#where-the-master-keeps-its-state)"
             => defaults::database_file;
         /// The most catalogs that are compiled at once, beside those that are slow or hung. 0 means twice the number of cores.
         compile_threads: usize = "0";

@@ -135,8 +135,14 @@ pub(super) fn cadir(sources: &Sources, depth: usize) -> Text {
 
 /// The system's `vardir` is a cache, which people empty.
 pub(super) fn database_file(sources: &Sources, depth: usize) -> Text {
-    let is_cache = [DEBIAN.var, PUPPETLABS.var].contains(&sources.text("vardir", depth)?.as_str());
-    Ok(if is_cache { "/var/lib/kukla/kukla.sqlite3" } else { "$vardir/kukla.sqlite3" }.into())
+    if ![DEBIAN.var, PUPPETLABS.var].contains(&sources.text("vardir", depth)?.as_str()) {
+        return Ok("$vardir/kukla.sqlite3".into());
+    }
+    let (own, puppets) = ("/var/lib/kukla/kukla.sqlite3", "/var/lib/puppet/kukla.sqlite3");
+    let existing = [own, puppets].into_iter().find(|file| Path::new(file).exists());
+    // Only root can make the first folder. The second belongs to the user `puppet`.
+    let can_use_own = sources.host.is_root || Path::new("/var/lib/kukla").is_dir();
+    Ok(existing.unwrap_or(if can_use_own { own } else { puppets }).into())
 }
 
 pub(super) fn certname(sources: &Sources, _: usize) -> Text {

@@ -5,6 +5,7 @@ mod certificates;
 mod classifiers;
 mod deployments;
 mod isolation;
+mod moving;
 mod operations;
 mod own_agent;
 mod puppet3;

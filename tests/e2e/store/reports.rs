@@ -17,7 +17,7 @@ fn each_processor_gets_the_report_whichever_others_fail() {
         stream.write_all(b"HTTP/1.1 503 Away\r\nContent-Length: 0\r\n\r\n").unwrap();
         (request.join("\n"), stream)
     });
-    let site = site(&format!("reports = absent, http, puppetdb, log, store\nreporturl = {url}\n"), "");
+    let site = site(&format!("reports = absent, http, log, store\nreporturl = {url}\n"), "");
     let master = Master::start(&site);
     send(&master.enrol("web1"), &report("web1", "changed", "one\ntwo\u{1b}[2J"));
     let (request, _stream) = receiver.join().unwrap();
@@ -26,7 +26,7 @@ fn each_processor_gets_the_report_whichever_others_fail() {
         assert!(request.contains(part), "no `{part}` in {request}");
     }
     let log = master.process.log();
-    for part in ["reports/absent.rb", "answered 503", "no puppetdb.conf", r"//web1/Puppet: one\ntwo\u{1b}[2J"] {
+    for part in ["reports/absent.rb", "answered 503", r"//web1/Puppet: one\ntwo\u{1b}[2J"] {
         assert!(log.contains(part), "no `{part}` in {log}");
     }
     assert!(!log.contains("hunter2"));
@@ -66,4 +66,13 @@ fn a_report_longer_than_the_limit_is_recorded_with_its_failure() {
     assert!(master.process.log().contains("out of this long report"));
     long["job_id"] = "x".repeat(2 << 20).into();
     node.send("PUT /puppet/v3/report/web1?environment=production", long).is(413);
+}
+
+#[test]
+fn reports_for_a_puppetdb_that_was_left_go_to_the_store() {
+    let site = site("reports = puppetdb\n", "");
+    let master = Master::start(&site);
+    send(&master.enrol("web1"), &report("web1", "changed", "a message"));
+    site.kukla(&["node", "query", "reports[certname] {}"]).run().exits(0).says("web1");
+    assert!(!master.process.log().contains("failed"), "{}", master.process.log());
 }
