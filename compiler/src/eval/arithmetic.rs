@@ -7,7 +7,7 @@ use kukla_model::{Hash, Set, Value};
 use super::Evaluator;
 use super::expression::pairs;
 use crate::resolve::operators::numbers::{Number, not_a_number};
-use crate::resolve::{Binary, Expr, Operator};
+use crate::resolve::{Binary, Expr, Operator, Rules};
 use crate::source::Span;
 use crate::values::{self, identical, limits};
 use crate::{Result, bail};
@@ -24,7 +24,7 @@ impl Evaluator {
             (Operator::Add, Value::Array(items)) => append(items, as_items(right)),
             (Operator::ShiftLeft, Value::Array(items)) => append(items, vec![self.bounded(right)?]),
             (Operator::Subtract, Value::Array(items)) => Ok(without(&items, as_items(right))),
-            (Operator::Add, Value::Hash(entries)) => merge(entries, &right),
+            (Operator::Add, Value::Hash(entries)) => merge(entries, &right, self.rules),
             (Operator::Subtract, Value::Hash(entries)) => Ok(without_keys(&entries, &right)),
             (Operator::Add, Value::Binary(mut bytes)) => {
                 let Value::Binary(more) = right else { bail!("only a Binary can be added to a Binary") };
@@ -104,14 +104,14 @@ fn without_keys(entries: &Hash, unwanted: &Value) -> Value {
 }
 
 /// An array on the right is either pairs, or keys and values in turn.
-fn merge(mut entries: Arc<Hash>, more: &Value) -> Result<Value> {
+fn merge(mut entries: Arc<Hash>, more: &Value, rules: &Rules) -> Result<Value> {
     let merged = Arc::make_mut(&mut entries);
     match more {
         Value::Hash(more) => merged.extend(more.iter().map(|(key, value)| (key.clone(), value.clone()))),
         Value::Array(items) if items.iter().all(|item| item.as_array().is_some()) => {
             for pair in items.iter().filter_map(Value::as_array) {
                 match pair {
-                    [key] => merged.insert(key.clone(), Value::Undef),
+                    [key] if rules.pairs_may_lack_values => merged.insert(key.clone(), Value::Undef),
                     [key, value] => merged.insert(key.clone(), value.clone()),
                     _ => bail!("an array that is added to a hash must hold pairs"),
                 };

@@ -65,7 +65,7 @@ fn resolve(host: &mut impl Host, config: &Config) -> Result<Hierarchy> {
     let mut interpolator = Interpolator { host, config: Some(ConfigScope::default()) };
     let mut resolve_all = |levels: &[Arc<config::Level>]| -> Result<Vec<Level>> {
         let levels = levels.iter().map(|level| {
-            resolve_level(&mut interpolator, level).map_err(|error| match config.locate(&level.name) {
+            resolve_level(&mut interpolator, level, config.version).map_err(|error| match config.locate(&level.name) {
                 Some(location) => error.related(location, "in this level of the hierarchy"),
                 None => error,
             })
@@ -77,10 +77,16 @@ fn resolve(host: &mut impl Host, config: &Config) -> Result<Hierarchy> {
     Ok(Hierarchy { levels, default_levels, dependencies: interpolator.config.unwrap_or_default().dependencies })
 }
 
-fn resolve_level(interpolator: &mut Interpolator<impl Host>, declared: &Arc<config::Level>) -> Result<Level> {
+fn resolve_level(
+    interpolator: &mut Interpolator<impl Host>,
+    declared: &Arc<config::Level>,
+    version: i64,
+) -> Result<Level> {
+    interpolator.set_is_location(false);
     let datadir = join(&declared.root, &interpolator.string(&declared.datadir)?);
     let options = interpolator.value(&declared.options)?;
     let mut level = Level { declared: Arc::clone(declared), datadir, options, locations: Vec::new() };
+    interpolator.set_is_location(version == 5);
     level.locations = match &declared.places {
         Places::Nowhere => vec![Location::new(&Str::new(), Address::Nowhere)],
         Places::Paths(patterns) => level.paths(interpolator, patterns)?,

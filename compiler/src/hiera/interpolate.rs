@@ -75,9 +75,17 @@ pub struct ConfigScope {
     pub dependencies: Vec<Dependency>,
     /// The variable of a `mapped_paths`.
     pub mapped: Option<(Str, Value)>,
+    /// Whether the text is a path, a glob or a URI of version 5.
+    pub is_location: bool,
 }
 
 impl<H: Host> Interpolator<'_, H> {
+    pub fn set_is_location(&mut self, is_location: bool) {
+        if let Some(config) = &mut self.config {
+            config.is_location = is_location;
+        }
+    }
+
     pub fn value(&mut self, value: &Value) -> Result<Value> {
         match value {
             Value::String(text) if text.contains("%{") => self.deeper(|this| this.text(text)),
@@ -201,8 +209,13 @@ impl<H: Host> Interpolator<'_, H> {
         if !is_fixed && !config.dependencies.iter().any(|(known, _)| known == name) {
             config.dependencies.push((name.into(), found.clone().unwrap_or_default()));
         }
-        // Puppet 8 is strict by default, and exempts hierarchies so that they can still have optional levels.
-        if found.is_none() && self.host.environment().settings().compatibility == Dialect::Seven {
+        let is_doubtful = match self.host.environment().settings().compatibility {
+            Dialect::Three => false,
+            Dialect::Seven => true,
+            // Puppet 8 is strict by default, and exempts these so that a hierarchy can still have optional levels.
+            Dialect::Eight => !config.is_location,
+        };
+        if found.is_none() && is_doubtful {
             self.host.doubt(|| unknown_variable(name, "hiera.yaml"))?;
         }
         Ok(found.unwrap_or_default())

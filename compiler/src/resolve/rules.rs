@@ -39,6 +39,8 @@ pub struct Rules {
     /// A collector of exported resources also takes those of this node that another has realized.
     pub recollects_exports: bool,
     /// How a collector compares an attribute with the value that it searches for.
+    /// In an array of pairs that is added to a hash, `[key]` stands for `[key, undef]`.
+    pub pairs_may_lack_values: bool,
     pub collector_equal: fn(&Value, &Value) -> bool,
     pub is_tag: fn(&str) -> bool,
     /// A value as a title or a tag.
@@ -63,11 +65,14 @@ static PUPPET_7: Rules = Rules {
     checks_relationships: true,
     classes_can_be_amended: false,
     recollects_exports: true,
+    pairs_may_lack_values: true,
     collector_equal: values::equal,
     is_tag: |name| is_tag(name.strip_suffix('\n').unwrap_or(name), char::is_alphanumeric),
     text: values::text,
     published: std::convert::identity,
 };
+
+static PUPPET_8: Rules = Rules { pairs_may_lack_values: false, ..PUPPET_7 };
 
 static PUPPET_3: Rules = Rules {
     names_are_relative: true,
@@ -85,6 +90,7 @@ static PUPPET_3: Rules = Rules {
     checks_relationships: false,
     classes_can_be_amended: true,
     recollects_exports: false,
+    pairs_may_lack_values: false,
     collector_equal: values::identical,
     is_tag: |name| name.split('\n').any(|line| is_tag(line, |letter| letter.is_ascii_alphanumeric())),
     text: puppet3::text,
@@ -95,7 +101,8 @@ impl Rules {
     pub fn of(dialect: Dialect) -> &'static Self {
         match dialect {
             Dialect::Three => &PUPPET_3,
-            Dialect::Seven | Dialect::Eight => &PUPPET_7,
+            Dialect::Seven => &PUPPET_7,
+            Dialect::Eight => &PUPPET_8,
         }
     }
 }

@@ -236,7 +236,8 @@ pub fn with_masters_vardir(settings: Settings) -> Result<Settings> {
     let document = server_folder(&settings).and_then(|folder| read_folder(&folder.join("conf.d")).ok());
     let of_server = document.as_ref().and_then(|document| server_path(&settings, document, "var")).map(Path::new);
     let candidates = [of_server, Some(&settings.vardir), settings.database_file.parent()];
-    match candidates.into_iter().flatten().find(|folder| crate::state::has_started_in(folder)) {
+    let used = candidates.into_iter().flatten().find(|folder| crate::state::has_started_in(folder));
+    match used {
         Some(folder) if folder != settings.vardir => Ok(settings.with("vardir", &folder.to_string_lossy())?),
         _ => Ok(settings),
     }
