@@ -17,4 +17,5 @@ pub mod push;
 mod random;
 pub mod repository;
 pub mod run;
+pub mod script;
 pub mod transaction;

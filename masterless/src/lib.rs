@@ -5,6 +5,7 @@ mod facts;
 pub mod local;
 pub mod publish;
 pub mod push;
+pub mod task;
 
 use std::sync::Arc;
 

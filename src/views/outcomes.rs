@@ -1,6 +1,9 @@
 //! The closing table of `push` and `run`.
 
 use anyhow::Result;
+use kukla_agent::push::Execution;
+use kukla_model::Str;
+use kukla_model::report::Level;
 use kukla_model::runs::Tally;
 use kukla_system::terminal::printable;
 use serde::Serialize;
@@ -9,7 +12,7 @@ use super::Format;
 use crate::output;
 
 /// How one machine fared.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Row {
     pub name: String,
     pub result: &'static str,
@@ -17,6 +20,18 @@ pub struct Row {
     pub resources: Option<Tally>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    #[serde(flatten)]
+    pub execution: Option<Execution>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<Message>,
+}
+
+/// A line of a run's log.
+#[derive(Serialize)]
+pub struct Message {
+    pub level: Level,
+    pub source: Str,
+    pub message: String,
 }
 
 impl Row {
@@ -27,11 +42,17 @@ impl Row {
             Tally { pending: 1.., .. } => "would change",
             _ => "unchanged",
         };
-        Self { name, result, resources: Some(tally), error: None }
+        Self { name, result, resources: Some(tally), ..Self::default() }
+    }
+
+    pub fn executed(name: String, execution: Execution) -> Self {
+        let error = execution.error.clone();
+        let result = if error.is_some() { "failed" } else { "succeeded" };
+        Self { name, result, error, execution: Some(execution), ..Self::default() }
     }
 
     pub fn without_run(name: String, result: &'static str, error: &str) -> Self {
-        Self { name, result, resources: None, error: Some(error.into()) }
+        Self { name, result, error: Some(error.into()), ..Self::default() }
     }
 
     pub fn not_tried(name: String) -> Self {
@@ -40,7 +61,10 @@ impl Row {
 
     /// 2 for changes, plus 4 for anything but success.
     pub fn detailed_code(&self) -> u8 {
-        self.resources.map_or(4, |tally| 2 * u8::from(tally.changed > 0) + 4 * u8::from(!tally.succeeded))
+        match self.resources {
+            Some(tally) => 2 * u8::from(tally.changed > 0) + 4 * u8::from(!tally.succeeded),
+            None => 4 * u8::from(self.error.is_some()),
+        }
     }
 
     fn details(&self) -> String {
@@ -60,8 +84,9 @@ pub fn print(format: Format, heading: &str, rows: &[Row]) -> Result<()> {
         return Ok(output::print(&serde_json::to_string_pretty(rows)?)?);
     }
     let width = rows.iter().map(|row| row.name.len()).fold(heading.len(), usize::max);
-    let mut lines =
-        vec![format!("{heading:width$}  {:12}  Resources  Changed  Would change  Failed  Skipped", "Result")];
+    let has_counts = rows.iter().any(|row| row.resources.is_some());
+    let counts = if has_counts { "        Resources  Changed  Would change  Failed  Skipped" } else { "" };
+    let mut lines = vec![format!("{heading:width$}  Result{counts}")];
     for row in rows {
         lines.push(format!("{:width$}  {:12}  {}", row.name, row.result, row.details()).trim_end().into());
     }

@@ -75,7 +75,7 @@ impl FromStr for Arguments {
 }
 
 /// The hash that a JSON object or `key=value` pairs stand for. Arguments and answers are both written so.
-pub(super) fn fields(text: &str) -> Result<Value> {
+pub fn fields(text: &str) -> Result<Value> {
     if text.trim_start().starts_with('{') {
         return serde_json::from_str(text).context("it is not valid JSON");
     }

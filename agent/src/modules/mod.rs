@@ -18,13 +18,13 @@ use regex::bytes::Regex;
 use tempfile::TempDir;
 
 pub use answer::Answer;
-pub use arguments::Arguments;
+pub use arguments::{Arguments, fields};
 pub use library::Library;
 
+use crate::script;
 use crate::transaction::Step;
 use kukla_system::command::{Command, Output};
 
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const JSON_ARGS: &str = "<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>";
 /// How much of a file is looked at to tell a binary from a script.
 const SAMPLE: usize = 1024;
@@ -143,25 +143,14 @@ impl<'a> Module<'a> {
         }
     }
 
-    fn first_line(&self) -> &[u8] {
-        self.script().split(|&byte| byte == b'\n').next().unwrap_or_default()
-    }
-
-    fn script(&self) -> &[u8] {
-        self.text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&self.text)
-    }
-
     fn interpreter(&self) -> Vec<String> {
-        interpreter(&String::from_utf8_lossy(self.first_line()))
+        script::interpreter(&self.text)
     }
 
     /// A copy, if the script takes its arguments in its text, or has what shells choke on: a byte order mark or
     /// Windows line ends.
     fn runnable_script(&self, scratch: &Path, arguments: &str) -> Result<PathBuf> {
-        let mut script = self.script().to_vec();
-        if self.text.starts_with(BYTE_ORDER_MARK) || self.first_line().ends_with(b"\r") {
-            script = script.replace("\r\n", "\n");
-        }
+        let mut script = script::for_unix(&self.text);
         if self.style == Style::InText {
             script = script.replace(JSON_ARGS, arguments);
         }
@@ -193,12 +182,6 @@ impl Style {
             Self::Pairs
         }
     }
-}
-
-/// The program of a `#!` line and, as the kernel has it, the rest of the line as one argument.
-fn interpreter(line: &str) -> Vec<String> {
-    let words = line.strip_prefix("#!").unwrap_or_default().trim().splitn(2, [' ', '\t']);
-    words.map(str::trim).filter(|word| !word.is_empty()).map(String::from).collect()
 }
 
 /// Whether the text has the word, other than to set it to false.

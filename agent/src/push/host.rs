@@ -2,11 +2,9 @@
 
 use std::fmt;
 use std::net::Ipv6Addr;
-use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
-use kukla_system::disk;
 
 /// `[NODE=][USER@]ADDRESS[:PORT]`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,13 +18,18 @@ pub struct Host {
 }
 
 impl Host {
-    /// The hosts of a file, which has one on each line and comments after `#`.
-    pub fn read_all(path: &Path) -> Result<Vec<Self>> {
-        let text = disk::require(path)?;
-        let lines = (1..).zip(text.lines().map(|line| line.split('#').next().unwrap_or(line).trim()));
-        let parse =
-            |(number, line): (usize, &str)| line.parse().with_context(|| format!("{}:{number}", path.display()));
+    /// The hosts of a text, which has one on each line and comments after `#`. `origin` names it in errors.
+    pub fn all_in(text: &str, origin: impl fmt::Display) -> Result<Vec<Self>> {
+        let lines = text.trim_start_matches('\u{feff}').lines();
+        let lines = (1..).zip(lines.map(|line| line.split('#').next().unwrap_or(line).trim()));
+        let parse = |(number, line): (usize, &str)| line.parse().with_context(|| format!("{origin}:{number}"));
         lines.filter(|(_, line)| !line.is_empty()).map(parse).collect()
+    }
+
+    /// A node chooses its own name, so that must not pass for another node's name with an address after it.
+    pub fn of_node(name: &str) -> Result<Self> {
+        ensure!(is_plain(name, ""), "the node's name `{name}` is not that of a host");
+        name.parse()
     }
 }
 
@@ -86,6 +89,9 @@ mod tests {
     fn options_and_shell_words_are_not_hosts() {
         for text in ["", "-oProxyCommand=x", "a=-F", "-l@a", "a b", "$(a)", "a;b", "`a`@b", "a:", "a:70000", "../a=b"] {
             assert!(text.parse::<Host>().is_err(), "{text}");
+        }
+        for name in ["db=elsewhere", "root@db", "db:2222"] {
+            assert!(Host::of_node(name).is_err(), "{name}");
         }
     }
 }

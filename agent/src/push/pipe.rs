@@ -19,6 +19,10 @@ impl<T: AsFd> Pipe<T> {
         Ok(Self { end, timeout })
     }
 
+    pub fn set_timeout(&mut self, timeout: Duration) {
+        self.timeout = timeout;
+    }
+
     fn when_ready(&mut self, flags: PollFlags, mut work: impl FnMut(&mut T) -> io::Result<usize>) -> io::Result<usize> {
         loop {
             match work(&mut self.end) {

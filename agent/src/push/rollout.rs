@@ -9,7 +9,7 @@ use anyhow::Result;
 use kukla_system::batches::Batches;
 
 use super::ssh::NotStarted;
-use super::{Host, Tally};
+use super::{Execution, Host, Tally};
 
 pub struct Rollout {
     pub parallel: NonZeroUsize,
@@ -21,6 +21,7 @@ pub struct Rollout {
 #[derive(Debug)]
 pub enum Outcome {
     Ran(Tally),
+    Executed(Execution),
     /// The run was refused, had no catalog, or broke off.
     Failed(String),
     Unreachable(String),
@@ -38,9 +39,14 @@ impl Outcome {
         }
     }
 
-    /// A host where kukla never started says nothing about the code that is being rolled out.
+    /// A host where nothing started says nothing about the code that is being rolled out.
     fn is_failure(&self) -> bool {
-        matches!(self, Self::Failed(_) | Self::Ran(Tally { succeeded: false, .. }))
+        matches!(
+            self,
+            Self::Failed(_)
+                | Self::Ran(Tally { succeeded: false, .. })
+                | Self::Executed(Execution { error: Some(_), .. })
+        )
     }
 }
 

@@ -1,6 +1,6 @@
 //! The end of a push that has the code.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, Read};
 
 use anyhow::{Result, bail, ensure};
 use kukla_model::Value;
@@ -8,7 +8,7 @@ use kukla_model::catalog::Catalog;
 use kukla_model::report::{Level, Log};
 
 use super::protocol::{self, Reply};
-use super::ssh::{Connection, is_silence};
+use super::ssh::{Connection, is_silence, unless_gone};
 use super::{Event, Host, Request, Tally, Transport};
 use crate::bundle::{Blob, Bundle, Contents};
 
@@ -71,11 +71,4 @@ impl<'a> Session<'a> {
         }
         Ok(())
     }
-}
-
-/// A host that has stopped listening has said why, and that is the better error.
-fn unless_gone(sent: Result<()>) -> Result<()> {
-    let is_gone =
-        |error: &anyhow::Error| error.downcast_ref::<io::Error>().is_some_and(|io| io.kind() == ErrorKind::BrokenPipe);
-    sent.or_else(|error| if is_gone(&error) { Ok(()) } else { Err(error) })
 }

@@ -21,9 +21,10 @@ const BOOTSTRAP: &str = include_str!("bootstrap.sh");
 /// ssh's exit code for a fault of its own.
 const SSH_FAILED: i32 = 255;
 /// How much a login script may print, and how much of standard error is shown.
-const MAX_NOISE: u64 = 64 << 10;
+pub(super) const MAX_NOISE: u64 = 64 << 10;
 /// How long the other end has to clean up once the conversation is over.
-const FAREWELL: Duration = Duration::from_secs(10);
+pub(super) const FAREWELL: Duration = Duration::from_secs(10);
+pub(super) const NO_SHELL: &str = "could not start a shell";
 
 pub struct Transport {
     pub binary: Binary,
@@ -45,7 +46,7 @@ pub struct Binary {
     sha256: OnceLock<io::Result<String>>,
 }
 
-/// Why kukla never started on a host.
+/// Why nothing started on a host.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum NotStarted {
     #[error("{0}")]
@@ -84,15 +85,14 @@ impl Binary {
 impl Transport {
     /// A connection whose other end has greeted us. `uploading` is called if the host lacks the binary.
     pub(super) fn connect(&self, host: &Host, uploading: impl Fn()) -> Result<Connection> {
-        let mut connection = Connection::open(self.command(host), self.timeout)?;
-        match self.start(&mut connection, uploading) {
-            Ok(()) => Ok(connection),
-            Err(error) if error.downcast_ref().is_some_and(is_silence) => {
-                connection.process.kill()?;
-                Err(NotStarted::Unreachable(error.to_string()).into())
-            }
-            Err(error) => Err(error),
-        }
+        let mut connection = self.open(host, BOOTSTRAP)?;
+        connection.starting(|connection| self.start(connection, uploading))?;
+        Ok(connection)
+    }
+
+    /// Has the host's `/bin/sh` run a constant script.
+    pub(super) fn open(&self, host: &Host, script: &'static str) -> Result<Connection> {
+        Connection::open(self.command(host, script), self.timeout)
     }
 
     fn start(&self, connection: &mut Connection, uploading: impl Fn()) -> Result<()> {
@@ -116,10 +116,11 @@ impl Transport {
                 other => platform = other.strip_prefix("kukla:host ").map(String::from).or(platform),
             }
         }
-        Err(connection.why_not_started(platform).into())
+        let reason = platform.map(|it| format!("the binary does not run on this {it} host (--binary names another)"));
+        Err(connection.why_not_started(reason.as_deref().unwrap_or(NO_SHELL)).into())
     }
 
-    fn command(&self, host: &Host) -> Command {
+    fn command(&self, host: &Host, script: &str) -> Command {
         let mut command = Command::new("ssh");
         if let Some(user) = host.user.as_ref().or(self.user.as_ref()) {
             command.args(["-l", user]);
@@ -129,7 +130,7 @@ impl Transport {
         }
         command.args(&self.ssh_arguments).args(["-T", "-o", "ConnectTimeout=30", "-o", "ServerAliveInterval=30"]);
         let sudo = if self.sudo { "sudo -n -H -- " } else { "" };
-        command.args(["--", &host.address, &format!("exec {sudo}/bin/sh -c '{}'", one_line(BOOTSTRAP))]);
+        command.args(["--", &host.address, &format!("exec {sudo}/bin/sh -c '{}'", one_line(script))]);
         command
     }
 }
@@ -144,19 +145,32 @@ impl Connection {
         Ok(Self { input: Pipe::new(input, timeout)?, output: BufReader::new(Pipe::new(output, timeout)?), process })
     }
 
-    fn why_not_started(&mut self, platform: Option<String>) -> NotStarted {
-        let (code, said) = self.process.end();
-        match platform {
-            _ if code == Some(SSH_FAILED) => NotStarted::Unreachable(said),
-            None => NotStarted::CannotRun(format!("could not start a shell: {said}")),
-            Some(platform) => NotStarted::CannotRun(format!(
-                "the binary does not run on this {platform} host (--binary names another): {said}"
-            )),
+    /// Does a step before anything runs on the host. One that falls silent then is unreachable.
+    pub fn starting<T>(&mut self, step: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        match step(self) {
+            Err(error) if error.downcast_ref().is_some_and(is_silence) => {
+                self.process.kill()?;
+                Err(NotStarted::Unreachable(error.to_string()).into())
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// `reason` holds unless ssh itself failed.
+    pub fn why_not_started(&mut self, reason: &str) -> NotStarted {
+        match self.process.end() {
+            (Some(SSH_FAILED), said) => NotStarted::Unreachable(said),
+            (_, said) => NotStarted::CannotRun(format!("{reason}: {said}")),
         }
     }
 }
 
 impl Process {
+    /// All that has been said on standard error.
+    pub fn errors(&self) -> &File {
+        &self.errors
+    }
+
     /// Spares the wait for a host that will not say farewell.
     pub fn kill(&mut self) -> io::Result<()> {
         self.child.kill()
@@ -186,6 +200,13 @@ pub(super) fn is_silence(error: &io::Error) -> bool {
     error.kind() == ErrorKind::TimedOut
 }
 
+/// A host that has stopped listening has said why, and that is the better error.
+pub(super) fn unless_gone(sent: Result<()>) -> Result<()> {
+    let is_gone =
+        |error: &anyhow::Error| error.downcast_ref::<io::Error>().is_some_and(|io| io.kind() == ErrorKind::BrokenPipe);
+    sent.or_else(|error| if is_gone(&error) { Ok(()) } else { Err(error) })
+}
+
 fn one_line(script: &str) -> String {
     script.lines().filter(|line| !line.starts_with('#')).map(str::trim).join(" ")
 }
@@ -193,7 +214,9 @@ fn one_line(script: &str) -> String {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn the_bootstrap_is_safe_in_single_quotes_for_every_login_shell() {
-        assert!(!super::one_line(super::BOOTSTRAP).contains(['\'', '\\', '!', '\n']));
+    fn the_scripts_are_safe_in_single_quotes_for_every_login_shell() {
+        for script in [super::BOOTSTRAP, crate::push::shell::RECEIVER] {
+            assert!(!super::one_line(script).contains(['\'', '\\', '!', '\n']));
+        }
     }
 }

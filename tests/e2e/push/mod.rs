@@ -1,5 +1,8 @@
 //! `kukla push` against a real sshd, on the loopback of a network that each test has to itself.
 
+mod commands;
+mod tasks;
+
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Command;
@@ -51,9 +54,14 @@ impl Fleet {
     }
 
     fn push(&self, arguments: &[&str]) -> Outcome {
+        self.pushing(arguments).run()
+    }
+
+    fn pushing(&self, arguments: &[&str]) -> Command {
         let mut command = self.site.kukla(&["push", "--detailed-exitcodes", "--remote-setting"]);
         command.arg(format!("confdir={}", self.host.root().display())).arg("-F").arg(self.host.path("ssh_config"));
-        command.args(arguments).run()
+        command.args(arguments);
+        command
     }
 
     fn count(&self, folder: &str) -> usize {
@@ -133,7 +141,9 @@ fn noop_and_ad_hoc_modules_leave_no_document_and_no_files() {
         assert_eq!([fleet.host.read("env"), fleet.host.read("sudo")], ["A='$(b); `c`'\n", "-n -H --\n"]);
         assert_eq!(["var/documents", "tmp", "var/bundles"].map(|folder| fleet.count(folder)), [0, 0, 1]);
 
-        fleet.push(&["web1", "-m", "env_var", "-a", &arguments, "--keep-remote-files"]).exits(0).says("are kept in");
+        let kept = fleet.push(&["web1", "-m", "env_var", "-a", &arguments, "--keep-remote-files", "--format=json"]);
+        let row = &kept.exits(0).says("are kept in").json()[0];
+        assert!(row["result"] == "unchanged" && row["messages"].to_string().contains("A is present"), "{row}");
         assert_eq!(["tmp", "var/bundles"].map(|folder| fleet.count(folder)), [1, 2]);
     });
 }
