@@ -13,29 +13,71 @@ use kukla_master::remote;
 use kukla_master::store::Store;
 use kukla_model::Str;
 use kukla_model::settings::{Dialect, Settings};
-use kukla_preview::inputs::{Fleet, Given, parse_override};
+use kukla_preview::inputs::{Asked, Fleet, Given, parse_override};
 use kukla_preview::structure::Selection;
 use kukla_system::batches::Batches;
 
 use crate::views::Format;
 
+/// What is known of the nodes.
 #[derive(Clone, clap::Args)]
 pub struct NodeOptions {
-    /// Facts as JSON or YAML, bare or as `{name, values}`, or a folder of such files named after their nodes; by
-    /// default, the master's store, then this machine
+    #[command(flatten)]
+    files: FileOptions,
+    #[command(flatten)]
+    source: SourceOptions,
+}
+
+#[derive(Clone, clap::Args)]
+pub struct FileOptions {
+    /// Facts as JSON or YAML, bare or as `{name, values}`, a folder of such files named after their nodes, or what
+    /// `node export` wrote; by default, the master's store, then PuppetDB, then this machine
     #[arg(long, value_name = "PATH")]
     facts: Option<PathBuf>,
     /// Set a fact; dots dig into it, as in os.family=RedHat
     #[arg(long = "fact", value_name = "NAME=VALUE", value_parser = parse_override)]
     overrides: Vec<(String, String)>,
-    /// Certificate extensions, exported resources and query results, in place of the store's
+    /// Certificate extensions, classification, exported resources and query results, in place of the master's
     #[arg(long, value_name = "FILE")]
     inventory: Option<PathBuf>,
 }
 
+#[derive(Clone, clap::Args)]
+pub struct SourceOptions {
+    /// Ask a running master what it knows of the nodes
+    #[arg(long, value_name = "HOST[:PORT]")]
+    master: Option<String>,
+    /// What `ca reader` made; by default, this machine's certificate, which must then be an administrator's
+    #[arg(long, value_name = "FILE", requires = "master")]
+    credential: Option<PathBuf>,
+}
+
 impl NodeOptions {
     pub fn open(self, settings: Settings) -> Result<Fleet> {
-        Fleet::open(settings, Given { facts: self.facts, overrides: self.overrides, inventory: self.inventory })
+        Fleet::open(settings, self.into())
+    }
+
+    /// Takes out a master that is to be asked as an administrator, with nothing that only a compile here can use.
+    pub fn take_master(&mut self) -> Option<String> {
+        self.source.master.take_if(|_| self.source.credential.is_none() && self.files.inventory.is_none())
+    }
+}
+
+impl From<NodeOptions> for Given {
+    fn from(NodeOptions { files, source }: NodeOptions) -> Self {
+        Self { source: source.into(), ..files.into() }
+    }
+}
+
+impl From<FileOptions> for Given {
+    fn from(FileOptions { facts, overrides, inventory }: FileOptions) -> Self {
+        Self { facts, overrides, inventory, source: Asked::ThisMachine }
+    }
+}
+
+impl From<SourceOptions> for Asked {
+    fn from(SourceOptions { master, credential }: SourceOptions) -> Self {
+        master.map_or(Self::ThisMachine, |address| Self::Master { address, credential })
     }
 }
 

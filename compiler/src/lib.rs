@@ -25,6 +25,7 @@ pub mod redaction;
 pub mod resolve;
 pub mod source;
 pub mod syntax;
+mod trace;
 mod trusted_external;
 pub mod values;
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use kukla_model::settings::Settings;
 use kukla_system::{disk, tls};
 use parking_lot::Mutex;
@@ -62,7 +62,18 @@ impl Outbound {
                 Some(tls::identity(own, key)?)
             }
         };
-        let builder = Client::builder().no_proxy().timeout(self.timeout);
-        Ok(builder.tls_backend_preconfigured(tls::client(trust, identity)?).build()?)
+        client(tls::client(trust, identity)?, self.timeout)
     }
+}
+
+/// A client that shows the key and the first certificate of some PEM text, and trusts the certificates after that.
+pub fn with_credential(pem: &str, timeout: Duration) -> Result<Client> {
+    let key = PrivateKeyDer::from_pem_slice(pem.as_bytes()).ok().context("it holds no private key")?;
+    let authorities = tls::from_pem(pem)?.split_off(1);
+    ensure!(!authorities.is_empty(), "it lacks the CA's certificate");
+    client(tls::client(tls::Trust::in_each(authorities)?, Some(tls::identity(pem, key)?))?, timeout)
+}
+
+fn client(tls: rustls::ClientConfig, timeout: Duration) -> Result<Client> {
+    Ok(Client::builder().no_proxy().timeout(timeout).tls_backend_preconfigured(tls).build()?)
 }

@@ -1,5 +1,6 @@
-//! Asks a running master, as an administrator, for a node's catalog or about the fleet. The master stores nothing of it.
+//! Asks a running master for a node's catalog or about the fleet. The master stores nothing of it.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,14 +8,16 @@ use anyhow::{Context, Result, bail};
 use kukla_model::catalog::Catalog;
 use kukla_model::settings::Settings;
 use kukla_model::{Str, Value};
+use kukla_system::disk;
 use reqwest::StatusCode;
+use reqwest::blocking::Client;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::fleet::{self, Question};
-use crate::outbound::{Credentials, Outbound, Trust};
+use crate::outbound::{Credentials, Outbound, Trust, with_credential};
 
 const TIMEOUT: Duration = Duration::from_secs(600);
 const JSON: &str = "application/json";
@@ -64,7 +67,7 @@ pub fn preview(
 }
 
 pub fn ask<Q: Question>(settings: &Arc<Settings>, master: &str, question: &Q) -> Result<Q::Answer> {
-    post(settings, master, &format!("{}/{}", fleet::ROUTE, Q::NAME), question)
+    Connection::open(settings, master, None)?.ask(question)
 }
 
 pub(crate) fn post<T: DeserializeOwned>(
@@ -73,23 +76,58 @@ pub(crate) fn post<T: DeserializeOwned>(
     path: &str,
     body: &impl Serialize,
 ) -> Result<T> {
-    let has_port = master.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-    let address = if has_port { master.to_owned() } else { format!("{master}:{}", settings.serverport) };
-    let client = Outbound::new(settings, Credentials::HostCertificate, Trust::PuppetCa, TIMEOUT).get()?;
-    let request = client.post(format!("https://{address}{path}")).body(serde_json::to_vec(body)?);
-    let sent = request.header(CONTENT_TYPE, JSON).header(ACCEPT, JSON).send();
-    let response = sent.with_context(|| format!("could not ask {address}"))?;
-    let (status, body) = (response.status(), response.text()?);
-    match status {
-        StatusCode::OK => {
-            serde_json::from_str(&body).with_context(|| format!("the answer of {address} cannot be read"))
+    Connection::open(settings, master, None)?.post(path, body)
+}
+
+pub struct Connection {
+    pub address: String,
+    client: Client,
+    /// Who asks, for an error.
+    holder: String,
+}
+
+impl Connection {
+    /// `credential` is a file that `kukla ca reader` wrote. Without it, this machine's certificate is shown.
+    pub fn open(settings: &Arc<Settings>, master: &str, credential: Option<&Path>) -> Result<Self> {
+        let has_port = master.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+        let address = if has_port { master.to_owned() } else { format!("{master}:{}", settings.serverport) };
+        let Some(path) = credential else {
+            let client = Outbound::new(settings, Credentials::HostCertificate, Trust::PuppetCa, TIMEOUT).get()?;
+            return Ok(Self { address, client, holder: settings.certname.to_string() });
+        };
+        let holder = path.display().to_string();
+        let client = with_credential(&disk::require(path)?, TIMEOUT);
+        Ok(Self { address, client: client.with_context(|| format!("{holder} is not a credential"))?, holder })
+    }
+
+    pub fn ask<Q: Question>(&self, question: &Q) -> Result<Q::Answer> {
+        self.post(&format!("{}/{}", fleet::ROUTE, Q::NAME), question)
+    }
+
+    fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
+        let Self { address, client, holder } = self;
+        let request = client.post(format!("https://{address}{path}")).body(serde_json::to_vec(body)?);
+        let sent = request.header(CONTENT_TYPE, JSON).header(ACCEPT, JSON).send();
+        let response = sent.with_context(|| format!("could not ask {address}"))?;
+        let (status, body) = (response.status(), response.text()?);
+        if status == StatusCode::OK {
+            return serde_json::from_str(&body).with_context(|| format!("the answer of {address} cannot be read"));
         }
-        StatusCode::FORBIDDEN => {
-            bail!("{address} refused {}: this needs an administrator's certificate", settings.certname)
-        }
-        _ => {
-            let failure: Value = serde_json::from_str(&body).unwrap_or_default();
-            bail!("{address} answered {status}: {}", failure.get("message").and_then(Value::as_str).unwrap_or(&body))
+        let failure: Value = serde_json::from_str(&body).unwrap_or_default();
+        let message = failure.get("message").and_then(Value::as_str).unwrap_or(&body);
+        match (status, path.starts_with(fleet::INPUTS)) {
+            (StatusCode::FORBIDDEN, true) => {
+                bail!(
+                    "{address} refused {holder}: this needs a reader's credential or an administrator's certificate ({message})"
+                )
+            }
+            (StatusCode::FORBIDDEN, false) => {
+                bail!("{address} refused {holder}: this needs an administrator's certificate")
+            }
+            (StatusCode::NOT_FOUND, true) => {
+                bail!("{address} cannot tell what it knows of the nodes: it needs a later kukla")
+            }
+            _ => bail!("{address} answered {status}: {message}"),
         }
     }
 }

@@ -13,6 +13,9 @@ const AUTHORIZATION: &str = "1.3.6.1.4.1.34380.1.3.";
 /// Marks a certificate that may manage the CA.
 pub const CLI_AUTH: &str = "1.3.6.1.4.1.34380.1.3.39";
 
+/// `pp_auth_role`. It is also a reader's only key usage, so that every other server refuses its certificate.
+pub const AUTH_ROLE: &str = "1.3.6.1.4.1.34380.1.3.13";
+
 /// In order of their OIDs, from 1.
 #[rustfmt::skip]
 const REGISTERED_NAMES: [&str; 26] = [

@@ -34,6 +34,14 @@ enum Action {
     Clean(Clean),
     Key(Key),
     Grant(Grant),
+    /// Print a credential that can ask what the master knows of the nodes, and can change nothing
+    Reader {
+        /// What to list and revoke it by, such as `ci`
+        name: String,
+        /// How long it lasts; `ca_ttl` by default
+        #[arg(long, value_parser = duration)]
+        ttl: Option<Duration>,
+    },
     /// Write the CA as Puppet Server's files
     Export {
         /// The folder to write; `cadir` by default
@@ -139,6 +147,7 @@ impl Ca {
             Action::Sign(sign) => return sign.run(&authority),
             Action::Key(key) => key.run(&authority)?,
             Action::Grant(grant) => grant.run(&authority)?,
+            Action::Reader { name, ttl } => output::print(authority.create_reader(&name, ttl)?.trim_end())?,
             Action::Revoke(revoke) => revoke.run(&authority)?,
             Action::Clean(Clean { names, force }) => {
                 if !force {

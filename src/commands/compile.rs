@@ -30,11 +30,8 @@ pub struct Compile {
     #[arg(required_unless_present = "all")]
     node: Option<String>,
     /// Compile every node whose facts are known, and show which fail
-    #[arg(long, conflicts_with_all = ["node", "master", "profile", "Filters"])]
+    #[arg(long, conflicts_with_all = ["node", "profile", "Filters"])]
     all: bool,
-    /// Ask a running master, with this machine's certificate, which must be an administrator's
-    #[arg(long, value_name = "HOST[:PORT]", conflicts_with_all = ["profile", "inventory"])]
-    master: Option<String>,
     #[command(flatten)]
     options: NodeOptions,
     #[command(flatten)]
@@ -53,10 +50,11 @@ struct View {
 }
 
 impl Compile {
-    pub fn run(self, flags: Flags) -> Result<ExitCode> {
+    pub fn run(mut self, flags: Flags) -> Result<ExitCode> {
+        let master = if self.all || self.profile { None } else { self.options.take_master() };
         let fleet = self.options.open(flags.settings(Role::Server)?)?;
         let view = View { selection: self.filters.into(), format: self.format };
-        let text = match (&self.node, &self.master) {
+        let text = match (&self.node, &master) {
             (None, _) => return all(&fleet, view.format),
             (Some(node), Some(master)) => ask(master, node, &fleet, &view)?,
             (Some(node), None) if view.is_as_sent() && !self.profile => {

@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use globset::Glob;
 use kukla_model::settings::Role;
-use kukla_preview::diff::{Comparison, Depth, Request, Sides};
+use kukla_preview::diff::{Comparison, Depth, Recorded, Request, Sides};
+use kukla_preview::inputs::{Asked, Fleet, Given};
 
 use crate::cli::Flags;
 use crate::options::{NodeOptions, Upgrade};
@@ -22,6 +23,9 @@ pub struct Diff {
     /// Compare a folder of Puppet's catalogs, each NODE.json, with this site or with the one side that is named
     #[arg(long, value_name = "DIR", conflicts_with = "new")]
     against_catalogs: Option<PathBuf>,
+    /// The same for the catalogs in this Puppet Server's PuppetDB, which also gives the nodes
+    #[arg(long, conflicts_with_all = ["new", "against_catalogs", "master"])]
+    against_puppetdb: bool,
     /// Compile the new side as this version of Puppet; with no side named, both have the same code
     #[arg(long, value_name = "VERSION")]
     upgrade_to: Option<Upgrade>,
@@ -30,9 +34,12 @@ pub struct Diff {
     patterns: Vec<Glob>,
     #[command(flatten)]
     options: NodeOptions,
-    /// Also compare tags, and the parameters of classes and defined resources; `--against-catalogs` always does
+    /// Also compare tags, and the parameters of classes and defined resources; `--against-...` always does
     #[arg(long)]
     everything: bool,
+    /// Compile both sides even for a node that reads nothing that differs
+    #[arg(long)]
+    no_skip: bool,
     /// Exit with 1 unless every node was compared and stays the same
     #[arg(long)]
     exit_code: bool,
@@ -51,15 +58,21 @@ enum Format {
 
 impl Diff {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
-        let fleet = self.options.open(flags.settings(Role::Server)?)?;
+        let mut given = Given::from(self.options);
+        let mut catalogs = self.against_catalogs.as_deref().map(Recorded::InFolder);
+        if self.against_puppetdb {
+            (given.source, catalogs) = (Asked::PuppetDb, Some(Recorded::InPuppetDb));
+        }
+        let fleet = Fleet::open(flags.settings(Role::Server)?, given)?;
         let batch = fleet.batch(&self.patterns)?;
         let request = Request {
             old: self.old.as_deref(),
             new: self.new.as_deref(),
-            catalogs: self.against_catalogs.as_deref(),
+            catalogs,
             upgrade_to: self.upgrade_to.map(Into::into),
         };
         let sides = Sides::new(&request, &fleet)?;
+        let sides = if self.no_skip { sides.without_skipping() } else { sides };
         let is_in_full = self.everything || sides.old.is_recorded() && self.upgrade_to.is_none();
         let depth = if is_in_full { Depth::Everything } else { Depth::Effects };
         let report = Comparison { fleet: &fleet, sides: &sides, depth }.run(&batch)?;

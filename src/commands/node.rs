@@ -1,5 +1,6 @@
 //! `kukla node`. It works on the master's store, whether or not the master is running.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -9,13 +10,15 @@ use kukla_master::fleet::{Filter, ReportOf, RunsOf, Term};
 use kukla_master::store::{State, Store};
 use kukla_model::Str;
 use kukla_model::settings::{Role, Settings};
+use kukla_preview::inputs::{Fleet, Given};
+use kukla_preview::text::count;
 
 use crate::cli::Flags;
-use crate::options::StoreOptions;
+use crate::options::{SourceOptions, StoreOptions};
 use crate::output;
 use crate::views::{self, Format};
 
-/// List, query and retire the nodes that the master knows
+/// List, query, export and retire the nodes that the master knows
 #[derive(clap::Args)]
 pub struct Node {
     #[command(subcommand)]
@@ -48,6 +51,14 @@ enum Action {
     Query {
         /// PQL, or the AST form as JSON
         query: String,
+    },
+    /// Write what is known of the nodes, without secrets, as files that any preview takes with `--facts`
+    Export {
+        /// A new folder, or an earlier export
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        #[command(flatten)]
+        source: SourceOptions,
     },
     /// Withdraw these nodes' exported resources, and forget their facts and catalogs
     Retire {
@@ -124,6 +135,15 @@ impl Node {
             Action::Query { query } => {
                 let rows = local_store(&settings)?.preview_query(&query.into())?;
                 output::print(&serde_json::to_string_pretty(&rows)?)?;
+            }
+            Action::Export { folder, source } => {
+                let fleet =
+                    Fleet::open(Settings::clone(&settings), Given { source: source.into(), ..Given::default() })?;
+                let nodes = count(fleet.export(&folder)?, "node");
+                for caveat in fleet.caveats() {
+                    tracing::warn!("{caveat}");
+                }
+                output::print(&format!("Wrote {nodes} to {}", folder.display()))?;
             }
             Action::Retire { names } => {
                 let store = local_store(&settings)?;

@@ -9,9 +9,10 @@ use kukla_compiler::loader::Site;
 use kukla_masterless::publish::{contents, readers};
 use kukla_model::publication;
 use kukla_model::settings::Role;
+use kukla_preview::inputs::Fleet;
 
 use crate::cli::Flags;
-use crate::options::NodeOptions;
+use crate::options::FileOptions;
 use crate::output;
 
 /// Compile a configuration once and sign it, for agents that have it in `configuration_names`
@@ -20,7 +21,7 @@ pub struct Publish {
     /// The configuration, which is compiled as the node of this name
     name: String,
     #[command(flatten)]
-    options: NodeOptions,
+    options: FileOptions,
     /// Write to a folder or share, with secrets encrypted, and not to the master's `publishdir`
     #[arg(long, value_name = "FOLDER")]
     share: Option<PathBuf>,
@@ -35,7 +36,7 @@ impl Publish {
         publication::check_name(name)?;
         let certificate = settings.hostcert.display();
         ensure!(settings.hostcert.exists(), "there is no {certificate} to sign with; `kukla master` makes it");
-        let fleet = self.options.open(settings.clone())?;
+        let fleet = Fleet::open(settings.clone(), self.options.into())?;
         let (catalog, contents) =
             fleet.subject(&Site::once(fleet.settings.clone()), name)?.compile(|environment, node, options| {
                 let catalog = kukla_compiler::compile(environment, node, options)?.catalog;

@@ -147,10 +147,11 @@ impl<C: Compile> Call<'_, C> {
                 &from_worker
             }
         };
-        let signatures = Signatures::resolve(self.host.compile, name, description)?;
+        let environment = Arc::clone(self.host.compile.environment());
+        let signatures = environment.sharing(|| Signatures::resolve(self.host.compile, name, description))?;
         let dispatches_itself = description.dispatches_itself;
         let function = Function { signatures, dispatches_itself, in_process, misses: Misses::default() };
-        self.host.compile.environment().memo::<Functions>(name, || Ok(Arc::new(function)))
+        environment.memo::<Functions>(name, || Ok(Arc::new(function)))
     }
 
     pub fn request(&mut self, request: Request) -> Result<Value> {

@@ -73,6 +73,7 @@ impl<'a, C: Compile> CompileHost<'a, C> {
             Some(session) => Arc::clone(session),
             None => self.compile.environment().workers().session()?,
         };
+        self.compile.environment().note_unseen_reads();
         let state = self.compile.ruby();
         state.session = Some(Arc::clone(&session));
         if !state.globals.is_empty() {

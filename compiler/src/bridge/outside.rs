@@ -45,6 +45,10 @@ impl Host for EnvironmentHost<'_> {
 
 impl EnvironmentHost<'_> {
     pub fn request(&mut self, request: Request) -> Result<Value, WorkerError> {
+        // A type's description lists the files that it came from.
+        if !matches!(request, Request::DescribeType(_)) {
+            self.environment.note_unseen_reads();
+        }
         self.environment.workers().any_session()?.request(request, self)
     }
 }
@@ -54,7 +58,12 @@ pub fn request(environment: &Environment, request: Request) -> Result<Value, Wor
     EnvironmentHost { environment, node: None }.request(request)
 }
 
+/// Ruby may keep what it is told, from one compile to the next.
 pub fn answer(environment: &Environment, question: EnvironmentQuestion) -> Result<Value> {
+    environment.sharing(|| reply(environment, question))
+}
+
+fn reply(environment: &Environment, question: EnvironmentQuestion) -> Result<Value> {
     use EnvironmentQuestion::*;
     // It is with these that a worker loads a file.
     if let Read { path } | Watch { path } = &question
@@ -93,8 +102,11 @@ pub fn answer(environment: &Environment, question: EnvironmentQuestion) -> Resul
         Modulepath => Value::array(environment.modulepath().iter().map(|path| path_value(path))),
         ModulePath { name } => environment.module(&name).map(|module| path_value(&module.path)).into(),
         IsUnchangedCode { path } => {
-            let path = Path::new(&*path);
-            (is_code(environment, path) && environment.exists(path) && !environment.has_reported_change()).into()
+            let is_code = is_code(environment, Path::new(&*path));
+            if !is_code {
+                environment.note_unseen_read(&path);
+            }
+            (is_code && environment.exists(&*path) && !environment.has_reported_change()).into()
         }
         IsHeld => environment.is_held().into(),
         IsFile { path } => environment.exists(&*path).then(|| environment.is_file(&*path)).into(),

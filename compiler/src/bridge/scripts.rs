@@ -28,7 +28,7 @@ pub fn patches(environment: &Environment) -> Option<Arc<Vec<Patch>>> {
 
 /// A file that is about to be loaded, here or in a worker.
 pub fn read(environment: &Environment, path: &Path) -> Result<(Arc<Source>, Arc<Script>)> {
-    let Some(source) = environment.read(path)? else { bail!("{} has gone", path.display()) };
+    let Some(source) = environment.sharing(|| environment.read(path))? else { bail!("{} has gone", path.display()) };
     let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
     let script = environment.memo::<Parsed>(absolute.as_path(), || {
         let script = Script::parse(&absolute.to_string_lossy(), &source.text, environment.dialect());
@@ -43,12 +43,12 @@ pub fn read(environment: &Environment, path: &Path) -> Result<(Arc<Source>, Arc<
 
 /// By an absolute path, or one under the first `lib` folder that has it.
 pub fn find(environment: &Environment, file: &str) -> Option<Arc<Script>> {
-    let found = environment.memo::<Required>(file, || {
+    let search = || {
         let path =
             environment.libs().map(|(_, lib)| Path::new(&*lib).join(file)).find(|path| environment.is_file(path));
         Ok(path.and_then(|path| read(environment, &path).ok()).map(|(_, script)| script))
-    });
-    found.ok()?
+    };
+    environment.sharing(|| environment.memo::<Required>(file, search)).ok()?
 }
 
 /// Puppet knows all the functions of a legacy file once it has loaded that for one of them.

@@ -195,6 +195,7 @@ impl Evaluator {
             if supply == Supply::Default
                 && matches!(parameter.default, Some(Expr { kind: Kind::Literal(_), .. }))
                 && parameter.type_expr.as_ref().is_none_or(|expected| matches!(expected.kind, Kind::Constant(_)))
+                && !crate::trace::has_read_difference()
             {
                 kind.is_checked.store(true, Relaxed);
             }

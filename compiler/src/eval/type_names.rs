@@ -10,6 +10,7 @@ use super::Evaluator;
 use crate::loader::Kind;
 use crate::resolve::{self, Constant, Expr, Names, Resolver, is_constant};
 use crate::syntax::ast::{self, TypeAlias};
+use crate::trace::Traced;
 use crate::types::{Alias, ObjectType, Type};
 use crate::{Error, Result, bail, bridge, memo_table};
 
@@ -39,10 +40,10 @@ impl Evaluator {
     #[inline]
     pub(super) fn eval_constant<'a>(&mut self, constant: &'a Constant) -> Result<&'a Value> {
         if let Some(known) = constant.value.get() {
-            return Ok(known);
+            return Ok(known.get());
         }
-        let value = self.eval(&constant.expr)?;
-        Ok(constant.value.get_or_init(|| value))
+        let value = Traced::make(|| self.eval(&constant.expr))?;
+        Ok(constant.value.get_or_init(|| value).get())
     }
 
     /// Evaluates an expression that is part of no class or function, in the running source.
@@ -124,7 +125,9 @@ impl Evaluator {
         let found = Type::Alias(Arc::clone(&alias));
         self.aliases.unpublished.insert(key, (found.clone(), slot));
         self.aliases.depth += 1;
-        let outcome = self.within_source(&definition.location.source, |this| this.eval_syntax(&definition.definition));
+        let evaluate = |this: &mut Self| this.eval_syntax(&definition.definition);
+        let outcome =
+            Arc::clone(&self.environment).sharing(|| self.within_source(&definition.location.source, evaluate));
         let outcome = outcome.and_then(|target| match as_type(&target)? {
             Type::Object(Some(object)) if implementation.is_some() => {
                 alias.resolve(Type::Object(Some(Arc::new(ObjectType { implementation, ..ObjectType::clone(object) }))))

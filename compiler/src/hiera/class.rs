@@ -39,7 +39,7 @@ impl ClassData {
     /// False only if [`Self::look_up`] would find nothing.
     pub fn may_have(&mut self, parameter: &str) -> bool {
         self.name_key(parameter);
-        let has_key = |data: &Arc<Data>| data.entries.contains_key(self.key.as_str());
+        let has_key = |data: &Arc<Data>| data.entry(&self.key).is_some();
         self.holders.as_ref().is_none_or(|holders| holders.iter().any(has_key))
     }
 

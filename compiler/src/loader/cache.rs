@@ -10,6 +10,7 @@ use kukla_model::allowance;
 use papaya::Equivalent;
 
 use crate::Result;
+use crate::trace::Traced;
 
 /// Facts choose some keys, such as Hiera's paths. Past this many bytes of keys, the environment is loaded afresh.
 const MAX_WEIGHT: usize = 64 << 20;
@@ -56,7 +57,7 @@ struct Part {
     next: Link,
 }
 
-struct Entries<T: MemoTable>(papaya::HashMap<T::Key, T::Value, RandomState>);
+struct Entries<T: MemoTable>(papaya::HashMap<T::Key, Traced<T::Value>, RandomState>);
 
 impl Cache {
     pub fn new() -> Self {
@@ -72,23 +73,27 @@ impl Cache {
         if let Some(known) = self.known::<T>(key) {
             return Ok(known);
         }
-        let value = make()?;
+        let value = Traced::make(make)?;
         // The value may hold the failure of a request that was stopped, which is no fault of the environment's.
         if allowance::stopped().is_some() {
-            return Ok(value);
+            return Ok(value.get().clone());
         }
         let mut length = Length(0);
         key.hash(&mut length);
         self.weight.fetch_add(ENTRY_WEIGHT + 3 * length.0, Ordering::Relaxed);
-        Ok(self.entries::<T>().0.pin().get_or_insert(key.to_owned().into(), value).clone())
+        Ok(self.entries::<T>().0.pin().get_or_insert(key.to_owned().into(), value).get().clone())
     }
 
     pub fn known<T: MemoTable>(&self, key: &(impl MemoKey<T::Key> + ?Sized)) -> Option<T::Value> {
-        self.entries::<T>().0.pin().get(key).cloned()
+        self.entries::<T>().0.pin().get(key).map(|kept| kept.get().clone())
     }
 
     pub fn values<T: MemoTable>(&self) -> Vec<T::Value> {
-        self.entries::<T>().0.pin().values().cloned().collect()
+        self.entries::<T>().0.pin().values().map(|kept| kept.get().clone()).collect()
+    }
+
+    pub fn keys<T: MemoTable<Key: Clone>>(&self) -> Vec<T::Key> {
+        self.entries::<T>().0.pin().keys().cloned().collect()
     }
 
     /// `make` must not use the cache.

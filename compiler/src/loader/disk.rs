@@ -3,20 +3,23 @@
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use kukla_model::Str;
 use parking_lot::Mutex;
 
 use super::cache::{Cache, MemoTable};
+use super::counterpart::Counterpart;
 use super::watch::{Change, Interest, Watcher};
 use crate::source::{Source, Span};
+use crate::trace;
 use crate::{Error, Result, memo_table};
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
 pub(super) struct Disk {
     pub cache: Cache,
+    pub counterpart: OnceLock<Option<Counterpart>>,
     watcher: Option<Mutex<Watcher>>,
 }
 
@@ -42,7 +45,7 @@ memo_table!(Listings: OsString => Arc<Vec<Child>>);
 
 impl Disk {
     pub fn new(watcher: Option<Watcher>) -> Self {
-        Self { cache: Cache::new(), watcher: watcher.map(Mutex::new) }
+        Self { cache: Cache::new(), counterpart: OnceLock::new(), watcher: watcher.map(Mutex::new) }
     }
 
     pub fn has_changed(&self) -> bool {
@@ -73,6 +76,13 @@ impl Disk {
 
     pub fn sources(&self) -> Vec<Arc<Source>> {
         self.cache.values::<Texts>().into_iter().filter_map(|text| text.ok()?).collect()
+    }
+
+    /// Each path that has been looked at so far.
+    pub fn asked(&self) -> impl Iterator<Item = (OsString, Interest)> {
+        let read = [self.cache.keys::<Texts>(), self.cache.keys::<Bytes>(), self.cache.keys::<Listings>()];
+        let sought = self.cache.keys::<Presences>().into_iter().map(|path| (path, Interest::Existence));
+        read.into_iter().flatten().map(|path| (path, Interest::Contents)).chain(sought)
     }
 
     pub fn read_bytes(&self, path: &Path) -> Result<Option<Arc<Vec<u8>>>> {
@@ -115,6 +125,9 @@ impl Disk {
     ) -> Result<T::Value> {
         self.cache.memo::<T>(path.as_os_str(), || {
             self.observe(path, interest);
+            if let Some(Some(counterpart)) = self.counterpart.get() {
+                trace::note_if(counterpart.differs_at(path, interest));
+            }
             ask()
         })
     }
@@ -150,7 +163,7 @@ pub fn decode(path: &Path, mut bytes: Vec<u8>) -> Result<Arc<Source>> {
     })
 }
 
-fn read_file(path: &Path) -> Result<Option<Vec<u8>>> {
+pub(super) fn read_file(path: &Path) -> Result<Option<Vec<u8>>> {
     let read = std::fs::File::open(path).and_then(|file| {
         let mut bytes = Vec::with_capacity(file.metadata()?.len().min(MAX_FILE_BYTES) as usize + 1);
         if file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
@@ -168,11 +181,11 @@ fn unless_absent<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>> {
     })
 }
 
-fn presence(path: &Path) -> Presence {
+pub(super) fn presence(path: &Path) -> Presence {
     path.metadata().map_or(Presence::Absent, |file| if file.is_dir() { Presence::Folder } else { Presence::File })
 }
 
-fn list(folder: &Path) -> io::Result<Vec<Child>> {
+pub(super) fn list(folder: &Path) -> io::Result<Vec<Child>> {
     let mut children = Vec::new();
     for entry in folder.read_dir()? {
         let entry = entry?;

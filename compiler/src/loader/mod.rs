@@ -7,6 +7,7 @@ mod autoload;
 mod bodies;
 mod cache;
 mod checkout;
+mod counterpart;
 mod definitions;
 mod deployment;
 mod disk;
@@ -34,6 +35,7 @@ mod watch;
 mod workers;
 
 pub use cache::{MemoKey, MemoTable};
+pub use counterpart::Counterpart;
 pub use definitions::Main;
 pub use disk::{decode, read_source};
 pub use environment::Environment;

@@ -10,6 +10,7 @@ use super::Name;
 use crate::Result;
 use crate::source::Span;
 pub use crate::syntax::ast::{Form, Operator};
+use crate::trace::Traced;
 
 pub type Block = Box<[Expr]>;
 pub type UnaryOperator = fn(Value) -> Result<Value>;
@@ -78,7 +79,7 @@ pub struct Qualified {
 /// A type that is the same in every compile. Its names may autoload, so it is worked out when it is first reached.
 pub struct Constant {
     pub expr: Expr,
-    pub value: OnceLock<Value>,
+    pub value: OnceLock<Traced<Value>>,
 }
 
 pub struct Binary {

@@ -11,7 +11,7 @@ use crate::db::Sql;
 use crate::x509::{AltName, Certificate, Request, Subject};
 use crate::{params, refusal, refuse};
 
-const NO_CONFIGURATIONS: &str = "[]";
+pub(super) const NO_CONFIGURATIONS: &str = "[]";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Submission {
@@ -194,7 +194,7 @@ impl Authority {
     }
 }
 
-fn waiting(sql: &mut dyn Sql, name: &str) -> Result<Option<Request>> {
+pub(super) fn waiting(sql: &mut dyn Sql, name: &str) -> Result<Option<Request>> {
     let pem: Option<String> = sql.value("SELECT pem FROM certificate_requests WHERE name = $1", params![name])?;
     pem.map(|pem| Request::from_pem(&pem)).transpose()
 }

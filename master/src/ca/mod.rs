@@ -7,6 +7,7 @@ mod enrolment;
 mod grants;
 mod keys;
 mod mirror;
+mod reader;
 mod revocation;
 mod serials;
 mod signer;
@@ -19,6 +20,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 pub use cadir::Cadir;
+pub(crate) use cadir::pem_files;
 pub use enrolment::{Permissions, Submission};
 pub use grants::{certified, may_pull, pullers};
 pub use keys::{KeyRecord, KeyTerms};

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
+use kukla_model::oids;
 use rcgen::{
     BasicConstraints, CertificateParams, CertificateRevocationListParams, CustomExtension, DistinguishedName, DnType,
     ExtendedKeyUsagePurpose, IsCa, Issuer, KeyIdMethod, KeyPair, KeyUsagePurpose, PublicKeyData, RevokedCertParams,
@@ -28,6 +29,7 @@ pub enum Purpose {
     /// Both ends of a connection, as all of Puppet's certificates are.
     Node,
     Server,
+    Reader,
 }
 
 impl Signer {
@@ -56,8 +58,11 @@ impl Signer {
         let mut params = dated(&subject.name, serial, ttl);
         params.is_ca = IsCa::ExplicitNoCa;
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature, KeyUsagePurpose::KeyEncipherment];
-        params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
-        params.extended_key_usages.extend((purpose == Purpose::Node).then_some(ExtendedKeyUsagePurpose::ClientAuth));
+        params.extended_key_usages = match purpose {
+            Purpose::Node => vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth],
+            Purpose::Server => vec![ExtendedKeyUsagePurpose::ServerAuth],
+            Purpose::Reader => vec![ExtendedKeyUsagePurpose::Other(arcs(oids::AUTH_ROLE)?)],
+        };
         let own = AltName::Dns(subject.name.clone());
         for name in subject.alt_names.iter().chain((!subject.alt_names.contains(&own)).then_some(&own)) {
             params.subject_alt_names.push(match name {
@@ -66,7 +71,7 @@ impl Signer {
             });
         }
         for extension in &subject.extensions {
-            let oid: Vec<u64> = extension.oid.split('.').map(str::parse).collect::<Result<_, _>>()?;
+            let oid = arcs(&extension.oid)?;
             params.custom_extensions.push(CustomExtension::from_oid_content(&oid, extension.der.clone()));
         }
         Certificate::from_der(params.signed_by(&key, &self.issuer)?.der())
@@ -97,6 +102,10 @@ impl Signer {
         );
         Ok(list.pem())
     }
+}
+
+fn arcs(oid: &str) -> Result<Vec<u64>> {
+    Ok(oid.split('.').map(str::parse).collect::<Result<_, _>>()?)
 }
 
 pub fn new_rsa_key() -> Result<KeyPair> {

@@ -74,6 +74,10 @@ impl Config {
     }
 
     pub fn judge(&self, attempt: &Attempt<'_>) -> Result<Verdict> {
+        if attempt.caller.is_some_and(crate::x509::Subject::is_reader) {
+            let is_read = attempt.path.starts_with(crate::fleet::INPUTS);
+            return Ok(if is_read { Verdict::Allowed } else { Verdict::DeniedBy("a reader only reads".into()) });
+        }
         // No file that was written for Puppet knows these, and a broad rule must not show nodes the fleet.
         if rules::FOR_ADMINISTRATORS.iter().any(|route| attempt.path.starts_with(route)) {
             let mut extensions = attempt.caller.iter().flat_map(|caller| &caller.extensions);

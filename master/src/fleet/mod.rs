@@ -2,6 +2,7 @@
 
 mod changes;
 mod filter;
+mod inputs;
 mod why;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use serde::{Deserialize, Serialize};
 
 pub use changes::{Change, Changes, Difference, below, fact_leaves};
 pub use filter::{Filter, Term, fact_field, has_wildcard};
+pub use inputs::{AnswerTo, ExportsAfter, INPUTS, NodeRecord, Outline, OutlineOf, RecordsOf, SentFacts};
 pub use why::{Failure, Parameter, Why, WhyOf, failures};
 
 use crate::store::{KnownSecrets, Redaction, Run, Store};
@@ -152,10 +154,19 @@ impl Records<'_> {
         name: &str,
         job: impl FnOnce(&Arc<Environment>, &Node, Options) -> kukla_compiler::Result<T>,
     ) -> Option<T> {
+        self.preview_in(&Site::once(self.site.settings().clone()), name, job)
+    }
+
+    fn preview_in<T>(
+        &self,
+        site: &Site,
+        name: &str,
+        job: impl FnOnce(&Arc<Environment>, &Node, Options) -> kukla_compiler::Result<T>,
+    ) -> Option<T> {
         let attempt = || {
             let Some(stored) = self.store.facts(name)? else { return anyhow::Ok(None) };
             let classification = classify(self.site.settings(), name, Wanted::Required(&stored.environment))?;
-            let environment = Site::once(self.site.settings().clone()).environment(&classification.environment)?;
+            let environment = site.environment(&classification.environment)?;
             let (facts, trusted, server_facts) = (stored.values, stored.trusted, self.server_facts.clone());
             let node =
                 classification.apply(Node { name: name.into(), facts, trusted, server_facts, ..Node::default() });

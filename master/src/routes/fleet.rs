@@ -15,12 +15,14 @@ use super::body::{Encoding, JSON, SMALL, Upload};
 use super::{Answer, Failure, Shared};
 use crate::Master;
 use crate::config::rules::DISABLED;
-use crate::fleet::{Filter, Question, ROUTE, ReportOf, RunsOf, WhyOf};
+use crate::fleet::{AnswerTo, ExportsAfter, Filter, OutlineOf, Question, ROUTE, RecordsOf, ReportOf, RunsOf, WhyOf};
 use crate::store::Cause;
 
 pub fn router() -> Router<Arc<Master>> {
     let mut router = Router::new().route(&format!("{DISABLED}{{name}}"), put(disabled));
-    for (name, handler) in [asking::<Filter>(), asking::<WhyOf>(), asking::<ReportOf>(), asking::<RunsOf>()] {
+    let inputs = [asking::<OutlineOf>(), asking::<RecordsOf>(), asking::<ExportsAfter>(), asking::<AnswerTo>()];
+    let records = [asking::<Filter>(), asking::<WhyOf>(), asking::<ReportOf>(), asking::<RunsOf>()];
+    for (name, handler) in records.into_iter().chain(inputs) {
         router = router.route(&format!("{ROUTE}/{name}"), handler);
     }
     router

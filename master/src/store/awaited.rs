@@ -15,6 +15,7 @@ use kukla_model::{Str, Value};
 use super::{Audience, Store};
 use crate::db::Sql;
 use crate::params;
+use crate::x509::Certificate;
 
 /// In place of the digest of a node's exports, so that its next compile, or its retirement, ends the wait.
 const AWAITED: &str = "awaited";
@@ -27,14 +28,15 @@ pub fn await_certified(sql: &mut dyn Sql, settings: &Settings) -> Result<()> {
     if !settings.storeconfigs {
         return Ok(());
     }
-    let query = "SELECT holders.name FROM holders JOIN certificates USING (serial)
+    let query = "SELECT holders.name, pem FROM holders JOIN certificates USING (serial)
         WHERE serial NOT IN (SELECT serial FROM revocations) AND not_after > $1 ORDER BY holders.name";
     // The master has a certificate whether or not it runs an agent.
     let own = &settings.certname;
     let runs_agent = settings.reportdir.join(own.as_str()).exists()
         || settings.vardir.join(format!("yaml/facts/{own}.yaml")).exists();
-    for name in sql.column::<Str>(query, params![Timestamp::now()])? {
-        if name != *own || runs_agent {
+    for row in sql.rows(query, params![Timestamp::now()])? {
+        let name: Str = row.get(0)?;
+        if (name != *own || runs_agent) && !Certificate::from_pem(row.text(1)?)?.subject.is_reader() {
             await_node(sql, &name)?;
         }
     }

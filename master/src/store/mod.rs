@@ -9,6 +9,7 @@ mod cause;
 mod depth;
 mod documents;
 mod exports;
+mod for_previews;
 pub(crate) mod index;
 mod json;
 mod nodes;
@@ -22,7 +23,6 @@ mod stand_in;
 mod standing;
 #[cfg(test)]
 mod tests;
-mod trusted;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -42,9 +42,10 @@ pub(crate) use awaited::await_certified;
 pub use cause::{Cause, Stage};
 pub use documents::{StoredFacts, trusted_from};
 pub use nodes::{NodeState, Stamp};
+pub use puppetdb::{PuppetServer, as_in_puppetdb};
 pub use reports::{CHARTED_HOURS, HourlyRuns, Run};
 pub use secrets::{KnownSecrets, Redaction};
-pub use stand_in::StandIn;
+pub use stand_in::{Answered, Assignment, Exports, StandIn, shared_settings};
 pub use standing::{Disabled, GoodRun, Standing, State};
 
 use crate::db::Database;

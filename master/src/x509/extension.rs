@@ -61,6 +61,10 @@ impl Extension {
         Self { oid: oids::CLI_AUTH.into(), der: b"\x0c\x04true".to_vec() }
     }
 
+    pub fn reader() -> Self {
+        Self { oid: oids::AUTH_ROLE.into(), der: b"\x0c\x0ckukla_reader".to_vec() }
+    }
+
     pub fn grants_authority(&self) -> bool {
         oids::grants_authority(&self.oid)
     }

@@ -39,6 +39,12 @@ pub struct Subject {
     pub extensions: Vec<Extension>,
 }
 
+impl Subject {
+    pub fn is_reader(&self) -> bool {
+        self.extensions.contains(&Extension::reader())
+    }
+}
+
 impl Certificate {
     pub fn from_der(der: &[u8]) -> Result<Self> {
         let (_, parsed) = X509Certificate::from_der(der).context("this is not a certificate")?;

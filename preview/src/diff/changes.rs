@@ -29,6 +29,8 @@ pub struct Scope {
     pub depth: Depth,
     /// One catalog is Puppet 3's and the other is not, so what differs only in its form is none.
     pub crosses_dialects: bool,
+    /// A catalog in a file does not say what its node exports.
+    pub has_exports: bool,
 }
 
 #[derive(PartialEq, Eq, Hash, Serialize)]
@@ -84,9 +86,8 @@ impl Changes {
         normalizer: &Normalizer,
         scope: Scope,
     ) -> Option<Self> {
-        // A recorded catalog does not say what its node exports.
-        let has_exports = builds.iter().all(|built| built.environment.is_some());
-        let listings = compiled.map(|it| Listing::new(&it.catalog, if has_exports { &it.exports } else { &[] }, scope));
+        let listings =
+            compiled.map(|it| Listing::new(&it.catalog, if scope.has_exports { &it.exports } else { &[] }, scope));
         let comparer = Comparer { listings, builds, normalizer, scope };
         let [old, new] = &comparer.listings;
         let (mut resources, mut touched) = (Vec::new(), Vec::new());

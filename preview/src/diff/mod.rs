@@ -1,7 +1,8 @@
 //! What a change of code does to a fleet.
 //!
 //! Each node is compiled on both `side`s, and the two catalogs are at once reduced to their `changes`. Nodes with
-//! equal changes share one record, so memory grows with the distinct changes and not with the fleet.
+//! equal changes share one record, so memory grows with the distinct changes and not with the fleet. The old side's
+//! compile is skipped where the new one read nothing that differs.
 
 mod changes;
 mod dialects;
@@ -18,18 +19,19 @@ use std::path::Path;
 use anyhow::Result;
 use itertools::Itertools;
 use kukla_compiler::error::Fault;
+use kukla_master::store::as_in_puppetdb;
 use kukla_model::{Map, Str};
 use serde::Serialize;
 
 pub use changes::{Changes, Depth, ParameterChange, ResourceChange, Verb};
 pub use failure::Failure;
-pub use side::{Request, Sides};
+pub use side::{Recorded, Request, Sides};
 
 use crate::inputs::{Batch, Fleet, KnownNode, Warnings, lacks_key};
 use crate::text::{count, place};
 use changes::Scope;
 use normalizer::Normalizer;
-use side::{Built, Pass};
+use side::{Built, Classes, Pass};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -80,6 +82,7 @@ struct Verdict {
     /// None for a node that stays the same.
     outcome: Option<Outcome>,
     has_certificate: bool,
+    was_skipped: bool,
     stand_ins: Effect,
 }
 
@@ -97,7 +100,11 @@ impl Comparison<'_> {
         let (mut groups, warnings) = (Map::<Outcome, Vec<Str>>::default(), Warnings::default());
         let (mut uncertified, mut unchecked, mut misled, mut doubtful) = (0, 0, 0, Vec::new());
         let compare = |known: &KnownNode| self.compare(known, &warnings);
-        batch.run(compare, |known, Verdict { outcome, has_certificate, stand_ins }| {
+        let (mut nodes, mut skipped) = (0, 0);
+        batch.run(compare, |known, verdict| {
+            let Some(Verdict { outcome, has_certificate, was_skipped, stand_ins }) = verdict else { return };
+            nodes += 1;
+            skipped += usize::from(was_skipped);
             uncertified += usize::from(!has_certificate);
             unchecked += usize::from(stand_ins == Effect::Unchecked);
             misled += usize::from(stand_ins == Effect::Misleading);
@@ -107,6 +114,9 @@ impl Comparison<'_> {
                 None => {}
             }
         })?;
+        if skipped > 0 {
+            tracing::info!("{} read nothing that differs, and had one compile", count(skipped, "node"));
+        }
         let mut caveats = Vec::from_iter(self.sides.missing_extensions(uncertified));
         if !caveats.is_empty() && !doubtful.is_empty() {
             groups.insert(Outcome::unknown("the code reads certificate extensions, which are not known"), doubtful);
@@ -123,35 +133,43 @@ impl Comparison<'_> {
             ));
         }
         caveats.extend(self.sides.caveats(batch));
-        let unchanged = batch.nodes.len() - groups.values().map(Vec::len).sum::<usize>();
+        caveats.extend(self.fleet.caveats());
+        let unchanged = nodes - groups.values().map(Vec::len).sum::<usize>();
         let groups = groups.into_iter().map(|(outcome, nodes)| Group { nodes, outcome });
         Ok(Report {
             version: 1,
             old: self.sides.old.label.clone(),
             new: self.sides.new.label.clone(),
-            nodes: batch.nodes.len(),
+            nodes,
             unchanged,
             caveats,
             groups: groups.sorted_by_key(|it| (it.outcome.rank(), std::cmp::Reverse(it.nodes.len()))).collect(),
         })
     }
 
-    /// Stand-ins give what is shown. Where the private key is at hand, the real values tell whether that is true.
-    fn compare(&self, known: &KnownNode, warnings: &Warnings) -> Verdict {
+    /// `None` for a node that is left out.
+    fn compare(&self, known: &KnownNode, warnings: &Warnings) -> Option<Verdict> {
         let inputs = match self.fleet.inputs(known) {
             Ok(inputs) => inputs,
             Err(error) => {
                 let outcome = Some(Outcome::unknown(format!("{error:#}")));
-                return Verdict { outcome, has_certificate: true, stand_ins: Effect::None };
+                return Some(Verdict { outcome, has_certificate: true, was_skipped: false, stand_ins: Effect::None });
             }
         };
-        let (name, is_recorded) = (known.name.as_str(), self.sides.old.is_recorded());
-        let verdict = |outcome, stand_ins| Verdict { outcome, has_certificate: inputs.has_certificate(), stand_ins };
-        let previews = self.sides.build(name, &inputs, self.fleet, Pass::Preview(warnings));
+        let classes = self.sides.classify(&inputs)?;
+        let previews = self.sides.build(&known.name, &classes, self.fleet, Pass::Preview(warnings));
+        let was_skipped = previews[0].is_shared_with(&previews[1]);
+        let (outcome, stand_ins) = self.judge(&known.name, &classes, previews);
+        Some(Verdict { outcome, has_certificate: inputs.has_certificate(), was_skipped, stand_ins })
+    }
+
+    /// Stand-ins give what is shown. Where the private key is at hand, the real values tell whether that is true.
+    fn judge(&self, name: &str, classes: &Classes, previews: [Built; 2]) -> (Option<Outcome>, Effect) {
+        let is_recorded = self.sides.old.is_recorded();
         if !previews.iter().any(|built| built.stand_ins.were_used.get()) {
-            return verdict(self.outcome(name, &previews, None), Effect::None);
+            return (self.outcome(name, &previews, None), Effect::None);
         }
-        let real = self.sides.build(name, &inputs, self.fleet, Pass::Decrypted);
+        let real = self.sides.build(name, classes, self.fleet, Pass::Decrypted);
         let is_wrong_key = |built: &Built| built.error().is_some_and(|it| matches!(it.fault, Fault::Ciphertext));
         if real.iter().filter_map(Built::error).any(lacks_key) || real.iter().all(is_wrong_key) {
             let tested = previews.iter().rev().find_map(|built| Some((built, built.stand_ins.tested_at.get()?)));
@@ -165,34 +183,33 @@ impl Comparison<'_> {
                 }
                 (outcome, _) => outcome,
             };
-            return verdict(outcome, Effect::Unchecked);
+            return (outcome, Effect::Unchecked);
         }
         let truth = self.outcome(name, &real, Some(&previews));
         let Some(Outcome::Changed(changes)) = truth.as_ref().filter(|_| !is_recorded) else {
-            return verdict(truth, Effect::None);
+            return (truth, Effect::None);
         };
         match self.outcome(name, &previews, None) {
-            Some(Outcome::Changed(shown)) if shown.is_like(changes) => {
-                verdict(Some(Outcome::Changed(shown)), Effect::None)
-            }
-            _ => verdict(truth, Effect::Misleading),
+            Some(Outcome::Changed(shown)) if shown.is_like(changes) => (Some(Outcome::Changed(shown)), Effect::None),
+            _ => (truth, Effect::Misleading),
         }
     }
 
     /// What differs, if anything. Where the builds hold decrypted values, `twins` are the same with stand-ins.
     fn outcome(&self, name: &str, [old, new]: &[Built; 2], twins: Option<&[Built; 2]>) -> Option<Outcome> {
-        let normalizer = Normalizer::new(name, [old, new], twins);
+        if old.is_shared_with(new) && !served::has_changes([old, new]) {
+            return None;
+        }
+        let normalizer = Normalizer::new(name, [old, new], twins, self.sides.folders_matter());
         let failure = |error| Failure::new(error, &normalizer);
-        match (&old.compiled, &new.compiled) {
+        match (&*old.compiled, &*new.compiled) {
             (Ok(before), Ok(after)) => {
                 let crosses_dialects = self.sides.cross_dialects([old, new]);
-                Changes::between(
-                    [before, after],
-                    [old, new],
-                    &normalizer,
-                    Scope { depth: self.depth, crosses_dialects },
-                )
-                .map(Outcome::Changed)
+                let stored = self.sides.old.is_puppetdb().then(|| as_in_puppetdb(after));
+                let has_exports = stored.is_some() || !self.sides.old.is_recorded();
+                let scope = Scope { depth: self.depth, crosses_dialects, has_exports };
+                Changes::between([before, stored.as_ref().unwrap_or(after)], [old, new], &normalizer, scope)
+                    .map(Outcome::Changed)
             }
             (Ok(_), Err(error)) => Some(Outcome::Broken { error: failure(error) }),
             (Err(error), Ok(_)) if self.sides.old.is_recorded() => Some(Outcome::Unknown { error: failure(error) }),

@@ -15,13 +15,14 @@ pub struct Normalizer<'a> {
     builds: [&'a Built; 2],
     /// Where `builds` hold decrypted values: the same with stand-ins.
     twins: Option<&'a [Built; 2]>,
+    folders_matter: bool,
     /// Most nodes have nothing to show, and need none.
     redactor: OnceCell<Redactor>,
 }
 
 impl<'a> Normalizer<'a> {
-    pub fn new(node: &'a str, builds: [&'a Built; 2], twins: Option<&'a [Built; 2]>) -> Self {
-        Self { node, builds, twins, redactor: OnceCell::new() }
+    pub fn new(node: &'a str, builds: [&'a Built; 2], twins: Option<&'a [Built; 2]>, folders_matter: bool) -> Self {
+        Self { node, builds, twins, folders_matter, redactor: OnceCell::new() }
     }
 
     pub fn redactor(&self) -> &Redactor {
@@ -67,7 +68,8 @@ impl<'a> Normalizer<'a> {
 
     /// The longer root goes first, since one side may lie within the other.
     fn without_roots(&self, text: &str) -> String {
-        let mut roots: Vec<_> = self.builds.iter().filter_map(|built| built.root.as_deref()?.to_str()).collect();
+        let builds = self.builds.iter().filter(|_| !self.folders_matter);
+        let mut roots: Vec<_> = builds.filter_map(|built| built.root.as_deref()?.to_str()).collect();
         roots.sort_by_key(|root| std::cmp::Reverse(root.len()));
         roots.iter().fold(text.to_owned(), |text, root| text.replace(&format!("{root}/"), "<side>/"))
     }

@@ -37,6 +37,12 @@ pub fn changed(resources: [&Resource; 2], builds: [&Built; 2]) -> Arc<Vec<Change
     after.memo::<Compared>(&(paths.map(|path| path.map(Path::to_owned)), depth), compare).unwrap_or_default()
 }
 
+/// For two sides with one catalog.
+pub fn has_changes(builds: [&Built; 2]) -> bool {
+    let mut served = builds[1].resources().filter(|resource| resource.parameters.contains_key("source"));
+    served.any(|resource| !changed([resource; 2], builds).is_empty())
+}
+
 fn recurses(resource: &Resource) -> bool {
     resource.parameters.contains_key("recurse") && !is_set(resource, "recurse", false)
 }

@@ -13,7 +13,7 @@ use kukla_compiler::message::{Level, Message};
 use kukla_model::Set;
 use parking_lot::Mutex;
 
-use super::{Fleet, KnownNode};
+use super::{Fleet, KnownNode, page};
 
 /// Code that puts each node's name into a warning must not bury the result.
 const MAX_WARNINGS: usize = 50;
@@ -35,11 +35,23 @@ impl Fleet {
         nodes.retain(|known| patterns.is_empty() || wanted.is_match(known.name.as_str()));
         ensure!(!nodes.is_empty(), "no node in {} has such a name", self.origin());
         tracing::info!("facts are from {}", self.origin());
+        Ok(self.batch_of(nodes))
+    }
+
+    /// All known nodes, even if there are none.
+    pub fn whole_batch(&self) -> Result<Batch> {
+        Ok(self.batch_of(self.known()?))
+    }
+
+    fn batch_of(&self, mut nodes: Vec<KnownNode>) -> Batch {
         let threads = match self.settings.compile_threads {
             0 => thread::available_parallelism().map_or(1, usize::from),
             threads => threads,
         };
-        Ok(Batch { nodes, threads })
+        if let Ok(Some(source)) = self.master_data.source() {
+            page::assign(&mut nodes, source.page_size(), threads);
+        }
+        Batch { nodes, threads }
     }
 }
 

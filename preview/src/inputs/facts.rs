@@ -1,16 +1,16 @@
-//! Finds a node's facts: in a file, in the store, or on this machine.
+//! Where a node's facts are, and what flags change in them.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use kukla_agent::plugins::Plugins;
-use kukla_master::store::StoredFacts;
 use kukla_model::facts::Facts;
-use kukla_model::settings::Settings;
 use kukla_model::{Hash, Str, Value};
 use kukla_system::disk;
+
+use super::page::Page;
 
 const MAX_SEGMENTS: usize = 32;
 
@@ -18,11 +18,18 @@ const MAX_SEGMENTS: usize = 32;
 pub struct KnownNode {
     pub name: Str,
     pub file: Option<PathBuf>,
+    pub(super) page: Option<Arc<Page>>,
+}
+
+impl KnownNode {
+    pub fn new(name: Str, file: Option<PathBuf>) -> Self {
+        Self { name, file, page: None }
+    }
 }
 
 pub enum Origin {
     File(PathBuf),
-    Store { time: String },
+    Sent { to: String, time: String },
     Machine,
 }
 
@@ -30,28 +37,20 @@ impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path) => path.display().fmt(f),
-            Self::Store { time } => write!(f, "the master's store, sent at {time}"),
+            Self::Sent { to, time } => write!(f, "{to}, sent at {time}"),
             Self::Machine => f.write_str("this machine, since no `--facts` and no store has the node's"),
         }
     }
-}
-
-pub fn load(known: &KnownNode, stored: Option<&StoredFacts>, settings: &Settings) -> Result<(Value, Origin)> {
-    Ok(match (&known.file, stored) {
-        (Some(path), _) => (Facts::read(path)?.values, Origin::File(path.clone())),
-        (None, Some(stored)) => (stored.values.clone(), Origin::Store { time: format!("{:.0}", stored.time) }),
-        (None, None) => (kukla_agent::facts::gather(settings, &Plugins::synced(settings))?, Origin::Machine),
-    })
 }
 
 /// The nodes of a folder of facts, or the one node of a file.
 pub fn known_in(path: &Path) -> Result<Vec<KnownNode>> {
     if path.is_dir() {
         let files = data_files(path, &["json", "yaml", "yml"])?;
-        return Ok(files.into_iter().map(|(name, file)| KnownNode { name, file: Some(file) }).collect());
+        return Ok(files.into_iter().map(|(name, file)| KnownNode::new(name, Some(file))).collect());
     }
     let name = Some(Facts::read(path)?.name).filter(|name| !name.is_empty()).unwrap_or_else(|| stem(path));
-    Ok(vec![KnownNode { name, file: Some(path.into()) }])
+    Ok(vec![KnownNode::new(name, Some(path.into()))])
 }
 
 /// The files in a folder that have one of these extensions, by their names without it.

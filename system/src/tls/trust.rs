@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use kukla_model::oids;
 use kukla_model::settings::Revocation;
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
@@ -79,7 +80,8 @@ impl Trust {
 
     pub fn check_client(&self, leaf: &CertificateDer, sent: &[CertificateDer], now: UnixTime) -> Result<(), Error> {
         let intermediates = [sent, &self.intermediates].concat();
-        if is_version_1(&chain::parse(leaf)?) {
+        let certificate = chain::parse(leaf)?;
+        if is_version_1(&certificate) || is_for_reading(&certificate) {
             self.check_plain(leaf, now)?;
         } else {
             self.of_clients.verify_client_cert(leaf, &intermediates, now)?;
@@ -167,6 +169,12 @@ impl Trust {
 
 fn is_version_1(certificate: &X509Certificate) -> bool {
     certificate.version() == X509Version::V1 && certificate.extensions().is_empty()
+}
+
+/// A reader's certificate is not for TLS clients in general, so the standard verifier refuses it.
+fn is_for_reading(certificate: &X509Certificate) -> bool {
+    let usages = certificate.extended_key_usage().ok().flatten();
+    usages.is_some_and(|usages| usages.value.other.iter().any(|oid| oid.to_id_string() == oids::AUTH_ROLE))
 }
 
 fn has_host_names(certificate: &X509Certificate) -> bool {

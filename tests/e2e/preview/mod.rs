@@ -4,7 +4,9 @@ mod compile;
 mod diff;
 mod graph;
 mod knowledge;
+mod remote;
 mod secrets;
+mod skipping;
 
 use std::path::Path;
 

@@ -57,6 +57,7 @@ fn an_existing_puppetdb_keeps_getting_and_answering_everything() {
             ask("edges[source_title] { certname = 'db1' and target_type = 'File' }"),
             json!([{"source_title": "main"}])
         );
+        check_previews(&site);
         let asker = master.enrol("asker");
         fleet::check_compiles(&asker);
         site.kukla(&["node", "retire", "web1"]).run().exits(0);
@@ -76,6 +77,20 @@ fn an_existing_puppetdb_keeps_getting_and_answering_everything() {
         assert_eq!(titles(&resources(&catalog.is(200).json(), "Service_entry")), titles(&collected));
         assert_eq!(ask("inventory[certname] { certname = 'db1' }"), json!([{"certname": "db1"}]));
     });
+}
+
+/// With another `vardir` there is no store, as on a Puppet Server.
+fn check_previews(site: &Site) {
+    let preview = |words: &[&str]| site.kukla(words).arg("--vardir=$confdir/elsewhere").run();
+    let diff = || preview(&["diff", "--against-puppetdb", "--exit-code"]);
+    diff().exits(0).says("3 nodes: 3 would stay the same").says("no facts for 1 signed certificate: localhost");
+    let collector = preview(&["compile", "db1", "--fact=collect=tag in another case"]).exits(0);
+    collector.says("facts are from PuppetDB").says("Service_entry[web2]");
+    preview(&["node", "export", "fleet"]).exits(0).says("Wrote 3 nodes");
+    assert!(site.read("fleet/inventory.json").contains(r#""pp_role": "back""#));
+    site.write("manifests/site.pp", &fleet::MANIFEST.replace("0644", "0600").replace("labels   =>", "# "));
+    diff().exits(1).says("mode => '0600'").says("~ @@Service_entry[db1]");
+    site.write("manifests/site.pp", fleet::MANIFEST);
 }
 
 #[test]

@@ -31,6 +31,9 @@ pub fn output(
     arguments: impl Iterator<Item = kukla_model::Str>,
 ) -> Result<Value> {
     let words: Vec<_> = [program.into()].into_iter().chain(arguments).collect();
+    for word in &words {
+        evaluator.environment().note_unseen_read(word);
+    }
     let replayed = evaluator.ruby.commands.replay(&words);
     let outcome = replayed.unwrap_or_else(|| new_output(evaluator, program, &words[1..]));
     evaluator.ruby.commands.note(words, &outcome);

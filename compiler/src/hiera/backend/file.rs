@@ -10,10 +10,12 @@ use kukla_model::settings::Dialect;
 use kukla_model::yaml::{self, Document, Foreign};
 use kukla_model::{Map, Set, Str, Value, json};
 
+use super::differences::by_key;
 use crate::hiera::Host;
 use crate::hiera::interpolate::is_literal;
 use crate::loader::Environment;
 use crate::source::{Location, Source, Span};
+use crate::trace;
 use crate::{Error, Result, bail, memo_table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,15 +49,18 @@ impl Format {
 }
 
 /// The keys of one location.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Data {
     whole: Value,
-    pub entries: Map<Str, Entry>,
+    entries: Map<Str, Entry>,
+    /// The keys that the environment's counterpart has otherwise, or alone, or not at all.
+    differing: Set<Str>,
     /// What comes before the last `::` of each key.
     pub namespaces: Set<Str>,
     source: Option<Arc<Source>>,
 }
 
+#[derive(Clone)]
 pub struct Entry {
     pub value: Value,
     /// Nothing in it is interpolated.
@@ -80,12 +85,27 @@ impl Data {
                 entry.span = Some(Span::new(range.start, range.end));
             }
         }
-        let namespaces = entries.keys().filter_map(|key| Some(split_last(key)?.0.into())).collect();
-        Self { whole, entries, namespaces, source }
+        let namespaces = entries.keys().filter_map(namespace).collect();
+        Self { whole, entries, differing: Set::default(), namespaces, source }
+    }
+
+    pub(super) fn differing_in(&self, differing: Set<Str>) -> Self {
+        let namespaces = self.keys().chain(&differing).filter_map(namespace).collect();
+        Self { differing, namespaces, ..self.clone() }
+    }
+
+    #[inline]
+    pub fn entry(&self, key: &str) -> Option<&Entry> {
+        trace::note_if(!self.differing.is_empty() && self.differing.contains(key));
+        self.entries.get(key)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &Str> {
+        self.entries.keys()
     }
 
     /// An empty YAML file counts as one.
-    fn is_hash(&self, format: Format) -> bool {
+    pub(super) fn is_hash(&self, format: Format) -> bool {
         self.whole.as_hash().is_some() || format == Format::Yaml && !self.whole.is_truthy()
     }
 
@@ -113,6 +133,10 @@ impl Entry {
     }
 }
 
+fn namespace(key: &Str) -> Option<Str> {
+    Some(split_last(key)?.0.into())
+}
+
 /// The first part of a value that YAML allows and Hiera does not.
 pub fn fault(value: &Value) -> Option<&'static str> {
     match (value, value.as_rich()) {
@@ -134,7 +158,7 @@ pub fn data_file(environment: &Environment, path: &str, format: Format) -> Resul
 
 /// A file as a location of a hierarchy, where it must hold a hash or nothing.
 pub fn load(host: &mut impl Host, path: &str, format: Format) -> Result<Option<Arc<Data>>> {
-    let data = cached(host.environment(), path, format)?;
+    let data = by_key(host.environment(), path, format)?;
     if data.as_ref().is_some_and(|data| !data.is_hash(format)) {
         if format != Format::Yaml {
             bail!("{path} does not hold a hash");
@@ -146,7 +170,7 @@ pub fn load(host: &mut impl Host, path: &str, format: Format) -> Result<Option<A
 
 /// The same for Hiera 1, where anything else is always an error.
 pub fn hash_file(environment: &Environment, path: &str, format: Format) -> Result<Option<Arc<Data>>> {
-    match cached(environment, path, format)? {
+    match by_key(environment, path, format)? {
         Some(data) if !data.is_hash(format) => bail!("{path} does not hold a hash"),
         data => Ok(data),
     }
@@ -154,7 +178,7 @@ pub fn hash_file(environment: &Environment, path: &str, format: Format) -> Resul
 
 memo_table!(DataFiles: (Format, Str) => Option<Arc<Data>>);
 
-fn cached(environment: &Environment, path: &str, format: Format) -> Result<Option<Arc<Data>>> {
+pub(super) fn cached(environment: &Environment, path: &str, format: Format) -> Result<Option<Arc<Data>>> {
     let parse = || {
         let Some(source) = environment.read(path)? else { return Ok(None) };
         let document = match format {

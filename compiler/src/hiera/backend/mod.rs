@@ -2,6 +2,7 @@
 
 mod context;
 pub mod custom;
+mod differences;
 mod eyaml;
 mod file;
 mod hocon;
@@ -54,7 +55,7 @@ pub struct Loaded {
 
 impl Loaded {
     pub fn keys(&self) -> impl Iterator<Item = &Str> {
-        self.data.get().into_iter().flatten().flat_map(|data| data.entries.keys())
+        self.data.get().into_iter().flatten().flat_map(|data| data.keys())
     }
 }
 
@@ -80,7 +81,7 @@ impl<'a> Place<'a> {
                 self.ask(host, key, function, key.to_array())?.map(|value| key.bury(value)).transpose()?
             }
             _ => {
-                let Some(entry) = data.entries.get(key.root) else { return Ok(Outcome::NoKey) };
+                let Some(entry) = data.entry(key.root) else { return Ok(Outcome::NoKey) };
                 let value = self.resolve(host, key, entry).map_err(|error| data.blame(error, key.root, entry))?;
                 return Ok(Outcome::Found(value, data.locate(entry)));
             }
@@ -98,7 +99,7 @@ impl<'a> Place<'a> {
             outcome: outcome.clone(),
             lookups: Vec::new(),
         };
-        let entry = || self.location.loaded.data.get()?.as_ref()?.entries.get(key.root);
+        let entry = || self.location.loaded.data.get()?.as_ref()?.entry(key.root);
         let is_eyaml = matches!(self.level.declared.backend, Backend::Eyaml);
         (step, is_eyaml && entry().is_some_and(|entry| has_ciphertext(&entry.value)))
     }

@@ -116,7 +116,7 @@ impl Search<'_> {
             let data = backend::hash_file(host.environment(), &path, format)?;
             let outcome = data.as_ref().map_or(Ok(Outcome::NoFile), |data| self.in_file(host, level, data))?;
             let is_encrypted = || {
-                let entry = data.as_ref().and_then(|data| data.entries.get(self.key));
+                let entry = data.as_ref().and_then(|data| data.entry(self.key));
                 matches!(level.backend, Backend::Eyaml) && entry.is_some_and(|it| backend::has_ciphertext(&it.value))
             };
             trace::note_step(host, || (step(level, pattern, path, &outcome), is_encrypted()));
@@ -130,7 +130,7 @@ impl Search<'_> {
     }
 
     fn in_file(self, host: &mut impl Host, level: &Level, data: &Arc<Data>) -> Result<Outcome> {
-        let entry = data.entries.get(self.key);
+        let entry = data.entry(self.key);
         match (&mut host.hiera_mut().searched, entry) {
             (Some(Searched::Data(searched)), None) => searched.push(Arc::clone(data)),
             // A null makes a miss that has not seen the lower levels.

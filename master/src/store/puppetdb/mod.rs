@@ -2,6 +2,7 @@
 
 mod config;
 mod copy;
+mod server;
 pub(super) mod wire;
 
 use std::sync::Arc;
@@ -25,6 +26,7 @@ use serde_json::{Value as Json, json};
 use super::{packed, resource};
 use crate::outbound::{Credentials, Outbound, Trust};
 use config::Config;
+pub use server::{PuppetServer, as_in_puppetdb};
 
 pub struct PuppetDb {
     config: Config,
