@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use kukla_compiler::loader::Site;
+use kukla_master::deploy::Code;
 use kukla_master::fleet::{Filter, Question, Records, Term};
 use kukla_master::remote;
 use kukla_master::store::Store;
@@ -112,8 +112,8 @@ impl StoreOptions {
         let none =
             || format!("{} has no store yet; `--master HOST` asks a master elsewhere", settings.confdir.display());
         let store = &Store::open_existing(settings)?.with_context(none)?;
-        let site = &Site::once(settings.clone());
-        question.answer(&Records { store, site, server_facts: &kukla_agent::facts::of_server() })
+        let code = &Code::of_command(store);
+        question.answer(&Records { store, code, server_facts: &kukla_agent::facts::of_server() })
     }
 }
 

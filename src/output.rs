@@ -28,7 +28,7 @@ pub fn print(text: &str) -> io::Result<()> {
     stdout.write_all(b"\n")
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub enum Tint {
     Plain,
     Bold,

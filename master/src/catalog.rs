@@ -14,7 +14,9 @@ use kukla_compiler::{Compiled, Options, Serialized, StandIns, compile, compile_t
 use kukla_model::catalog::{self, Catalog};
 use kukla_model::{Hash, Str, Value, allowance, oids};
 
+use crate::deploy::Need;
 use crate::fact_reads::FactReads;
+use crate::store::Sharing;
 use crate::x509::Subject;
 use crate::{Master, node_files, refusal};
 
@@ -24,6 +26,8 @@ pub struct Order {
     pub facts: Option<Value>,
     /// Whether facts that came with the order are stored.
     pub keeps_facts: bool,
+    /// `Catalog` for the run of an agent, which will fetch its files from the same code.
+    pub need: Need,
     /// Where some of the facts may be stale.
     pub reads: Option<Rc<FactReads>>,
     pub trusted: Trusted,
@@ -41,15 +45,15 @@ pub enum Reclassified {
 }
 
 pub enum Outcome<T> {
-    Compiled(T),
+    Compiled(T, Sharing),
     Redirected(Box<Catalog>),
     NeedsFreshFacts,
 }
 
 impl<T> Outcome<T> {
-    pub fn then<U>(self, next: impl FnOnce(T) -> Result<U>) -> Result<Outcome<U>> {
+    pub fn then<U>(self, next: impl FnOnce(T, Sharing) -> Result<U>) -> Result<Outcome<U>> {
         match self {
-            Self::Compiled(compiled) => next(compiled).map(Outcome::Compiled),
+            Self::Compiled(compiled, sharing) => Ok(Outcome::Compiled(next(compiled, sharing)?, sharing)),
             Self::Redirected(empty) => Ok(Outcome::Redirected(empty)),
             Self::NeedsFreshFacts => Ok(Outcome::NeedsFreshFacts),
         }
@@ -86,10 +90,9 @@ impl Product for Serialized {
 impl Master {
     /// Needs a thread of the compile queue.
     pub(crate) fn fulfil<T: Product>(&self, order: Order, messages: Option<&dyn Fn(&Message)>) -> Result<Outcome<T>> {
-        self.compile_in(&self.site, order, Options { messages, ..Options::default() })
+        self.compile_in(order, Options { messages, ..Options::default() })
     }
 
-    /// In a site of its own, since Ruby code may keep a stand-in for a node's compile, or a real secret for this one.
     pub(crate) fn preview(
         &self,
         order: Order,
@@ -97,11 +100,11 @@ impl Master {
         stand_ins: &StandIns,
     ) -> Result<Outcome<Compiled>> {
         let options = Options { messages: Some(messages), stand_ins: Some(stand_ins), ..Options::default() };
-        self.compile_in(&Site::once(self.site.settings().clone()), order, options)
+        self.compile_in(order, options)
     }
 
-    fn compile_in<T: Product>(&self, site: &Site, order: Order, options: Options) -> Result<Outcome<T>> {
-        let Order { name, facts, keeps_facts, reads, mut trusted, environment: asked, if_reclassified } = order;
+    fn compile_in<T: Product>(&self, order: Order, options: Options) -> Result<Outcome<T>> {
+        let Order { name, facts, keeps_facts, need, reads, mut trusted, environment: asked, if_reclassified } = order;
         let wanted = match if_reclassified {
             Reclassified::Follow | Reclassified::Redirect => Wanted::Preferred(&asked),
             Reclassified::Stay => Wanted::Required(&asked),
@@ -112,6 +115,9 @@ impl Master {
         }
         let classification = classify(&self.config.settings, &name, wanted)?;
         let environment = classification.environment.clone();
+        let served = self.code.serve(&environment, &name, need)?;
+        // Ruby code may keep a stand-in for a node's compile, or a real secret for a preview.
+        let site = if options.stand_ins.is_some() { Arc::new(served.site.afresh()) } else { served.site.clone() };
         if environment != asked && if_reclassified == Reclassified::Redirect {
             site.with_environment(&environment, patience, |_| ())?;
             let empty = Catalog { name, environment, catalog_format: catalog::FORMAT, ..Catalog::default() };
@@ -144,20 +150,21 @@ impl Master {
             }
         }
         self.metrics.compile_failures.inc_by(compiled.is_err().into());
-        if compiled.is_err() && keeps_facts {
+        if compiled.is_err() && keeps_facts && !served.is_trial {
             self.store.learn_exports(&node.name, |inventory| {
                 let options = Options { inventory: Some(inventory), ..options.clone() };
-                self.site.with_environment(&environment, patience, |it| compile_to_json(it, &node, options.clone()))?
+                served.site.with_environment(&environment, patience, |it| compile_to_json(it, &node, options.clone()))?
             })?;
         }
         let compiled = compiled?;
         // The code may have rescued the error.
         allowance::check()?;
         let time = start.elapsed();
+        self.code.note_catalog(&environment, &node.name, &served)?;
         self.metrics.compile_seconds.observe(time.as_secs_f64());
         let (resources, ms) = (compiled.resource_count(), time.as_micros() as f64 / 1000.0);
         tracing::info!(node = %node.name, %environment, resources, ms, "compiled a catalog");
-        Ok(Outcome::Compiled(compiled))
+        Ok(Outcome::Compiled(compiled, if served.is_trial { Sharing::Withheld } else { Sharing::Shared }))
     }
 
     /// `$trusted`, from the caller's certificate alone.
@@ -168,11 +175,12 @@ impl Master {
     /// One that does not exist is a 404, on which an agent falls back to its default environment.
     pub(crate) fn in_environment<T>(
         &self,
+        site: &Site,
         name: &str,
         patience: Duration,
         work: impl FnMut(&Arc<Environment>) -> Result<T>,
     ) -> Result<T> {
-        self.site.with_environment(name, patience, work).map_err(|error| match self.site.environment_names() {
+        site.with_environment(name, patience, work).map_err(|error| match self.code.environment_names() {
             Ok(names) if !matches!(error.fault, Fault::Deploying) && !names.iter().any(|known| known == name) => {
                 refusal!(NOT_FOUND, "Could not find environment '{name}'")
             }

@@ -9,6 +9,7 @@ mod client;
 pub mod config;
 mod dashboard;
 pub mod db;
+pub mod deploy;
 mod fact_reads;
 mod files;
 pub mod fleet;
@@ -39,6 +40,7 @@ use kukla_compiler::loader::Site;
 use kukla_model::allowance::Memory;
 use kukla_model::settings::{Dialect, Settings};
 use kukla_model::{Map, Str, Value};
+use kukla_system::command::Command;
 
 pub use server::serve;
 
@@ -68,7 +70,9 @@ pub struct Master {
     /// `None` where the CA is off.
     authority: Option<Arc<Authority>>,
     foreign_revocations: Option<tls::RevocationFile>,
-    site: Site,
+    code: Arc<deploy::Code>,
+    /// Checks a deployment that is proposed on its standard input.
+    checker: Command,
     is_puppet_3: OnceLock<bool>,
     puppet_version: &'static str,
     store: Arc<store::Store>,
@@ -85,8 +89,8 @@ pub struct Master {
 }
 
 impl Master {
-    /// Opens the database and the CA, making or taking over either as needed.
-    pub fn open(config: Config, server_facts: Map<Str, Value>) -> Result<Self> {
+    /// Opens the database and the CA, making or taking over either as needed. `checker` is a command's words.
+    pub fn open(config: Config, server_facts: Map<Str, Value>, checker: Vec<String>) -> Result<Self> {
         let config = Arc::new(config);
         let settings = &config.settings;
         let site = Site::new(settings.clone()).remembering_dialects_in(settings.vardir.join(DIALECTS));
@@ -108,7 +112,8 @@ impl Master {
         Ok(Self {
             authority: authority.map(Arc::new),
             foreign_revocations: tls::RevocationFile::new(&config),
-            site,
+            code: deploy::Code::of_master(database.clone(), site),
+            checker: Command { environment: Vec::new(), ..Command::in_user_locale(checker) },
             is_puppet_3,
             puppet_version,
             store,
@@ -129,7 +134,10 @@ impl Master {
 
     /// Whether Puppet 3's rules hold for the whole site, so that asking for another environment does not lift them.
     fn is_puppet_3(&self) -> bool {
-        *self.is_puppet_3.get_or_init(|| speaks_puppet_3(&self.site, &self.config))
+        *self.is_puppet_3.get_or_init(|| {
+            let site = self.code.live(&self.config.settings.environment);
+            speaks_puppet_3(site.as_ref().unwrap_or(self.code.in_place()), &self.config)
+        })
     }
 }
 

@@ -46,7 +46,7 @@ impl Master {
         }
         // Once a site has left PuppetDB, the store takes its place, as it does for exports and queries.
         if names.contains(&"store") || (names.contains(&"puppetdb") && !self.store.has_puppetdb()) {
-            self.store.save_report(report, &self.site.loaded())?;
+            self.store.save_report(report, &self.code.loaded())?;
         }
         Ok(names)
     }
@@ -64,9 +64,10 @@ impl Master {
 
     /// The processor is looked for in the run's environment, then in the master's, then among what is installed.
     fn process_in_ruby(&self, name: &str, report: &Report) -> Result<()> {
-        let environment = match self.site.environment(&report.environment) {
+        let live = |name| anyhow::Ok(self.code.live(name)?.environment(name)?);
+        let environment = match live(&report.environment) {
             Ok(own) if bridge::report_processor(&own, name).is_some() => own,
-            _ => self.site.environment(&self.config.settings.environment)?,
+            _ => live(&self.config.settings.environment)?,
         };
         let node = || match self.store.facts(&report.host) {
             Ok(Some(last)) => Ok(Node { trusted: last.trusted, ..Node::local(&report.host, last.values) }),

@@ -32,6 +32,8 @@ const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(3600);
 const BACKLOG_INTERVAL: Duration = Duration::from_secs(1);
 /// How long a changed or deleted environment may keep its memory and its workers.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
+/// How long deployed code that is no longer needed may stay on the disk.
+const TIDY_INTERVAL: Duration = Duration::from_secs(10);
 const PUPPETDB_INTERVAL: Duration = Duration::from_secs(300);
 /// How long what another master did to the CA may take to reach this one's files.
 const CADIR_INTERVAL: Duration = Duration::from_secs(10);
@@ -66,7 +68,10 @@ async fn accept_until_stopped(master: Arc<Master>, tls: Arc<ServerConfig>) -> Re
     tokio::spawn(every(BACKLOG_INTERVAL, master.clone(), |master| master.store.flush_or_warn()));
     tokio::spawn(every(BACKLOG_INTERVAL, master.clone(), |master| master.store.index_or_warn()));
     tokio::spawn(every(MAINTENANCE_INTERVAL, master.clone(), |master| master.store.expire_or_warn()));
-    tokio::spawn(every(SWEEP_INTERVAL, master.clone(), |master| master.site.sweep()));
+    tokio::spawn(every(SWEEP_INTERVAL, master.clone(), |master| master.code.sites().for_each(|it| it.sweep())));
+    tokio::spawn(every(crate::deploy::INTERVAL, master.clone(), Master::follow_deployments));
+    tokio::spawn(every(TIDY_INTERVAL, master.clone(), Master::tidy_code));
+    tokio::spawn(every(MAINTENANCE_INTERVAL, master.clone(), Master::expire_deployments));
     tokio::spawn(every(PUPPETDB_INTERVAL, master.clone(), |master| master.store.copy_puppetdb_or_warn()));
     tokio::spawn(every(CADIR_INTERVAL, master.clone(), Master::update_cadir_or_warn));
     tokio::spawn(every(crate::runs::INTERVAL, master.clone(), Master::wake_agents));
@@ -135,7 +140,7 @@ async fn maintain(master: Arc<Master>, renewed: watch::Sender<Arc<ServerConfig>>
         let master = master.clone();
         let work = move || {
             if is_asked {
-                master.site.flush(None);
+                master.code.flush(None);
             }
             master.maintain()
         };

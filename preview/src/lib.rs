@@ -2,6 +2,7 @@
 
 pub mod compile_all;
 mod cycles;
+pub mod deployment;
 pub mod diff;
 pub mod graph;
 pub mod inputs;

@@ -27,6 +27,7 @@ mod ca;
 mod compile;
 mod config;
 mod demo;
+mod deploy;
 mod diff;
 mod document;
 mod explain;
@@ -64,6 +65,7 @@ commands! {
     config::Config,
     document::Document,
     diff::Diff,
+    deploy::Deploy,
     publish::Publish,
     explain::Explain,
     graph::Graph,

@@ -1,6 +1,7 @@
 //! The nodes, their runs and their reports, as text.
 
 use kukla_compiler::values;
+use kukla_master::deploy;
 use kukla_master::fleet::ShownReport;
 use kukla_master::store::{Cause, Run, Standing, State};
 use kukla_model::report::{Event, Level};
@@ -14,8 +15,8 @@ const MAX_CHARACTERS: usize = 120;
 pub fn nodes(nodes: &[Standing]) -> Vec<Line> {
     let width = nodes.iter().map(|node| node.name.len()).max().unwrap_or(0);
     let line = |node: &Standing| {
-        let (heard, state, name, environment) =
-            (node.last_heard, node.state.name(), node.name.as_str(), &node.environment);
+        let (heard, state, name) = (node.last_heard, node.state.name(), node.name.as_str());
+        let environment = code_of(&node.environment, node.last_run.as_ref());
         let text =
             format!("{heard:.0}  {state:10}  {name:width$}  {environment}{}{}", remarks(node), error(node.cause()));
         (tint(node.state), text)
@@ -43,7 +44,7 @@ pub fn report(ShownReport { run, report }: &ShownReport) -> Vec<Line> {
     let mut lines = vec![(tint(run.outcome()), format!("{}: {}{stored}", report.host, run.outcome().name()))];
     let agent = report.agent().map(|agent| format!(", by {agent}")).unwrap_or_default();
     lines
-        .push((Tint::Plain, format!("Run {}, received at {:.0}, in {}{agent}", run.id, run.received, run.environment)));
+        .push((Tint::Plain, format!("Run {}, received at {:.0}, in {}{agent}", run.id, run.received, code_of(&run.environment, Some(run)))));
     let Run { resources, changed, failed, seconds, .. } = run;
     lines.push((Tint::Plain, format!("{resources} resources, {changed} changed, {failed} failed, in {seconds:.2} s")));
     for status in report.resource_statuses.values() {
@@ -77,6 +78,14 @@ fn event_line(event: &Event) -> String {
     format!("  {}{property}: {} -> {}", event.word(), values::text(old), values::text(new))
 }
 
+/// An environment, with the deployment of it that a run had.
+pub fn code_of(environment: &str, run: Option<&Run>) -> String {
+    match run.filter(|run| run.environment == environment).and_then(|run| run.deployment) {
+        Some(number) => format!("{environment}, {}", deploy::label(number)),
+        None => environment.into(),
+    }
+}
+
 /// What is true of a node besides its state, and why its agent is disabled.
 pub fn remarks(node: &Standing) -> String {
     let mut remarks: Vec<_> = node.also.iter().map(|state| state.name()).collect();
@@ -107,4 +116,12 @@ pub fn tint(state: State) -> Tint {
         State::Changed | State::Unchanged | State::Unreported => Tint::Plain,
         _ => Tint::Yellow,
     }
+}
+
+pub fn heading(text: &str, lines: &mut Vec<Line>) {
+    lines.extend([plain(String::new()), (Tint::Bold, text.into())]);
+}
+
+pub fn plain(text: String) -> Line {
+    (Tint::Plain, text)
 }

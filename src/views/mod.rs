@@ -2,6 +2,7 @@
 
 pub mod catalog;
 pub mod compile_all;
+pub mod deploy;
 pub mod diff;
 pub mod explanation;
 pub mod findings;

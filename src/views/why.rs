@@ -3,7 +3,7 @@
 use kukla_master::fleet::{Changes, Difference, Failure, Why};
 use kukla_preview::text::count;
 
-use super::fleet::{Line, first_line, indented, remarks, tint};
+use super::fleet::{Line, first_line, heading, indented, code_of, plain, remarks, tint};
 use crate::output::Tint;
 
 /// Of each list and text.
@@ -14,7 +14,7 @@ pub fn lines(why: &Why) -> Vec<Line> {
     let node = &why.node;
     let mut lines = vec![(tint(node.state), format!("{}: {}{}", node.name, node.state.name(), remarks(node)))];
     lines.push(plain(match &node.last_run {
-        Some(run) => format!("Its last run was at {:.0}, in {}.", run.received, node.environment),
+        Some(run) => format!("Its last run was at {:.0}, in {}.", run.received, code_of(&node.environment, Some(run))),
         None => format!("It was last heard at {:.0}.", node.last_heard),
     }));
     let Some((first, others)) = why.failures.split_first() else {
@@ -110,12 +110,4 @@ fn add_some(some: Vec<Line>, lines: &mut Vec<Line>) {
 
 fn more(amount: usize, noun: &str) -> Option<Line> {
     (amount > 0).then(|| plain(format!("  ({}; `--format json` has all)", count(amount, noun))))
-}
-
-fn heading(text: &str, lines: &mut Vec<Line>) {
-    lines.extend([plain(String::new()), (Tint::Bold, text.into())]);
-}
-
-fn plain(text: String) -> Line {
-    (Tint::Plain, text)
 }

@@ -115,6 +115,7 @@ impl Builder {
             tags: self.catalog_tags().collect(),
             name: self.node_name.clone(),
             version: self.environment.catalog_version()?,
+            code_id: self.environment.deployed().map(|deployed| deployed.version.clone()),
             catalog_uuid: Some(uuid::Uuid::new_v4().to_string().into()),
             catalog_format: catalog::FORMAT,
             compatibility: (self.environment.dialect() == Dialect::Three).then_some(3),

@@ -84,6 +84,7 @@ fn resolve_level(
 ) -> Result<Level> {
     interpolator.set_is_location(false);
     let datadir = join(&declared.root, &interpolator.string(&declared.datadir)?);
+    let datadir = interpolator.host.environment().relocated(datadir).into_owned();
     let options = interpolator.value(&declared.options)?;
     let mut level = Level { declared: Arc::clone(declared), datadir, options, locations: Vec::new() };
     interpolator.set_is_location(version == 5);
@@ -117,7 +118,7 @@ impl Level {
         if !path.ends_with(extension) {
             path.push_str(extension);
         }
-        Ok(Location::file(pattern, &join(&self.datadir, &path)))
+        Ok(Location::file(pattern, &interpolator.host.environment().relocated(join(&self.datadir, &path))))
     }
 
     fn globs(&self, interpolator: &mut Interpolator<impl Host>, patterns: &[Str]) -> Result<Vec<Location>> {

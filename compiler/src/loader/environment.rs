@@ -109,6 +109,9 @@ impl Environment {
         if self.dialect() == Dialect::Three && self.is_classic() {
             values.insert("environmentpath".into(), "".into());
         }
+        if let Some(folder) = self.deployed().filter(|it| !it.is_classic).and_then(|it| it.root.parent()) {
+            values.insert("environmentpath".into(), folder.display().to_string().into());
+        }
         if self.dialect() != Dialect::Three && !self.is_classic() {
             for name in kukla_model::settings::dropped_by_puppet_7() {
                 values.shift_remove(name);
@@ -186,25 +189,29 @@ impl Environment {
 
     /// A text file without its byte order mark, or `None` if there is no such file.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Option<Arc<Source>>> {
-        self.disk.read(path.as_ref())
+        self.disk.read(&self.relocated(path.as_ref()))
     }
 
     pub fn read_bytes(&self, path: impl AsRef<Path>) -> Result<Option<Arc<Vec<u8>>>> {
-        self.disk.read_bytes(path.as_ref())
+        self.disk.read_bytes(&self.relocated(path.as_ref()))
     }
 
     pub fn exists(&self, path: impl AsRef<Path>) -> bool {
-        self.disk.presence(path.as_ref()) != Presence::Absent
+        self.disk.presence(&self.relocated(path.as_ref())) != Presence::Absent
     }
 
     pub fn is_file(&self, path: impl AsRef<Path>) -> bool {
-        self.disk.presence(path.as_ref()) == Presence::File
+        self.disk.presence(&self.relocated(path.as_ref())) == Presence::File
     }
 
     /// The files and folders that match a pattern, which is absolute or relative to `base`, in Ruby's order.
     pub fn glob(&self, base: impl AsRef<Path>, pattern: &str) -> Result<Arc<Vec<PathBuf>>> {
         let base = base.as_ref();
-        self.memo::<Globs>(&(base.to_owned(), Str::from(pattern)), || self.disk.glob(base, pattern).map(Arc::new))
+        let find = || match self.inside_deployed(&base.join(pattern)) {
+            Some(inside) => self.disk.glob(self.root(), &inside.to_string_lossy()),
+            None => self.disk.glob(base, pattern),
+        };
+        self.memo::<Globs>(&(base.to_owned(), Str::from(pattern)), || find().map(Arc::new))
     }
 
     /// The file that `module/name` or an absolute path stands for, if it exists.
@@ -225,7 +232,7 @@ impl Environment {
 
     fn find_in_module(&self, name: &str, folder: &str) -> Option<PathBuf> {
         let path = match name.split_once('/')? {
-            ("", _) => PathBuf::from(name),
+            ("", _) => self.relocated(Path::new(name)).into(),
             (module, file) => self.module(module)?.path.join(folder).join(file.trim_start_matches('/')),
         };
         self.exists(&path).then_some(path)

@@ -8,6 +8,7 @@ use kukla_model::{Map, Str};
 
 use super::ModuleClone;
 use super::checkout::Folder;
+use super::deployed::{FindDeployed, Replacement};
 use super::disk::{Disk, Presence};
 use super::glob::{is_pattern, normalize};
 use crate::source::{Location, Source};
@@ -33,6 +34,7 @@ pub(super) struct Overrides {
     pub entry: Option<Entry>,
     pub folder: Option<Folder>,
     pub clone: Option<ModuleClone>,
+    pub deployed: Option<FindDeployed>,
     pub skips_version: bool,
 }
 
@@ -50,6 +52,7 @@ pub(super) struct Layout {
     pub timeout: Limit,
     /// Set where `root` is a module, and not a site.
     pub clone: Option<ModuleClone>,
+    pub replacement: Option<Replacement>,
 }
 
 impl Module {
@@ -72,10 +75,13 @@ impl Entry {
 
 impl Layout {
     pub fn find(disk: &Disk, settings: &Settings, overrides: &Overrides) -> Result<Self> {
-        let mut layout = match (&overrides.clone, &overrides.folder) {
-            (Some(clone), _) => clone.layout(disk, settings)?,
-            (None, Some(folder)) => folder.layout(disk, settings)?,
-            (None, None) => Self::configured(disk, settings)?,
+        let mut layout = match overrides {
+            Overrides { clone: Some(clone), .. } => clone.layout(disk, settings)?,
+            Overrides { deployed: Some(find), .. } if let Some(deployed) = find(&settings.environment)? => {
+                deployed.layout(disk, settings)?
+            }
+            Overrides { folder: Some(folder), .. } => folder.layout(disk, settings)?,
+            _ => Self::configured(disk, settings)?,
         };
         layout.config_version.take_if(|_| overrides.skips_version);
         if let Some(entry) = &overrides.entry {
@@ -138,6 +144,7 @@ impl Layout {
             future_parser: None,
             timeout: settings.environment_timeout,
             clone: None,
+            replacement: None,
         }
     }
 
@@ -230,7 +237,7 @@ fn subfolders(disk: &Disk, parents: &[PathBuf], is_valid: impl Fn(&str) -> bool)
     Ok(found)
 }
 
-pub(super) fn is_environment_name(name: &str) -> bool {
+pub fn is_environment_name(name: &str) -> bool {
     (1..=255).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 

@@ -13,7 +13,7 @@ use super::disk::Disk;
 use super::inference::Opener;
 use super::layout::{Overrides, environment_folders, is_environment_name};
 use super::watch::Watcher;
-use super::{Entry, Environment, ModuleClone, deployment, remembered};
+use super::{Deployed, Entry, Environment, ModuleClone, deployment, remembered};
 use crate::source::Source;
 use crate::{Result, bail};
 
@@ -78,6 +78,16 @@ impl Site {
     /// The environment of every name has this module and its dependencies, and no manifest.
     pub fn in_clone(self, clone: ModuleClone) -> Self {
         Self { overrides: Overrides { clone: Some(clone), ..self.overrides }, ..self }
+    }
+
+    /// An environment is the tree that `find` gives for its name, if any.
+    pub fn serving(self, find: impl Fn(&str) -> Result<Option<Deployed>> + Send + Sync + 'static) -> Self {
+        Self { overrides: Overrides { deployed: Some(Arc::new(find)), ..self.overrides }, ..self }
+    }
+
+    /// The same code, read anew and once.
+    pub fn afresh(&self) -> Self {
+        Self { overrides: self.overrides.clone(), ..Self::once(self.settings.clone()) }
     }
 
     /// Compiles do not run `config_version`, for a caller that has no use for a catalog's version.

@@ -9,11 +9,12 @@ use super::Environment;
 use crate::{Error, Result};
 
 impl Environment {
-    /// What the `config_version` command prints, or else the time.
+    /// The deployment's name, what the `config_version` command prints, or else the time.
     pub fn catalog_version(&self) -> Result<Value> {
-        match self.config_version() {
-            Some(line) => run(line, self.settings().config_version_timeout),
-            None => Ok(jiff::Timestamp::now().as_second().into()),
+        match (self.deployed(), self.config_version()) {
+            (Some(deployed), _) => Ok(deployed.version.clone().into()),
+            (None, Some(line)) => run(line, self.settings().config_version_timeout),
+            (None, None) => Ok(jiff::Timestamp::now().as_second().into()),
         }
     }
 }

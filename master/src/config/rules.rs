@@ -15,7 +15,7 @@ pub const RENEWAL: &str = "/puppet-ca/v1/certificate_renewal";
 /// With a node's name after it.
 pub const DISABLED: &str = "/kukla/v1/disabled/";
 /// These need `pp_cli_auth`, whatever the rules say.
-pub const FOR_ADMINISTRATORS: &[&str] = &[crate::fleet::ROUTE, crate::runs::ROUTE];
+pub const FOR_ADMINISTRATORS: &[&str] = &[crate::deploy::ROUTE, crate::fleet::ROUTE, crate::runs::ROUTE];
 /// Whoever may send a node's reports may use these for it.
 pub const LIKE_REPORTS: [&str; 3] = [DISABLED, runs::WAITING_ROUTE, runs::NEWS_ROUTE];
 

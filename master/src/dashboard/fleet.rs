@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use maud::{Markup, html};
 
 use super::page::{Page, Section};
-use super::pieces::{count, figures, node_link, number, path, search_path, shown, states};
+use super::pieces::{count, deployment, figures, node_link, number, path, search_path, shown, states};
 use super::view::{Table, View};
 use super::{Visit, chart, failures};
 use crate::fleet::{Filter, Term};
@@ -140,7 +140,7 @@ fn row(visit: &Visit<'_>, node: &Standing) -> Markup {
                 @if let Some(disabled) = &node.disabled { div.remark { (shown(&disabled.reason)) } }
             }
             td.state { (states(node.state, node.also.iter().copied())) }
-            td { a.quiet href=(search_path(&format!("env:{}", node.environment))) { (shown(&node.environment)) } }
+            td { a.quiet href=(search_path(&format!("env:{}", node.environment))) { (shown(&node.environment)) } (deployment(node.last_run.as_ref())) }
             @match &node.last_run {
                 Some(run) => { td { a href=(path("runs", &run.id)) { (visit.ago(run.received)) } } (figures(run)) }
                 None => td.quiet colspan="4" { "no report; last heard " (visit.ago(node.last_heard)) },

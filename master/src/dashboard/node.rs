@@ -7,7 +7,7 @@ use maud::{Markup, html};
 
 use super::Visit;
 use super::page::{Page, Section};
-use super::pieces::{badge, code, figures, moment, path, place, search_path, shown, states, value_text, withheld};
+use super::pieces::{badge, code, deployment, figures, moment, path, place, search_path, shown, states, value_text, withheld};
 use super::view::Table;
 use crate::fleet::fact_leaves;
 use crate::refuse;
@@ -36,7 +36,7 @@ fn run_row(visit: &Visit<'_>, run: &Run) -> Markup {
                 @if let Some(cause) = &run.cause { (visit.error(cause, &link)) }
             }
             td.state { (states(run.outcome(), run.stored_catalog())) @if run.noop { " " span.quiet { "noop" } } }
-            td.quiet { (shown(&run.environment)) }
+            td.quiet { (shown(&run.environment)) (deployment(Some(run))) }
             td.number.zero[run.resources == 0] data-unit="resources" { (run.resources) }
             (figures(run))
         }
@@ -151,7 +151,7 @@ fn summary(visit: &Visit<'_>, node: &Standing) -> Result<Markup> {
     let (facts, catalog) = visit.master.store.node(&node.name)?.map(|it| (it.facts, it.catalog)).unwrap_or_default();
     Ok(html! {
         dl.summary {
-            div { dt { "Environment" } dd { (shown(&node.environment)) } }
+            div { dt { "Environment" } dd { (shown(&node.environment)) (deployment(node.last_run.as_ref())) } }
             @if let Some(run) = &node.last_run {
                 div { dt { "Last run" } dd { a href=(path("runs", &run.id)) { (visit.ago(run.received)) } } }
             }

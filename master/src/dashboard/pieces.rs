@@ -156,3 +156,8 @@ pub fn number(count: usize) -> String {
 pub fn count(amount: usize, noun: &str) -> String {
     format!("{} {noun}{}", number(amount), if amount == 1 { "" } else { "s" })
 }
+
+/// What follows an environment's name.
+pub fn deployment(run: Option<&Run>) -> Markup {
+    html! { @if let Some(number) = run.and_then(|run| run.deployment) { span.quiet { " · " (crate::deploy::label(number)) } } }
+}

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 
 use super::Visit;
 use super::page::{Page, Section};
-use super::pieces::{badge, moment, node_link, path, place, seconds, share, shown, states, value_text};
+use super::pieces::{badge, deployment, moment, node_link, path, place, seconds, share, shown, states, value_text};
 use super::view::Table;
 use crate::fleet::{ShownReport, failures};
 use crate::refusal;
@@ -35,7 +35,7 @@ pub fn page(visit: &Visit<'_>) -> Result<Page> {
         div.title { h1 { "Run of " (node_link(&report.host)) } (states(run.outcome(), run.stored_catalog())) }
         dl.summary {
             div { dt { "Received" } dd { (moment(run.received)) } }
-            div { dt { "Environment" } dd { (shown(&run.environment)) } }
+            div { dt { "Environment" } dd { (shown(&run.environment)) (deployment(Some(&run))) } }
             @if let Some(agent) = report.agent() {
                 div { dt { "Took" } dd { (seconds(run.seconds)) } }
                 div { dt { "Resources" } dd { (run.resources) " · " (run.changed) " changed · " (run.failed) " failed" } }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::Result;
+use kukla_compiler::loader::Environment;
 use kukla_model::checksum::Kind;
 use nix::unistd::{getegid, geteuid};
 use serde::Serialize;
@@ -30,6 +31,24 @@ pub struct Inspector<'a> {
     pub links: Links,
     /// False for `source_permissions => ignore`.
     pub shows_permissions: bool,
+    pub copy: Option<DeployedCopy<'a>>,
+}
+
+/// Deployed files belong to the master's user. A node that copies their owner gets that of the file in place, or of the
+/// nearest folder there.
+pub struct DeployedCopy<'a> {
+    root: &'a Path,
+    replaced: &'a Path,
+}
+
+impl<'a> DeployedCopy<'a> {
+    pub fn of(environment: &'a Environment) -> Option<Self> {
+        Some(Self { root: environment.root(), replaced: environment.replaced_folder()? })
+    }
+
+    fn original_of(&self, path: &Path) -> Option<std::fs::Metadata> {
+        self.replaced.join(path.strip_prefix(self.root).ok()?).ancestors().find_map(|it| it.metadata().ok())
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -99,7 +118,11 @@ impl Inspector<'_> {
         let sum = content.map(|content| self.checksums.of(path, &content, checksum)).transpose();
         let sum = sum.map_err(|error| target.unreadable(&error))?;
         let (owner, group, mode) = match self.shows_permissions {
-            true => (status.uid(), status.gid(), status.mode() & 0o7777),
+            true => {
+                let original = self.copy.as_ref().and_then(|copy| copy.original_of(path));
+                let owned = original.as_ref().unwrap_or(&status);
+                (owned.uid(), owned.gid(), status.mode() & 0o7777)
+            }
             false => *NEUTRAL_PERMISSIONS,
         };
         Ok(Metadata {

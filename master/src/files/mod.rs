@@ -19,8 +19,8 @@ use anyhow::Result;
 pub use access::{check_mounts, resolve_if_admitted};
 pub use checksums::Checksums;
 pub use listing::Recursion;
-pub use metadata::{Inspector, Links, Metadata};
-pub use mounts::resolve;
+pub use metadata::{DeployedCopy, Inspector, Links, Metadata};
+pub use mounts::{is_plugin, resolve};
 
 use crate::{refusal, refuse};
 

@@ -40,6 +40,11 @@ pub fn resolve(environment: &Environment, key: &str, node: Option<&str>) -> Resu
     Ok(Target { key: key.into(), fence, candidates, is_root, is_always_there: is_root && folder_in(&MERGED).is_some() })
 }
 
+/// Whether agents fetch it before they ask for a catalog.
+pub fn is_plugin(key: &str) -> bool {
+    split(key).is_ok_and(|(mount, _)| MERGED.iter().any(|(name, _)| *name == mount))
+}
+
 /// The mount, and the path inside it.
 pub(super) fn split(key: &str) -> Result<(&str, Vec<&str>)> {
     let segments: Vec<_> = key.split('/').filter(|segment| !matches!(*segment, "" | ".")).collect();

@@ -46,7 +46,7 @@ impl Fixture {
 
     fn search(&self, key: &str, links: Links, recursion: &Recursion) -> Result<Value, u16> {
         let checksums = &Checksums::default();
-        let inspector = Inspector { checksums, checksum: Kind::Md5, links, shows_permissions: false };
+        let inspector = Inspector { checksums, checksum: Kind::Md5, links, shows_permissions: false, copy: None };
         Ok(json!(self.target(key).and_then(|target| inspector.search(&target, recursion)).map_err(status)?))
     }
 

@@ -5,7 +5,6 @@ use jiff::Timestamp;
 use kukla_compiler::classify::{Wanted, classify};
 use kukla_compiler::compile;
 use kukla_compiler::hiera::{LayerName, holdings};
-use kukla_compiler::loader::Site;
 use kukla_compiler::node::Trusted;
 use kukla_compiler::redaction::Redactor;
 use kukla_model::catalog::Resource;
@@ -71,7 +70,7 @@ impl Question for OutlineOf {
 
     fn answer(&self, records: &Records<'_>) -> Result<Outline> {
         let settings = records.store.settings();
-        let environment = records.site.environment(&settings.environment).ok();
+        let environment = records.code.live(&settings.environment)?.environment(&settings.environment).ok();
         let global = environment.as_ref().filter(|it| !it.is_classic()).map(|it| holdings(it, &LayerName::Global));
         Ok(Outline {
             nodes: records.store.nodes_with_facts()?,
@@ -129,7 +128,7 @@ impl Question for ExportsAfter {
 
     /// Any value of a node that decrypted something may be a secret. What it exports with stand-ins is known not to be.
     fn answer(&self, records: &Records<'_>) -> Result<Self::Answer> {
-        let site = Site::once(records.site.settings().clone()).unversioned();
+        let site = records.code.for_preview("").unversioned();
         let mut shown = Map::default();
         for (node, mut exports) in records.store.exports_after(&self.node, MAX_NODES)? {
             let mut redactor = records.store.current_redactor(&node)?;

@@ -24,6 +24,7 @@ pub use filter::{Filter, Term, fact_field, has_wildcard};
 pub use inputs::{AnswerTo, ExportsAfter, INPUTS, NodeRecord, Outline, OutlineOf, RecordsOf, SentFacts};
 pub use why::{Failure, Parameter, Why, WhyOf, failures};
 
+use crate::deploy::Code;
 use crate::store::{KnownSecrets, Redaction, Run, Store};
 use crate::{Master, refusal};
 
@@ -32,7 +33,7 @@ pub const ROUTE: &str = "/kukla/v1/fleet";
 /// Where the answers come from. The thread that asks needs the stack of a compile.
 pub struct Records<'a> {
     pub store: &'a Arc<Store>,
-    pub site: &'a Site,
+    pub code: &'a Arc<Code>,
     pub server_facts: &'a Map<Str, Value>,
 }
 
@@ -100,7 +101,7 @@ impl Question for RunsOf {
 
 impl Master {
     pub(crate) fn records(&self) -> Records<'_> {
-        Records { store: &self.store, site: &self.site, server_facts: &self.server_facts }
+        Records { store: &self.store, code: &self.code, server_facts: &self.server_facts }
     }
 }
 
@@ -124,7 +125,7 @@ impl Records<'_> {
     pub fn catalog(&self, node: &str) -> Redaction {
         let catalog = self.store.catalog_with_secrets(node);
         let twin = self.twin(node, &catalog);
-        KnownSecrets::new(catalog, &self.site.loaded()).and_possible(twin.as_ref())
+        KnownSecrets::new(catalog, &self.code.loaded()).and_possible(twin.as_ref())
     }
 
     /// The known secrets too, since an earlier release stored reports with them.
@@ -133,7 +134,7 @@ impl Records<'_> {
             decode(&mut event.previous_value, &event.message);
             decode(&mut event.desired_value, &event.message);
         }
-        let known = KnownSecrets::new(catalog, &self.site.loaded());
+        let known = KnownSecrets::new(catalog, &self.code.loaded());
         known.hide_in(report);
         let redaction = known.and_possible(twin);
         redaction.hide_in(report);
@@ -154,7 +155,7 @@ impl Records<'_> {
         name: &str,
         job: impl FnOnce(&Arc<Environment>, &Node, Options) -> kukla_compiler::Result<T>,
     ) -> Option<T> {
-        self.preview_in(&Site::once(self.site.settings().clone()), name, job)
+        self.preview_in(&self.code.for_preview(name), name, job)
     }
 
     fn preview_in<T>(
@@ -165,7 +166,7 @@ impl Records<'_> {
     ) -> Option<T> {
         let attempt = || {
             let Some(stored) = self.store.facts(name)? else { return anyhow::Ok(None) };
-            let classification = classify(self.site.settings(), name, Wanted::Required(&stored.environment))?;
+            let classification = classify(site.settings(), name, Wanted::Required(&stored.environment))?;
             let environment = site.environment(&classification.environment)?;
             let (facts, trusted, server_facts) = (stored.values, stored.trusted, self.server_facts.clone());
             let node =

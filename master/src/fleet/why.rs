@@ -85,7 +85,7 @@ impl Question for WhyOf {
             why.trace(reference, &redaction, records);
         }
         if let Some(good) = store.good_run(name)? {
-            let old = KnownSecrets::new(good.catalog, &records.site.loaded()).and_possible(twin.as_ref());
+            let old = KnownSecrets::new(good.catalog, &records.code.loaded()).and_possible(twin.as_ref());
             let facts = store.facts(name)?.map(|now| changes::of_facts(&good.facts, &now.values)).unwrap_or_default();
             let mut resources = changes::of_catalogs(&old, &redaction);
             let has_failed = |name: &str| why.failures.iter().any(|it| it.cause.resource.as_deref() == Some(name));

@@ -22,6 +22,7 @@ use super::puppet3::{Protocol, pson, uploads};
 use super::{Answer, Shared, fleet, nodes};
 use crate::catalog::{Order, Outcome, Reclassified};
 use crate::client::Client;
+use crate::deploy::Need;
 use crate::fact_reads::FactReads;
 use crate::indirection::PSON;
 use crate::store::trusted_from;
@@ -48,6 +49,7 @@ pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, re
             let order = Order {
                 facts: facts.map(|facts| facts.values),
                 keeps_facts: true,
+                need: Need::Catalog,
                 reads: reads.clone(),
                 environment: parameters.environment()?.into(),
                 if_reclassified: if checks { Reclassified::Redirect } else { Reclassified::Follow },
@@ -58,17 +60,17 @@ pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, re
             let outcome = if format == PSON {
                 in_pson(master, order, transaction)?
             } else if format == RICH_JSON && !master.store.forwards_catalogs() {
-                master.fulfil(order, None)?.then(|serialized| master.store.save_serialized(serialized, transaction))?
+                master.fulfil(order, None)?.then(|serialized, sharing| master.store.save_serialized(serialized, transaction, sharing))?
             } else {
-                master.fulfil(order, None)?.then(|mut compiled: Compiled| {
+                master.fulfil(order, None)?.then(|mut compiled: Compiled, sharing| {
                     if format == JSON {
                         plain::flatten(&mut compiled.catalog);
                     }
-                    master.store.save_catalog(&compiled, transaction)
+                    master.store.save_catalog(&compiled, transaction, sharing)
                 })?
             };
             match outcome {
-                Outcome::Compiled(json) => {
+                Outcome::Compiled(json, _) => {
                     let read = reads.map(|reads| [(READ_HEADER, reads.header())]);
                     Ok((read, encoding.send(format, json)?).into_response())
                 }
@@ -86,14 +88,14 @@ pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, re
 /// The store keeps the catalog as JSON, and only if the agent can take it.
 fn in_pson(master: &Master, order: Order, transaction: Option<&str>) -> Result<Outcome<bytes::Bytes>> {
     if master.store.forwards_catalogs() {
-        return master.fulfil(order, None)?.then(|compiled: Compiled| {
+        return master.fulfil(order, None)?.then(|compiled: Compiled, sharing| {
             let pson = pson::catalog(&compiled.catalog.to_json()?)?;
-            master.store.save_catalog(&compiled, transaction).map(|_| pson)
+            master.store.save_catalog(&compiled, transaction, sharing).map(|_| pson)
         });
     }
-    master.fulfil(order, None)?.then(|serialized: Serialized| {
+    master.fulfil(order, None)?.then(|serialized: Serialized, sharing| {
         let pson = pson::catalog(&serialized.json)?;
-        master.store.save_serialized(serialized, transaction).map(|_| pson)
+        master.store.save_serialized(serialized, transaction, sharing).map(|_| pson)
     })
 }
 
@@ -193,6 +195,7 @@ pub async fn v4(State(master): Shared, request: Request) -> Answer {
             let order = Order {
                 facts: request.facts.map(|facts| facts.values.into()),
                 keeps_facts: persistence.facts,
+                need: Need::Next,
                 reads: None,
                 environment: request.environment.unwrap_or_else(|| master.config.settings.environment.clone()),
                 if_reclassified: if options.prefer_requested_environment {
@@ -211,11 +214,11 @@ pub async fn v4(State(master): Shared, request: Request) -> Answer {
                 None => master.fulfil::<Compiled>(order, options.capture_logs.then_some(&capture))?,
             };
             let catalog = match outcome {
-                Outcome::Compiled(compiled) if persistence.catalog && stand_ins.is_none() => {
-                    master.store.save_catalog(&compiled, request.transaction_uuid.as_deref())?;
+                Outcome::Compiled(compiled, sharing) if persistence.catalog && stand_ins.is_none() => {
+                    master.store.save_catalog(&compiled, request.transaction_uuid.as_deref(), sharing)?;
                     compiled.catalog
                 }
-                Outcome::Compiled(compiled) => compiled.catalog,
+                Outcome::Compiled(compiled, _) => compiled.catalog,
                 Outcome::Redirected(empty) => *empty,
                 Outcome::NeedsFreshFacts => refuse!(CONFLICT, "the code reads a stale fact"),
             };

@@ -25,7 +25,8 @@ use super::puppet3::Protocol;
 use super::{Answer, Shared};
 use crate::Master;
 use crate::config::puppet3::Client;
-use crate::files::{self, Inspector, Links, Metadata, Recursion, Target, bucket};
+use crate::deploy::Need;
+use crate::files::{self, DeployedCopy, Inspector, Links, Metadata, Recursion, Target, bucket};
 
 const BINARY: &str = "application/octet-stream";
 const METADATA: &str = "FileMetadata";
@@ -44,7 +45,7 @@ struct Query<'a> {
 }
 
 pub async fn metadata(State(master): Shared, Path(key): Path<String>, caller: Caller, request: Request) -> Answer {
-    with_query(&master, key, caller, request, |query| {
+    with_query(&master, key, Need::Plugin, caller, request, |query| {
         let found = query.settled(query.inspector()?.find(&query.target), query.target.places())?;
         Encoding::Identity.answer(JSON, &query.protocol.document(METADATA, found))
     })
@@ -53,7 +54,7 @@ pub async fn metadata(State(master): Shared, Path(key): Path<String>, caller: Ca
 
 pub async fn listing(State(master): Shared, Path(key): Path<String>, caller: Caller, request: Request) -> Answer {
     let encoding = Encoding::wanted(&master, request.headers());
-    with_query(&master, key, caller, request, move |query| {
+    with_query(&master, key, Need::PluginList, caller, request, move |query| {
         let Query { environment, protocol, parameters, target, .. } = query;
         let encoded = target.remembered(environment, format!("{encoding:?} {protocol:?} {parameters:?}"), || {
             let found = query.inspector()?.search(target, &query.recursion()?);
@@ -68,7 +69,7 @@ pub async fn listing(State(master): Shared, Path(key): Path<String>, caller: Cal
 }
 
 pub async fn content(State(master): Shared, Path(key): Path<String>, caller: Caller, request: Request) -> Answer {
-    with_query(&master, key, caller, request, |query| {
+    with_query(&master, key, Need::Plugin, caller, request, |query| {
         stream(query.settled(query.target.open(), query.target.places())?)
     })
     .await
@@ -96,9 +97,11 @@ pub async fn back_up(State(master): Shared, Path(key): Path<String>, body: Body)
     Ok([(header::CONTENT_TYPE, BINARY)].into_response())
 }
 
+/// `if_plugin` is what the request needs if it is for one of the plugins' mounts.
 async fn with_query(
     master: &Arc<Master>,
     key: String,
+    if_plugin: Need,
     caller: Caller,
     request: Request,
     answer: impl Fn(&Query<'_>) -> Result<Response> + Send + Sync + 'static,
@@ -109,7 +112,12 @@ async fn with_query(
     let attempt = Arc::new(move |master: &Master| {
         let parameters = &Parameters::new(&uri, &form.clone().bytes()?);
         let name = caller.certificate().map(|certificate| certificate.subject.name.as_str());
-        master.in_environment(parameters.environment()?, Duration::ZERO, |environment| {
+        let (asked, need) = (parameters.environment()?, if files::is_plugin(&key) { if_plugin } else { Need::File });
+        let site = match name {
+            Some(node) => master.code.serve(asked, node, need)?.site,
+            None => master.code.live(asked)?,
+        };
+        master.in_environment(&site, asked, Duration::ZERO, |environment| {
             let target = if environment.dialect() == Dialect::Three || master.is_puppet_3() {
                 files::resolve_if_admitted(environment, &key, Client { name, address })?
             } else {
@@ -138,7 +146,7 @@ impl Query<'_> {
     }
 
     fn inspector(&self) -> Result<Inspector<'_>> {
-        let Self { master, parameters, .. } = self;
+        let Self { master, parameters, environment, .. } = self;
         let settings = &master.config.settings;
         let links = parameters.parsed("links", |text| match text {
             "follow" => Some(Links::Follow),
@@ -147,17 +155,18 @@ impl Query<'_> {
         })?;
         let links = links.unwrap_or(Links::Manage);
         let usual = Kind::named(&settings.digest_algorithm);
-        let checksums = &master.checksums;
+        let (checksums, copy) = (&master.checksums, DeployedCopy::of(environment));
         if self.protocol.is_three() {
             // Whatever that agent asks, it takes for granted the site's one digest, and the file's own permissions.
             let checksum = usual.filter(|_| settings.is_given("digest_algorithm")).unwrap_or(Kind::Md5);
-            return Ok(Inspector { checksums, checksum, links, shows_permissions: true });
+            return Ok(Inspector { checksums, checksum, links, shows_permissions: true, copy });
         }
         Ok(Inspector {
             checksums,
             checksum: parameters.parsed("checksum_type", Kind::named)?.or(usual).unwrap_or(Kind::Sha256),
             links,
             shows_permissions: parameters.get("source_permissions").is_some_and(|it| it != "ignore"),
+            copy,
         })
     }
 

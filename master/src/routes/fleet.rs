@@ -8,6 +8,7 @@ use axum::extract::{Path, Request, State};
 use axum::routing::{MethodRouter, post, put};
 use kukla_compiler::source::place;
 use kukla_model::Str;
+use kukla_model::report::Report;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -15,6 +16,7 @@ use super::body::{Encoding, JSON, SMALL, Upload};
 use super::{Answer, Failure, Shared};
 use crate::Master;
 use crate::config::rules::DISABLED;
+use crate::deploy::Need;
 use crate::fleet::{AnswerTo, ExportsAfter, Filter, OutlineOf, Question, ROUTE, RecordsOf, ReportOf, RunsOf, WhyOf};
 use crate::store::Cause;
 
@@ -66,8 +68,12 @@ pub async fn record_failed_compile(master: &Arc<Master>, node: Str, environment:
         None => Cause::of_compile(&node, told.clone(), None),
     };
     // Not as the client's work, whose allowance has ended with its compile.
-    let store = master.store.clone();
-    let saving = tokio::task::spawn_blocking(move || store.save_failed_compile(cause, &node, &environment, told));
+    let master = master.clone();
+    let saving = tokio::task::spawn_blocking(move || {
+        let version = master.code.serve(&environment, &node, Need::Catalog).ok().and_then(|served| Some(served.deployed?.version.clone()));
+        let report = Report { configuration_version: version.into(), ..Report::begin(&node, &environment) };
+        master.store.save_failed_compile(cause, report, told)
+    });
     if let Ok(Err(error)) = saving.await {
         tracing::error!("could not record a failed compile: {error:#}");
     }

@@ -4,6 +4,7 @@ mod authority;
 mod body;
 mod catalogs;
 mod configurations;
+mod deployments;
 mod failure;
 mod files;
 mod fleet;
@@ -54,6 +55,7 @@ pub fn router(master: &Arc<Master>) -> Router {
         .route("/status/v1/services", get(site::services))
         .route("/status/v1/services/{service}", get(site::service))
         .route("/metrics", get(site::metrics))
+        .merge(deployments::router())
         .merge(fleet::router())
         .merge(runs::router())
         .merge(puppetdb::router(master));

@@ -16,6 +16,7 @@ use super::parameters::Parameters;
 use super::puppet3::{Document, Protocol, uploads};
 use super::report_body::ReportBody;
 use super::{Answer, Shared};
+use crate::deploy::Need;
 use crate::{node_files, refuse};
 
 /// Facts are kept, and every query over them reads them again.
@@ -33,7 +34,8 @@ pub async fn classification(
             let settings = &master.config.settings;
             let parameters = Parameters::new(&uri, &[]);
             let asked = parameters.environment()?;
-            master.in_environment(asked, settings.deployment_timeout, |_| Ok(()))?;
+            let site = master.code.serve(asked, &name, Need::Next)?.site;
+            master.in_environment(&site, asked, settings.deployment_timeout, |_| Ok(()))?;
             let node = classify(settings, &name, Wanted::Preferred(asked))?;
             let node = json!({
                 "name": name, "environment": node.environment, "classes": node.classes, "parameters": node.parameters,

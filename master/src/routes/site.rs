@@ -1,5 +1,7 @@
 //! The routes about the master itself: environments, their cache, status and metrics.
 
+use std::sync::Arc;
+
 use aws_lc_rs::digest::{SHA256, digest};
 use axum::Json;
 use axum::extract::{Path, State};
@@ -17,13 +19,17 @@ use crate::{Master, metrics, refusal};
 pub async fn environments(State(master): Shared) -> Answer<Json<Value>> {
     master
         .blocking(|master| {
-            let names = master.site.environment_names()?;
-            let loaded = names.iter().filter_map(|name| master.site.environment(name).ok());
+            let loaded = all_live(master)?;
             let environments: Map<_, _> = loaded.map(|it| (it.name().to_owned(), describe(&it))).collect();
             let paths = master.config.settings.environmentpath.iter().map(|path| format!("file://{}", path.display()));
             Ok(Json(json!({"search_paths": paths.collect::<Vec<_>>(), "environments": environments})))
         })
         .await
+}
+
+fn all_live(master: &Master) -> anyhow::Result<impl Iterator<Item = Arc<Environment>>> {
+    let names = master.code.environment_names()?.into_iter();
+    Ok(names.filter_map(|name| master.code.live(&name).ok()?.environment(&name).ok()))
 }
 
 fn describe(environment: &Environment) -> Value {
@@ -41,7 +47,8 @@ pub async fn classes(State(master): Shared, uri: Uri, headers: HeaderMap) -> Ans
     master
         .compiling(move |master| {
             let (parameters, patience) = (Parameters::new(&uri, &[]), master.config.settings.deployment_timeout);
-            let classes = master.in_environment(parameters.environment()?, patience, |it| Ok(it.list_classes()?))?;
+            let name = parameters.environment()?;
+            let classes = master.in_environment(&*master.code.live(name)?, name, patience, |it| Ok(it.list_classes()?))?;
             let json = serde_json::to_vec(&classes)?;
             let tag = HeaderValue::from_str(&hex::encode(digest(&SHA256, &json)))?;
             let mut response = if headers.get(header::IF_NONE_MATCH) == Some(&tag) {
@@ -61,10 +68,9 @@ pub async fn modules(State(master): Shared, uri: Uri) -> Answer<Json<kukla_model
         .compiling(move |master| {
             if let Some(name) = Parameters::new(&uri, &[]).get("environment") {
                 let patience = master.config.settings.deployment_timeout;
-                return master.in_environment(name, patience, |it| Ok(Json(it.list_modules())));
+                return master.in_environment(&*master.code.live(name)?, name, patience, |it| Ok(Json(it.list_modules())));
             }
-            let names = master.site.environment_names()?;
-            let loaded = names.iter().filter_map(|name| master.site.environment(name).ok());
+            let loaded = all_live(master)?;
             Ok(Json(kukla_model::Value::array(loaded.map(|it| it.list_modules()))))
         })
         .await
@@ -73,7 +79,7 @@ pub async fn modules(State(master): Shared, uri: Uri) -> Answer<Json<kukla_model
 pub async fn flush(State(master): Shared, uri: Uri) -> Answer<StatusCode> {
     master
         .blocking(move |master| {
-            master.site.flush(Parameters::new(&uri, &[]).get("environment"));
+            master.code.flush(Parameters::new(&uri, &[]).get("environment"));
             Ok(StatusCode::NO_CONTENT)
         })
         .await

@@ -81,7 +81,7 @@ impl Dispatcher {
 
     fn progress(&self, job: &str) -> Result<Map<Str, Progress>> {
         match &self.way {
-            Way::Database(database) => super::progress(database, job),
+            Way::Database(database) => database.read(|sql| super::progress(sql, job)),
             Way::Master(master) => remote::post(&self.settings, master, &format!("{ROUTE}/progress"), &job),
         }
     }

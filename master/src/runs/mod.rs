@@ -68,11 +68,11 @@ pub fn ask(sql: &mut dyn Sql, request: &Request, asked_by: &str) -> Result<Str> 
     add(sql, if request.noop { NOOP } else { RUN }, &request.nodes, request.patience, asked_by)
 }
 
-pub fn progress(database: &Database, job: &str) -> Result<Map<Str, Progress>> {
-    let now = database.dialect().now();
+pub fn progress(sql: &mut dyn Sql, job: &str) -> Result<Map<Str, Progress>> {
+    let now = sql.dialect().now();
     let query = format!("SELECT node, taken, {now} - expires, ending FROM run_requests WHERE job = $1");
     let mut nodes = Map::default();
-    for row in database.read(|sql| sql.rows(&query, params![job]))? {
+    for row in sql.rows(&query, params![job])? {
         let has_lapsed = row.get::<i64>(2)? > milliseconds(MARGIN).into();
         let progress = match (row.get(1)?, has_lapsed, row.get::<Option<String>>(3)?) {
             (_, _, Some(ending)) => Progress::Ended(serde_json::from_str(&ending)?),
@@ -97,7 +97,7 @@ pub fn withdraw(sql: &mut dyn Sql, job: &str) -> Result<()> {
 pub fn waiting(database: &Database, nodes: &[Str]) -> Result<Set<Str>> {
     let job = database.write_buffered(|sql| add(sql, ROLL_CALL, nodes, INTERVAL * 3, ""))?;
     loop {
-        let mut nodes = progress(database, &job)?;
+        let mut nodes = database.read(|sql| progress(sql, &job))?;
         if !nodes.values().any(|progress| *progress == Progress::Asked) {
             nodes.retain(|_, progress| *progress == Progress::Running);
             return Ok(nodes.into_keys().collect());
@@ -186,7 +186,7 @@ mod tests {
             hear(database, node, &News { job: job.clone(), ending: Some(ending.clone()) }).unwrap();
         }
         hear(database, "ends", &News { job: job.clone(), ending: None }).unwrap();
-        let states = || ["ends", "freezes", "absent"].map(|node| progress(database, job).unwrap()[node].clone());
+        let states = || ["ends", "freezes", "absent"].map(|node| database.read(|sql| progress(sql, job)).unwrap()[node].clone());
         assert_eq!(states(), [Progress::Ended(ending.clone()), Progress::Running, Progress::Asked]);
 
         database.write(|sql| withdraw(sql, job)).unwrap();

@@ -31,6 +31,10 @@ pub const ALL: &[Table] = &[
     Table { name: "failed_compiles", since: 4, only_grows: false },
     Table { name: "disabled_agents", since: 4, only_grows: false },
     Table { name: "good_runs", since: 4, only_grows: false },
+    Table { name: "code_pieces", since: 5, only_grows: false },
+    Table { name: "code_trees", since: 5, only_grows: false },
+    Table { name: "deployments", since: 5, only_grows: false },
+    Table { name: "node_code", since: 5, only_grows: false },
 ];
 
 /// The tables that have gained columns, and how many they have now.
@@ -64,7 +68,7 @@ mod tests {
         let mut names: Vec<String> = database.read(|sql| sql.column(query, &[])).unwrap();
         names.retain(|name| super::ALL.iter().all(|table| table.name != name));
         names.retain(|name| !crate::store::index::TABLES.contains(&name.as_str()));
-        assert_eq!(names, ["cadirs", "index_lock", "run_requests", "schema_version", "sessions"]);
+        assert_eq!(names, ["cadirs", "deployment_lock", "index_lock", "preparations", "run_requests", "schema_version", "sessions"]);
         for &(table, width) in super::WIDENED {
             let query = "SELECT COUNT(*) FROM pragma_table_info($1)";
             assert_eq!(database.read(|sql| sql.value(query, crate::params![table])).unwrap(), Some(width));

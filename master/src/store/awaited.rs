@@ -75,7 +75,7 @@ impl Store {
             && self.still_awaited()?.contains(node)
             && let Ok(catalog) = compile(Arc::new(Partial(self.clone())))
         {
-            self.save_serialized(catalog, None)?;
+            self.save_serialized(catalog, None, super::Sharing::Shared)?;
         }
         Ok(())
     }

@@ -21,6 +21,14 @@ pub struct StoredFacts {
     pub time: Timestamp,
 }
 
+/// Whether other nodes may collect what a catalog exports.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sharing {
+    Shared,
+    /// It is a canary's, whose change must reach no other node. Its earlier exports stay.
+    Withheld,
+}
+
 pub(super) struct Document {
     node: Str,
     stamp: Stamp,
@@ -60,15 +68,15 @@ impl Store {
     }
 
     /// Stores a node's exports, records its catalog, and returns that as JSON.
-    pub fn save_catalog(&self, compiled: &Compiled, transaction: Option<&str>) -> Result<Bytes> {
-        if let Some(puppetdb) = self.puppetdb.as_ref().filter(|_| self.forwards_catalogs()) {
+    pub fn save_catalog(&self, compiled: &Compiled, transaction: Option<&str>, sharing: Sharing) -> Result<Bytes> {
+        if let Some(puppetdb) = self.puppetdb.as_ref().filter(|_| self.forwards_catalogs() && sharing == Sharing::Shared) {
             puppetdb.replace_catalog(compiled, transaction)?;
         }
-        self.save_serialized(compiled.serialized()?, transaction)
+        self.save_serialized(compiled.serialized()?, transaction, sharing)
     }
 
-    pub fn save_serialized(&self, catalog: Serialized, transaction: Option<&str>) -> Result<Bytes> {
-        if self.settings.storeconfigs {
+    pub fn save_serialized(&self, catalog: Serialized, transaction: Option<&str>, sharing: Sharing) -> Result<Bytes> {
+        if self.settings.storeconfigs && sharing == Sharing::Shared {
             self.replace_exports(&catalog.node, &catalog.exports)?;
         }
         let stamp = Stamp::now(&catalog.environment);

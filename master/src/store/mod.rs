@@ -9,11 +9,12 @@ mod cause;
 mod depth;
 mod documents;
 mod exports;
+mod faults;
 mod for_previews;
 pub(crate) mod index;
 mod json;
 mod nodes;
-mod packed;
+pub(crate) mod packed;
 mod puppetdb;
 pub(crate) mod query;
 mod reports;
@@ -40,7 +41,7 @@ use parking_lot::Mutex;
 
 pub(crate) use awaited::await_certified;
 pub use cause::{Cause, Stage};
-pub use documents::{StoredFacts, trusted_from};
+pub use documents::{Sharing, StoredFacts, trusted_from};
 pub use nodes::{NodeState, Stamp};
 pub use puppetdb::{PuppetServer, as_in_puppetdb};
 pub use reports::{CHARTED_HOURS, HourlyRuns, Run};
@@ -94,6 +95,10 @@ impl Store {
     pub fn open_existing(settings: &Arc<Settings>) -> Result<Option<Arc<Self>>> {
         let database = crate::state::open_existing(settings)?;
         database.map(|database| Self::new(Arc::new(database), settings).map(Arc::new)).transpose()
+    }
+
+    pub(crate) fn database(&self) -> &Arc<Database> {
+        &self.database
     }
 
     /// What a compile may ask. As in Puppet, there is nothing without `storeconfigs` or a PuppetDB.

@@ -38,6 +38,9 @@ pub struct Run {
     pub failed: i64,
     pub cached_catalog_status: Option<Str>,
     pub job_id: Option<Str>,
+    /// The number of the one whose code it ran, or failed to compile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deployment: Option<usize>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub held: bool,
     /// Its catalog did.
@@ -76,7 +79,7 @@ impl Store {
             }
             let failed_compile = if run.got_no_catalog() { standing::take_failed_compile(sql, node)? } else { None };
             match failed_compile {
-                Some(cause) => run.cause = Some(cause),
+                Some(compile) => (run.cause, run.deployment) = (compile.cause, compile.deployment),
                 None => count_run(sql, &run)?,
             }
             if run.is_good() {
@@ -170,7 +173,7 @@ impl Store {
 }
 
 /// A table of the reports and the failed compiles that pass a test.
-fn all_runs(sql: &mut dyn Sql, columns: &str, test: &str) -> Result<String> {
+pub(super) fn all_runs(sql: &mut dyn Sql, columns: &str, test: &str) -> Result<String> {
     let of = |table| format!("SELECT {columns} FROM {table} WHERE {test}");
     let failed =
         if standing::has_tables(sql)? { format!(" UNION ALL {}", of("failed_compiles")) } else { String::new() };
@@ -208,6 +211,7 @@ impl Run {
             failed: counted.max(listed.try_into().unwrap_or(i64::MAX)),
             cached_catalog_status: report.cached_catalog_status.as_deref().map(nodes::label),
             job_id: report.job_id.as_deref().map(nodes::label),
+            deployment: report.configuration_version.as_str().and_then(crate::deploy::number_in),
             held: report.held,
             holds_secrets: false,
             cause: None,

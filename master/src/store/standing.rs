@@ -76,9 +76,9 @@ impl Store {
     }
 
     /// It counts as the node's run until a report of that run takes its place. `error` is all that the node was told.
-    pub fn save_failed_compile(&self, cause: Cause, node: &str, environment: &str, error: String) -> Result<()> {
-        let report = Report { logs: vec![Log::new(Level::Err, error)], ..Report::begin(node, environment) };
-        let json = serde_json::to_vec(&report)?;
+    pub fn save_failed_compile(&self, cause: Cause, begun: Report, error: String) -> Result<()> {
+        let report = Report { logs: vec![Log::new(Level::Err, error)], ..begun };
+        let (node, json) = (&report.host, serde_json::to_vec(&report)?);
         let run = Run { cause: Some(cause.summary()), ..Run::of(&report, &json) };
         self.database.write_buffered(|sql| {
             nodes::hear(sql, node, run.received)?;
@@ -151,13 +151,13 @@ pub(super) fn has_tables(sql: &mut dyn Sql) -> Result<bool> {
     Ok(db::version(sql)? >= SINCE_VERSION)
 }
 
-/// Removes the failed compile that a report tells of too, and returns its cause.
-pub(super) fn take_failed_compile(sql: &mut dyn Sql, node: &str) -> Result<Option<Cause>> {
+/// Removes the failed compile that a report tells of too, and returns it.
+pub(super) fn take_failed_compile(sql: &mut dyn Sql, node: &str) -> Result<Option<Run>> {
     let query = format!("SELECT (SELECT summary {UNANSWERED}) FROM nodes WHERE name = $1");
     let Some(summary) = sql.value::<Option<String>>(&query, params![node])?.flatten() else { return Ok(None) };
     let run: Run = packed::parse(summary.as_bytes())?;
     sql.execute("DELETE FROM failed_compiles WHERE id = $1", params![&run.id])?;
-    Ok(run.cause)
+    Ok(Some(run))
 }
 
 /// Copies the node's facts and catalog, if they came after its last report and so are this run's.

@@ -210,6 +210,10 @@ settings! {
         bucketdir: PathBuf = "$vardir/bucket";
         /// The folder of the named configurations and module archives that the master serves.
         publishdir: PathBuf = "$vardir/published";
+        /// How long a deployment waits for its canaries' reports before it halts. A stock agent runs only at its interval.
+        canary_timeout: Duration = "45m";
+        /// The largest tree that can be deployed, in megabytes.
+        max_deployment_size: usize = "1024";
         /// The folder of the YAML files of facts and nodes that are written for classifiers.
         yamldir: PathBuf = "$vardir/yaml";
         /// The folder of the same files in JSON.

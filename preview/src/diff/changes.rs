@@ -229,13 +229,13 @@ impl ParameterChange {
         Self::Text { name, patch: Patch::new(old, new) }
     }
 
-    fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         let (Self::Value { name, .. } | Self::Text { name, .. }) = self;
         name
     }
 
     /// Whether it may make an agent change the system, and not only do things in another order.
-    fn is_of_state(&self) -> bool {
+    pub(crate) fn is_of_state(&self) -> bool {
         let name = self.name();
         name.starts_with("(file ") || !name.starts_with('(') && !is_metaparameter(name)
     }

@@ -1,7 +1,7 @@
 //! The nodes that the offline commands work on, known as the master knows them: facts, certificate and classification.
 
 mod batch;
-mod checkout;
+pub(crate) mod checkout;
 mod export;
 mod extensions;
 mod facts;

@@ -38,7 +38,7 @@ fn section(group: &Group) -> String {
     let mut shown: Vec<_> = lines.iter().take_while(fits).cloned().collect();
     let left_out = lines.len() - shown.len();
     shown.extend((left_out > 0).then(|| format!("  and {}", count(left_out, "more line"))));
-    format!("\n### {}\n\n{}\n\n{}\n", heading(group), escaped(&names(group)), fenced(&shown.iter().join("\n")))
+    format!("\n### {}\n\n{}\n\n{}\n", heading(group), escaped(&names(&group.nodes)), fenced(&shown.iter().join("\n")))
 }
 
 /// The fence is longer than any run of backticks within, so nothing can end it early.

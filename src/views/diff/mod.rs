@@ -6,7 +6,7 @@ mod markdown;
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use kukla_model::Map;
+use kukla_model::{Map, Str};
 use kukla_system::terminal::printable;
 
 pub use html::html;
@@ -27,7 +27,7 @@ pub fn terminal(report: &Report) -> Vec<(Tint, String)> {
     lines.extend(report.caveats.iter().map(|caveat| (Tint::Yellow, format!("Caveat: {caveat}"))));
     lines.extend(refresh_totals(report).into_iter().map(|line| (Tint::Yellow, line)));
     for group in &report.groups {
-        lines.extend([(Tint::Plain, String::new()), (Tint::Bold, format!("{}: {}", heading(group), names(group)))]);
+        lines.extend([(Tint::Plain, String::new()), (Tint::Bold, format!("{}: {}", heading(group), names(&group.nodes)))]);
         lines.extend(body(group).into_iter().map(|line| (tint(&line), line)));
     }
     lines
@@ -88,9 +88,9 @@ fn heading(group: &Group) -> String {
     format!("{} {}", count(group.nodes.len(), "node"), state(&group.outcome))
 }
 
-fn names(group: &Group) -> String {
-    let listed = group.nodes.iter().take(MAX_NAMES).join(", ");
-    match group.nodes.len().saturating_sub(MAX_NAMES) {
+pub fn names(nodes: &[Str]) -> String {
+    let listed = nodes.iter().take(MAX_NAMES).join(", ");
+    match nodes.len().saturating_sub(MAX_NAMES) {
         0 => listed,
         more => format!("{listed} and {more} more"),
     }

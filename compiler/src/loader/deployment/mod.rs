@@ -90,6 +90,11 @@ impl Environment {
         let mut state = self.part::<Deployment>().0.lock();
         state.unsettled.append(&mut self.disk.take_recent());
         changes.extend_from_slice(&state.unsettled);
+        if let Some(deployed) = self.deployed() {
+            // It is whole before it is served, however new its files are.
+            changes.retain(|change| !change.path.starts_with(&deployed.root));
+            state.unsettled.retain(|change| !change.path.starts_with(&deployed.root));
+        }
         if changes.is_empty() {
             return None;
         }

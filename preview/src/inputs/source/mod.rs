@@ -57,7 +57,7 @@ pub trait Source: Send + Sync {
 
 /// What is on this machine. `kukla ca` makes an empty store beside a Puppet Server, and that one is passed over.
 pub fn local(settings: &Arc<Settings>) -> Result<Option<Arc<dyn Source>>> {
-    let own = |store| Arc::new(OwnStore { store, settings: settings.clone() }) as _;
+    let own = |store| Arc::new(OwnStore { store }) as _;
     let Some(store) = Store::open_existing(settings)? else {
         return Ok(PuppetServer::find(settings)?.map(|server| Arc::new(server) as _));
     };

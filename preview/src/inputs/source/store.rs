@@ -4,23 +4,21 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use kukla_compiler::inventory::Inventory;
-use kukla_compiler::loader::Site;
+use kukla_master::deploy::Code;
 use kukla_master::fleet::{AnswerTo, NodeRecord, Question, Records};
 use kukla_master::store::Store;
-use kukla_model::settings::Settings;
 use kukla_model::{Str, Value};
 
 use super::{ExportsByNode, Need, Source, all_exports};
 
 pub struct OwnStore {
     pub store: Arc<Store>,
-    pub settings: Arc<Settings>,
 }
 
 impl OwnStore {
     fn ask<Q: Question>(&self, question: &Q) -> Result<Q::Answer> {
-        let (site, server_facts) = (&Site::once(self.settings.clone()), &kukla_agent::facts::of_server());
-        question.answer(&Records { store: &self.store, site, server_facts })
+        let (code, server_facts) = (&Code::of_command(&self.store), &kukla_agent::facts::of_server());
+        question.answer(&Records { store: &self.store, code, server_facts })
     }
 }
 
