@@ -147,12 +147,16 @@ impl Error {
 
     /// Adds "did you mean" if one of the candidates is close to `name`.
     pub fn suggest(self, name: &str, candidates: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let limit = (name.len() / 3).max(1);
-        let scored = candidates.into_iter().map(|candidate| {
+        let scored = candidates.into_iter().filter_map(|candidate| {
             let candidate = candidate.as_ref();
-            (strsim::osa_distance(name, candidate), candidate.to_owned())
+            // A long namespace that both share makes them no more alike.
+            let shared =
+                name.rmatch_indices("::").map(|(end, _)| end + 2).find(|&end| candidate.starts_with(&name[..end]));
+            let limit = shared.map_or(name.len(), |end| name.len() - end + 1) / 3;
+            let distance = strsim::osa_distance(name, candidate);
+            (1..=limit.max(1)).contains(&distance).then(|| (distance, candidate.to_owned()))
         });
-        match scored.filter(|(distance, _)| (1..=limit).contains(distance)).min() {
+        match scored.min() {
             Some((_, nearest)) => self.help(format!("did you mean `{nearest}`?")).correct(name, &nearest),
             None => self,
         }

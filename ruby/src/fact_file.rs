@@ -130,7 +130,7 @@ fn pattern(argument: Option<&Node<'_>>) -> Pattern {
     Pattern(pattern.to_lowercase().into())
 }
 
-fn literal(node: &Node<'_>) -> Option<Str> {
+pub(crate) fn literal(node: &Node<'_>) -> Option<Str> {
     let string = node.as_string_node().map(|string| text(string.unescaped()));
     string.or_else(|| Some(text(node.as_symbol_node()?.unescaped())))
 }
@@ -148,11 +148,11 @@ fn start(node: &Node<'_>) -> Option<Str> {
     }
 }
 
-fn name(id: &ConstantId<'_>) -> Str {
+pub(crate) fn name(id: &ConstantId<'_>) -> Str {
     text(id.as_slice())
 }
 
-fn text(bytes: &[u8]) -> Str {
+pub(crate) fn text(bytes: &[u8]) -> Str {
     String::from_utf8_lossy(bytes).as_ref().into()
 }
 

@@ -4,6 +4,7 @@ pub mod fact_file;
 pub mod format;
 mod host;
 pub mod interpreter;
+pub mod plugin_file;
 pub mod question;
 mod random;
 pub mod undef;

@@ -2,16 +2,23 @@
 
 use kukla_authoring::validate::{Finding, Name, RULES, Report};
 use kukla_compiler::error::Severity;
+use kukla_preview::text::count;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn summary(report: &Report) -> String {
-    let errors = report.findings.iter().filter(|finding| finding.severity == Severity::Error).count();
-    let counts = [(report.files, "file"), (errors, "error"), (report.findings.len() - errors, "warning")];
-    let [files, errors, warnings] = counts.map(|(n, noun)| format!("{n} {noun}{}", if n == 1 { "" } else { "s" }));
-    format!("checked {files}: {errors}, {warnings}")
+    format!("checked {}: {}", count(report.files, "file"), tally(&report.findings))
+}
+
+pub fn left_out(findings: &[Finding]) -> String {
+    format!("third-party code that this site does not reach has {}; `--all` shows them", tally(findings))
+}
+
+fn tally(findings: &[Finding]) -> String {
+    let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
+    format!("{}, {}", count(errors, "error"), count(findings.len() - errors, "warning"))
 }
 
 pub fn map(names: &[Name]) -> String {

@@ -1,50 +1,34 @@
 //! The flat facts of Facter 2, each a copy of part of a structured one.
 
 use itertools::Itertools;
-use kukla_model::Value;
+use kukla_model::legacy_facts::{COPIES, OF_INTERFACES};
+use kukla_model::{Hash, Value};
 
 use super::machine::Machine;
 use super::tree::Tree;
 
-#[rustfmt::skip]
-const COPIES: &[(&str, &str)] = &[
-    ("architecture", "os.architecture"), ("hardwaremodel", "os.hardware"), ("operatingsystem", "os.name"),
-    ("operatingsystemmajrelease", "os.release.major"), ("operatingsystemrelease", "os.release.full"),
-    ("osfamily", "os.family"), ("lsbdistrelease", "os.distro.release.full"), ("lsbrelease", "os.distro.specification"),
-    ("lsbmajdistrelease", "os.distro.release.major"), ("lsbminordistrelease", "os.distro.release.minor"),
-
-    ("selinux", "os.selinux.enabled"), ("selinux_config_mode", "os.selinux.config_mode"),
-    ("selinux_config_policy", "os.selinux.config_policy"), ("selinux_current_mode", "os.selinux.current_mode"),
-    ("selinux_enforced", "os.selinux.enforced"), ("selinux_policyversion", "os.selinux.policy_version"),
-
-    ("bios_release_date", "dmi.bios.release_date"), ("bios_vendor", "dmi.bios.vendor"),
-    ("bios_version", "dmi.bios.version"), ("boardassettag", "dmi.board.asset_tag"),
-    ("boardmanufacturer", "dmi.board.manufacturer"), ("boardproductname", "dmi.board.product"),
-    ("boardserialnumber", "dmi.board.serial_number"), ("chassisassettag", "dmi.chassis.asset_tag"),
-    ("chassistype", "dmi.chassis.type"), ("manufacturer", "dmi.manufacturer"), ("productname", "dmi.product.name"),
-    ("serialnumber", "dmi.product.serial_number"), ("uuid", "dmi.product.uuid"),
-
-    ("hardwareisa", "processors.isa"), ("physicalprocessorcount", "processors.physicalcount"),
-    ("processorcount", "processors.count"),
-
-    ("domain", "networking.domain"), ("fqdn", "networking.fqdn"), ("hostname", "networking.hostname"),
-
-    ("id", "identity.user"), ("gid", "identity.group"), ("uptime", "system_uptime.uptime"),
-    ("uptime_days", "system_uptime.days"), ("uptime_hours", "system_uptime.hours"),
-    ("uptime_seconds", "system_uptime.seconds"),
-
-    ("augeasversion", "augeas.version"), ("rubyplatform", "ruby.platform"), ("rubysitedir", "ruby.sitedir"),
-    ("rubyversion", "ruby.version"),
-];
-
 pub(super) fn of(facts: &Tree, machine: &Machine) -> Tree {
+    derive(facts, |key, own| {
+        let said = machine.lsb(key).map(Value::from);
+        said.or_else(|| machine.has_debians_lsb().then(|| own.clone()))
+    })
+}
+
+/// Another machine's facts, with the legacy ones that they lack.
+pub fn with_legacy(facts: &Hash) -> Hash {
+    let facts = Tree::from(facts.clone());
+    let mut all = derive(&facts, |_, own| (facts.text("os.family") == "Debian").then(|| own.clone()));
+    all.extend(facts);
+    all.hash().clone()
+}
+
+/// `lsb` is given a heading of `lsb_release`, and what `os.distro` has for it.
+fn derive(facts: &Tree, lsb: impl Fn(&str, &Value) -> Option<Value>) -> Tree {
     let mut legacy = Tree::default();
     let mut copy = |name: &str, path: &str| legacy.insert(name, facts.get(path).cloned());
     COPIES.iter().for_each(|(name, path)| copy(name, path));
     for (part, key) in [("id", "Distributor ID"), ("codename", "Codename"), ("description", "Description")] {
-        let own = facts.get(&format!("os.distro.{part}"));
-        let said = machine.lsb(key).filter(|_| own.is_some()).map(Value::from);
-        legacy.insert(&format!("lsbdist{part}"), said.or(own.filter(|_| machine.has_debians_lsb()).cloned()));
+        legacy.insert(&format!("lsbdist{part}"), facts.get(&format!("os.distro.{part}")).and_then(|own| lsb(key, own)));
     }
     [hardware, disks, interfaces, host_keys].iter().for_each(|add| add(&mut legacy, facts));
     legacy
@@ -77,16 +61,14 @@ fn disks(legacy: &mut Tree, facts: &Tree) {
 }
 
 fn interfaces(legacy: &mut Tree, facts: &Tree) {
-    let renamed = [("ipaddress", "ip"), ("ipaddress6", "ip6"), ("macaddress", "mac")];
-    let same = ["netmask", "netmask6", "network", "network6", "scope6"].map(|key| (key, key));
     let mut servers = Tree::default();
     servers.insert("system", facts.text("networking.dhcp"));
-    for (old, key) in renamed.iter().chain(&same) {
+    for (old, key) in OF_INTERFACES {
         legacy.insert(old, facts.get(&format!("networking.{key}")).cloned());
     }
     for (name, interface) in facts.entries("networking.interfaces") {
         servers.insert(name, interface.get("dhcp").cloned());
-        for (old, key) in renamed.iter().chain(&same).chain(&[("mtu", "mtu")]) {
+        for (old, key) in OF_INTERFACES.iter().chain(&[("mtu", "mtu")]) {
             legacy.insert(&format!("{old}_{name}"), interface.get(key).cloned());
         }
     }

@@ -28,6 +28,7 @@ use anyhow::Result;
 pub use gathering::Gathering;
 use kukla_model::Value;
 use kukla_model::settings::Settings;
+pub use legacy::with_legacy;
 use machine::Machine;
 pub(crate) use remembered::Remembered;
 use tree::Tree;

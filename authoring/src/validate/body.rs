@@ -2,8 +2,8 @@
 
 use kukla_compiler::source::Span;
 use kukla_compiler::syntax::ast::{Expr, ExprKind, Parameter, Program, Template};
-use kukla_model::Str;
 use kukla_model::names::split_last;
+use kukla_model::{Set, Str};
 
 #[derive(Clone, Copy, Default)]
 pub struct Body<'a> {
@@ -73,6 +73,12 @@ impl<'a> Body<'a> {
         let searches = self.expressions().filter(|expr| calls(expr, &["search"]));
         let searched = searches.flat_map(Expr::children).filter_map(literal_text);
         own.into_iter().chain(searched).map(|name| name.to_ascii_lowercase().into()).collect()
+    }
+
+    /// Its parameters, and each variable that it sets or gives to a lambda.
+    pub fn variables(&self) -> Set<Str> {
+        let bound = self.defaults_and_expressions().flat_map(bound_by);
+        self.parameters.iter().map(|parameter| &parameter.name).chain(bound).cloned().collect()
     }
 
     /// Every expression in the parameters' defaults and in the statements.

@@ -1,6 +1,7 @@
 //! What a rule is given: the place that it is looking at, the loader, and ways to report.
 
 use std::cell::RefCell;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use kukla_compiler::error::Severity;
@@ -12,12 +13,13 @@ use kukla_compiler::syntax::ast::{Expr, ExprKind};
 use kukla_compiler::{Error, Options, with_evaluator};
 use kukla_model::names::unrooted;
 use kukla_model::settings::Dialect;
-use kukla_model::{Str, Value};
+use kukla_model::{Map, Set, Str, Value};
 use rayon::prelude::*;
 
 use super::body::{Body, literal_text, variable};
-use super::finding::{Finding, whole};
+use super::finding::{Change, Finding, Fix, shown, whole};
 use super::rules::{RULES, Rule, When};
+use super::silence::unsilenced;
 use super::survey::{Content, File, Survey};
 
 pub struct Check<'a> {
@@ -30,9 +32,14 @@ pub struct Check<'a> {
     /// Where Puppet 3 looks for the names in this body.
     pub namespaces: Vec<Str>,
     pub loaded: RefCell<Loaded>,
+    /// Those of each class that has been asked about, without its ancestors'.
+    pub class_variables: RefCell<Map<Str, Set<Str>>>,
     /// The same files in the dialect that a Puppet 3 site is to move to. Only the rules for that then apply.
     pub upgraded: Option<&'a Survey>,
     pub reach: Reach,
+    /// What the module's metadata.json says.
+    rules_out_puppet_3: bool,
+    supports_puppet_8: bool,
     rule: &'static str,
     findings: Vec<Finding>,
 }
@@ -53,16 +60,21 @@ pub fn apply_rules(survey: &Survey, upgraded: Option<&Survey>) -> Vec<Finding> {
         run(survey, upgraded, &folder, |check| check.each_rule(|rule, check| (rule.module)(check, module)))
     });
     let is_loaded = |file: &&File| file.module.as_ref().is_none_or(|module| survey.loads(module));
-    let files = survey
-        .files
-        .par_iter()
-        .filter(is_loaded)
-        .flat_map_iter(|file| run(survey, upgraded, file, |check| check.walk_file()));
+    let files = survey.files.par_iter().filter(is_loaded).flat_map_iter(|file| match upgraded {
+        None => check_file(survey, file),
+        Some(_) => run(survey, upgraded, file, |check| check.walk_file()),
+    });
     folders.chain(files).collect()
+}
+
+/// What the rules find in one file. Its syntax errors come from reading it.
+pub fn check_file(survey: &Survey, file: &File) -> Vec<Finding> {
+    run(survey, None, file, |check| check.walk_file())
 }
 
 fn run(survey: &Survey, upgraded: Option<&Survey>, file: &File, job: impl Fn(&mut Check)) -> Vec<Finding> {
     let environment = &survey.environment;
+    let metadata = file.module.as_ref().and_then(|module| Metadata::of(environment, module));
     let outcome = with_evaluator(environment, &Node::default(), &Options::default(), |evaluator| {
         let mut check = Check {
             survey,
@@ -72,15 +84,18 @@ fn run(survey: &Survey, upgraded: Option<&Survey>, file: &File, job: impl Fn(&mu
             body: Body::default(),
             namespaces: Vec::new(),
             loaded: Loaded::new(environment).into(),
+            class_variables: RefCell::default(),
             upgraded,
             reach: Reach::Always,
+            rules_out_puppet_3: metadata.as_ref().is_some_and(|it| it.rules_out(Dialect::Three)),
+            supports_puppet_8: metadata.as_ref().is_some_and(|it| it.supports_8()),
             rule: "",
             findings: Vec::new(),
         };
         job(&mut check);
         Ok(check.findings)
     });
-    outcome.unwrap_or_else(|error| vec![Finding::of_syntax(error)])
+    unsilenced(environment, outcome.unwrap_or_else(|error| vec![Finding::of_syntax(error)]))
 }
 
 impl<'a> Check<'a> {
@@ -89,6 +104,7 @@ impl<'a> Check<'a> {
             let applies = match rule.when {
                 When::Always => self.upgraded.is_none(),
                 When::SincePuppet4 => !self.is_puppet3() || self.upgraded.is_some(),
+                When::Migrated => self.may_be_from_puppet_3() && !self.is_puppet3() || self.upgraded.is_some(),
                 When::Upgrading => self.upgraded.is_some(),
             };
             if applies {
@@ -100,6 +116,15 @@ impl<'a> Check<'a> {
 
     pub fn is_puppet3(&self) -> bool {
         self.environment.dialect() == Dialect::Three
+    }
+
+    fn may_be_from_puppet_3(&self) -> bool {
+        self.environment.dialect() != Dialect::Eight && !self.rules_out_puppet_3
+    }
+
+    /// Whether the code is to work in Puppet 8, whatever dialect it is read in.
+    pub fn is_for_puppet_8(&self) -> bool {
+        self.environment.dialect() == Dialect::Eight || !self.is_puppet3() && self.supports_puppet_8
     }
 
     pub fn at(&self, span: Span) -> Location {
@@ -119,7 +144,22 @@ impl<'a> Check<'a> {
     }
 
     pub fn report(&mut self, severity: Severity, diagnostic: Error) {
-        self.findings.push(Finding { rule: self.rule, severity, diagnostic });
+        self.findings.push(Finding::new(self.rule, severity, diagnostic));
+    }
+
+    /// Reports an error that moving this file mends, if nothing is in the way.
+    pub fn report_misplaced(&mut self, diagnostic: Error, home: Option<PathBuf>) {
+        let mut finding = Finding::new(self.rule, Severity::Error, diagnostic);
+        if let Some(home) = home.filter(|home| !self.environment.exists(home)) {
+            let title = format!("Move the file to {}", shown(&home.to_string_lossy()));
+            finding.fixes.insert(0, Fix { title, change: Change::MoveFile(home) });
+        }
+        self.findings.push(finding);
+    }
+
+    /// Whether all the files of this one's module are being checked.
+    pub fn sees_whole_module(&self) -> bool {
+        self.module().is_none_or(|own| self.survey.modules.iter().any(|module| module.path == own.path))
     }
 
     pub fn warn(&mut self, span: Span, diagnostic: Error) {

@@ -4,18 +4,19 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use kukla_compiler::hiera::{LayerName, holdings};
-use kukla_compiler::loader::{Entry, Environment, normalize};
+use kukla_compiler::loader::{Entry, Environment, is_module, is_site, normalize};
 use kukla_compiler::{Error, Result};
 use kukla_model::Set;
 use walkdir::{DirEntry, WalkDir};
 
 /// Folders of a module that no compile reads code from.
-const NOT_CODE: [&str; 4] = ["files", "plans", "spec", "vendor"];
+const NOT_CODE: [&str; 5] = ["files", "pkg", "spec", "tasks", "vendor"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Manifest,
     RubyManifest,
+    Ruby,
     Epp,
     Erb,
     /// YAML, JSON or HOCON.
@@ -27,6 +28,7 @@ impl Kind {
         Some(match path.extension()?.to_str()? {
             "pp" => Self::Manifest,
             "rb" if is_among_manifests(path) => Self::RubyManifest,
+            "rb" => Self::Ruby,
             "epp" => Self::Epp,
             "erb" => Self::Erb,
             "yaml" | "yml" | "eyaml" | "json" | "conf" => Self::Data,
@@ -47,29 +49,40 @@ fn is_among_manifests(path: &Path) -> bool {
 /// What was asked for, as absolute paths.
 pub struct Selection {
     roots: Set<PathBuf>,
+    is_explicit: bool,
     pub files: Vec<PathBuf>,
+    /// How many of Bolt's plans were left out. No compile reads them.
+    pub plans: usize,
 }
 
 impl Selection {
     pub fn new(paths: &[PathBuf], environment: &Environment) -> Result<Self> {
-        Self::of(&if paths.is_empty() { everything(environment) } else { paths.to_vec() }, |_| true)
+        Self::of(paths, || everything(environment), |_| true)
     }
 
     pub fn of_puppet_code(paths: &[PathBuf], environment: &Environment) -> Result<Self> {
-        Self::of(&if paths.is_empty() { site_paths(environment) } else { paths.to_vec() }, Kind::is_puppet)
+        Self::of(paths, || site_paths(environment), Kind::is_puppet)
     }
 
-    fn of(paths: &[PathBuf], is_wanted: fn(Kind) -> bool) -> Result<Self> {
+    fn of(paths: &[PathBuf], all: impl FnOnce() -> Vec<PathBuf>, is_wanted: fn(Kind) -> bool) -> Result<Self> {
+        let is_explicit = !paths.is_empty();
+        let paths = if is_explicit { paths.to_vec() } else { all() };
         let absolute = |path: &PathBuf| match path.exists().then(|| std::path::absolute(path)) {
             Some(Ok(absolute)) => Ok(normalize(&absolute)),
             _ => Err(Error::new(format!("there is no file {}", path.display()))),
         };
         let roots: Vec<_> = paths.iter().map(absolute).try_collect()?;
-        Ok(Self { files: below(&roots, is_wanted)?, roots: roots.into_iter().collect() })
+        let (plans, files): (Vec<_>, _) = below(&roots, is_wanted)?.into_iter().partition(|file| is_plan(file));
+        Ok(Self { files, plans: plans.len(), roots: roots.into_iter().collect(), is_explicit })
     }
 
     pub fn names(&self, file: &Path) -> bool {
         self.roots.contains(file)
+    }
+
+    /// Whether a folder, or something in it, was asked for by name.
+    pub fn points_into(&self, folder: &Path) -> bool {
+        self.is_explicit && self.roots.iter().any(|root| root.starts_with(folder))
     }
 
     pub fn covers(&self, path: &Path) -> bool {
@@ -90,7 +103,7 @@ pub fn own_code(environment: &Environment) -> impl Iterator<Item = PathBuf> {
         Entry::Path(path) => Some(path.as_path()),
         Entry::Code(_) => None,
     };
-    let shared = ["functions", "types"].map(|folder| environment.root().join(folder));
+    let shared = ["functions", "types", "lib"].map(|folder| environment.root().join(folder));
     manifests.map(Path::to_owned).into_iter().chain(shared).chain(environment.template_folders().to_vec())
 }
 
@@ -131,6 +144,18 @@ fn below(paths: &[PathBuf], is_wanted: fn(Kind) -> bool) -> Result<Vec<PathBuf>>
 
 fn may_hold_code(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
-    let is_in_module = || ["manifests", "metadata.json"].iter().any(|mark| entry.path().with_file_name(mark).exists());
+    let is_in_module = || entry.path().parent().is_some_and(is_top);
     entry.depth() == 0 || !(name.starts_with('.') || (NOT_CODE.contains(&&*name) && is_in_module()))
+}
+
+fn is_plan(file: &Path) -> bool {
+    let mut folders = file.ancestors().skip(1).take_while(|folder| !folder.ends_with("manifests"));
+    let is_for_plans = |folder: &Path| folder.ends_with("plans") && folder.parent().is_some_and(is_top);
+    // A whole site may lie in a folder called `plans`.
+    file.iter().any(|part| part == "plans")
+        && folders.find(|folder| is_for_plans(folder) || is_top(folder)).is_some_and(is_for_plans)
+}
+
+fn is_top(folder: &Path) -> bool {
+    is_module(folder) || is_site(folder)
 }

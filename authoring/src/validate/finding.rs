@@ -1,26 +1,60 @@
 //! What a rule found.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use itertools::Itertools;
 use kukla_compiler::Error;
 use kukla_compiler::error::Severity;
 use kukla_compiler::source::{Location, Source, Span};
+use kukla_model::catalog::capitalize_segments;
 use kukla_model::{Map, Str};
 use serde::Serialize;
 
-use super::rules::SYNTAX;
+use super::rules::{CAUSES, SYNTAX};
 
 pub struct Finding {
     pub rule: &'static str,
     pub severity: Severity,
     pub diagnostic: Error,
+    /// Each mends it by itself.
+    pub fixes: Vec<Fix>,
+    pub standing: Standing,
+}
+
+pub struct Fix {
+    pub title: String,
+    pub change: Change,
+}
+
+/// A change to the file that the finding is in.
+pub enum Change {
+    Replace(Span, String),
+    MoveFile(PathBuf),
+}
+
+/// Whose code a finding is in.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Own,
+    /// Third-party code that the site's own leads to.
+    Reached,
+    Unreached,
 }
 
 impl Finding {
+    pub(super) fn new(rule: &'static str, severity: Severity, diagnostic: Error) -> Self {
+        Self { rule, severity, fixes: Vec::from_iter(correction(&diagnostic)), diagnostic, standing: Standing::Own }
+    }
+
     pub(super) fn of_syntax(diagnostic: Error) -> Self {
-        Self { rule: SYNTAX.id, severity: Severity::Error, diagnostic }
+        Self::new(SYNTAX.id, Severity::Error, diagnostic)
+    }
+
+    /// Whether the loader trips over it, so that other findings may follow from it.
+    pub(super) fn is_cause(&self) -> bool {
+        self.severity == Severity::Error && CAUSES.contains(&self.rule)
     }
 
     /// What the parser has to say about one file, in the order of its lines.
@@ -56,15 +90,32 @@ impl Serialize for Finding {
             "column": position.map(|(.., column)| column),
             "notes": self.diagnostic.notes,
             "help": self.diagnostic.help,
+            "code": self.standing,
         });
         record.serialize(serializer)
     }
 }
 
+/// The text to replace must stand once, as a whole name, on the first line that the diagnostic marks.
+fn correction(diagnostic: &Error) -> Option<Fix> {
+    let ((wrong, right), at) = diagnostic.correction.as_ref().zip(diagnostic.location.as_ref())?;
+    let marked = at.source.text.get(at.span.range())?.lines().next()?;
+    let (lower, wanted) = (marked.to_ascii_lowercase(), wrong.to_ascii_lowercase());
+    let is_in_name = |it: char| it.is_alphanumeric() || it == '_';
+    let is_whole =
+        |&start: &usize| !lower[..start].ends_with(is_in_name) && !lower[start + wrong.len()..].starts_with(is_in_name);
+    let start = lower.match_indices(&wanted).map(|(start, _)| start).filter(is_whole).exactly_one().ok()?;
+    let is_capitalized = marked[start..].starts_with(char::is_uppercase) && *wrong == wanted && !right.contains('/');
+    let right = if is_capitalized { capitalize_segments(right).into() } else { right.clone() };
+    let start = at.span.start as usize + start;
+    let title = format!("Write `{right}`");
+    Some(Fix { title, change: Change::Replace(Span::new(start, start + wrong.len()), right) })
+}
+
 /// Sorts findings, drops those that were reached in two ways, and shortens their paths.
 pub fn tidy(findings: Vec<Finding>) -> Vec<Finding> {
     let distinct = findings.into_iter().unique_by(|finding| (finding.place(), finding.diagnostic.message.clone()));
-    let mut findings = distinct.sorted_by_key(Finding::place).collect_vec();
+    let mut findings = distinct.sorted_by_cached_key(|it| (it.standing, !it.is_cause(), it.place())).collect_vec();
     let mut renamed: Map<*const Source, (Arc<Source>, Arc<Source>)> = Map::default();
     for finding in &mut findings {
         let diagnostic = &mut *finding.diagnostic;
@@ -81,7 +132,7 @@ pub fn tidy(findings: Vec<Finding>) -> Vec<Finding> {
 
 /// A path from the working folder if it is below that, as editors and code hosts expect.
 pub fn shown(path: &str) -> &str {
-    static HERE: LazyLock<Option<std::path::PathBuf>> = LazyLock::new(|| std::env::current_dir().ok());
+    static HERE: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::current_dir().ok());
     let inside = HERE.as_ref().and_then(|here| Path::new(path).strip_prefix(here).ok()?.to_str());
     inside.filter(|inside| !inside.is_empty()).unwrap_or(path)
 }

@@ -9,7 +9,7 @@ use kukla_compiler::{Result, bail};
 use kukla_model::names::unrooted;
 use kukla_model::{Set, Str, schema};
 
-use super::body::{Body, Owner, bound_by};
+use super::body::{Body, Owner};
 use super::check::Check;
 
 /// Every class or defined type has these, or may be given them.
@@ -17,6 +17,10 @@ const IMPLICIT: [&str; 6] = ["name", "title", "module_name", "caller_module_name
 
 /// How many declarers are searched, nearest first.
 const MAX_DECLARERS: usize = 200;
+
+pub fn is_implicit(variable: &str) -> bool {
+    IMPLICIT.contains(&variable) || schema::is_metaparameter(variable)
+}
 
 impl<'a> Check<'a> {
     /// An error means that the class's file is broken, which is reported there.
@@ -45,8 +49,8 @@ impl<'a> Check<'a> {
                 return Ok(Some(found));
             }
         }
-        if self.survey.may_define(name) {
-            bail!("the definition of `{name}` has a syntax error");
+        if self.survey.may_define(name) || self.survey.usage.is_misplaced(name) {
+            bail!("the definition of `{name}` has a syntax error, or is in the wrong file");
         }
         // In Puppet 3 any module's file may define any name, and a compile may have loaded it for another's sake.
         let mut elsewhere = candidates.iter().filter_map(|name| pick(self.survey.module_file_defining(name)?, name));
@@ -88,31 +92,40 @@ impl<'a> Check<'a> {
         let mut all = self.file.program().into_iter().flat_map(|program| program.definitions());
         all.any(|named| named.keyword == keyword && named.name.eq_ignore_ascii_case(unrooted(name)))
             || self.survey.may_define(name)
+            || self.survey.usage.is_misplaced(name)
     }
 
     /// Whether code sets a variable where this body sees it. If not, it is a fact or unset.
     pub fn sees_variable(&self, name: &str) -> bool {
         let usage = &self.survey.usage;
         let parent = if let Owner::Class { parent, .. } = self.body.owner { parent } else { None };
-        IMPLICIT.contains(&name)
-            || schema::is_metaparameter(name)
+        is_implicit(name)
             || usage.sets("", name)
             || self.body.name().is_some_and(|owner| usage.sets(owner, name))
             || parent.is_some_and(|parent| self.class_may_have(parent, name))
     }
 
-    /// Whether a class or one of its ancestors sets a variable. One that cannot be loaded may have any.
+    /// Whether a class or one of its ancestors sets a variable. One that cannot be loaded whole may have any.
     pub fn class_may_have(&self, class: &str, variable: &str) -> bool {
-        let (mut next, mut seen) = (Some(Str::from(class)), Set::default());
-        while let Some(name) = next.filter(|name| seen.insert(name.clone())) {
-            let Ok(Some(class)) = self.class(&name) else { return true };
-            let assigned = Body { statements: &class.body, ..Body::default() }.expressions().flat_map(bound_by);
-            if class.parameters.iter().map(|parameter| &parameter.name).chain(assigned).any(|known| known == variable) {
-                return true;
-            }
-            next = class.parent.clone();
+        self.ancestry(class).is_none_or(|classes| {
+            classes.iter().any(|class| self.with_variables(class, |variables| variables.contains(variable)))
+        })
+    }
+
+    /// A class, then those that it inherits from.
+    pub fn ancestry(&self, class: &str) -> Option<Vec<Arc<Class>>> {
+        let (mut next, mut classes) = (Some(Str::from(class)), Vec::<Arc<Class>>::new());
+        while let Some(name) = next {
+            let class = self.class(&name).ok()?.filter(|class| !self.survey.may_define(&class.name))?;
+            next = class.parent.clone().filter(|_| classes.iter().all(|seen| seen.name != class.name));
+            classes.push(class);
         }
-        false
+        Some(classes)
+    }
+
+    pub fn with_variables<T>(&self, class: &Class, read: impl FnOnce(&Set<Str>) -> T) -> T {
+        let gather = || Body { parameters: &class.parameters, statements: &class.body, ..Body::default() }.variables();
+        read(self.class_variables.borrow_mut().entry(class.name.clone()).or_insert_with(gather))
     }
 
     /// The nearest class or defined type that declares this one and sets a variable which this one does not see.

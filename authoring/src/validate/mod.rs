@@ -2,6 +2,7 @@
 //!
 //! `groups` sorts the files by the environment that they would be loaded in. For each group, `survey` parses them all
 //! and notes what one file may need to know of another. Then `check` walks each file and shows it to the `rules`.
+//! Last, `reach` tells the findings in a site's own code from those in third-party code that it does or does not use.
 //!
 //! An error is what fails whenever its class or file is used, whatever the facts are. Anything less is a warning.
 
@@ -13,9 +14,12 @@ mod finding;
 mod groups;
 mod lookup;
 mod names;
+mod reach;
 mod rules;
+mod silence;
 mod sources;
 mod survey;
+mod third_party;
 mod upgrade;
 mod usage;
 mod walk;
@@ -24,7 +28,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use files::{Kind, Selection};
-pub use finding::Finding;
+pub use finding::{Change, Finding, Fix, Standing};
 use groups::Group;
 use kukla_compiler::loader::{Environment, read_source};
 use kukla_compiler::{Error, Result, syntax};
@@ -33,6 +37,7 @@ use kukla_model::settings::Dialect;
 use rayon::prelude::*;
 pub use rules::{RULES, Rule};
 use serde::Serialize;
+pub use silence::silencer;
 use survey::Survey;
 pub use upgrade::check_upgrade;
 
@@ -42,7 +47,9 @@ const STACK_BYTES: usize = 2 * syntax::STACK_BYTES + kukla_compiler::STACK_SIZE;
 #[derive(Default)]
 pub struct Report {
     pub files: usize,
-    /// In the order of files and lines.
+    /// How many of Bolt's plans were passed over.
+    pub plans: usize,
+    /// The site's own code first. Within each standing, what trips the loader, then the rest by file and line.
     pub findings: Vec<Finding>,
     /// By name.
     pub names: Vec<Name>,
@@ -62,12 +69,13 @@ pub struct Name {
 /// Checks each manifest and EPP template by itself, in the dialect of its site.
 pub fn check_syntax(paths: &[PathBuf], environment: &Arc<Environment>) -> Result<Report> {
     let selection = Selection::of_puppet_code(paths, environment)?;
-    let mut report = Report { files: selection.files.len(), ..Report::default() };
+    let mut report = Report { files: selection.files.len(), plans: selection.plans, ..Report::default() };
     for Group { environment, files, .. } in groups::sort(&selection, environment)? {
         let check = |(file, _): &(PathBuf, _)| {
             syntax_findings(file, environment.dialect()).unwrap_or_else(|error| vec![Finding::of_syntax(error)])
         };
-        on_all_cores(|| report.findings.par_extend(files.par_iter().flat_map_iter(check)))?;
+        let findings = on_all_cores(|| files.par_iter().flat_map_iter(check).collect())?;
+        report.findings.extend(silence::unsilenced(&environment, findings));
         report.environments.push(environment);
     }
     report.findings = finding::tidy(report.findings);
@@ -88,14 +96,16 @@ fn syntax_findings(file: &Path, dialect: Dialect) -> Result<Vec<Finding>> {
 /// Applies every rule to what is at some paths, or else to the whole environment.
 pub fn check_all(paths: &[PathBuf], environment: &Arc<Environment>) -> Result<Report> {
     let selection = Selection::new(paths, environment)?;
-    let mut report = Report::default();
+    let mut report = Report { plans: selection.plans, ..Report::default() };
     for group in groups::sort(&selection, environment)? {
         on_all_cores(|| {
-            let (survey, findings) = Survey::new(group, &selection);
+            let (survey, mut findings) = Survey::new(group, &selection);
             report.files += survey.files.len();
             report.environments.push(Arc::clone(&survey.environment));
             report.names.extend(survey.names());
-            report.findings.extend(findings.into_iter().chain(check::apply_rules(&survey, None)));
+            findings.extend(check::apply_rules(&survey, None));
+            reach::assign_standing(&survey, &selection, &mut findings);
+            report.findings.extend(findings);
         })?;
     }
     report.findings = finding::tidy(report.findings);

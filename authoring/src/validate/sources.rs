@@ -31,7 +31,7 @@ impl<'a> Sources<'a> {
 }
 
 /// Each result of a selector, the default of a lookup, or else the expression itself.
-fn results(expr: &Expr) -> Vec<&Expr> {
+pub fn results(expr: &Expr) -> Vec<&Expr> {
     match &expr.kind {
         ExprKind::Selector(selector) => selector.options.iter().flat_map(|(_, value)| results(value)).collect(),
         ExprKind::Call(call) if calls(expr, &["hiera", "extlookup"]) => {

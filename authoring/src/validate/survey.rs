@@ -12,13 +12,15 @@ use kukla_compiler::syntax::ast::{Program, Template};
 use kukla_compiler::{Error, Result, memo_table, syntax};
 use kukla_model::settings::Dialect;
 use kukla_model::{Map, Set, Str};
+use kukla_ruby::plugin_file::PluginFile;
 use rayon::prelude::*;
 
 use super::Name;
 use super::files::{Kind, Selection};
 use super::finding::{Finding, shown, whole};
 use super::groups::Group;
-use super::rules::LOADING;
+use super::rules::{LOADING, misplaced_definition, ruby_plugin};
+use super::silence::unsilenced;
 use super::usage::Usage;
 
 pub struct Survey {
@@ -50,6 +52,7 @@ pub enum Content {
     Manifest(Arc<Program>, Vec<Span>),
     Epp(Arc<Template>),
     Erb,
+    Ruby(PluginFile),
     Data(Format),
     HieraConfiguration,
     Metadata,
@@ -76,11 +79,15 @@ impl Survey {
         }
         faults.retain(|fault| fault.location.as_ref().is_none_or(|at| selection.covers(Path::new(&*at.source.path))));
         let faults = faults.into_iter().map(|fault| Finding { rule: LOADING.id, ..Finding::of_syntax(fault) });
-        let findings = findings.into_iter().flatten().chain(faults).collect();
-        let (usage, main) =
-            (Usage::gather(&programs, environment.dialect()), main.iter().map(|it| it.source.path.clone()).collect());
+        let findings = unsilenced(&environment, findings.into_iter().flatten().chain(faults).collect());
+        let main: Set<Str> = main.iter().map(|it| it.source.path.clone()).collect();
+        let mut usage = Usage::gather(&programs, environment.dialect());
+        for file in files.iter().filter(|it| !main.contains(&it.source.path) && !imported.contains(&it.source.path)) {
+            usage.misplaced.extend(misplaced_definition::lost_names(&environment, file));
+            usage.misplaced.extend(ruby_plugin::lost_names(&environment, file));
+        }
         files.extend(other_templates(&environment, selection, &usage));
-        let spoiled = files.iter().flat_map(File::gaps).flat_map(defined_in).collect();
+        let spoiled = files.iter().flat_map(File::spoiled_names).collect();
         let mut homes = Map::default();
         for (index, file) in files.iter().enumerate().filter(|(_, file)| file.namespace().is_some()) {
             homes.extend(file.program().iter().flat_map(|it| it.definitions()).map(|it| (it.name.clone(), index)));
@@ -131,18 +138,31 @@ impl File {
             Some(Kind::Erb) => return None,
             // It may be a script. If the site imports it, the loader reports its faults.
             Some(Kind::RubyManifest) if module.is_none() && !is_named => return None,
+            Some(Kind::Ruby) => return Self::read_ruby(environment, &path, module).map(|file| (file, Vec::new())),
             Some(Kind::Data) => Some(data_content(environment, &path, module.as_ref(), is_named)?),
             _ => None,
         };
         let mut source = whole(&path).source;
-        let read =
-            if matches!(plain, Some(Content::Erb)) { read_erb(environment, &path) } else { environment.read(&path) };
+        let read = if matches!(plain, Some(Content::Erb)) {
+            read_lossily(environment, &path)
+        } else {
+            environment.read(&path)
+        };
         let parsed = read.and_then(|read| {
             source = read.ok_or_else(|| Error::new(format!("there is no file {}", path.display())))?;
             plain.map_or_else(|| parse(environment, &source), |content| Ok((content, Vec::new())))
         });
         let (content, findings) = parsed.unwrap_or_else(|error| (Content::Unreadable, vec![Finding::of_syntax(error)]));
         Some((Self { source, module, content }, findings))
+    }
+
+    fn read_ruby(environment: &Environment, path: &Path, module: Option<Module>) -> Option<Self> {
+        let is_shared = || environment.own_folder().is_some_and(|root| path.starts_with(root.join("lib")));
+        if module.is_none() && !is_shared() {
+            return None;
+        }
+        let source = read_lossily(environment, path).ok()??;
+        Some(Self { content: Content::Ruby(PluginFile::of(&source.text)), source, module })
     }
 
     pub fn path(&self) -> &Path {
@@ -158,6 +178,13 @@ impl File {
         spans.iter().filter_map(|span| self.source.text.get(span.range()))
     }
 
+    /// The last segment of each name whose definition a syntax error may have hidden or cut short.
+    fn spoiled_names(&self) -> impl Iterator<Item = Str> {
+        let broken = self.program().filter(|_| self.gaps().next().is_some());
+        let kept = broken.into_iter().flat_map(|it| it.definitions()).map(|named| last_segment(named.name));
+        self.gaps().flat_map(defined_in).chain(kept)
+    }
+
     /// The name that the file stands for in its module.
     pub fn namespace(&self) -> Option<String> {
         self.module.as_ref()?.namespace(self.path())
@@ -168,14 +195,10 @@ fn is_among_templates(environment: &Environment, path: &Path) -> bool {
     path.iter().any(|part| part == "templates") || environment.template_folders().iter().any(|it| path.starts_with(it))
 }
 
-/// Puppet 3 takes a template in any encoding.
-fn read_erb(environment: &Environment, path: &Path) -> Result<Option<Arc<Source>>> {
-    environment.read(path).or_else(|error| match environment.read_bytes(path)? {
-        Some(bytes) if environment.dialect() == Dialect::Three => {
-            Ok(Some(Source::new(&*path.to_string_lossy(), String::from_utf8_lossy(&bytes))))
-        }
-        _ => Err(error),
-    })
+/// Ruby may be in any encoding, and so may a template in Puppet 3.
+fn read_lossily(environment: &Environment, path: &Path) -> Result<Option<Arc<Source>>> {
+    let decode = |bytes: Arc<Vec<u8>>| Source::new(&*path.to_string_lossy(), String::from_utf8_lossy(&bytes));
+    environment.read(path).or_else(|_| Ok(environment.read_bytes(path)?.map(decode)))
 }
 
 /// A file of any name is ERB if `template` is given it.
@@ -184,7 +207,7 @@ fn other_templates(environment: &Environment, selection: &Selection, usage: &Usa
     let others = paths.filter(|path| Kind::of(path) != Some(Kind::Erb) && selection.covers(path));
     let file = |path: PathBuf| {
         let module = environment.module_of(&path).and_then(|name| environment.module(&name).cloned());
-        Some(File { source: read_erb(environment, &path).ok()??, module, content: Content::Erb })
+        Some(File { source: read_lossily(environment, &path).ok()??, module, content: Content::Erb })
     };
     others.filter_map(file).collect()
 }

@@ -11,7 +11,7 @@ use kukla_model::{Set, Str};
 
 use super::files::Selection;
 use super::groups::Group;
-use super::rules::misplaced_definition;
+use super::rules::{misplaced_definition, unknown_variable};
 use super::survey::{self, Survey};
 use super::{Finding, Report, check, finding, groups, on_all_cores};
 
@@ -60,8 +60,12 @@ fn changes(before: &Survey, mut known: Vec<Finding>, after: &Survey, mut found: 
         // Sharing a file is no worse than it was.
         !is_known && (is_error(finding) || finding.rule != misplaced_definition::RULE.id)
     });
+    let changed = check::apply_rules(before, Some(after));
+    // That a variable's name has changed says more than that it is unknown.
+    let explained: Set<_> = changed.iter().map(Finding::place).collect();
+    found.retain(|it| is_error(it) || it.rule != unknown_variable::RULE.id || !explained.contains(&it.place()));
     let reported: Set<_> = found.iter().map(Finding::place).collect();
-    found.extend(check::apply_rules(before, Some(after)).into_iter().filter(|it| !reported.contains(&it.place())));
+    found.extend(changed.into_iter().filter(|it| !reported.contains(&it.place())));
     found
 }
 

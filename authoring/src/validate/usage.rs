@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use kukla_compiler::loader::candidates;
 use kukla_compiler::syntax::ast::{Expr, ExprKind, Program};
+use kukla_model::names::unrooted;
 use kukla_model::settings::Dialect;
 use kukla_model::{Map, Set, Str};
 use rayon::prelude::*;
@@ -29,6 +30,8 @@ pub struct Usage {
     parent_nodes: Set<Str>,
     /// The names that `template` is given.
     templates: Set<Str>,
+    /// What is defined where no compile finds it. That is reported there, and not at each use.
+    pub misplaced: Set<Str>,
 }
 
 impl Usage {
@@ -48,6 +51,14 @@ impl Usage {
     /// Whether a class or defined type has a variable. The empty name is for nodes and the top scope.
     pub fn sets(&self, owner: &str, variable: &str) -> bool {
         self.variables.get(owner).is_some_and(|variables| variables.contains(variable))
+    }
+
+    pub fn is_set_anywhere(&self, variable: &str) -> bool {
+        self.variables.values().any(|variables| variables.contains(variable))
+    }
+
+    pub fn is_misplaced(&self, name: &str) -> bool {
+        self.misplaced.contains(unrooted(name).to_ascii_lowercase().as_str())
     }
 
     pub fn declarers(&self, name: &str) -> impl Iterator<Item = &Str> {
@@ -120,6 +131,7 @@ impl Usage {
         self.parameterised.extend(other.parameterised);
         self.looked_up.extend(other.looked_up);
         self.templates.extend(other.templates);
+        self.misplaced.extend(other.misplaced);
         self.parent_nodes.extend(other.parent_nodes);
         self
     }

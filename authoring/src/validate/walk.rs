@@ -76,28 +76,34 @@ impl<'a> Check<'a> {
 
     fn walk_inside(&mut self, expr: &Expr) {
         let children = expr.children();
+        let (first, rest) = children.split_at(unconditional_children(expr).min(children.len()));
         match &expr.kind {
             ExprKind::Call(_) if calls(expr, &GUARDS) => self.within(Reach::Guarded, |check| check.walk_all(&children)),
-            ExprKind::Call(call) => {
-                let (arguments, lambda) = children.split_at(call.arguments.len());
-                self.walk_all(arguments);
-                self.perhaps(|check| check.walk_all(lambda));
+            ExprKind::Call(_) => {
+                self.walk_all(first);
+                self.perhaps(|check| check.walk_all(rest));
             }
-            ExprKind::Binary(binary) if !matches!(binary.operator, Operator::And | Operator::Or) => {
-                self.walk_all(&children);
-            }
-            ExprKind::If(_) | ExprKind::Case(_) | ExprKind::Selector(_) | ExprKind::Binary(_) => {
-                if let Some((test, branches)) = children.split_first() {
-                    self.walk(test);
-                    self.within(after(test), |check| check.walk_all(branches));
+            _ => {
+                self.walk_all(first);
+                if let ([test], [_, ..]) = (first, rest) {
+                    self.within(after(test), |check| check.walk_all(rest));
                 }
             }
-            _ => self.walk_all(&children),
         }
     }
 
     fn walk_all(&mut self, exprs: &[&Expr]) {
         exprs.iter().for_each(|expr| self.walk(expr));
+    }
+}
+
+/// How many of an expression's first children run whenever it does. The others are branches, or its lambda.
+pub fn unconditional_children(expr: &Expr) -> usize {
+    match &expr.kind {
+        ExprKind::Call(call) => call.arguments.len(),
+        ExprKind::Binary(binary) if matches!(binary.operator, Operator::And | Operator::Or) => 1,
+        ExprKind::If(_) | ExprKind::Case(_) | ExprKind::Selector(_) => 1,
+        _ => usize::MAX,
     }
 }
 

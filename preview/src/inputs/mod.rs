@@ -30,6 +30,7 @@ pub use batch::{Batch, Warnings};
 pub use extensions::missing_extensions;
 pub use facts::{KnownNode, Origin, data_files, parse_override};
 use master_data::MasterData;
+pub use place::code_here;
 pub(crate) use place::{Place, require_site, working_folder};
 use source::{Need, RunningMaster, Source};
 pub use subject::{Subject, lacks_key};

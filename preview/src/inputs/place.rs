@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
-use kukla_compiler::loader::{Entry, Environment, Site};
+use kukla_compiler::loader::{Entry, Environment, ModuleClone, Site};
 use kukla_model::Str;
 use kukla_model::settings::Settings;
 
@@ -34,17 +34,8 @@ impl Fleet {
 impl Place {
     /// The working folder if it holds a site, unless flags lead to another.
     pub fn own(working: &Path, settings: &Arc<Settings>) -> Self {
-        let has_flag = |names: &[&str]| names.iter().any(|name| settings.is_flag(name));
-        let is_configured = || {
-            let environment = Site::once(settings.clone()).environment(&settings.environment);
-            environment.is_ok_and(|environment| require_site(&environment).is_ok())
-        };
         let is_confdir = || settings.confdir.canonicalize().is_ok_and(|confdir| confdir == working);
-        let names_another = || {
-            has_flag(&["codedir", "environmentpath", "manifest"])
-                || has_flag(&["confdir", "environment"]) && is_configured()
-        };
-        let is_here = has_code(working) && !is_confdir() && !names_another();
+        let is_here = has_code(working) && !is_confdir() && !flags_name_site(settings);
         if is_here { Self::Folder(working.into()) } else { Self::Configured(None) }
     }
 
@@ -92,6 +83,32 @@ impl Place {
         let original = if self.checkout().is_some() { working } else { folder };
         folder.join("puppet.conf").is_file() || settings.confdir.canonicalize().is_ok_and(|it| it == original)
     }
+}
+
+/// The folder of the module or the site that a command is run in, unless that is the configured site.
+pub fn code_here(settings: &Arc<Settings>) -> Result<Option<PathBuf>> {
+    if let Some(clone) = clone_here(settings)? {
+        return Ok(Some(clone.module.path));
+    }
+    let configured = Site::once(settings.clone()).environment(&settings.environment);
+    let is_configured = |folder: &Path| configured.is_ok_and(|it| it.root().starts_with(folder));
+    Ok(Place::own(&working_folder(settings)?, settings).folder().filter(|it| !is_configured(it)).map(PathBuf::from))
+}
+
+/// The module that a command is run in, unless flags lead to a site.
+pub(super) fn clone_here(settings: &Arc<Settings>) -> Result<Option<ModuleClone>> {
+    let clone = ModuleClone::around(&std::env::current_dir()?).filter(ModuleClone::is_evident);
+    Ok(clone.filter(|_| !flags_name_site(settings)))
+}
+
+fn flags_name_site(settings: &Arc<Settings>) -> bool {
+    let has_flag = |names: &[&str]| names.iter().any(|name| settings.is_flag(name));
+    has_flag(&["codedir", "environmentpath", "manifest"]) || has_flag(&["confdir", "environment"]) && has_site(settings)
+}
+
+fn has_site(settings: &Arc<Settings>) -> bool {
+    let environment = Site::once(settings.clone()).environment(&settings.environment);
+    environment.is_ok_and(|environment| require_site(&environment).is_ok())
 }
 
 /// r10k names environments after branches, so a name may well be both. That is never guessed.

@@ -25,6 +25,7 @@ mod variables;
 pub use function::{Description, Dispatch, Function, Invocation, Returned};
 use kukla_model::settings::Dialect;
 pub use legacy::LegacyFunction;
+pub(crate) use lower::with_parsed;
 pub use manifest::{Body, Definition, DefinitionKind, Manifest};
 pub use own_methods::{called_methods, defined_methods};
 pub use patch::Patch;

@@ -1,7 +1,6 @@
 //! `file`: files, folders and symbolic links. This part validates; `state` reads and `change` writes.
 
 mod change;
-mod mode;
 mod recurse;
 mod selinux;
 mod source;
@@ -13,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Result, bail, ensure};
+use kukla_model::file_mode::Mode;
 use kukla_model::{Map, Str, Value};
 
 pub use recurse::check_count;
@@ -23,7 +23,6 @@ use super::filebucket::Bucket;
 use super::{Attributes, Prepared, Type};
 use crate::transaction::{AutomaticEdge, Child, Identity, Index, Property, Provider, System};
 use crate::{checksum, disk};
-use mode::Mode;
 use source::Found;
 
 pub static TYPE: Type = Type {

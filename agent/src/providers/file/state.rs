@@ -6,10 +6,10 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
+use kukla_model::file_mode::Mode;
 use kukla_model::report::Level;
 use kukla_model::{Map, Str, Value};
 
-use super::mode::Mode;
 use super::{Ensure, File, selinux};
 use crate::transaction::{Property, System};
 use crate::{accounts, checksum, disk};

@@ -10,7 +10,7 @@ use crate::validate::check::Check;
 use crate::validate::sources::Sources;
 
 pub const RULE: Rule = Rule {
-    when: When::SincePuppet4,
+    when: When::Migrated,
     body,
     ..Rule::new(
         "empty-string-test",

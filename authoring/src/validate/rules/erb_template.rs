@@ -1,6 +1,7 @@
 //! An ERB template is not valid Ruby, or names a variable without `@` as in Puppet 3.
 
 use kukla_compiler::Error;
+use kukla_compiler::error::Severity;
 use kukla_compiler::source::Span;
 use kukla_compiler::syntax::ast::Expr;
 use kukla_ruby::interpreter::{Template, syntax_error};
@@ -38,6 +39,12 @@ const METHODS: [&str; 16] = [
 
 fn file(check: &mut Check) {
     let Content::Erb = check.file.content else { return };
+    if let Some(fault) = check.environment.read(check.file.path()).err().filter(|_| !check.is_puppet3()) {
+        // What no code renders may be no template at all, whatever it is called.
+        let mut rendered = check.survey.usage.templates().filter_map(|name| check.environment.find_template(name));
+        let is_rendered = rendered.any(|path| path == check.file.path());
+        return check.report(if is_rendered { Severity::Error } else { Severity::Warning }, fault);
+    }
     let text = &check.file.source.text;
     judge(check, text, |offset, length| Span::new(offset.min(text.trim_end().len()), text.len().min(offset + length)));
 }
@@ -58,6 +65,7 @@ fn judge(check: &mut Check, text: &str, span: impl Fn(usize, usize) -> Span) {
     if let Ok(template) = Template::parse(text, check.environment.dialect()) {
         for (name, offset) in template.bare_names().filter(|(name, _)| needs_sigils && !METHODS.contains(name)) {
             let error = Error::new(format!("`{name}` is a variable without its `@`")).help(format!("write `@{name}`"));
+            let error = error.correct(name, &format!("@{name}"));
             check.perhaps(|check| check.fails(span(offset, name.len()), error));
         }
     } else if let Some((reason, offset)) = syntax_error(text) {

@@ -1,7 +1,6 @@
 //! A file's name differs by case from the one that the loader looks for.
 
 use kukla_compiler::Error;
-use kukla_compiler::error::Severity;
 use kukla_compiler::syntax::ast::Program;
 
 use super::Rule;
@@ -20,6 +19,7 @@ fn manifest(check: &mut Check, program: &Program) {
         let error = Error::new(format!("`{namespace}` will not be found in {inside}"))
             .note("the loader looks for paths in lower case")
             .help(format!("rename the file to {}", inside.to_lowercase()));
-        check.report(Severity::Error, error.at(check.at(span)));
+        let home = check.module().map(|module| module.path.join(inside.to_lowercase()));
+        check.report_misplaced(error.at(check.at(span)), home);
     }
 }

@@ -4,16 +4,17 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use kukla_compiler::Error;
 use kukla_compiler::error::Severity;
 use kukla_compiler::hiera::{Format, LayerName, holdings};
 use kukla_compiler::source::{Source, Span};
+use kukla_compiler::{Error, memo_table};
 use kukla_model::names::split_last;
-use kukla_model::{Value, yaml};
+use kukla_model::{Set, Str, Value, yaml};
 
 use super::Rule;
+use super::missing_file::absent_from_module;
 use crate::validate::check::Check;
-use crate::validate::survey::Content;
+use crate::validate::survey::{Content, layers};
 
 pub const RULE: Rule = Rule {
     file,
@@ -59,7 +60,8 @@ fn yaml_data(check: &mut Check) {
         check.report(Severity::Warning, Error::new("this file does not hold a hash").at(shown.at(Span::default())));
     }
     for (key, range) in &document.keys {
-        if let Some(fault) = idle_key(check, key) {
+        let default = document.value.get(key).and_then(Value::as_str).filter(|_| check.module().is_some());
+        if let Some(fault) = idle_key(check, key).or_else(|| absent_from_module(check, default?)) {
             check.report(Severity::Warning, fault.at(shown.at(Span::new(range.start, range.end))));
         }
     }
@@ -73,10 +75,37 @@ fn idle_key(check: &Check, key: &str) -> Option<Error> {
     if keys.clone().any(|known| known == key) || check.survey.usage.is_looked_up(key) {
         return None;
     }
+    let modules = check.module().map(|own| own.name.as_str()).into_iter().chain(name.split("::").next());
+    let mut layers = layers(None).chain(modules.map(|module| LayerName::Module(module.into())));
+    if interpolated_keys(&check.file.source.text).contains(&key) || layers.any(|it| is_interpolated(check, &it, key)) {
+        return None;
+    }
     let error = Error::new(format!("`{key}` is not a parameter of class `{}`", class.name));
     Some(match keys.clone().find(|known| known.eq_ignore_ascii_case(key)) {
-        Some(known) => error.help(format!("`{known}` differs only by case")),
+        Some(known) => error.help(format!("`{known}` differs only by case")).correct(key, &known),
         None => error.suggest(key, keys),
+    })
+}
+
+memo_table!(Interpolated: LayerName => Arc<Set<Str>>);
+
+fn is_interpolated(check: &Check, layer: &LayerName, key: &str) -> bool {
+    let environment = check.environment;
+    let gather = || {
+        let held = holdings(environment, layer)?;
+        let sources = held.files.keys().filter_map(|path| environment.read(path).ok()?).collect_vec();
+        Ok(Arc::new(sources.iter().flat_map(|source| interpolated_keys(&source.text)).map(Str::from).collect()))
+    };
+    environment.memo::<Interpolated>(layer, gather).is_ok_and(|keys| keys.contains(key))
+}
+
+/// The keys in `%{lookup('key')}`, `%{alias('key.part')}` and `%{hiera('key')}`, however the file quotes them.
+fn interpolated_keys(text: &str) -> impl Iterator<Item = &str> {
+    text.split("%{").skip(1).filter_map(|rest| {
+        let (function, argument) = rest.split_once('(')?;
+        let is_quote = |it: char| "'\"\\".contains(it);
+        let key = argument.trim_start_matches(is_quote).split(|it| is_quote(it) || it == '.').next();
+        key.filter(|_| matches!(function.trim(), "lookup" | "alias" | "hiera"))
     })
 }
 

@@ -37,7 +37,8 @@ fn declaration(check: &mut Check, Declaration { target, span, arguments, is_part
             Target::Class(class) if is_site_code(check) => check.fails(*span, error.help(advice(class, parameter))),
             Target::Class(class) => check.warn(*span, error.help(advice(class, parameter))),
             Target::Define(define) if check.survey.usage.may_amend(&define.name, &parameter.name) => {}
-            Target::Define(_) if !sees_whole_module(check) => check.warn(*span, error),
+            // Defaults for it may stand in another of the module's files.
+            Target::Define(_) if !check.sees_whole_module() => check.warn(*span, error),
             _ => check.fails(*span, error),
         }
     }
@@ -69,11 +70,6 @@ fn advice(class: &Class, parameter: &Parameter) -> String {
 /// A published module leaves data to the sites that use it.
 fn is_site_code(check: &Check) -> bool {
     check.survey.is_complete && check.metadata().is_none()
-}
-
-/// Defaults for a defined type may stand in another of the module's files.
-fn sees_whole_module(check: &Check) -> bool {
-    check.module().is_none_or(|own| check.survey.modules.iter().any(|module| module.path == own.path))
 }
 
 fn may_be_in_hiera(check: &Check, class: &Class, parameter: &Parameter) -> bool {

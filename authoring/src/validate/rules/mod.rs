@@ -7,6 +7,8 @@ mod erb_template;
 mod file_case;
 mod hidden_module;
 mod hiera_data;
+mod impossible_value;
+mod legacy_fact;
 pub(super) mod misplaced_definition;
 mod missing_file;
 mod missing_parameter;
@@ -14,6 +16,8 @@ mod module_metadata;
 mod module_name;
 mod relative_name;
 mod removed_feature;
+pub(super) mod ruby_plugin;
+mod silencer;
 mod site_habit;
 mod stray_code;
 mod unknown_class;
@@ -21,6 +25,7 @@ mod unknown_function;
 mod unknown_node;
 mod unknown_parameter;
 mod unknown_type;
+pub(super) mod unknown_variable;
 mod unreachable_node;
 mod upgrade;
 mod wrong_type;
@@ -51,6 +56,8 @@ pub(super) enum When {
     Always,
     /// In dialects 7 and 8, and so also for a Puppet 3 site that is to move to one.
     SincePuppet4,
+    /// Likewise, but only for code that may have been written for Puppet 3.
+    Migrated,
     /// Only for such a site. The rule sees it as Puppet 3 does.
     Upgrading,
 }
@@ -59,6 +66,20 @@ pub(super) enum When {
 pub(super) const SYNTAX: Rule = Rule::new("syntax", "A manifest or EPP template is not valid.");
 pub(super) const LOADING: Rule =
     Rule::new("loading", "An import fails, or the site's manifests define a node or another name twice.");
+
+pub(super) const SILENCER: &str = silencer::RULE.id;
+
+/// The rules about what keeps a file from being loaded.
+pub(super) const CAUSES: [&str; 8] = [
+    SYNTAX.id,
+    LOADING.id,
+    misplaced_definition::RULE.id,
+    stray_code::RULE.id,
+    duplicate_definition::RULE.id,
+    file_case::RULE.id,
+    module_name::RULE.id,
+    ruby_plugin::RULE.id,
+];
 
 pub const RULES: &[Rule] = &[
     SYNTAX,
@@ -70,17 +91,22 @@ pub const RULES: &[Rule] = &[
     module_name::RULE,
     hidden_module::RULE,
     module_metadata::RULE,
+    ruby_plugin::RULE,
     unknown_class::RULE,
     unknown_type::RULE,
     unknown_function::RULE,
     unknown_node::RULE,
+    unknown_variable::RULE,
     unknown_parameter::RULE,
     missing_parameter::RULE,
     wrong_type::RULE,
+    impossible_value::RULE,
     missing_file::RULE,
     erb_template::RULE,
     hiera_data::RULE,
     unreachable_node::RULE,
+    legacy_fact::RULE,
+    silencer::RULE,
     site_habit::RULE,
     removed_feature::RULE,
     relative_name::RULE,

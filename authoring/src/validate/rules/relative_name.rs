@@ -52,6 +52,6 @@ fn report(check: &mut Check, name: &str, inner: &str, span: Span) {
         check.missing(span, name.split("::").next(), error.note(format!("`{inner}` needs its whole name")));
     } else {
         let error = Error::new(format!("`{name}` is a relative name")).note("only Puppet 3 finds it");
-        check.fails(span, error.help(format!("write `{inner}`")));
+        check.fails(span, error.help(format!("write `{inner}`")).correct(name, inner));
     }
 }

@@ -29,8 +29,7 @@ fn expression(check: &mut Check, expr: &Expr) {
     if let ExprKind::Resource(resource) = &expr.kind {
         for title in resource.bodies.iter().flat_map(|body| items(&body.title)) {
             if matches!(title.kind, ExprKind::Literal(Value::Int(_) | Value::Float(_))) {
-                let help = format!("write `'{}'`", check.text(title.span));
-                check.fails(title.span, Error::new("a title must be a string").help(help));
+                quote(check, title, 0, "a title must be a string");
             }
         }
     }
@@ -41,7 +40,12 @@ fn declaration(check: &mut Check, Declaration { target, arguments, .. }: &Declar
         && let Some(mode) = arguments.iter().find(|argument| argument.name == "mode")
         && matches!(mode.value.kind, ExprKind::Literal(Value::Int(_)))
     {
-        let help = format!("write `'{:0>4}'`", check.text(mode.value.span));
-        check.fails(mode.value.span, Error::new("a file's mode must be in quotes").help(help));
+        quote(check, mode.value, 4, "a file's mode must be in quotes");
     }
+}
+
+fn quote(check: &mut Check, number: &Expr, digits: usize, message: &str) {
+    let written = check.text(number.span);
+    let quoted = format!("'{written:0>digits$}'");
+    check.fails(number.span, Error::new(message).help(format!("write `{quoted}`")).correct(written, &quoted));
 }

@@ -61,7 +61,7 @@ pub fn syntax_error(script: &Script) -> Option<Refusal> {
     with_parsed(&script.code, first_error)
 }
 
-fn with_parsed<T>(code: &str, read: impl FnOnce(&ParseResult<'_>) -> T) -> T {
+pub fn with_parsed<T>(code: &str, read: impl FnOnce(&ParseResult<'_>) -> T) -> T {
     let stack = (code.len().min(PARSER_DEPTH_LIMIT) + DEPTH_LIMIT) * PARSER_FRAME_BYTES;
     let options = ruby_prism::Options::default().version(ruby_prism::Version::CRuby3_3).build();
     stacker::maybe_grow(stack, stack, || read(&ruby_prism::parse_with_options(code.as_bytes(), &options)))

@@ -1,7 +1,8 @@
 //! File modes, in digits (`0644`) or in symbols (`u=rw,go+r`).
 
 use anyhow::{Context, Result, bail};
-use kukla_model::{Str, Value};
+
+use crate::{Str, Value};
 
 #[derive(Clone)]
 pub enum Mode {

@@ -1,5 +1,8 @@
 //! `kukla validate`.
 
+mod clones;
+mod gate;
+
 use std::path::Path;
 use std::process::Command;
 
@@ -180,7 +183,7 @@ fn the_real_modules_are_accepted() {
 
 #[test]
 fn the_manual_lists_every_rule() {
-    let page = include_str!("../../docs/validate.md");
+    let page = include_str!("../../../docs/validate.md");
     for rule in kukla_authoring::validate::RULES {
         assert!(page.contains(&format!("| `{}` | {} |", rule.id, rule.summary.trim_end_matches('.'))), "{}", rule.id);
     }
