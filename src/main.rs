@@ -1,5 +1,6 @@
 //! The `kukla` command.
 
+mod aim;
 mod cli;
 mod commands;
 mod logging;

@@ -17,21 +17,23 @@ use kukla_preview::redaction::Redactor;
 use kukla_preview::structure::{Selection, Structure};
 use kukla_system::terminal::printable;
 
+use crate::aim::{AimOptions, TARGET_HELP};
 use crate::cli::Flags;
 use crate::options::{Filters, NodeOptions};
 use crate::views::Format;
 use crate::views::catalog::{Listing, classification};
 use crate::{output, views};
 
-/// Compile a node's catalog and show it
+/// Compile the catalog of a node, a manifest or a class, and show it
 #[derive(clap::Args)]
 pub struct Compile {
-    /// The node's certificate name
-    #[arg(required_unless_present = "all")]
-    node: Option<String>,
-    /// Compile every node whose facts are known, and show which fail
-    #[arg(long, conflicts_with_all = ["node", "profile", "Filters"])]
+    #[arg(help = TARGET_HELP)]
+    target: Option<String>,
+    /// Compile every node whose facts are known, or a module on each of its systems, and show which fail
+    #[arg(long, conflicts_with_all = ["target", "node", "profile", "Filters"])]
     all: bool,
+    #[command(flatten)]
+    aim: AimOptions,
     #[command(flatten)]
     options: NodeOptions,
     #[command(flatten)]
@@ -52,17 +54,26 @@ struct View {
 impl Compile {
     pub fn run(mut self, flags: Flags) -> Result<ExitCode> {
         let master = if self.all || self.profile { None } else { self.options.take_master() };
-        let fleet = self.options.open(flags.settings(Role::Server)?)?;
+        let mut fleet = self.options.open(flags.settings(Role::Server)?)?;
         let view = View { selection: self.filters.into(), format: self.format };
-        let text = match (&self.node, &master) {
-            (None, _) => return all(&fleet, view.format),
-            (Some(node), Some(master)) => ask(master, node, &fleet, &view)?,
-            (Some(node), None) if view.is_as_sent() && !self.profile => {
+        let aim = self.aim.at(self.target);
+        if self.all {
+            fleet.aim_at_all(aim)?;
+            return all(&fleet, view.format);
+        }
+        let has_system = !aim.systems.is_empty();
+        let name = &fleet.aim_at_one(aim)?;
+        let text = match &master {
+            Some(master) => {
+                ensure!(!fleet.is_trial() && !has_system, "a master compiles only a node, with its own code");
+                ask(master, name, &fleet, &view)?
+            }
+            None if view.is_as_sent() && !self.profile => {
                 let sent =
                     |environment: &_, node: &_, options: Options| Ok(compile_to_json(environment, node, options)?);
-                String::from_utf8(fleet.subject(&fleet.site()?, node)?.compile(sent)?.json)?
+                String::from_utf8(fleet.subject(&fleet.site()?, name)?.compile(sent)?.json)?
             }
-            (Some(name), None) => {
+            None => {
                 let job = |environment: &Arc<Environment>, node: &Node, options: Options| {
                     let options = Options { profile: self.profile, ..options };
                     let (compiled, declarations) = kukla_compiler::outline(environment, node, options)?;
@@ -70,7 +81,9 @@ impl Compile {
                     let (catalog, exports) = (&compiled.catalog, &compiled.exports);
                     view.show(catalog, || {
                         let redactor = Redactor::of_compile(catalog.resources.iter().chain(exports), environment);
-                        let (classification, root) = (classification(environment, node)?, environment.root());
+                        let classification =
+                            if fleet.is_trial() { Vec::new() } else { classification(environment, node)? };
+                        let root = environment.root();
                         Ok(Listing { catalog, exports, classification, nesting: &declarations, root, redactor })
                     })
                 };

@@ -9,6 +9,7 @@ use kukla_model::settings::Role;
 use kukla_preview::diff::{Comparison, Depth, Recorded, Request, Sides};
 use kukla_preview::inputs::{Asked, Fleet, Given};
 
+use crate::aim::CodeOptions;
 use crate::cli::Flags;
 use crate::options::{NodeOptions, Upgrade};
 use crate::{output, views};
@@ -32,6 +33,8 @@ pub struct Diff {
     /// Only the nodes with such a name, as in 'web*'
     #[arg(long = "node", value_name = "PATTERN")]
     patterns: Vec<Glob>,
+    #[command(flatten)]
+    code: CodeOptions,
     #[command(flatten)]
     options: NodeOptions,
     /// Also compare tags, and the parameters of classes and defined resources; `--against-...` always does
@@ -63,7 +66,8 @@ impl Diff {
         if self.against_puppetdb {
             (given.source, catalogs) = (Asked::PuppetDb, Some(Recorded::InPuppetDb));
         }
-        let fleet = Fleet::open(flags.settings(Role::Server)?, given)?;
+        let mut fleet = Fleet::open(flags.settings(Role::Server)?, given)?;
+        fleet.aim_at_all(self.code.into())?;
         let batch = fleet.batch(&self.patterns)?;
         let request = Request {
             old: self.old.as_deref(),

@@ -6,17 +6,21 @@ use anyhow::Result;
 use kukla_compiler::provenance::explain;
 use kukla_model::settings::Role;
 
+use crate::aim::{AimOptions, TARGET_HELP};
 use crate::cli::Flags;
 use crate::options::NodeOptions;
 use crate::{output, views};
 
 /// Show why a resource is in a node's catalog, and where its values came from
 #[derive(clap::Args)]
+#[command(allow_missing_positional = true)]
 pub struct Explain {
-    /// The node's certificate name
-    node: String,
+    #[arg(help = TARGET_HELP)]
+    target: Option<String>,
     /// The resource, as in 'File[/etc/motd]'
     resource: String,
+    #[command(flatten)]
+    aim: AimOptions,
     #[command(flatten)]
     options: NodeOptions,
     #[arg(long, value_enum, default_value = "text")]
@@ -25,9 +29,10 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
-        let fleet = self.options.open(flags.settings(Role::Server)?)?;
+        let mut fleet = self.options.open(flags.settings(Role::Server)?)?;
+        let node = fleet.aim_at_one(self.aim.at(self.target))?;
         let provenance = fleet
-            .subject(&fleet.site()?, &self.node)?
+            .subject(&fleet.site()?, &node)?
             .preview(|environment, node, options| Ok(explain(environment, node, &self.resource, options)?))?;
         output::print(&match self.format {
             views::Format::Text => views::explanation::text(&provenance),

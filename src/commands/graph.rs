@@ -6,6 +6,7 @@ use anyhow::Result;
 use kukla_model::settings::Role;
 use kukla_preview::graph::{self, Detail};
 
+use crate::aim::{AimOptions, TARGET_HELP};
 use crate::cli::Flags;
 use crate::options::{Filters, NodeOptions};
 use crate::{output, views};
@@ -13,8 +14,10 @@ use crate::{output, views};
 /// Draw a node's classes or resources, and how they order each other
 #[derive(clap::Args)]
 pub struct Graph {
-    /// The node's certificate name
-    node: String,
+    #[arg(help = TARGET_HELP)]
+    target: Option<String>,
+    #[command(flatten)]
+    aim: AimOptions,
     #[command(flatten)]
     options: NodeOptions,
     /// Draw each resource, not only the classes
@@ -37,8 +40,9 @@ enum Format {
 impl Graph {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
         let detail = if self.resources { Detail::Resources } else { Detail::Classes };
-        let (fleet, selection) = (self.options.open(flags.settings(Role::Server)?)?, self.filters.into());
-        let graph = fleet.subject(&fleet.site()?, &self.node)?.preview(|environment, node, options| {
+        let (mut fleet, selection) = (self.options.open(flags.settings(Role::Server)?)?, self.filters.into());
+        let node = fleet.aim_at_one(self.aim.at(self.target))?;
+        let graph = fleet.subject(&fleet.site()?, &node)?.preview(|environment, node, options| {
             graph::Graph::of_node(environment, node, options, detail, &selection)
         })?;
         for cycle in &graph.cycles {

@@ -10,6 +10,7 @@ use kukla_model::Value;
 use kukla_model::settings::Role;
 use kukla_preview::lookup::{self, Answer};
 
+use crate::aim::SystemOptions;
 use crate::cli::Flags;
 use crate::options::NodeOptions;
 use crate::views::lookup::Secrets;
@@ -23,6 +24,8 @@ pub struct Lookup {
     /// The node's certificate name; by default, this machine's
     #[arg(long)]
     node: Option<String>,
+    #[command(flatten)]
+    systems: SystemOptions,
     #[command(flatten)]
     options: NodeOptions,
     /// Show each file that was tried, and which ones answered
@@ -51,10 +54,10 @@ pub struct Lookup {
 impl Lookup {
     pub fn run(self, flags: Flags) -> Result<ExitCode> {
         let settings = flags.settings(Role::Server)?;
-        let name = self.node.clone().unwrap_or_else(|| settings.certname.to_string());
         let warn = &|error: &Error| output::diagnose(error, Severity::Warning);
         let lookup = lookup::Lookup { key: &self.key, merge: self.merge()?, decrypts: self.show_secrets, warn };
-        let fleet = self.options.clone().open(settings)?;
+        let mut fleet = self.options.clone().open(settings)?;
+        let name = fleet.aim_at_data(self.node.clone(), &self.systems.systems)?;
         let Answer { trace, absence } = fleet
             .subject(&fleet.site()?, &name)?
             .run(|environment, node, options| Ok(lookup.run(environment, node, options)?))?;

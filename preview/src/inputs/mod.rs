@@ -10,6 +10,8 @@ mod page;
 mod place;
 mod source;
 mod subject;
+mod systems;
+mod trial;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -34,6 +36,8 @@ pub use place::code_here;
 pub(crate) use place::{Place, require_site, working_folder};
 use source::{Need, RunningMaster, Source};
 pub use subject::{Subject, lacks_key};
+pub use trial::Aim;
+use trial::Trial;
 
 /// What a person gives in place of the master's knowledge.
 #[derive(Default)]
@@ -64,6 +68,7 @@ pub enum Asked {
 pub struct Fleet {
     pub settings: Arc<Settings>,
     given: Given,
+    trial: Trial,
     master_data: Arc<MasterData>,
 }
 
@@ -100,7 +105,7 @@ impl Fleet {
             }
             Asked::PuppetDb => master_data.with_source(Arc::new(puppetdb(&settings)?)),
         };
-        Ok(Self { settings: master_data.fitted(&settings)?, given, master_data: Arc::new(master_data) })
+        Ok(Self { settings: master_data.fitted(&settings)?, given, trial: Trial::default(), master_data: Arc::new(master_data) })
     }
 
     /// The facts that flags give for a node, if they give any.
@@ -131,7 +136,7 @@ impl Fleet {
             _ if self.master_data.has_chosen_source() => bail!("{} has no facts of {name}", self.origin()),
             _ => (kukla_agent::facts::gather(&self.settings, &Plugins::synced(&self.settings))?, Origin::Machine),
         };
-        let mut node = self.node(name, facts::overridden(facts, &self.given.overrides)?);
+        let mut node = self.node(name, facts::overridden(self.as_sent(name, facts), &self.given.overrides)?);
         let asks_for = match sent {
             Some(sent) if !self.settings.is_flag("environment") => sent.environment,
             _ => self.settings.environment.clone(),
@@ -186,6 +191,7 @@ impl Fleet {
     /// Where the facts of all known nodes are.
     fn origin(&self) -> String {
         match &self.given.facts {
+            None if !self.trial.systems.is_empty() => "FacterDB".into(),
             None => self.master_data.source().ok().flatten().map(Source::name).unwrap_or_default(),
             Some(folder) if folder.is_dir() => format!("the folder {}", folder.display()),
             Some(file) => file.display().to_string(),
@@ -194,6 +200,10 @@ impl Fleet {
 
     /// Each node whose facts are known, by name.
     fn known(&self) -> Result<Vec<KnownNode>> {
+        if !self.trial.systems.is_empty() {
+            let systems = self.trial.systems.iter().cloned();
+            return Ok(systems.map(|(name, file)| KnownNode::new(name, Some(file))).collect());
+        }
         if let Some(path) = &self.given.facts {
             return facts::known_in(path);
         }
@@ -203,7 +213,8 @@ impl Fleet {
     }
 
     fn find(&self, name: &str) -> Result<KnownNode> {
-        match &self.given.facts {
+        let system = self.trial.systems.first().map(|(_, file)| file.clone());
+        match &system.or_else(|| self.given.facts.clone()) {
             Some(folder) if folder.is_dir() => {
                 let found = self.known()?.into_iter().find(|known| known.name == name);
                 found.with_context(|| format!("{} has no {name}.json or {name}.yaml", folder.display()))

@@ -19,11 +19,43 @@ pub enum Place {
     Revision(Checkout),
 }
 
+/// Where a module that is being worked on gets its dependencies and data.
+pub(super) enum Home {
+    Configured,
+    /// The site in this folder, on whose module path it is.
+    Site(PathBuf),
+    Alone(ModuleClone),
+}
+
+impl Home {
+    pub fn of(clone: ModuleClone, settings: &Arc<Settings>) -> Self {
+        let holds = |site: Site| {
+            let environment = site.environment(&settings.environment);
+            environment.is_ok_and(|it| it.module(&clone.module.name).is_some_and(|it| it.path == clone.module.path))
+        };
+        let configured = || Site::once(settings.clone());
+        match clone.site() {
+            _ if has_site(settings) && holds(configured()) => Self::Configured,
+            Some(root) if holds(configured().rooted_at(root.into())) => Self::Site(root.into()),
+            _ => Self::Alone(clone),
+        }
+    }
+
+    pub fn module_clone(&self) -> Option<&ModuleClone> {
+        if let Self::Alone(clone) = self { Some(clone) } else { None }
+    }
+}
+
 impl Fleet {
     /// The site that a preview is about.
     pub fn site(&self) -> Result<Site> {
         let working = working_folder(&self.settings)?;
-        let place = Place::own(&working, &self.settings);
+        let place = match &self.trial.home {
+            None => Place::own(&working, &self.settings),
+            Some(Home::Configured) => Place::Configured(None),
+            Some(Home::Site(root)) => Place::Folder(root.clone()),
+            Some(Home::Alone(clone)) => Place::Folder(clone.module.path.clone()),
+        };
         if let Some(folder) = place.folder() {
             tracing::info!("the code is from {}", folder.display());
         }
@@ -40,6 +72,22 @@ impl Place {
     }
 
     pub fn site(&self, is_confdir: bool, mut flags: Vec<(&str, String)>, fleet: &Fleet) -> Result<Site> {
+        let (entry, clone) = (&fleet.trial.entry, fleet.trial.home.as_ref().and_then(Home::module_clone));
+        if entry.is_some() || clone.is_some() {
+            flags.push(("node_terminus", "plain".into()));
+        }
+        let site = match clone {
+            Some(clone) => {
+                let version = self.folder().map_or_else(|| Some(clone.clone()), ModuleClone::around);
+                let path = version.context("one side of the comparison is not a module")?.module.path;
+                Site::once(fleet.settings_with(&flags)?).in_clone(clone.clone().copied_to(path))
+            }
+            None => self.whole_site(is_confdir, flags, fleet)?,
+        };
+        Ok(entry.iter().cloned().fold(site, Site::starting_at))
+    }
+
+    fn whole_site(&self, is_confdir: bool, mut flags: Vec<(&str, String)>, fleet: &Fleet) -> Result<Site> {
         match self.folder() {
             None if flags.is_empty() => return Ok(Site::once(fleet.settings.clone())),
             None => {}
@@ -106,7 +154,7 @@ fn flags_name_site(settings: &Arc<Settings>) -> bool {
     has_flag(&["codedir", "environmentpath", "manifest"]) || has_flag(&["confdir", "environment"]) && has_site(settings)
 }
 
-fn has_site(settings: &Arc<Settings>) -> bool {
+pub(super) fn has_site(settings: &Arc<Settings>) -> bool {
     let environment = Site::once(settings.clone()).environment(&settings.environment);
     environment.is_ok_and(|environment| require_site(&environment).is_ok())
 }
@@ -133,7 +181,8 @@ pub fn working_folder(settings: &Settings) -> Result<PathBuf> {
 /// A module has `manifests` too, but is no site.
 fn has_code(folder: &Path) -> bool {
     let has = |name: &str| folder.join(name).exists();
-    let has_manifests = has("manifests") && !has("manifests/init.pp") || has("manifests/site.pp");
+    let is_module = || ModuleClone::at(folder).is_some_and(|clone| clone.is_evident());
+    let has_manifests = has("manifests/site.pp") || has("manifests") && !is_module();
     has_manifests || has("environment.conf") || has("environments") || has("code/environments")
 }
 

@@ -1,5 +1,6 @@
 //! `compile`, `diff` and `graph` on `fixtures/shop`, and what they know about a node.
 
+mod clones;
 mod compile;
 mod diff;
 mod graph;
