@@ -1,4 +1,5 @@
 //! For those who write Puppet code: checks that need no facts, and a site to start from.
 
+pub mod lsp;
 pub mod starter;
 pub mod validate;

@@ -35,6 +35,7 @@ mod facts;
 mod graph;
 mod init;
 mod lookup;
+mod lsp;
 mod manual;
 mod master;
 mod module;
@@ -75,6 +76,7 @@ commands! {
     receive::Receive,
     resource::Resource,
     validate::Validate,
+    lsp::Lsp,
     lookup::Lookup,
     manual::Manual,
 }

@@ -18,6 +18,7 @@ mod functions;
 mod harness;
 mod hiera;
 mod language;
+mod lsp;
 mod master;
 mod modules;
 mod named;

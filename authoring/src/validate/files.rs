@@ -47,6 +47,7 @@ fn is_among_manifests(path: &Path) -> bool {
 }
 
 /// What was asked for, as absolute paths.
+#[derive(Default)]
 pub struct Selection {
     roots: Set<PathBuf>,
     is_explicit: bool,
@@ -148,7 +149,7 @@ fn may_hold_code(entry: &DirEntry) -> bool {
     entry.depth() == 0 || !(name.starts_with('.') || (NOT_CODE.contains(&&*name) && is_in_module()))
 }
 
-fn is_plan(file: &Path) -> bool {
+pub fn is_plan(file: &Path) -> bool {
     let mut folders = file.ancestors().skip(1).take_while(|folder| !folder.ends_with("manifests"));
     let is_for_plans = |folder: &Path| folder.ends_with("plans") && folder.parent().is_some_and(is_top);
     // A whole site may lie in a folder called `plans`.

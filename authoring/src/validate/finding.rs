@@ -11,8 +11,9 @@ use kukla_model::catalog::capitalize_segments;
 use kukla_model::{Map, Str};
 use serde::Serialize;
 
-use super::rules::{CAUSES, SYNTAX};
+use super::rules::{CAUSES, LOADING, SYNTAX};
 
+#[derive(Clone)]
 pub struct Finding {
     pub rule: &'static str,
     pub severity: Severity,
@@ -22,12 +23,14 @@ pub struct Finding {
     pub standing: Standing,
 }
 
+#[derive(Clone)]
 pub struct Fix {
     pub title: String,
     pub change: Change,
 }
 
 /// A change to the file that the finding is in.
+#[derive(Clone)]
 pub enum Change {
     Replace(Span, String),
     MoveFile(PathBuf),
@@ -50,6 +53,10 @@ impl Finding {
 
     pub(super) fn of_syntax(diagnostic: Error) -> Self {
         Self::new(SYNTAX.id, Severity::Error, diagnostic)
+    }
+
+    pub(crate) fn of_loading(diagnostic: Error) -> Self {
+        Self::new(LOADING.id, Severity::Error, diagnostic)
     }
 
     /// Whether the loader trips over it, so that other findings may follow from it.
@@ -112,10 +119,15 @@ fn correction(diagnostic: &Error) -> Option<Fix> {
     Some(Fix { title, change: Change::Replace(Span::new(start, start + wrong.len()), right) })
 }
 
-/// Sorts findings, drops those that were reached in two ways, and shortens their paths.
+/// Without those that were reached in two ways.
+pub fn distinct(findings: Vec<Finding>) -> impl Iterator<Item = Finding> {
+    findings.into_iter().unique_by(|finding| (finding.place(), finding.diagnostic.message.clone()))
+}
+
+/// Sorts the distinct findings, and shortens their paths.
 pub fn tidy(findings: Vec<Finding>) -> Vec<Finding> {
-    let distinct = findings.into_iter().unique_by(|finding| (finding.place(), finding.diagnostic.message.clone()));
-    let mut findings = distinct.sorted_by_cached_key(|it| (it.standing, !it.is_cause(), it.place())).collect_vec();
+    let mut findings =
+        distinct(findings).sorted_by_cached_key(|it| (it.standing, !it.is_cause(), it.place())).collect_vec();
     let mut renamed: Map<*const Source, (Arc<Source>, Arc<Source>)> = Map::default();
     for finding in &mut findings {
         let diagnostic = &mut *finding.diagnostic;

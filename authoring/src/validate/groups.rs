@@ -10,6 +10,7 @@ use kukla_model::Map;
 
 use super::files::{Selection, own_code, own_data};
 
+#[derive(Clone)]
 pub struct Group {
     pub environment: Arc<Environment>,
     /// Whether all that the code could use is here, so that what is not found does not exist.
@@ -56,6 +57,14 @@ pub fn sort(selection: &Selection, configured: &Arc<Environment>) -> Result<Vec<
         }
     }
     homes.into_iter().map(|(home, files)| sorter.group(&home, files)).collect()
+}
+
+/// The file need not exist.
+pub fn of_file(file: &Path, configured: &Arc<Environment>) -> Result<Group> {
+    let mut sorter = Sorter::new(configured);
+    let (home, module) = sorter.locate(file.parent().unwrap_or(file))?;
+    let is_own_data = module.is_none() && own_data(configured).iter().any(|data| data == file);
+    sorter.group(if is_own_data { &Home::Configured } else { &home }, vec![(file.to_owned(), module)])
 }
 
 impl<'a> Sorter<'a> {
@@ -134,7 +143,7 @@ impl<'a> Sorter<'a> {
     }
 }
 
-fn on_module_path(environment: &Environment, folder: &Path) -> Option<Module> {
+pub fn on_module_path(environment: &Environment, folder: &Path) -> Option<Module> {
     let parents = environment.modulepath().iter().filter(|parent| folder.starts_with(parent));
     let parent = parents.max_by_key(|parent| parent.as_os_str().len())?;
     let name = folder.strip_prefix(parent).ok()?.iter().next()?;

@@ -12,6 +12,7 @@ mod declaration;
 mod files;
 mod finding;
 mod groups;
+mod live;
 mod lookup;
 mod names;
 mod reach;
@@ -27,6 +28,7 @@ mod walk;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub(crate) use declaration::epp_name;
 use files::{Kind, Selection};
 pub use finding::{Change, Finding, Fix, Standing};
 use groups::Group;
@@ -34,6 +36,8 @@ use kukla_compiler::loader::{Environment, read_source};
 use kukla_compiler::{Error, Result, syntax};
 use kukla_model::Str;
 use kukla_model::settings::Dialect;
+pub(crate) use live::{Live, Whereabouts};
+pub(crate) use names::INCLUDERS;
 use rayon::prelude::*;
 pub use rules::{RULES, Rule};
 use serde::Serialize;
@@ -113,7 +117,7 @@ pub fn check_all(paths: &[PathBuf], environment: &Arc<Environment>) -> Result<Re
     Ok(report)
 }
 
-fn on_all_cores<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+pub(crate) fn on_all_cores<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
     let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
     Ok(pool.map_err(|error| Error::new(format!("cannot start threads: {error}")))?.install(work))
 }

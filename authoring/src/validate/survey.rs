@@ -11,7 +11,7 @@ use kukla_compiler::source::{Source, Span};
 use kukla_compiler::syntax::ast::{Program, Template};
 use kukla_compiler::{Error, Result, memo_table, syntax};
 use kukla_model::settings::Dialect;
-use kukla_model::{Map, Set, Str};
+use kukla_model::{Set, Str};
 use kukla_ruby::plugin_file::PluginFile;
 use rayon::prelude::*;
 
@@ -19,7 +19,7 @@ use super::Name;
 use super::files::{Kind, Selection};
 use super::finding::{Finding, shown, whole};
 use super::groups::Group;
-use super::rules::{LOADING, misplaced_definition, ruby_plugin};
+use super::rules::{misplaced_definition, ruby_plugin};
 use super::silence::unsilenced;
 use super::usage::Usage;
 
@@ -35,24 +35,22 @@ pub struct Survey {
     /// The paths of the manifests that are loaded by an `import`, and so need follow no naming rule.
     imported: Set<Str>,
     pub usage: Usage,
-    /// For each name that a module defines, the place of its file among `files`.
-    homes: Map<Str, usize>,
-    /// The last segment of each name that text with a syntax error may define.
-    spoiled: Set<Str>,
 }
 
+#[derive(Clone)]
 pub struct File {
     pub source: Arc<Source>,
     pub module: Option<Module>,
     pub content: Content,
 }
 
+#[derive(Clone)]
 pub enum Content {
     /// With the parts of its text that syntax errors kept out of the tree.
     Manifest(Arc<Program>, Vec<Span>),
     Epp(Arc<Template>),
     Erb,
-    Ruby(PluginFile),
+    Ruby(Arc<PluginFile>),
     Data(Format),
     HieraConfiguration,
     Metadata,
@@ -64,44 +62,75 @@ impl Survey {
         let modules = files.iter().filter_map(|(_, module)| module.as_ref()).unique_by(|module| &module.path);
         let modules = modules.filter(|module| selection.covers(&module.path)).cloned().collect();
         let read = |(path, module)| File::read(&environment, selection, path, module);
-        let (mut files, findings): (Vec<_>, Vec<_>) = files.into_par_iter().filter_map(read).unzip();
+        let (files, findings): (Vec<_>, Vec<_>) = files.into_par_iter().filter_map(read).unzip();
+        let (mut survey, mut faults) = Self::of(environment, is_complete, modules, files, Usage::default());
+        faults.retain(|fault| fault.place().is_none_or(|(path, _)| selection.covers(Path::new(&*path))));
+        let findings = unsilenced(&survey.environment, findings.into_iter().flatten().chain(faults).collect());
+        survey.files.extend(other_templates(&survey.environment, selection, &survey.usage));
+        (survey, findings)
+    }
+
+    /// Of files that have been read, given what is known of others. The findings are the loader's.
+    pub fn of(
+        environment: Arc<Environment>,
+        is_complete: bool,
+        modules: Vec<Module>,
+        files: Vec<File>,
+        others: Usage,
+    ) -> (Self, Vec<Finding>) {
         let mut faults = environment.salvage_main();
-        // A name that is defined twice leaves nothing out, but a file that cannot be loaded might define anything.
-        let is_complete = is_complete && faults.iter().all(|fault| !fault.related.is_empty());
-        let is_complete = is_complete && !files.iter().flat_map(File::gaps).any(|text| text.starts_with("import"));
         let main = environment.main().map_or(&[][..], |main| &main.programs);
         let programs = files.iter().filter_map(File::program).chain(main).unique_by(|it| &it.source.path).collect_vec();
+        let mut usage = others.merge(Usage::gather(&programs, environment.dialect()));
+        // A name that is defined twice leaves nothing out, but a file that cannot be loaded might define anything.
+        let is_complete = is_complete && faults.iter().all(|fault| !fault.related.is_empty());
         let mut imported = Set::default();
-        for program in programs.iter().filter(|program| !program.imports.is_empty()) {
+        for program in usage.importers.values() {
             let (imports, more) = environment.imports_of(program);
             imported.extend(imports.iter().map(|import| import.source.path.clone()));
             faults.extend(more);
         }
-        faults.retain(|fault| fault.location.as_ref().is_none_or(|at| selection.covers(Path::new(&*at.source.path))));
-        let faults = faults.into_iter().map(|fault| Finding { rule: LOADING.id, ..Finding::of_syntax(fault) });
-        let findings = unsilenced(&environment, findings.into_iter().flatten().chain(faults).collect());
-        let main: Set<Str> = main.iter().map(|it| it.source.path.clone()).collect();
-        let mut usage = Usage::gather(&programs, environment.dialect());
-        for file in files.iter().filter(|it| !main.contains(&it.source.path) && !imported.contains(&it.source.path)) {
-            usage.misplaced.extend(misplaced_definition::lost_names(&environment, file));
-            usage.misplaced.extend(ruby_plugin::lost_names(&environment, file));
+        let main = main.iter().map(|it| it.source.path.clone()).collect();
+        let mut survey = Self { environment, is_complete, files, modules, main, imported, usage: Usage::default() };
+        for file in &survey.files {
+            survey.note(file, &mut usage);
         }
-        files.extend(other_templates(&environment, selection, &usage));
-        let spoiled = files.iter().flat_map(File::spoiled_names).collect();
-        let mut homes = Map::default();
-        for (index, file) in files.iter().enumerate().filter(|(_, file)| file.namespace().is_some()) {
-            homes.extend(file.program().iter().flat_map(|it| it.definitions()).map(|it| (it.name.clone(), index)));
+        survey.is_complete &= !usage.has_spoiled_import;
+        survey.usage = usage;
+        (survey, faults.into_iter().map(Finding::of_loading).collect())
+    }
+
+    /// What some of the files have to say to the rest.
+    pub fn usage_of(&self, is_wanted: impl Fn(&File) -> bool) -> Usage {
+        let files = self.files.iter().filter(|file| is_wanted(file)).collect_vec();
+        let programs = files.iter().filter_map(|file| file.program()).collect_vec();
+        let mut usage = Usage::gather(&programs, self.environment.dialect());
+        for file in files {
+            self.note(file, &mut usage);
         }
-        (Self { environment, is_complete, files, modules, main, imported, usage, homes, spoiled }, findings)
+        usage
+    }
+
+    /// What follows from where a file is, and from its syntax errors.
+    fn note(&self, file: &File, usage: &mut Usage) {
+        if !self.is_imported(file) {
+            usage.misplaced.extend(misplaced_definition::lost_names(&self.environment, file));
+            usage.misplaced.extend(ruby_plugin::lost_names(&self.environment, file));
+        }
+        usage.spoiled.extend(file.spoiled_names());
+        usage.has_spoiled_import |= file.gaps().any(|text| text.starts_with("import"));
+        if let Some(program) = file.program().filter(|_| file.namespace().is_some()) {
+            usage.homes.extend(program.definitions().map(|named| (named.name.clone(), Arc::clone(program))));
+        }
     }
 
     /// Whether a definition of this name may be hidden by a syntax error.
     pub fn may_define(&self, name: &str) -> bool {
-        self.spoiled.contains(&last_segment(name))
+        self.usage.spoiled.contains(&last_segment(name))
     }
 
     pub fn module_file_defining(&self, name: &str) -> Option<&Arc<Program>> {
-        self.files.get(*self.homes.get(name)?)?.program()
+        self.usage.homes.get(name)
     }
 
     /// Whether a file is one of the site's own manifests, or is loaded by an `import`.
@@ -126,7 +155,7 @@ impl Survey {
 
 impl File {
     /// `None` for a file that no compile would read.
-    fn read(
+    pub fn read(
         environment: &Environment,
         selection: &Selection,
         path: PathBuf,
@@ -161,8 +190,8 @@ impl File {
         if module.is_none() && !is_shared() {
             return None;
         }
-        let source = read_lossily(environment, path).ok()??;
-        Some(Self { content: Content::Ruby(PluginFile::of(&source.text)), source, module })
+        let source = environment.read(path).or_else(|_| read_lossily(environment, path)).ok()??;
+        Some(Self { content: Content::Ruby(Arc::new(PluginFile::of(&source.text))), source, module })
     }
 
     pub fn path(&self) -> &Path {

@@ -15,7 +15,7 @@ use super::names;
 /// Stands for a type or an attribute whose name is computed.
 const ANY: &str = "*";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Usage {
     /// The parameters and variables of each class and defined type. Those of nodes and the top scope are under "".
     variables: Map<Str, Set<Str>>,
@@ -32,6 +32,13 @@ pub struct Usage {
     templates: Set<Str>,
     /// What is defined where no compile finds it. That is reported there, and not at each use.
     pub misplaced: Set<Str>,
+    /// For each name that a module defines, its file.
+    pub homes: Map<Str, Arc<Program>>,
+    /// The manifests that have an `import`, by path.
+    pub importers: Map<Str, Arc<Program>>,
+    /// The last segment of each name that text with a syntax error may define.
+    pub spoiled: Set<Str>,
+    pub has_spoiled_import: bool,
 }
 
 impl Usage {
@@ -43,6 +50,9 @@ impl Usage {
             usage
                 .parent_nodes
                 .extend(program.nodes.iter().filter_map(|node| Some(node.parent.as_ref()?.to_lowercase())));
+            if !program.imports.is_empty() {
+                usage.importers.insert(program.source.path.clone(), Arc::clone(program));
+            }
             usage
         };
         programs.par_iter().fold(Self::default, add).reduce(Self::default, Self::merge)
@@ -123,7 +133,7 @@ impl Usage {
         }
     }
 
-    fn merge(mut self, other: Self) -> Self {
+    pub fn merge(mut self, other: Self) -> Self {
         for (own, others) in [(&mut self.variables, other.variables), (&mut self.declarers, other.declarers)] {
             others.into_iter().for_each(|(name, more)| own.entry(name).or_default().extend(more));
         }
@@ -132,6 +142,10 @@ impl Usage {
         self.looked_up.extend(other.looked_up);
         self.templates.extend(other.templates);
         self.misplaced.extend(other.misplaced);
+        self.homes.extend(other.homes);
+        self.importers.extend(other.importers);
+        self.spoiled.extend(other.spoiled);
+        self.has_spoiled_import |= other.has_spoiled_import;
         self.parent_nodes.extend(other.parent_nodes);
         self
     }

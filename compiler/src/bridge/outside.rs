@@ -45,6 +45,9 @@ impl Host for EnvironmentHost<'_> {
 
 impl EnvironmentHost<'_> {
     pub fn request(&mut self, request: Request) -> Result<Value, WorkerError> {
+        if self.environment.is_inert() {
+            return Err(WorkerError::Start(std::io::ErrorKind::PermissionDenied.into()));
+        }
         // A type's description lists the files that it came from.
         if !matches!(request, Request::DescribeType(_)) {
             self.environment.note_unseen_reads();

@@ -23,9 +23,15 @@ struct Ruby {
     is_contested: bool,
 }
 
+/// A type alias may hold a call, and even an environment that runs no code works out types.
+struct Inert;
+
 pub fn find(environment: &Environment, name: &str) -> Result<Arc<dyn Callable>> {
     let find = if environment.dialect() == Dialect::Three { in_puppet_3 } else { in_later_puppet };
-    environment.memo::<Callees>(name, || find(environment, name)?.ok_or_else(|| unknown(environment, name)))
+    environment.memo::<Callees>(name, || {
+        let callee = find(environment, name)?.ok_or_else(|| unknown(environment, name))?;
+        Ok(if environment.is_inert() { Arc::new(Inert) } else { callee })
+    })
 }
 
 fn in_later_puppet(environment: &Environment, name: &str) -> Result<Option<Arc<dyn Callable>>> {
@@ -102,6 +108,16 @@ impl Callable for &'static Builtin {
             _ => return Ok(None),
         };
         evaluator.parse_type(declared).map(Some)
+    }
+}
+
+impl Callable for Inert {
+    fn call(&self, _: &mut Evaluator, _: Vec<Value>, _: Option<Block>) -> Result<Value> {
+        Err(Error::new("no function is called in an editor"))
+    }
+
+    fn result_type(&self, _: &mut Evaluator, _: &[Value]) -> Result<Option<Type>> {
+        Ok(None)
     }
 }
 

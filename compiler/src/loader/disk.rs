@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 
 use super::cache::{Cache, MemoTable};
 use super::counterpart::Counterpart;
+use super::drafts::Drafts;
 use super::watch::{Change, Interest, Watcher};
 use crate::source::{Source, Span};
 use crate::trace;
@@ -21,6 +22,8 @@ pub(super) struct Disk {
     pub cache: Cache,
     pub counterpart: OnceLock<Option<Counterpart>>,
     watcher: Option<Mutex<Watcher>>,
+    /// If there are any, they answer in place of the file system.
+    pub drafts: Option<Drafts>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,6 +33,7 @@ pub(super) enum Presence {
     Folder,
 }
 
+#[derive(Clone)]
 pub(super) struct Child {
     pub name: Str,
     /// Of the target, for a link.
@@ -45,7 +49,7 @@ memo_table!(Listings: OsString => Arc<Vec<Child>>);
 
 impl Disk {
     pub fn new(watcher: Option<Watcher>) -> Self {
-        Self { cache: Cache::new(), counterpart: OnceLock::new(), watcher: watcher.map(Mutex::new) }
+        Self { cache: Cache::new(), counterpart: OnceLock::new(), watcher: watcher.map(Mutex::new), drafts: None }
     }
 
     pub fn has_changed(&self) -> bool {
@@ -70,6 +74,9 @@ impl Disk {
     }
 
     pub fn read(&self, path: &Path) -> Result<Option<Arc<Source>>> {
+        if let Some(drafts) = &self.drafts {
+            return drafts.read(path);
+        }
         let load = || Ok(read_file(path)?.map(|bytes| decode(path, bytes)).transpose());
         self.remember::<Texts>(path, Interest::Contents, load)?
     }
@@ -86,15 +93,24 @@ impl Disk {
     }
 
     pub fn read_bytes(&self, path: &Path) -> Result<Option<Arc<Vec<u8>>>> {
+        if let Some(drafts) = &self.drafts {
+            return drafts.read_bytes(path);
+        }
         self.remember::<Bytes>(path, Interest::Contents, || Ok(read_file(path)?.map(Arc::new)))
     }
 
     pub fn presence(&self, path: &Path) -> Presence {
+        if let Some(drafts) = &self.drafts {
+            return drafts.presence(path);
+        }
         self.remember::<Presences>(path, Interest::Existence, || Ok(presence(path))).unwrap_or(Presence::Absent)
     }
 
     /// What a folder holds, by name; nothing if there is no such folder.
     pub fn children(&self, folder: &Path) -> Result<Arc<Vec<Child>>> {
+        if let Some(drafts) = &self.drafts {
+            return drafts.children(folder);
+        }
         self.remember::<Listings>(folder, Interest::Contents, || {
             let children = unless_absent(folder, list(folder))?.unwrap_or_default();
             for link in children.iter().filter(|child| child.is_link) {

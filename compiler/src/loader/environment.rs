@@ -31,6 +31,7 @@ pub struct Environment {
     pub(super) main: OnceLock<Result<Main>>,
     pub(super) opened: Instant,
     pub(super) prefetcher: Prefetcher,
+    is_inert: bool,
 }
 
 impl Environment {
@@ -44,8 +45,18 @@ impl Environment {
     ) -> Result<Self> {
         let modules = first.into_iter().chain(layout.modules(&disk, &settings)?);
         let modules = modules.unique_by(|module| module.name.clone()).collect_vec();
+        Ok(Self::with_modules(settings, reason, disk, layout, modules))
+    }
+
+    /// The same modules, none of whose code can be run.
+    pub(super) fn inert_on(&self, disk: Disk) -> Self {
+        let (settings, reason, layout) = (self.settings.clone(), self.reason.clone(), self.layout.clone());
+        Self { is_inert: true, ..Self::with_modules(settings, reason, disk, layout, self.modules.clone()) }
+    }
+
+    fn with_modules(settings: Arc<Settings>, reason: Reason, disk: Disk, layout: Layout, modules: Vec<Module>) -> Self {
         let module_index = modules.iter().enumerate().map(|(index, module)| (module.name.clone(), index)).collect();
-        Ok(Self {
+        Self {
             settings,
             reason,
             disk,
@@ -55,7 +66,13 @@ impl Environment {
             main: OnceLock::new(),
             opened: Instant::now(),
             prefetcher: Prefetcher::default(),
-        })
+            is_inert: false,
+        }
+    }
+
+    /// Whether it is only to be looked at: no function is called, and no Ruby is started.
+    pub(crate) fn is_inert(&self) -> bool {
+        self.is_inert
     }
 
     pub(super) fn is_current(&self) -> bool {
@@ -211,7 +228,7 @@ impl Environment {
             Some(inside) => self.disk.glob(self.root(), &inside.to_string_lossy()),
             None => self.disk.glob(base, pattern),
         };
-        self.memo::<Globs>(&(base.to_owned(), Str::from(pattern)), || find().map(Arc::new))
+        self.keeper_of_glob(base, pattern).memo::<Globs>(&(base.to_owned(), Str::from(pattern)), || find().map(Arc::new))
     }
 
     /// The file that `module/name` or an absolute path stands for, if it exists.

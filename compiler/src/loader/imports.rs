@@ -21,14 +21,14 @@ impl Environment {
     /// The manifest at a path, or `None` if there is no such file.
     pub fn manifest(&self, path: &Path) -> Result<Option<Arc<Program>>> {
         let Some(program) = self.syntax_tree(path)? else { return Ok(None) };
-        self.memo::<Accepted>(&program.source.path, || Ok(self.accept(&program)))??;
+        self.keeper_of(path).memo::<Accepted>(&program.source.path, || Ok(self.accept(&program)))??;
         Ok(Some(program))
     }
 
     /// A thread that wants a file which another is parsing waits for it.
     pub(super) fn syntax_tree(&self, path: &Path) -> Result<Option<Arc<Program>>> {
         let Some(source) = self.read(path)? else { return Ok(None) };
-        let parsed = self.memo::<Parsed>(&source.path, || Ok(Arc::default()))?;
+        let parsed = self.keeper_of(path).memo::<Parsed>(&source.path, || Ok(Arc::default()))?;
         let parse = || {
             let is_ruby =
                 self.dialect() == Dialect::Three && path.extension().is_some_and(|extension| extension == "rb");

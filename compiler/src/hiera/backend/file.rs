@@ -190,7 +190,7 @@ pub(super) fn cached(environment: &Environment, path: &str, format: Format) -> R
         };
         Ok(Some(Arc::new(Data::new(document.value, Some(source), &document.keys))))
     };
-    environment.memo::<DataFiles>(&(format, Str::from(path)), parse)
+    environment.keeper_of(path.as_ref()).memo::<DataFiles>(&(format, Str::from(path)), parse)
 }
 
 pub fn load_yaml(environment: &Environment, source: &Source) -> Result<Document> {
