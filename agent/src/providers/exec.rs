@@ -69,7 +69,7 @@ enum Line {
     Words(Vec<Str>),
 }
 
-fn prepare(attributes: Attributes, _: &System) -> Prepared {
+fn prepare(attributes: Attributes, system: &System) -> Prepared {
     let guards = |name| match attributes.get(name) {
         Some(Value::Array(lines)) => lines.iter().map(Line::new).collect(),
         other => other.map(Line::new).into_iter().collect::<Result<Vec<_>>>(),
@@ -89,7 +89,7 @@ fn prepare(attributes: Attributes, _: &System) -> Prepared {
         level: attributes.log_level(),
         is_sensitive: ["command", "unless", "onlyif", "refresh"].iter().any(|name| attributes.is_sensitive(name)),
         secrets: secret_settings(attributes),
-        launcher: Launcher::new(attributes)?,
+        launcher: Launcher::new(attributes, system)?,
     };
     if exec.launcher.provider == "posix" && exec.launcher.path.is_none() {
         let mut programs = exec.lines().chain(&exec.refresh).map(Line::program);
@@ -222,7 +222,7 @@ impl Exec {
 }
 
 impl Launcher {
-    fn new(attributes: Attributes) -> Result<Self> {
+    fn new(attributes: Attributes, system: &System) -> Result<Self> {
         let environment = attributes.list("environment");
         ensure!(environment.iter().all(|setting| setting.contains('=')), "each `environment` item must be NAME=VALUE");
         let umask = attributes.text("umask").map(|umask| {
@@ -231,7 +231,8 @@ impl Launcher {
         let seconds: f64 = attributes.number("timeout")?.unwrap_or(300.0);
         let user = attributes.unless_false("user");
         let is_self = |user: &Str| accounts::user(user).is_some_and(|user| user.uid == nix::unistd::getuid());
-        ensure!(user.as_ref().is_none_or(|user| accounts::is_root() || is_self(user)), "only root can set `user`");
+        let is_root = system.context.options.is_rehearsal || accounts::is_root();
+        ensure!(user.as_ref().is_none_or(|user| is_root || is_self(user)), "only root can set `user`");
         Ok(Self {
             provider: attributes.choice("provider", TYPE.providers)?.unwrap_or("posix"),
             path: attributes.has("path").then(|| attributes.list("path").join(":")),

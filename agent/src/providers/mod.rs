@@ -16,6 +16,7 @@ mod notify;
 mod package;
 pub mod puppet3;
 mod records;
+pub(crate) mod rehearsal;
 mod resources;
 mod schedule;
 mod selboolean;

@@ -21,6 +21,21 @@ type Claims = Map<(Str, Str), Id>;
 impl<'a> Transaction<'a> {
     /// Returns all resources, generated ones too, in manifest order.
     pub(super) fn admit_catalog(&mut self) -> Result<Vec<Id>> {
+        let mut claims = self.admit_declared(Self::first_provider)?;
+        let mut order = Vec::new();
+        for id in 0..self.index.catalog.resources.len() {
+            self.generate(id, 0, &mut order, &mut claims);
+        }
+        for &id in &order {
+            self.check_links(id).with_context(|| located(&self.index[id]))?;
+        }
+        Ok(order)
+    }
+
+    pub(super) fn admit_declared(
+        &mut self,
+        mut prepare: impl FnMut(&Self, &Resource) -> Result<Box<dyn Provider>>,
+    ) -> Result<Claims> {
         let catalog = self.index.catalog;
         // Older masters do not say which types are defined types, but those that contain something show it.
         let sources: Set<&str> = catalog.edges.iter().map(|edge| edge.source.as_str()).collect();
@@ -30,7 +45,7 @@ impl<'a> Transaction<'a> {
             let provider = if is_container(resource) || sources.contains(resource.reference().as_str()) {
                 None
             } else {
-                Some(self.first_provider(resource)?)
+                Some(prepare(self, resource)?)
             };
             self.add_member(Cow::Borrowed(resource), provider, None);
         }
@@ -41,14 +56,7 @@ impl<'a> Transaction<'a> {
             let (container, content) = (self.find(&edge.source)?, self.find(&edge.target)?);
             self.members[content].container.get_or_insert(container);
         }
-        let mut order = Vec::new();
-        for id in 0..catalog.resources.len() {
-            self.generate(id, 0, &mut order, &mut claims);
-        }
-        for &id in &order {
-            self.check_links(id).with_context(|| located(&self.index[id]))?;
-        }
-        Ok(order)
+        Ok(claims)
     }
 
     pub(super) fn find(&self, reference: &str) -> Result<Id> {
@@ -171,13 +179,18 @@ impl<'a> Transaction<'a> {
         let Some(provider) = &mut self.members[id].provider else { return Ok(()) };
         provider.link(&self.index)?;
         let attributes = Attributes::of(&self.index[id]);
-        attributes.strict_flag("noop")?;
-        if let Some(level) = attributes.text("loglevel").filter(|level| level != "verbose") {
-            Level::named(&level).ok_or_else(|| anyhow!("`{level}` is not a log level"))?;
-        }
+        check_metaparameters(attributes)?;
         attributes.text("schedule").map(|name| Schedule::named(&name, &self.index)).transpose()?;
         Ok(())
     }
+}
+
+pub(super) fn check_metaparameters(attributes: Attributes) -> Result<()> {
+    attributes.strict_flag("noop")?;
+    if let Some(level) = attributes.text("loglevel").filter(|level| level != "verbose") {
+        Level::named(&level).ok_or_else(|| anyhow!("`{level}` is not a log level"))?;
+    }
+    Ok(())
 }
 
 /// The name of a resource whose provider gives none, if its type allows one resource per name.

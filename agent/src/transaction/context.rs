@@ -47,6 +47,8 @@ pub struct Options {
     /// Mark the changes that undo drift. An agent does; `apply`, whose manifest may differ each time, does not.
     pub detect_drift: bool,
     pub retry: Option<Retry>,
+    /// The catalog is only validated, and is for another node.
+    pub is_rehearsal: bool,
 }
 
 /// Applies only what earlier runs left of a catalog. The other resources are still refreshed.
@@ -81,6 +83,7 @@ impl From<&Settings> for Options {
             digest_algorithm: Some(settings.digest_algorithm.clone()),
             detect_drift: settings.role() == Role::Agent,
             retry: None,
+            is_rehearsal: false,
         }
     }
 }

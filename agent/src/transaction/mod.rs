@@ -13,6 +13,7 @@ mod journal;
 mod memory;
 mod owed;
 mod provider;
+mod rehearse;
 mod relate;
 mod system;
 mod terminal;
@@ -33,6 +34,7 @@ pub use provider::{
     Amendment, AutomaticEdge, Child, Generated, Identity, Property, Provider, Refreshes, Refusal, Relation, Step,
     Verdict,
 };
+pub use rehearse::{Objection, Rehearsal, Validated};
 pub use system::System;
 pub use terminal::Terminal;
 
@@ -70,20 +72,10 @@ pub fn apply(catalog: &Catalog, context: &Context, report: &mut Report) -> Optio
 fn run(catalog: &Catalog, system: &System, statuses: &mut Map<Str, ResourceStatus>) -> Result<(Generation, Set<Str>)> {
     let restated = catalog.is_of_puppet_3().then(|| crate::providers::puppet3::restated(catalog));
     let catalog = deferred::resolve_catalog(restated.as_ref().unwrap_or(catalog), system.context)?;
-    let mut transaction = Transaction {
-        system,
-        index: Index::new(&catalog),
-        members: Vec::new(),
-        graph: Graph::default(),
-        vertices: Vec::new(),
-        memory: Memory::load(system),
-        owed: Owed::load(system)?,
-        unfinished: system.context.options.retry.iter().flat_map(|retry| retry.unfinished.clone()).collect(),
-        generation: Generation::Complete,
-        statuses,
-    };
+    let mut transaction = Transaction { owed: Owed::load(system)?, ..Transaction::new(&catalog, system, statuses) };
     let order = transaction.admit_catalog()?;
     transaction.relate(&order)?;
+    transaction.refuse_cycle()?;
     transaction.walk();
     for result in [transaction.owed.save(), system.context.fallback.finish(system), transaction.memory.save()] {
         if let Err(error) = result {
@@ -109,6 +101,23 @@ struct Transaction<'a> {
     unfinished: Set<Str>,
     generation: Generation,
     statuses: &'a mut Map<Str, ResourceStatus>,
+}
+
+impl<'a> Transaction<'a> {
+    fn new(catalog: &'a Catalog, system: &'a System<'a>, statuses: &'a mut Map<Str, ResourceStatus>) -> Self {
+        Self {
+            system,
+            index: Index::new(catalog),
+            members: Vec::new(),
+            graph: Graph::default(),
+            vertices: Vec::new(),
+            memory: Memory::load(system),
+            owed: Owed::default(),
+            unfinished: system.context.options.retry.iter().flat_map(|retry| retry.unfinished.clone()).collect(),
+            generation: Generation::Complete,
+            statuses,
+        }
+    }
 }
 
 /// What the run knows about a resource, beyond the catalog's words.

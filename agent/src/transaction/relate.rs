@@ -41,7 +41,7 @@ impl Transaction<'_> {
                 self.contain(container, id);
             }
         }
-        self.refuse_cycle()
+        Ok(())
     }
 
     pub(super) fn refuse_cycle(&self) -> Result<()> {
