@@ -98,6 +98,7 @@ pub fn with_evaluator<T>(
             // Ruby code may keep a stand-in, which no later node must get.
             let again = environment.twin().and_then(|twin| run(&Arc::new(twin), node, &options, &mut job));
             error = concealment::without_decrypted(error, again.and_then(|(result, _)| result).err(), &texts);
+            error.issue = None;
         }
         if has_stand_ins {
             error = error.note("encrypted values were replaced by stand-ins, which may be why this fails");

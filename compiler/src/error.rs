@@ -6,6 +6,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use kukla_model::Value;
 use kukla_model::allowance::Stop;
 
+use crate::issue::{Evaluating, Issue};
 use crate::source::Location;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -30,6 +31,8 @@ pub struct Diagnostic {
     /// Whether the notes already hold the chain of classes that led here.
     pub has_ancestry: bool,
     pub fault: Fault,
+    pub issue: Option<Box<Issue>>,
+    pub evaluating: Option<(Evaluating, Location)>,
 }
 
 /// The kinds of error that a master tells apart, or Ruby code when it rescues one.
@@ -105,6 +108,25 @@ impl Error {
 
     pub fn of_kind(mut self, fault: Fault) -> Self {
         self.fault = fault;
+        self
+    }
+
+    #[cold]
+    pub fn because(mut self, issue: impl Into<Option<Issue>>) -> Self {
+        self.issue = issue.into().map(Box::new);
+        self
+    }
+
+    /// For what kukla cannot do, though Puppet might.
+    pub fn unsupported(message: impl Into<String>) -> Self {
+        Self::new(message).because(Issue::Unsupported)
+    }
+
+    /// Notes the code that it came out of, unless it has come out of other code before.
+    pub(crate) fn out_of(mut self, code: Evaluating, location: impl FnOnce() -> Option<Location>) -> Self {
+        if self.evaluating.is_none() {
+            self.evaluating = location().map(|location| (code, location));
+        }
         self
     }
 

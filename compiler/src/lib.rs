@@ -15,6 +15,7 @@ pub mod eval;
 pub mod functions;
 pub mod hiera;
 pub mod inventory;
+pub mod issue;
 pub mod loader;
 pub mod message;
 mod name_map;

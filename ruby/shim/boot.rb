@@ -33,4 +33,3 @@ module Kukla
 end
 
 Kukla.part(*Kukla::SETUP['eager'])
-Kukla::Channel.serve_until_idle

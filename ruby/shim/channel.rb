@@ -52,11 +52,7 @@ module Kukla
       # Asks the compiler something, and waits for the answer.
       def ask(question, *arguments)
         post('ask', question, arguments)
-        until REPLIES.include?((message = Wire.read).first)
-          serve(*message)
-        end
-        kind, *body = message
-        kind == 'answer' ? body.first : raise(compiler_error(*body))
+        answer
       end
 
       # Tells the compiler something that needs no answer.
@@ -66,11 +62,19 @@ module Kukla
 
       private
 
+      def answer
+        until REPLIES.include?((message = Wire.read).first)
+          serve(*message)
+        end
+        kind, *body = message
+        kind == 'answer' ? body.first : raise(compiler_error(*body))
+      end
+
       def serve(request, session, *arguments)
         Session.enter(session)
         post('return', Frame.run { Requests.public_send(request, *arguments) })
       rescue Exception => e # rubocop:disable Lint/RescueException -- even `exit` fails only the request
-        e.is_a?(FromCompiler) ? post('rethrow', e.kukla_id) : post('raise', describe(e), origin(e))
+        e.is_a?(FromCompiler) ? post('rethrow', e.kukla_id) : post('raise', describe(e), origin(e), author(e))
       end
 
       def post(*message)
@@ -89,6 +93,14 @@ module Kukla
         "undefined method `#{error.name}` for #{error.receiver.class}"
       rescue ArgumentError
         message
+      end
+
+      # Whether Puppet would have raised it too, and in the same words.
+      def author(error)
+        return 'unsupported' unless error.is_a?(StandardError)
+
+        is_ours = error.backtrace&.first&.match?(/\A<kukla>(?!.*fail'\z)/) || error.cause.is_a?(FromCompiler)
+        is_ours || error.is_a?(NameError) ? 'shim' : 'code'
       end
 
       def origin(error)

@@ -38,7 +38,7 @@ module Puppet
   class ExecutionFailure < Error; end
 
   module DataBinding
-    class LookupError < Error; end
+    class LookupError < PreformattedError; end
   end
 
   # The methods that write to the log.

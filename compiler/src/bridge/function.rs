@@ -13,6 +13,7 @@ use super::{Compile, CompileHost, Lambda, decode, explain, legacy};
 use crate::hiera::{LookupContext, not_found};
 use crate::loader::{Environment, FunctionSource, RubyApi};
 use crate::types::Type;
+use crate::values::Arity;
 use crate::{Error, Result, bail, memo_table};
 
 /// What is known about a function of the modern API. It is learnt once for each environment.
@@ -52,6 +53,16 @@ pub fn result_type(
     let FunctionSource::Ruby { path, api: RubyApi::Modern, .. } = source else { return Ok(None) };
     let function = Call { function: Plugin { name, path }, host: CompileHost::new(compile) }.describe()?;
     Ok(function.signatures.result_type(function.signatures.choose(arguments, None)?).cloned())
+}
+
+/// The position of the dispatch that fits a call, for a guest that runs the function by itself.
+pub fn choose_signature(
+    compile: &mut impl Compile,
+    function: Plugin,
+    arguments: &[Value],
+    block: Option<&Arity>,
+) -> Result<usize> {
+    Call { function, host: CompileHost::new(compile) }.describe()?.signatures.choose(arguments, block)
 }
 
 pub(super) struct Call<'a, C> {

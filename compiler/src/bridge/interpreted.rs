@@ -8,6 +8,7 @@ use kukla_ruby::interpreter::{Failure, Fault};
 use super::{Guard, from_host};
 use crate::Error;
 use crate::error::Jump;
+use crate::issue::Issue;
 use crate::source::{Location, Source, Span};
 
 /// Code that has needed Ruby this often, and has never done without, is not tried again.
@@ -83,10 +84,13 @@ impl Attempts {
                 }
                 return Err(Stopped::NeedsRuby(self.refusal(&failure)));
             }
-            Fault::Raised(message) => match failure.inner {
-                Some(place) => Error::new(message).note(format!("raised in {place}")),
-                None => Error::new(message),
-            },
+            Fault::Raised { message, is_exact } => {
+                let error = Error::new(&message).because(is_exact.then_some(Issue::Said(message)));
+                match failure.inner {
+                    Some(place) => error.note(format!("raised in {place}")),
+                    None => error,
+                }
+            }
             Fault::Host(error) => from_host(error),
         };
         Err(Stopped::Failed(error, location))

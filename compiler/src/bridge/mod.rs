@@ -7,6 +7,7 @@ mod custom_types;
 mod data_types;
 mod function;
 mod guard;
+mod guest;
 mod hiera_plugins;
 mod host;
 mod in_process;
@@ -27,20 +28,22 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use kukla_model::{Hash, Str, Value};
-use kukla_ruby::worker::{Plugin, Request, Session, WorkerError};
+use kukla_ruby::worker::{Author, Plugin, Request, Session, WorkerError};
 
 pub use commands::Commands;
 pub use compile::{Code, Compile, Lambda, Scopes};
 pub use custom_types::{is_added_by_provider, parse_title, type_schema};
 pub use data_types::{call_method, data_type, implemented};
-pub use function::{call_function, result_type};
+pub use function::{call_function, choose_signature, result_type};
 pub use guard::{Calls, Guard, difference};
+pub use guest::{Exceptions, Guest};
 pub use hiera_plugins::{ask_backend, decrypt};
 pub use legacy::gives_value;
 pub use manifest::run_ruby_body;
 pub use scripts::companion_function;
 pub use template::Erb;
 
+use crate::issue::Issue;
 use crate::loader::Environment;
 use crate::node::Node;
 use crate::profile::Cost;
@@ -105,13 +108,23 @@ fn explain(error: WorkerError, subject: &str) -> Error {
     match error {
         WorkerError::Host(error) => from_host(error),
         WorkerError::NoRuby => {
-            Error::new(format!("{subject} needs Ruby, but {error}")).help("install Ruby 2.7 or later")
+            Error::unsupported(format!("{subject} needs Ruby, but {error}")).help("install Ruby 2.7 or later")
         }
-        WorkerError::TimedOut(_) => Error::new(format!("{subject}: {error}")).help("`ruby_timeout` sets the limit"),
-        WorkerError::Raised { message, origin: Some(origin) } => {
-            Error::new(format!("{subject}: {message}")).note(format!("raised at {origin}"))
+        WorkerError::TimedOut(_) => {
+            Error::unsupported(format!("{subject}: {error}")).help("`ruby_timeout` sets the limit")
         }
-        _ => Error::new(format!("{subject}: {error}")),
+        WorkerError::Raised { message, origin, author } => {
+            let error = Error::new(format!("{subject}: {message}")).because(match author {
+                Author::Code => Some(Issue::Said(message)),
+                Author::Shim => None,
+                Author::Unsupported => Some(Issue::Unsupported),
+            });
+            match origin {
+                Some(origin) => error.note(format!("raised at {origin}")),
+                None => error,
+            }
+        }
+        _ => Error::unsupported(format!("{subject}: {error}")),
     }
 }
 

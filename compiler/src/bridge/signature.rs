@@ -4,9 +4,10 @@ use kukla_model::{Str, Value};
 use kukla_ruby::interpreter::{Description, Dispatch};
 
 use super::Compile;
+use crate::Result;
+use crate::issue::{Checked, Issue};
 use crate::types::Type;
 use crate::values::{Arity, Signature};
-use crate::{Result, bail};
 
 pub struct Signatures {
     function: Str,
@@ -29,7 +30,14 @@ impl Signatures {
     /// The position of the first signature that fits.
     pub fn choose(&self, arguments: &[Value], lambda: Option<&Arity>) -> Result<usize> {
         let choice = self.all.iter().position(|signature| signature.fits(arguments, lambda));
-        choice.ok_or_else(|| Signature::refusal(&self.function, &self.all, arguments, lambda))
+        choice.ok_or_else(|| {
+            Signature::refusal(&self.function, &self.all, arguments, lambda).because(Issue::Call {
+                function: self.function.clone(),
+                signatures: self.all.clone(),
+                arguments: arguments.to_vec(),
+                block: lambda.cloned(),
+            })
+        })
     }
 
     pub fn result_type(&self, choice: usize) -> Option<&Type> {
@@ -39,7 +47,8 @@ impl Signatures {
     pub fn check_result(&self, choice: usize, result: &Value) -> Result<()> {
         match self.result_type(choice) {
             Some(expected) if !expected.is_instance(result) => {
-                bail!("the result of `{}` {}", self.function, expected.mismatch(result))
+                let checked = Checked::RubyResult(self.function.clone());
+                Err(expected.refusal(&format!("the result of `{}`", self.function), checked, result))
             }
             _ => Ok(()),
         }

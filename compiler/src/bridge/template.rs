@@ -11,6 +11,7 @@ use kukla_ruby::interpreter::{self, Failure, Template};
 use super::interpreted::{Attempts, Refusal, Stopped, restart};
 use super::{Code, Compile, CompileHost, State, explain};
 use crate::error::Jump;
+use crate::issue::{Issue, Sought};
 use crate::loader::Environment;
 use crate::source::Source;
 use crate::values::with_binaries;
@@ -41,7 +42,11 @@ impl Erb {
     pub fn from_file(environment: &Environment, name: &str) -> Result<Arc<Self>> {
         environment.memo::<Files>(name, || {
             let found = environment.find_template(name).map(|path| Self::read(environment, &path)).transpose()?;
-            found.flatten().map(Arc::new).ok_or_else(|| Error::new(format!("template '{name}' was not found")))
+            let issue = || Issue::NotFound(Sought::Template, name.into());
+            found
+                .flatten()
+                .map(Arc::new)
+                .ok_or_else(|| Error::new(format!("template '{name}' was not found")).because(issue()))
         })
     }
 
@@ -156,7 +161,8 @@ impl Erb {
         Ok(Some(Self { parsed, bytes: Some(bytes), ..Self::new(source, dialect) }))
     }
 
-    fn path(&self) -> Option<&str> {
+    /// An inline template has none.
+    pub fn path(&self) -> Option<&str> {
         Some(self.name()).filter(|&path| path != INLINE_NAME)
     }
 

@@ -11,6 +11,7 @@ use super::{
     Builder, Evaluation, MAIN_CLASS, MAIN_OWNER, MAIN_STAGE, Origin, OwnerId, Parameters, Place, Resource, ResourceId,
     SETTINGS, SETTINGS_CLASS, ScopeId, defaults,
 };
+use crate::issue::{Issue, Sought};
 use crate::loader::Kind;
 use crate::resolve::{Body, Key, Name};
 use crate::source::Location;
@@ -235,7 +236,8 @@ impl Builder {
             Some(class) => Ok(class),
             None => {
                 self.refuse_relative_class(scope, name)?;
-                Err(self.environment.not_found(Kind::Class, unrooted(name)))
+                let issue = Issue::NotFound(Sought::Class, unrooted(name).into());
+                Err(self.environment.not_found(Kind::Class, unrooted(name)).because(issue))
             }
         }
     }

@@ -4,6 +4,7 @@ use kukla_model::Str;
 
 use super::resource::Progress;
 use super::{Evaluation, MAIN_OWNER, ResourceId, collect, defaults};
+use crate::issue::Evaluating;
 use crate::resolve::{Body, BodyKind};
 use crate::{Error, Result};
 
@@ -20,7 +21,9 @@ pub fn evaluate_lazily(host: &mut impl Evaluation) -> Result<()> {
             return Ok(());
         }
         for id in ready {
-            evaluate(host, id)?;
+            evaluate(host, id).map_err(|error| {
+                error.out_of(Evaluating::DefinedResource, || host.catalog().resources[id].location.clone())
+            })?;
         }
     }
     let catalog = host.catalog();

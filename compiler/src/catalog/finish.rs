@@ -5,8 +5,10 @@ use std::collections::VecDeque;
 use kukla_model::{Str, Value, schema};
 
 use super::resource::Progress;
+use super::table::reference_text;
 use super::{Builder, Evaluation, MAIN_CLASS, Origin, Parameter, RELATIONSHIPS, ResourceId, SETTINGS_CLASS};
 use super::{defaults, overrides};
+use crate::issue::Issue;
 use crate::resolve::Body;
 use crate::{Error, Result};
 
@@ -83,6 +85,12 @@ impl Builder {
             return Ok(());
         };
         let error = Error::new(format!("{} has no parameter `{name}`", self.name_of(id)));
+        let resource = &self.resources[id];
+        let error = error.because(resource.body.is_none().then(|| Issue::UnknownAttribute {
+            resource: self.name_of(id),
+            name: name.clone(),
+            declared: resource.location.clone(),
+        }));
         Err(self.blame_place(parameter.place, error).suggest(name, candidates()))
     }
 
@@ -131,7 +139,9 @@ impl Builder {
                     _ if matches!(parameter.value, Value::Sensitive(_)) => {
                         Error::new(format!("the Sensitive value of `{name}` refers to no resource"))
                     }
-                    Ok(None) => self.not_declared(target, &format!("`{name}` of {} refers to it", self.name_of(id))),
+                    Ok(None) => self
+                        .not_declared(target, &format!("`{name}` of {} refers to it", self.name_of(id)))
+                        .because(Issue::Unrelated { reference: reference_text(target), metaparameter: name }),
                     Err(error) => error,
                 };
                 return Err(self.with_ancestry(id, self.blame_place(parameter.place, error)));

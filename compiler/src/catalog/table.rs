@@ -6,6 +6,7 @@ use kukla_model::{Str, Value};
 
 use super::types::{CLASS, Definition, STAGE};
 use super::{Builder, MAIN_CLASS, MAIN_STAGE, Parameters, Resource, ResourceId, TypeId};
+use crate::issue::Issue;
 use crate::types::Type;
 use crate::values::{Reference, class_title};
 use crate::{Error, Result, bail};
@@ -58,14 +59,14 @@ impl Builder {
 
     fn duplicate(&self, id: ResourceId, first: ResourceId, name: &Value) -> Error {
         let (this, other) = (self.name_of(id), self.name_of(first));
-        self.duplicate_of(
-            first,
-            if this == other {
-                format!("{this} is declared twice")
-            } else {
-                format!("{this} and {other} are the same resource: both are known as {name:?}")
-            },
-        )
+        if this != other {
+            let message = format!("{this} and {other} are the same resource: both are known as {name:?}");
+            return self.duplicate_of(first, message);
+        }
+        let error = self.duplicate_of(first, format!("{this} is declared twice"));
+        let [first, second] =
+            [first, id].map(|id| &self.resources[id]).map(|it| it.location.clone().filter(|_| !it.is_included));
+        error.because(Issue::Duplicate { resource: this, first, second })
     }
 
     pub(super) fn duplicate_of(&self, first: ResourceId, message: String) -> Error {
@@ -174,8 +175,7 @@ impl Builder {
 
     /// The error for a reference to nothing, with the nearest resource of that type.
     pub fn not_declared(&self, reference: &Value, context: &str) -> Error {
-        let text =
-            reference.as_rich().and_then(Reference::to).map_or_else(|| crate::values::text(reference), |r| r.text());
+        let text = reference_text(reference);
         let error = Error::new(format!("{text} is not in the catalog, but {context}"));
         match split_reference(&text).and_then(|(name, title)| Some((self.known_type(name)?, title))) {
             Some((type_id, name)) if type_id == CLASS => {
@@ -188,4 +188,8 @@ impl Builder {
             None => error,
         }
     }
+}
+
+pub(super) fn reference_text(reference: &Value) -> Str {
+    reference.as_rich().and_then(Reference::to).map_or_else(|| crate::values::text(reference), |it| it.text())
 }

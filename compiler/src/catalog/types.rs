@@ -13,6 +13,7 @@ use super::search::Searches;
 use super::tags::Tags;
 use super::{Builder, OwnerId, ResourceId, ScopeId};
 use crate::arena::Id;
+use crate::issue::{Issue, Sought};
 use crate::loader::{Environment, Kind};
 use crate::resolve::Body;
 use crate::{Error, Result};
@@ -173,7 +174,8 @@ impl Builder {
 
     pub fn unknown_resource_type(&self, name: &str) -> Error {
         let name = unrooted(name).to_ascii_lowercase();
-        let mut error = self.environment.not_found(Kind::Define, &name);
+        let issue = Issue::NotFound(Sought::ResourceType, name.as_str().into());
+        let mut error = self.environment.not_found(Kind::Define, &name).because(issue);
         error.message = format!("resource type `{name}` was not found");
         if matches!(self.environment.class(&name), Ok(Some(_))) {
             return error.help(format!("`{name}` is a class: write `include {name}` or `class {{ '{name}': }}`"));

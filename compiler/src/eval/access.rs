@@ -6,11 +6,12 @@ use std::sync::Arc;
 use kukla_model::{Hash, Value};
 
 use super::Evaluator;
+use crate::issue::Issue;
 use crate::resolve::operators::numbers::Number;
 use crate::resolve::{Access, Expr};
 use crate::source::Span;
 use crate::types::Type;
-use crate::{Result, bail};
+use crate::{Error, Result, bail};
 
 impl Evaluator {
     pub(super) fn eval_access(&mut self, access: &Access) -> Result<Value> {
@@ -42,7 +43,9 @@ impl Evaluator {
                 }
                 Some(Type::Class(name)) => self.catalog.access_class_type(name.as_ref(), &keys),
                 Some(base) => base.parameterize(&keys).map(Value::rich),
-                None if target.is_undef() => bail!("`[]` cannot be used on undef"),
+                None if target.is_undef() => {
+                    Err(Error::new("`[]` cannot be used on undef").because(Issue::IndexOfUndef))
+                }
                 None => bail!("`[]` cannot be used on a value of type {}", target.type_name()),
             },
         }

@@ -2,13 +2,14 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use kukla_model::Value;
 use kukla_model::names::ascii_lower_case;
+use kukla_model::{Value, schema};
 use smallvec::{SmallVec, smallvec};
 
 use super::Evaluator;
 use crate::catalog::{Origin, ResourceId};
 use crate::hiera::ClassData;
+use crate::issue::{Issue, ParameterFault};
 use crate::resolve::{Body, BodyKind, Expr, Key, Kind, Parameter};
 use crate::values;
 use crate::{Error, Result};
@@ -42,8 +43,34 @@ impl Evaluator {
         let held = self.bind_defaults(id, body, &mut supplies);
         self.current_mut().is_binding = false;
         let held = held?;
-        self.check_bound(id, body, &supplies)?;
-        self.catalog.check_for_strays(id, body, held)
+        let checked =
+            self.check_bound(id, body, &supplies).and_then(|()| self.catalog.check_for_strays(id, body, held));
+        checked.map_err(|error| self.with_all_faults(id, body, &supplies, error))
+    }
+
+    /// The message tells of the first fault only.
+    #[cold]
+    fn with_all_faults(&mut self, id: ResourceId, body: &Body, supplies: &[Supply], error: Error) -> Error {
+        if error.evaluating.is_some() {
+            return error;
+        }
+        let mut faults = Vec::new();
+        for (slot, (parameter, &supply)) in body.parameters.iter().zip(supplies).enumerate() {
+            let name = parameter.name.clone();
+            match (self.current().variables.in_slot(slot).cloned(), &parameter.type_expr) {
+                _ if supply == Supply::Nowhere => faults.push(ParameterFault::Missing(name)),
+                (Some(value), Some(declared)) if !matches!(self.parameter_fault(declared, &value), Ok(None)) => {
+                    match self.declared_type_for(declared, &value) {
+                        Some(expected) => faults.push(ParameterFault::WrongType { name, expected, value }),
+                        None => return error.because(None),
+                    }
+                }
+                _ => {}
+            }
+        }
+        let is_known = |name: &str| name == "name" || schema::is_metaparameter(name) || body.has_parameter(name);
+        let unknown = self.catalog.resources[id].parameters.keys().filter(|name| !is_known(name)).cloned().collect();
+        error.because(Issue::Parameters { resource: Some(self.catalog.name_of(id)), unknown, faults })
     }
 
     /// Puppet 3's way. An `undef` that is given makes no variable. Hiera and the defaults see the values that are

@@ -4,10 +4,11 @@ use kukla_model::regex::Regex;
 use kukla_model::{Str, Value};
 
 use super::Evaluator;
+use crate::issue::Issue;
 use crate::resolve::{Choice, Expr, If, Kind, Test};
 use crate::types::Type;
 use crate::values::{self, equal};
-use crate::{Result, bail};
+use crate::{Error, Result, bail};
 
 impl Evaluator {
     pub(super) fn eval_if(
@@ -31,7 +32,8 @@ impl Evaluator {
             match this.choose(&subject, choice)?.and_then(|chosen| choice.outcomes.get(chosen)) {
                 Some(outcome) => run(this, outcome),
                 None if choice.must_match => {
-                    bail!("no option of this selector matches {subject:?}, and it has no `default`")
+                    let message = format!("no option of this selector matches {subject:?}, and it has no `default`");
+                    Err(Error::new(message).because(Issue::NoOption(subject)))
                 }
                 None => Ok(Value::Undef),
             }

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use super::Evaluator;
 use crate::catalog::{self, CLASS, Collection, Declaration, Origin, Parameters, Place, Titles, TypeId};
 use crate::inventory::Filter;
+use crate::issue::Issue;
 use crate::resolve::{Attribute, Collector, Defaults, Form, Override, Query, Relationship, Resource, TypeExpr};
 use crate::source::Span;
 use crate::types::Type;
@@ -251,7 +252,10 @@ fn split_titles(value: &Value) -> Result<(Titles, bool)> {
     let mut is_default = false;
     for title in value.flattened() {
         match title {
-            Value::String(title) if title.is_empty() => bail!("a title cannot be empty"),
+            Value::String(title) if title.is_empty() => {
+                let position = titles.len() + usize::from(is_default);
+                return Err(Error::new("a title cannot be empty").because(Issue::EmptyTitle { position }));
+            }
             Value::String(_) => titles.push(title.clone()),
             Value::Default => is_default = true,
             Value::Undef => bail!("the title is undef"),

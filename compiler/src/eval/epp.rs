@@ -5,8 +5,9 @@ use kukla_model::{Hash, Value};
 use super::expression::append_text;
 use super::{Category, Evaluator};
 use crate::error::Jump;
+use crate::issue::{Checked, Issue, ParameterFault};
 use crate::resolve::{Expr, Parameter, Template};
-use crate::{Error, Result, bail};
+use crate::{Error, Result};
 
 /// The text so far of the innermost template.
 #[derive(Default)]
@@ -59,7 +60,9 @@ impl Evaluator {
             let known = || parameters.iter().map(|parameter| &parameter.name);
             for (name, _) in named.filter(|(_, value)| !value.is_undef()) {
                 if known().all(|known| known != name) {
-                    return Err(Error::new(format!("{subject} has no parameter `{name}`")).suggest(name, known()));
+                    let issue = Issue::Parameters { resource: None, unknown: vec![name.into()], faults: Vec::new() };
+                    let error = Error::new(format!("{subject} has no parameter `{name}`"));
+                    return Err(error.because(issue).suggest(name, known()));
                 }
             }
         }
@@ -71,12 +74,22 @@ impl Evaluator {
                 (Some(value), _) if !value.is_undef() => value.clone(),
                 (_, Some(default)) => self.eval_local_default(parameter, default, parameters)?,
                 (Some(_), None) => Value::Undef,
-                (None, None) => bail!("{subject} needs a value for its parameter `${}`", parameter.name),
+                (None, None) => {
+                    let faults = vec![ParameterFault::Missing(parameter.name.clone())];
+                    let error = Error::new(format!("{subject} needs a value for its parameter `${}`", parameter.name));
+                    return Err(error.because(Issue::Parameters { resource: None, unknown: Vec::new(), faults }));
+                }
             };
             if let Some(declared) = &parameter.type_expr
                 && let Some(fault) = self.parameter_fault(declared, &value)?
             {
-                bail!("parameter `${}` of {subject} {fault}", parameter.name);
+                let message = format!("parameter `${}` of {subject} {fault}", parameter.name);
+                return Err(self.wrong_type(
+                    message,
+                    Checked::TemplateParameter(parameter.name.clone()),
+                    declared,
+                    &value,
+                ));
             }
             self.current_mut().locals.bind_parameter(position, &parameter.name, value);
         }

@@ -3,9 +3,10 @@
 use kukla_model::{Hash, Value};
 
 use super::Evaluator;
-use crate::resolve::{Binary, Expr, Kind, Operation};
+use crate::issue::Evaluating;
+use crate::resolve::{Binary, CallStyle, Expr, Kind, Operation};
 use crate::values::{self, limits};
-use crate::{Result, bail};
+use crate::{Error, Result, bail};
 
 impl Evaluator {
     #[inline]
@@ -20,7 +21,18 @@ impl Evaluator {
     /// Evaluates one level deeper, and blames `expr` for an error that names no place yet.
     #[inline]
     fn located(&mut self, expr: &Expr, run: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Value> {
-        self.deeper(run).map_err(|error| error.at(self.locate(expr.span)))
+        self.deeper(run).map_err(|error| self.blame(expr, error))
+    }
+
+    #[cold]
+    fn blame(&self, expr: &Expr, error: Error) -> Error {
+        let code = match &expr.kind {
+            Kind::Call(call) if call.style == CallStyle::Method => Evaluating::MethodCall,
+            Kind::Call(_) => Evaluating::FunctionCall,
+            Kind::Resource(_) => Evaluating::Declaration,
+            _ => Evaluating::Other,
+        };
+        error.at(self.locate(expr.span)).out_of(code, || Some(self.locate(expr.span)))
     }
 
     fn eval_compound(&mut self, expr: &Expr) -> Result<Value> {

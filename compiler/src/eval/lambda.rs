@@ -2,15 +2,19 @@
 
 use std::ops::{ControlFlow, RangeInclusive};
 
-use kukla_model::Value;
+use kukla_model::{Str, Value};
 
 use super::{Evaluator, variables};
 use crate::bridge;
 use crate::catalog::{ScopeId, TOP};
 use crate::error::Jump;
+use crate::issue::{Checked, Issue};
 use crate::resolve::{Expr, Function, Lambda, Parameter};
 use crate::types::Type;
 use crate::{Result, bail};
+
+/// What errors call a lambda, in place of a function's name.
+const LAMBDA: &str = "the lambda";
 
 /// The lambda that was passed to a function.
 #[derive(Clone, Copy)]
@@ -35,7 +39,7 @@ impl Evaluator {
     pub fn call_block(&mut self, block: &Block, arguments: impl IntoIterator<Item = Value>) -> Result<Value> {
         match *block {
             Block::Lambda(lambda, scope) => {
-                self.within_scope(scope, |this| this.run_lambda("the lambda", lambda, arguments.into_iter(), |_| {}))
+                self.within_scope(scope, |this| this.run_lambda(LAMBDA, lambda, arguments.into_iter(), |_| {}))
             }
             Block::Ruby(block) => block.call(self, arguments.into_iter().collect()),
         }
@@ -48,9 +52,7 @@ impl Evaluator {
         let outcome = match *block {
             Block::Lambda(lambda, scope) if lambda.parameters.first().is_some_and(|first| !first.captures_rest) => {
                 let take_back = |this: &Self| kept = this.current().locals.parameter(0).cloned().unwrap_or_default();
-                self.within_scope(scope, |this| {
-                    this.run_lambda("the lambda", lambda, [memo, item].into_iter(), take_back)
-                })
+                self.within_scope(scope, |this| this.run_lambda(LAMBDA, lambda, [memo, item].into_iter(), take_back))
             }
             _ => {
                 kept = memo.clone();
@@ -68,13 +70,18 @@ impl Evaluator {
         if block.is_some() {
             bail!("function `{}` does not take a lambda", function.name);
         }
+        let given = arguments.len();
         let result = self.within_bare_scope(TOP, |this| {
             this.within_source(&function.location.source, |this| {
                 this.run_lambda(&function.name, &function.lambda, arguments.into_iter(), |_| {})
             })
         });
         let result = result.or_else(|error| error.caught(|jump| matches!(jump, Jump::Return(_))));
-        result.map_err(|error| {
+        result.map_err(|mut error| {
+            let expected = function.lambda.arity.clone();
+            if !expected.contains(&given) {
+                error = error.because(Issue::Count { function: Str::clone(&function.name), expected, given });
+            }
             error.through(|| format!("in function `{}`, called at {}", function.name, self.call_site()))
         })
     }
@@ -104,7 +111,8 @@ impl Evaluator {
         if let Some(declared) = &lambda.return_type
             && let Some(fault) = self.type_fault(declared, &result)?
         {
-            bail!("the result of {name} {fault}");
+            let checked = Checked::Result { function: function_name(name) };
+            return Err(self.wrong_type(format!("the result of {name} {fault}"), checked, declared, &result));
         }
         Ok(result)
     }
@@ -160,7 +168,9 @@ impl Evaluator {
         if let Some(declared) = &parameter.type_expr
             && let Some(fault) = self.type_fault(declared, value)?
         {
-            bail!("parameter `${}` of {name} {fault}", parameter.name);
+            let checked = Checked::Argument { function: function_name(name), parameter: parameter.name.clone() };
+            let message = format!("parameter `${}` of {name} {fault}", parameter.name);
+            return Err(self.wrong_type(message, checked, declared, value));
         }
         Ok(())
     }
@@ -179,4 +189,8 @@ impl Evaluator {
         }
         self.keeping_match(|this| this.eval(default))
     }
+}
+
+fn function_name(name: &str) -> Option<Str> {
+    (name != LAMBDA).then(|| name.into())
 }

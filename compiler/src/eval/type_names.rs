@@ -7,12 +7,13 @@ use kukla_model::settings::Dialect;
 use kukla_model::{Map, Str, Value};
 
 use super::Evaluator;
+use crate::issue::{Checked, Issue};
 use crate::loader::Kind;
 use crate::resolve::{self, Constant, Expr, Names, Resolver, is_constant};
 use crate::syntax::ast::{self, TypeAlias};
 use crate::trace::Traced;
 use crate::types::{Alias, ObjectType, Type};
-use crate::{Error, Result, bail, bridge, memo_table};
+use crate::{Error, Result, bridge, memo_table};
 
 type Slot = OnceLock<Type>;
 
@@ -115,7 +116,10 @@ impl Evaluator {
 
     fn resolve_alias(&mut self, key: Str, definition: &TypeAlias, implementation: Option<Str>) -> Result<Type> {
         if !definition.members.is_empty() {
-            bail!("`{}` is a TypeSet, which cannot be a value; name one of its types", definition.name);
+            let name = &definition.name;
+            return Err(Error::unsupported(format!(
+                "`{name}` is a TypeSet, which cannot be a value; name one of its types"
+            )));
         }
         let slot = self.environment.memo::<Aliases>(&key, || Ok(Arc::default()))?;
         if let Some(known) = slot.get().or_else(|| self.aliases.unpublished.get(&key).map(|(alias, _)| alias)) {
@@ -152,7 +156,22 @@ impl Evaluator {
         }
     }
 
-    /// The same for a parameter that is passed by name.
+    /// The type that a value has failed to be of. A `Deferred` one has not been judged by itself.
+    pub(super) fn declared_type_for(&mut self, declared: &Expr, value: &Value) -> Option<Type> {
+        Type::of(&self.eval(declared).ok()?).filter(|_| !matches!(value, Value::Deferred(_))).cloned()
+    }
+
+    #[cold]
+    pub(super) fn wrong_type(&mut self, message: String, checked: Checked, declared: &Expr, value: &Value) -> Error {
+        let expected = self.declared_type_for(declared, value);
+        Error::new(message).because(expected.map(|expected| Issue::WrongType {
+            checked,
+            expected,
+            value: value.clone(),
+        }))
+    }
+
+    /// Like [`Self::type_fault`], for a parameter that is passed by name.
     pub(super) fn named_type_fault(&mut self, declared: &Expr, value: &Value) -> Result<Option<String>> {
         let Some(fault) = self.type_fault(declared, value)? else { return Ok(None) };
         Ok((!as_type(&self.eval(declared)?)?.tolerates(value)).then_some(fault))

@@ -5,6 +5,7 @@ use kukla_model::{Map, Str, Value};
 
 use super::Evaluator;
 use crate::catalog::{ScopeId, TOP};
+use crate::issue::{Issue, Sought};
 use crate::resolve::{Key, Variable};
 use crate::source::Span;
 use crate::{Error, Result};
@@ -184,6 +185,7 @@ impl Evaluator {
     }
 
     fn explain_unknown(&self, error: Error, name: &str) -> Error {
+        let error = error.because(Issue::NotFound(Sought::Variable, name.into()));
         let Some((class, _)) = split_qualified(name) else {
             return error.suggest(unrooted(name), self.visible_variables().keys());
         };

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use kukla_model::Str;
 
 use super::prelude::*;
+use crate::issue::{Issue, Sought};
 use crate::memo_table;
 use crate::resolve::Template;
 use crate::source::Source;
@@ -19,7 +20,11 @@ builtins!(
             let is_whole = path.ends_with(".epp") || path.starts_with('/') && environment.exists(path);
             let name = if is_whole { path.into() } else { format!("{path}.epp") };
             let source = environment.find_template(&name).map(|path| environment.read(path)).transpose()?.flatten();
-            load(environment, source.ok_or_else(|| Error::new(format!("template '{name}' was not found")))?)
+            let issue = || Issue::NotFound(Sought::Template, name.as_str().into());
+            load(
+                environment,
+                source.ok_or_else(|| Error::new(format!("template '{name}' was not found")).because(issue()))?,
+            )
         })?;
         let rendered = evaluator.render_template(&template, well_named(arguments.unwrap_or(&Hash::default()))?);
         rendered.map_err(|error| from_template(error, evaluator))

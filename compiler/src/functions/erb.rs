@@ -8,6 +8,7 @@ use super::parameters::Rest;
 use crate::Result;
 use crate::bridge::Erb;
 use crate::eval::Evaluator;
+use crate::issue::Issue;
 use crate::loader::Environment;
 use crate::profile::Category;
 
@@ -36,7 +37,11 @@ fn render_each(
         let site = evaluator.call_site();
         let text = evaluator.timed(Category::Template, erb.name(), |evaluator| erb.render(evaluator));
         evaluator.note_ruby_call(erb.name(), Vec::new(), &text);
-        let text = text.map_err(|error| error.through(|| format!("in the template rendered at {site}")))?;
+        let text = text.map_err(|mut error| {
+            let issue = Issue::InTemplate { name: erb.path().map(|_| name.into()), error: error.clone() };
+            error.evaluating = None;
+            error.because(issue).through(|| format!("in the template rendered at {site}"))
+        })?;
         joined = Erb::join(joined, text);
     }
     Ok(evaluator.raw_text(joined))

@@ -9,6 +9,7 @@ use kukla_model::{Str, Value};
 use super::{Builtin, StandIn, builtins, three};
 use crate::error::Fault;
 use crate::eval::{Block, Callable, Evaluator, FunctionKind};
+use crate::issue::{Issue, Sought};
 use crate::loader::{Environment, FunctionSource, Kind, RubyApi};
 use crate::types::Type;
 use crate::{Error, Result, bridge, memo_table, resolve};
@@ -32,6 +33,14 @@ pub fn find(environment: &Environment, name: &str) -> Result<Arc<dyn Callable>> 
         let callee = find(environment, name)?.ok_or_else(|| unknown(environment, name))?;
         Ok(if environment.is_inert() { Arc::new(Inert) } else { callee })
     })
+}
+
+/// The module's Ruby that a name stands for, unless it stands for something else.
+pub fn ruby_source(environment: &Environment, name: &str) -> Result<Option<FunctionSource>> {
+    if builtins(environment.dialect()).contains_key(name) {
+        return Ok(None);
+    }
+    Ok(defined(environment, name)?.filter(|source| matches!(source, FunctionSource::Ruby { .. })))
 }
 
 fn in_later_puppet(environment: &Environment, name: &str) -> Result<Option<Arc<dyn Callable>>> {
@@ -72,6 +81,7 @@ fn defined(environment: &Environment, name: &str) -> Result<Option<FunctionSourc
 
 fn unknown(environment: &Environment, name: &str) -> Error {
     let error = environment.not_found(Kind::Function, name).of_kind(Fault::Call);
+    let error = error.because(Issue::NotFound(Sought::Function, name.into()));
     if builtins(Dialect::Seven).contains_key(name) {
         error.help("Puppet 3 lacks this function: it needs a module that has it, or `compatibility = 7`")
     } else if builtins(Dialect::Three).contains_key(name) {

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::prelude::*;
+use crate::issue::Issue;
 use crate::message::Level;
 use crate::values;
 
@@ -58,7 +59,9 @@ builtins!(
     /// Ends the compile with its arguments as the error.
     #[example("if false { fail('unsupported system') }", "undef")]
     fn fail(values: Rest<&Value>) -> Result<()> {
-        Err(Error::new(joined(&values)))
+        let is_plain =
+            |value: &Value| matches!(value, Value::String(_) | Value::Int(_) | Value::Bool(_) | Value::Undef);
+        Err(Error::new(joined(&values)).because(values.iter().all(is_plain).then(|| Issue::Said(joined(&values)))))
     }
 );
 

@@ -5,6 +5,7 @@ use kukla_model::value::Key;
 
 use super::prelude::*;
 use crate::hiera::{self, Format, LookupContext, Merge, Mode};
+use crate::issue::Checked;
 use crate::types::{Member, Size};
 
 builtins!(
@@ -234,6 +235,7 @@ impl<'a> Request<'a> {
         let names = self.names.flattened().map(Value::as_str).collect::<Option<Vec<_>>>();
         let Some(names) = names else { bail!("`lookup` expects a name that is a String or an Array of them") };
         let found = hiera::first_of(evaluator, &names, self.merge.as_ref(), self.mode)?;
+        let checked = if found.is_some() { Checked::FoundValue } else { Checked::DefaultValue };
         let (origin, value) = match (found, self.fallback, self.default) {
             (Some(value), ..) => ("the value found", value),
             (None, Some(fallback), _) => ("the default", evaluator.call_block(fallback, [self.names.clone()])?),
@@ -241,9 +243,11 @@ impl<'a> Request<'a> {
             (None, None, None) => return Err(hiera::no_value(evaluator, &names)),
         };
         match self.value_type.filter(|wanted| !wanted.is_instance(&value)) {
-            Some(wanted) => {
-                bail!("{origin} for `{}` has the wrong type: {}", names.join("`, `"), wanted.mismatch(&value))
-            }
+            Some(wanted) => Err(wanted.refusal(
+                &format!("{origin} for `{}` has the wrong type:", names.join("`, `")),
+                checked,
+                &value,
+            )),
             None => Ok(value),
         }
     }

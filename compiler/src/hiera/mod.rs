@@ -27,6 +27,7 @@ mod trace;
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use kukla_model::settings::Dialect;
 use kukla_model::value::Key;
 use kukla_model::{Hash, Str, Value};
@@ -43,6 +44,7 @@ pub use merge::{Deep, Merge};
 pub use trace::{Outcome, Step, Trace, explain};
 
 use crate::error::Fault;
+use crate::issue::{Issue, Sought};
 use crate::{Error, Result};
 
 /// What one compile knows about its data.
@@ -125,6 +127,7 @@ pub fn no_value(host: &impl Host, keys: &[&str]) -> Error {
     let locations = hierarchies.flat_map(|hierarchy| &hierarchy.levels).flat_map(|level| &level.locations);
     Error::new(format!("Hiera has no value for `{}`", keys.join("` or `")))
         .of_kind(Fault::Lookup)
+        .because(keys.iter().exactly_one().ok().map(|&key| Issue::NotFound(Sought::HieraKey, key.into())))
         .suggest(keys.first().copied().unwrap_or_default(), locations.flat_map(|location| location.loaded.keys()))
 }
 

@@ -188,7 +188,9 @@ impl Layout {
             },
             "environment_data_provider" => self.data_provider = Some(value()?.into()),
             "rich_data" if value()? == "false" => {
-                bail!("`rich_data = false` would change results, and is not supported")
+                return Err(crate::Error::unsupported(
+                    "`rich_data = false` would change results, and is not supported",
+                ));
             }
             "static_catalogs" | "rich_data" | "parser" => {}
             _ => tracing::warn!("{}/environment.conf: `{name}` is not a setting of this file", self.root.display()),

@@ -14,7 +14,7 @@ use crate::error::Fault;
 /// How many arguments a block takes.
 pub type Arity = RangeInclusive<usize>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Signature {
     pub parameters: Vec<(Str, Type)>,
     pub required: usize,
@@ -27,13 +27,16 @@ pub struct Signature {
 
 impl Signature {
     pub fn fits(&self, arguments: &[Value], block: Option<&Arity>) -> bool {
-        let takes_block = match (&self.block, block) {
+        let takes_count = arguments.len() >= self.required && !self.is_exceeded_by(arguments);
+        self.takes_block(block) && takes_count && self.first_misfit(arguments).is_none()
+    }
+
+    pub fn takes_block(&self, block: Option<&Arity>) -> bool {
+        match (&self.block, block) {
             (Some(expected), Some(arity)) => is_callable_as(expected, arity),
             (None, Some(_)) => false,
             (_, None) => !self.needs_block,
-        };
-        let takes_count = arguments.len() >= self.required && !self.is_exceeded_by(arguments);
-        takes_block && takes_count && self.first_misfit(arguments).is_none()
+        }
     }
 
     /// The error for a call that fits none of a function's signatures.
@@ -55,7 +58,7 @@ impl Signature {
         !self.repeats && arguments.len() > self.parameters.len()
     }
 
-    fn first_misfit<'a>(&self, arguments: &'a [Value]) -> Option<(&(Str, Type), &'a Value)> {
+    pub fn first_misfit<'a>(&self, arguments: &'a [Value]) -> Option<(&(Str, Type), &'a Value)> {
         let parameters = self.parameters.iter().chain(self.parameters.last().into_iter().cycle());
         parameters.zip(arguments).find(|((_, expected), value)| !expected.is_instance(value))
     }

@@ -85,7 +85,7 @@ classes! {
     PreformattedError = "Puppet::PreformattedError": ParseError,
     DevError = "Puppet::DevError": PuppetError,
     ResourceError = "Puppet::ResourceError": PuppetError,
-    LookupError = "Puppet::DataBinding::LookupError": PuppetError,
+    LookupError = "Puppet::DataBinding::LookupError": PreformattedError,
 }
 
 impl Class {

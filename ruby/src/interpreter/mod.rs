@@ -68,9 +68,9 @@ pub enum Fault {
     /// Only real Ruby can say what it gives. The reason names a feature, never a value.
     #[error("{0}")]
     NeedsRuby(String),
-    /// Ruby would certainly raise this.
-    #[error("{0}")]
-    Raised(String),
+    /// Ruby would certainly raise this, though in other words unless it is exact.
+    #[error("{message}")]
+    Raised { message: String, is_exact: bool },
     #[error("{0}")]
     Host(HostError),
 }

@@ -20,10 +20,10 @@ use std::time::Duration;
 
 pub use foreign::Foreign;
 pub use pool::{Config, Pool};
-pub use process::Process;
+pub use process::{Process, find_ruby};
 pub use request::{Plugin, Request};
 pub use session::Session;
-pub use shim::sources as shim_sources;
+pub use shim::{BOOT as SHIM_BOOT, sources as shim_sources};
 
 use crate::HostError;
 
@@ -51,8 +51,18 @@ pub enum WorkerError {
     TooLarge,
     /// An exception that nothing rescued, and the `file:line` that raised it.
     #[error("{message}")]
-    Raised { message: String, origin: Option<String> },
+    Raised { message: String, origin: Option<String>, author: Author },
     /// The host's own error, which nothing rescued.
     #[error("{0}")]
     Host(HostError),
+}
+
+/// Whose words an exception's message is in.
+#[derive(Clone, Copy, Debug)]
+pub enum Author {
+    /// They would be the same under Puppet.
+    Code,
+    Shim,
+    /// Under Puppet there might have been no exception.
+    Unsupported,
 }

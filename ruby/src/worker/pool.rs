@@ -1,5 +1,6 @@
 //! The workers of one environment.
 
+use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 use std::thread::{self, ThreadId};
@@ -66,8 +67,18 @@ impl Pool {
         idle::put(self.id, process, self.config.max_idle);
     }
 
+    /// Gives the shim to a Ruby that another has started. It never joins the pool.
+    pub fn guest(self: &Arc<Self>, socket: UnixStream) -> Result<Session, WorkerError> {
+        Ok(Session::new(Arc::clone(self), self.set_up(Process::guest(socket))?, 0))
+    }
+
     fn start(&self) -> Result<Process, WorkerError> {
-        let Config { environment, libs, puppet_version, dialect, time_limit, is_for_server, .. } = self.config.clone();
+        let Config { time_limit, is_for_server, .. } = self.config;
+        self.set_up(if is_for_server { Process::start_in_own_group(time_limit) } else { Process::start(time_limit) }?)
+    }
+
+    fn set_up(&self, mut process: Process) -> Result<Process, WorkerError> {
+        let Config { environment, libs, puppet_version, dialect, .. } = self.config.clone();
         let setup = Value::hash_of([
             ("parts", Value::hash_of(shim::sources())),
             ("eager", Value::array(shim::eager(dialect))),
@@ -78,8 +89,6 @@ impl Pool {
             ("metaparameters", Value::array(METAPARAMETERS)),
             ("debug", tracing::enabled!(tracing::Level::DEBUG).into()),
         ]);
-        let mut process =
-            if is_for_server { Process::start_in_own_group(time_limit) } else { Process::start(time_limit) }?;
         process.send(&encode::message(&[setup], &mut Vec::new(), &mut Default::default())?)?;
         Ok(process)
     }

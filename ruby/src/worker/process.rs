@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, ErrorKind, PipeReader, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
@@ -24,7 +25,8 @@ const MAX_LINE: u64 = 8192;
 const USUAL_MEMORY: usize = 128 << 20;
 
 pub struct Process {
-    child: Child,
+    /// A guest is not ours to watch or to stop.
+    child: Option<Child>,
     socket: BufReader<UnixStream>,
     time_limit: Duration,
     stops_its_group: bool,
@@ -61,15 +63,28 @@ impl Process {
         let (output, printer) = io::pipe()?;
         std::thread::Builder::new().name("ruby output".into()).spawn(move || log_lines(output))?;
         let child = command.stdin(OwnedFd::from(theirs)).stdout(printer.try_clone()?).stderr(printer).spawn()?;
-        Ok(Self { child, socket: BufReader::new(ours), time_limit, stops_its_group: false })
+        Ok(Self { child: Some(child), socket: BufReader::new(ours), time_limit, stops_its_group: false })
     }
 
-    pub fn id(&self) -> u32 {
-        self.child.id()
+    /// One that was started by another, and has connected. It may take as long as it likes.
+    pub(super) fn guest(socket: UnixStream) -> Self {
+        Self { child: None, socket: BufReader::new(socket), time_limit: Duration::ZERO, stops_its_group: false }
+    }
+
+    pub(super) fn is_guest(&self) -> bool {
+        self.child.is_none()
+    }
+
+    pub(super) fn time_limit(&self) -> Duration {
+        self.time_limit
+    }
+
+    pub fn id(&self) -> Option<u32> {
+        self.child.as_ref().map(Child::id)
     }
 
     pub fn cpu(&self) -> Option<Duration> {
-        let clock = ClockId::pid_cpu_clock_id(Pid::from_raw(self.id().cast_signed())).ok()?;
+        let clock = ClockId::pid_cpu_clock_id(Pid::from_raw(self.id()?.cast_signed())).ok()?;
         clock.now().ok().map(Duration::from)
     }
 
@@ -80,7 +95,7 @@ impl Process {
     }
 
     pub fn is_running(&mut self) -> bool {
-        matches!(self.child.try_wait(), Ok(None))
+        self.child.as_mut().is_some_and(|child| matches!(child.try_wait(), Ok(None)))
     }
 
     pub fn send(&mut self, message: &[u8]) -> Result<(), WorkerError> {
@@ -121,7 +136,7 @@ impl Process {
     }
 
     fn memory(&self) -> Option<usize> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).ok()?;
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.id()?)).ok()?;
         let kilobytes: usize = status.split_once("VmRSS:")?.1.split_whitespace().next()?.parse().ok()?;
         Some(kilobytes << 10)
     }
@@ -129,17 +144,20 @@ impl Process {
     fn failure(&mut self, error: &io::Error) -> WorkerError {
         match error.kind() {
             ErrorKind::WouldBlock | ErrorKind::TimedOut => WorkerError::TimedOut(self.time_limit),
-            _ => WorkerError::Crashed(self.stop().map_or_else(|error| error.to_string(), |status| status.to_string())),
+            _ => WorkerError::Crashed(self.stop().unwrap_or_else(|error| error.to_string())),
         }
     }
 
-    fn stop(&mut self) -> io::Result<std::process::ExitStatus> {
+    /// Says how it ended.
+    fn stop(&mut self) -> io::Result<String> {
         // Once it has been waited for, its number may be another's.
-        if self.stops_its_group && self.is_running() {
-            killpg(Pid::from_raw(self.child.id().cast_signed()), Signal::SIGKILL)?;
+        let stops_its_group = self.stops_its_group && self.is_running();
+        let Some(child) = &mut self.child else { return Ok("it has left".into()) };
+        if stops_its_group {
+            killpg(Pid::from_raw(child.id().cast_signed()), Signal::SIGKILL)?;
         }
-        self.child.kill()?;
-        self.child.wait()
+        child.kill()?;
+        Ok(child.wait()?.to_string())
     }
 }
 
@@ -151,10 +169,14 @@ impl Drop for Process {
     }
 }
 
+/// The Ruby that runs modules' code.
+pub fn find_ruby() -> Result<PathBuf, WorkerError> {
+    which::which("ruby").or_else(|_| which::which(PACKAGED_RUBY)).map_err(|_| WorkerError::NoRuby)
+}
+
 fn shim_command() -> Result<Command, WorkerError> {
-    let ruby = which::which("ruby").or_else(|_| which::which(PACKAGED_RUBY)).map_err(|_| WorkerError::NoRuby)?;
-    let mut command = Command::new(ruby);
-    command.args(["--disable-gems", "--encoding=UTF-8", "-e", shim::BOOT]);
+    let mut command = Command::new(find_ruby()?);
+    command.args(["--disable-gems", "--encoding=UTF-8", "-e", shim::BOOT, "-e", "Kukla::Channel.serve_until_idle"]);
     Ok(command)
 }
 

@@ -10,7 +10,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::objects::Objects;
 use super::process::Process;
-use super::{Pool, Request, WorkerError, decode, encode};
+use super::{Author, Pool, Request, WorkerError, decode, encode};
 use crate::question::{Question, ScopeQuestion};
 use crate::{Host, HostError, undef};
 
@@ -62,13 +62,25 @@ impl Session {
         let outcome = self.converse(host).map(|reply| convert(&reply));
         let mut state = self.state();
         state.open_requests -= 1;
-        if state.open_requests == 0 {
+        if state.open_requests == 0 && !state.is_guest() {
             state.objects = Objects::default();
         }
         if !matches!(outcome, Ok(_) | Err(WorkerError::Raised { .. } | WorkerError::Host(_))) {
             state.process = None;
         }
         outcome
+    }
+
+    /// For a guest, which leads: answers its questions until it returns something.
+    pub fn listen(&self, host: &mut dyn Host) -> Result<Value, WorkerError> {
+        self.converse(host)
+    }
+
+    /// Answers what a guest has returned. After that, neither side knows any array or hash by its number.
+    pub fn reply(&self, value: Value) -> Result<(), WorkerError> {
+        self.send(&["answer".into(), value])?;
+        self.state().objects = Objects::default();
+        Ok(())
     }
 
     /// What the worker has used since it started.
@@ -82,7 +94,7 @@ impl Session {
     }
 
     fn converse(&self, host: &mut dyn Host) -> Result<Value, WorkerError> {
-        let (start, limit) = (Instant::now(), self.pool.config.time_limit);
+        let (start, limit) = (Instant::now(), self.state().process()?.time_limit());
         loop {
             let mut message = self.receive()?;
             let changes = self.state().objects.take_changes();
@@ -93,9 +105,14 @@ impl Session {
             let (kind, body) = message.split_first_mut().ok_or(WorkerError::Garbled)?;
             match (kind.as_str().unwrap_or_default(), body) {
                 ("return", [value]) => return Ok(std::mem::take(value)),
-                ("raise", [Value::String(message), origin]) => {
+                ("raise", [Value::String(message), origin, author]) => {
+                    let author = match author.as_str() {
+                        Some("code") => Author::Code,
+                        Some("shim") => Author::Shim,
+                        _ => Author::Unsupported,
+                    };
                     let (message, origin) = (message.to_string(), origin.as_str().map(String::from));
-                    return Err(WorkerError::Raised { message, origin });
+                    return Err(WorkerError::Raised { message, origin, author });
                 }
                 ("rethrow", [Value::Int(id)]) => return Err(self.take_error(*id)),
                 ("tell", [Value::String(news), Value::Array(arguments)]) => {
@@ -162,6 +179,10 @@ impl Session {
 }
 
 impl State {
+    fn is_guest(&self) -> bool {
+        self.process.as_ref().is_some_and(Process::is_guest)
+    }
+
     fn process(&mut self) -> Result<&mut Process, WorkerError> {
         self.process.as_mut().ok_or_else(|| WorkerError::Crashed("earlier in this compile".into()))
     }
@@ -170,7 +191,7 @@ impl State {
 impl Drop for Session {
     fn drop(&mut self) {
         let mut state = self.state();
-        if let Some(process) = state.process.take().filter(|_| state.open_requests == 0) {
+        if let Some(process) = state.process.take().filter(|process| state.open_requests == 0 && !process.is_guest()) {
             self.pool.give_back(process);
         }
     }

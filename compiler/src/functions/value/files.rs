@@ -6,6 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::functions::prelude::*;
+use crate::issue::{Issue, Sought};
 use crate::values;
 
 builtins!(
@@ -65,5 +66,6 @@ pub fn contents(environment: &Environment, names: &[&str]) -> Result<Arc<Vec<u8>
     let path = names.iter().find_map(|name| environment.find_file(name));
     let bytes = path.map(|path| environment.read_bytes(path)).transpose()?.flatten();
     let quoted = || names.iter().map(|name| values::quoted(name)).join(" or ");
-    bytes.ok_or_else(|| Error::new(format!("no file was found for {}", quoted())))
+    let issue = || Issue::NotFound(Sought::File, names.join(", ").into());
+    bytes.ok_or_else(|| Error::new(format!("no file was found for {}", quoted())).because(issue()))
 }

@@ -2,6 +2,7 @@
 
 use crate::bridge;
 use crate::functions::prelude::*;
+use crate::issue::Checked;
 use crate::values;
 
 builtins!(
@@ -59,7 +60,7 @@ builtins!(
         match otherwise {
             _ if ty.is_instance(value) => Ok(value.clone()),
             Some(block) => evaluator.call_block(&block, [ty.into(), Type::infer(value).into()]),
-            None => bail!("`assert_type` {}", ty.mismatch(value)),
+            None => Err(ty.refusal("`assert_type`", Checked::Assertion, value)),
         }
     }
 

@@ -18,7 +18,7 @@ fn object(tree: &RawObject, depth: usize) -> Result<Value> {
     for field in &tree.0 {
         let (path, raw) = match field {
             ObjectField::KeyValue { key, value, .. } => (key.as_path(), value),
-            ObjectField::Inclusion { .. } => bail!("`include` in HOCON is not supported"),
+            ObjectField::Inclusion { .. } => return Err(Error::unsupported("`include` in HOCON is not supported")),
             ObjectField::NewlineComment(_) => continue,
         };
         let Some((key, rest)) = path.split_first() else { continue };
@@ -53,14 +53,18 @@ fn value(raw: &RawValue, depth: usize) -> Result<Value> {
             let words = parts.get_values().iter().zip(spaces).map(|(part, space)| Ok(word(part)? + space));
             words.collect::<Result<String>>()?.into()
         }
-        RawValue::Substitution(_) | RawValue::AddAssign(_) => bail!("`${{...}}` and `+=` in HOCON are not supported"),
+        RawValue::Substitution(_) | RawValue::AddAssign(_) => {
+            return Err(Error::unsupported("`${...}` and `+=` in HOCON are not supported"));
+        }
     })
 }
 
 /// A part of an unquoted text such as `10 seconds`.
 fn word(raw: &RawValue) -> Result<String> {
     match raw {
-        RawValue::Object(_) | RawValue::Array(_) => bail!("joining arrays or objects in HOCON is not supported"),
+        RawValue::Object(_) | RawValue::Array(_) => {
+            Err(Error::unsupported("joining arrays or objects in HOCON is not supported"))
+        }
         RawValue::Null | RawValue::Boolean(_) | RawValue::Number(_) => Ok(raw.to_string()),
         _ => Ok(value(raw, 0)?.as_str().unwrap_or_default().to_owned()),
     }

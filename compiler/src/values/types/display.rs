@@ -50,6 +50,11 @@ impl Type {
         Printer { expanding: None }.print(self)
     }
 
+    /// The type with every alias followed by its definition.
+    pub fn expanded(&self) -> String {
+        Printer { expanding: Some(Vec::new()) }.print(self)
+    }
+
     /// The name without parameters.
     pub fn name(&self) -> &str {
         match self {

@@ -21,7 +21,7 @@ impl Type {
     }
 
     /// The types among the parameters. An alias was checked when it was defined.
-    pub(super) fn parts(&self) -> Vec<&Self> {
+    pub fn parts(&self) -> Vec<&Self> {
         match self {
             Self::Array(Some(inner), _)
             | Self::Optional(Some(inner))

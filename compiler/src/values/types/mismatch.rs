@@ -4,6 +4,8 @@ use kukla_model::value::Key;
 use kukla_model::{Hash, Value};
 
 use super::{Member, Type, entry_types, or_any};
+use crate::Error;
+use crate::issue::{Checked, Issue};
 use crate::values::{literal, quoted};
 
 /// Longer strings and types would bury the message.
@@ -21,6 +23,13 @@ impl Type {
             let actual = if is_withheld { value.type_name().into() } else { Self::describe(value) };
             format!("expects {expected}, got {actual}")
         })
+    }
+
+    /// The error for a value that is not of this type. The message starts with `subject`.
+    #[cold]
+    pub fn refusal(&self, subject: &str, checked: Checked, value: &Value) -> Error {
+        let issue = Issue::WrongType { checked, expected: self.clone(), value: value.clone() };
+        Error::new(format!("{subject} {}", self.mismatch(value))).because(issue)
     }
 
     /// A value's kind, and the value itself if it is short and no secret.

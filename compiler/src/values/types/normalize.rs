@@ -7,7 +7,7 @@ use kukla_model::regex::Regex;
 use super::{Bounds, Inner, Member, Size, Tuple, Type, or_any};
 
 impl Type {
-    pub(super) fn normalized(&self) -> Self {
+    pub fn normalized(&self) -> Self {
         let inner = |inner: &Inner| inner.as_ref().and_then(|inner| inner.normalized().boxed());
         match self {
             // Puppet forgets the size here, so an alias of `Array[Any, 1]` takes an empty array.

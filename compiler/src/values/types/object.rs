@@ -74,7 +74,12 @@ impl ObjectType {
                 (Some("equality"), names) => {
                     object.equality = Some(names.flattened().map(crate::values::text).collect());
                 }
-                _ => bail!("{} in the definition of an Object type is not supported", literal(key)),
+                _ => {
+                    return Err(crate::Error::unsupported(format!(
+                        "{} in the definition of an Object type is not supported",
+                        literal(key)
+                    )));
+                }
             }
         }
         Ok(Arc::new(object))

@@ -74,11 +74,11 @@ impl<'a> Vm<'a> {
         match stop.cause {
             Cause::RaisedOwn(exception) => {
                 match self.send(exception, "message", &[], self.bare_frame()).and_then(|message| self.text(message)) {
-                    Ok(message) => Fault::Raised(message.into()),
+                    Ok(message) => Fault::Raised { message: message.into(), is_exact: true },
                     Err(_) => Fault::NeedsRuby("an exception whose message cannot be made".into()),
                 }
             }
-            Cause::Raised(exception) => Fault::Raised(exception.message.into()),
+            Cause::Raised(Exception { message, is_exact, .. }) => Fault::Raised { message: message.into(), is_exact },
             Cause::Host(error) => Fault::Host(error),
             Cause::Unsure(reason) => Fault::NeedsRuby(reason),
             _ => Fault::NeedsRuby("a jump that has nowhere to land".into()),
