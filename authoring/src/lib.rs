@@ -2,4 +2,5 @@
 
 pub mod lsp;
 pub mod starter;
+pub mod test;
 pub mod validate;

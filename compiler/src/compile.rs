@@ -146,7 +146,8 @@ fn evaluate(evaluator: &mut Evaluator) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn build(evaluator: &mut Evaluator) -> Result<Compiled> {
+/// Runs all the code of a compile that [`with_evaluator`] has begun.
+pub fn build(evaluator: &mut Evaluator) -> Result<Compiled> {
     evaluate(evaluator)?;
     Ok(Compiled { profile: evaluator.profile.take(), ..evaluator.catalog.take_catalog()? })
 }

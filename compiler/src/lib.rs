@@ -31,7 +31,7 @@ mod trusted_external;
 pub mod values;
 
 pub use catalog::{Compiled, Serialized};
-pub use compile::{CUSTOM_TYPES, Options, compile, compile_to_json, explain, outline, with_evaluator};
+pub use compile::{CUSTOM_TYPES, Options, build, compile, compile_to_json, explain, outline, with_evaluator};
 pub use concealment::{StandIns, concealed};
 pub use error::{Error, Result};
 pub use eval::STACK_SIZE;

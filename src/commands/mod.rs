@@ -47,6 +47,7 @@ mod resource;
 mod run;
 mod ssl;
 mod store;
+mod test;
 mod validate;
 mod why;
 
@@ -76,6 +77,7 @@ commands! {
     receive::Receive,
     resource::Resource,
     validate::Validate,
+    test::Test,
     lsp::Lsp,
     lookup::Lookup,
     manual::Manual,

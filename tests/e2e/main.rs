@@ -31,6 +31,7 @@ mod ruby_comparison;
 mod ruby_in_process;
 mod ruby_of_puppet_3;
 mod ruby_workers;
+mod specs;
 mod stdlib;
 mod store;
 pub mod support;

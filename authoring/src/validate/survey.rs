@@ -190,7 +190,7 @@ impl File {
         if module.is_none() && !is_shared() {
             return None;
         }
-        let source = environment.read(path).or_else(|_| read_lossily(environment, path)).ok()??;
+        let source = read_lossily(environment, path).ok()??;
         Some(Self { content: Content::Ruby(Arc::new(PluginFile::of(&source.text))), source, module })
     }
 

@@ -81,6 +81,8 @@ pub struct Evaluator {
     pub(crate) stand_in_test: Option<Location>,
     pub(crate) profile: Option<Profile>,
     causes: Option<Box<explain::Causes>>,
+    /// What runs in place of the main manifests.
+    main: Option<Arc<crate::resolve::Body>>,
 }
 
 impl Evaluator {

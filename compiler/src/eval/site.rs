@@ -13,6 +13,7 @@ use crate::loader::Environment;
 use crate::message::Log;
 use crate::node::{FactSource, Node};
 use crate::source::{Source, Span};
+use crate::syntax::ast::Program;
 
 /// What a compile is given besides its environment and its node.
 pub struct Setup {
@@ -52,6 +53,7 @@ impl Evaluator {
             messages: Log::new(environment.settings().strict),
             profile: setup.profile.then(Profile::default),
             causes: None,
+            main: None,
         };
         evaluator.open_first_scopes().map(|()| evaluator)
     }
@@ -66,9 +68,15 @@ impl Evaluator {
         catalog::finish(self)
     }
 
+    /// Makes this compile run a program's statements in place of the main manifests'. Their definitions stay.
+    pub fn replace_main(&mut self, program: &Program) -> Result<()> {
+        self.main = Some(self.environment.statements_of(program)?);
+        Ok(())
+    }
+
     /// Runs the code of the main manifests that stands outside any definition.
     pub fn evaluate_main(&mut self) -> Result<()> {
-        let main = self.environment.main_body()?;
+        let main = self.main.take().map_or_else(|| self.environment.main_body(), Ok)?;
         let earlier = std::mem::replace(&mut self.scopes[TOP].variables, Bindings::new(&main.slots));
         self.scopes[TOP].variables.extend(earlier.iter().map(|(name, value)| (name.clone(), value.clone())));
         self.scopes[TOP].variables.extend(main.module.clone().map(|module| ("module_name".into(), module.into())));

@@ -28,17 +28,26 @@ impl Environment {
 
     /// The code of the main manifests that stands outside any definition.
     pub fn main_body(&self) -> Result<Arc<Body>> {
-        self.memo::<MainBody>(&(), || {
-            Ok(Arc::new(self.resolver().body(Definition {
-                kind: BodyKind::Main,
-                name: "",
-                module: self.module_in_main(self.main()?.programs.first().map(|first| &first.source))?,
-                location: Source::new("", "").at(Span::default()),
-                parent: None,
-                parameters: &[],
-                blocks: self.main()?.programs.iter().map(|program| (&program.source, &program.body)).collect(),
-            })))
-        })
+        self.memo::<MainBody>(&(), || self.top_level(self.main()?.programs.iter().map(Arc::as_ref)))
+    }
+
+    /// Like [`Self::main_body`], for code that is no part of this environment and is not kept.
+    pub(crate) fn statements_of(&self, program: &ast::Program) -> Result<Arc<Body>> {
+        self.accept(program)?;
+        self.top_level(std::iter::once(program))
+    }
+
+    fn top_level<'a>(&self, programs: impl Iterator<Item = &'a ast::Program>) -> Result<Arc<Body>> {
+        let blocks: Vec<_> = programs.map(|program| (&program.source, &program.body)).collect();
+        Ok(Arc::new(self.resolver().body(Definition {
+            kind: BodyKind::Main,
+            name: "",
+            module: self.module_in_main(blocks.first().map(|(source, _)| *source))?,
+            location: Source::new("", "").at(Span::default()),
+            parent: None,
+            parameters: &[],
+            blocks,
+        })))
     }
 
     /// A class that is opened again keeps its first parameters, and takes the first parent that is named.

@@ -51,7 +51,7 @@ impl Environment {
         self.accept(&program).map(|()| Arc::new(program))
     }
 
-    fn accept(&self, program: &Program) -> Result<()> {
+    pub(super) fn accept(&self, program: &Program) -> Result<()> {
         for doubt in &program.doubts {
             match self.settings().strict {
                 Strict::Error => return Err(doubt.clone()),

@@ -1,0 +1,4 @@
+class corners::inner {
+  notify { 'inner': tag => 'deep' }
+  notify { 'aside': alias => 'other' }
+}

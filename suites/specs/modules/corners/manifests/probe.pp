@@ -1,0 +1,3 @@
+class corners::probe {
+  notify { 'probe': message => inline_epp("<%= ${::probe} %>") }
+}
