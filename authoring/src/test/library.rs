@@ -18,7 +18,8 @@ const FILES: &[(&str, &str)] = files! {
     "relationships" "releases" "resource" "runner" "scenario" "settings" "stand_ins" "unsupported"
     "helpers/fact_sets" "helpers/fixtures" "helpers/puppetlabs" "helpers/supported_os" "helpers/voxpupuli"
     "matchers/contain" "matchers/count" "matchers/parameter"
-    "errors" "matchers/compile"
+    "errors" "functions" "open_compile" "rehearsal" "type_aliases" "matchers/compile" "matchers/run"
+    "types/attribute" "types/parents" "types/provider" "types/resource" "types/resource_api" "types/type" "types/values"
 };
 
 pub const PROGRAM: &str = "kukla/test/main.rb";

@@ -4,8 +4,10 @@
 //! helpers. It may fork. Each of its processes connects to a socket, gets a thread here, and posts jobs: to compile,
 //! or to look into a catalog. During a compile it is also the worker that runs modules' Ruby.
 
+mod agent;
 mod catalogs;
 mod environments;
+mod functions;
 mod library;
 mod run;
 mod scenario;

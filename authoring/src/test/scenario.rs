@@ -19,7 +19,7 @@ pub struct Scenario {
     /// The file that asks, where it matters what each file's compiles read.
     pub spec: Option<PathBuf>,
     pub facts: Value,
-    node: Str,
+    pub node: Str,
     parameters: Map<Str, Value>,
     extensions: Value,
     external: Value,

@@ -13,7 +13,7 @@ use kukla_ruby::worker::WorkerError;
 use super::catalogs::{self, Catalogs, Kept};
 use super::environments::Environments;
 use super::scenario::{Choices, Scenario};
-use super::wording::word;
+use super::{agent, wording};
 
 pub struct Server<'a> {
     pub guest: Guest,
@@ -43,12 +43,13 @@ impl<'a> Server<'a> {
         }
     }
 
-    fn answer(&mut self, name: &str, arguments: &[Value]) -> Result<Value> {
+    pub(super) fn answer(&mut self, name: &str, arguments: &[Value]) -> Result<Value> {
         match (name, arguments) {
             ("enter", [Value::Hash(choices)]) => self.enter(choices),
             ("compile", [Value::String(scenario), Value::String(part), module]) => {
                 Ok(self.compile(&Scenario::parse(scenario)?, part, module.as_str()))
             }
+            ("open", [Value::String(scenario)]) => self.open(&Scenario::parse(scenario)?),
             (_, [Value::Int(id), arguments @ ..]) => look_into(self.catalogs.get(*id)?, name, arguments),
             _ => bail!(WorkerError::Garbled),
         }
@@ -71,7 +72,7 @@ impl<'a> Server<'a> {
         });
         let (compiled, environment) = match outcome {
             Ok(outcome) => outcome,
-            Err(error) => return Value::hash_of([("error", word(&error))]),
+            Err(error) => return Value::hash_of([("error", wording::of_compile(&error, &scenario.node))]),
         };
         let catalog = match part {
             "exports" => Catalog { resources: compiled.exports, edges: Vec::new(), ..compiled.catalog },
@@ -101,6 +102,6 @@ fn look_into(kept: &Kept, question: &str, arguments: &[Value]) -> Result<Value> 
             ("name", name.clone().into()),
             ("environment", environment.clone().into()),
         ]),
-        _ => bail!(WorkerError::Garbled),
+        _ => agent::answer(kept, question, arguments)?,
     })
 }

@@ -59,7 +59,7 @@ impl Evaluator {
     }
 
     /// Runs all the code that the node gets, and finishes its catalog.
-    pub(crate) fn build_catalog(&mut self) -> Result<()> {
+    pub fn build_catalog(&mut self) -> Result<()> {
         self.evaluate_main()?;
         self.evaluate_node()?;
         let (classes, location) = (self.node.classes.clone(), self.call_site());

@@ -1,0 +1,1 @@
+function faults::half (Integer $whole, Variant[String, Integer] $result = 'none') >> Integer { $result }

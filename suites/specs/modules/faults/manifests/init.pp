@@ -1,0 +1,1 @@
+class faults (Integer $count = 1) { }

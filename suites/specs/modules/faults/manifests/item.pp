@@ -1,0 +1,1 @@
+define faults::item (Integer $count) { }

@@ -1,0 +1,1 @@
+class faults::wrong_default (Integer $count = 'many') { }

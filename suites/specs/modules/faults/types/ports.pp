@@ -1,0 +1,1 @@
+type Faults::Ports = Array[Faults::Port, 1]

@@ -1,0 +1,1 @@
+type Faults::State = Enum['on', 'off']
