@@ -153,7 +153,9 @@ impl Master {
         if compiled.is_err() && keeps_facts && !served.is_trial {
             self.store.learn_exports(&node.name, |inventory| {
                 let options = Options { inventory: Some(inventory), ..options.clone() };
-                served.site.with_environment(&environment, patience, |it| compile_to_json(it, &node, options.clone()))?
+                served
+                    .site
+                    .with_environment(&environment, patience, |it| compile_to_json(it, &node, options.clone()))?
             })?;
         }
         let compiled = compiled?;

@@ -93,7 +93,8 @@ impl Deploy {
                 return Ok(exit_code(&shown));
             }
             Some(Action::Status { number: Some(number), .. }) => {
-                let shown = deployer.ask(&Status { environment: Some(environment.clone()), number: Some(number) })?.pop();
+                let shown =
+                    deployer.ask(&Status { environment: Some(environment.clone()), number: Some(number) })?.pop();
                 let shown = shown.with_context(|| format!("`{environment}` has no deployment {number}"))?;
                 self.format.print(&shown, views::deploy::one)?;
             }
@@ -131,7 +132,8 @@ impl Deploy {
             ensure!(objections.is_empty(), "nothing was deployed: {objections}; `--force` overrules that");
             return Ok(ExitCode::SUCCESS);
         }
-        let begin = Begin { plan, canaries: self.canary, canary_timeout: settings.canary_timeout, is_forced: self.force };
+        let begin =
+            Begin { plan, canaries: self.canary, canary_timeout: settings.canary_timeout, is_forced: self.force };
         let (number, environment) = (deployer.ask(&begin)?, proposal.environment);
         let shown = match self.detach {
             true => deployer.ask(&Status { environment: Some(environment), number: Some(number) })?.pop(),

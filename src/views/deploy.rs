@@ -55,11 +55,20 @@ pub fn all(deployments: &[Shown]) -> Vec<Line> {
 
 pub fn rollback(undone: &[Shown]) -> Vec<Line> {
     let Some(Shown { deployment: Deployment { environment, base, .. }, .. }) = undone.last() else { return Vec::new() };
-    let mut lines = vec![(Tint::Green, format!("Every node of {environment} gets {} from its next run.", label(*base)))];
+    let mut lines =
+        vec![(Tint::Green, format!("Every node of {environment} gets {} from its next run.", label(*base)))];
     for Shown { deployment, nodes, .. } in undone {
-        lines.push(plain(format!("  Rolled back {}, which {} last had", label(deployment.number), count(*nodes, "node"))));
+        lines.push(plain(format!(
+            "  Rolled back {}, which {} last had",
+            label(deployment.number),
+            count(*nodes, "node")
+        )));
     }
-    add_lasting("on a node that has run the newer code", undone.iter().flat_map(|it| &it.deployment.lasting), &mut lines);
+    add_lasting(
+        "on a node that has run the newer code",
+        undone.iter().flat_map(|it| &it.deployment.lasting),
+        &mut lines,
+    );
     lines
 }
 

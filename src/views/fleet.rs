@@ -43,8 +43,10 @@ pub fn report(ShownReport { run, report }: &ShownReport) -> Vec<Line> {
     let stored = run.stored_catalog().map(|state| format!(" ({})", state.name())).unwrap_or_default();
     let mut lines = vec![(tint(run.outcome()), format!("{}: {}{stored}", report.host, run.outcome().name()))];
     let agent = report.agent().map(|agent| format!(", by {agent}")).unwrap_or_default();
-    lines
-        .push((Tint::Plain, format!("Run {}, received at {:.0}, in {}{agent}", run.id, run.received, code_of(&run.environment, Some(run)))));
+    lines.push((
+        Tint::Plain,
+        format!("Run {}, received at {:.0}, in {}{agent}", run.id, run.received, code_of(&run.environment, Some(run))),
+    ));
     let Run { resources, changed, failed, seconds, .. } = run;
     lines.push((Tint::Plain, format!("{resources} resources, {changed} changed, {failed} failed, in {seconds:.2} s")));
     for status in report.resource_statuses.values() {

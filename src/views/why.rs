@@ -3,7 +3,7 @@
 use kukla_master::fleet::{Changes, Difference, Failure, Why};
 use kukla_preview::text::count;
 
-use super::fleet::{Line, first_line, heading, indented, code_of, plain, remarks, tint};
+use super::fleet::{Line, code_of, first_line, heading, indented, plain, remarks, tint};
 use crate::output::Tint;
 
 /// Of each list and text.

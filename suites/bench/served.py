@@ -92,3 +92,23 @@ def send(connection: http.client.HTTPSConnection, method: str, path: str, body: 
     if response.status != 200:
         sys.exit(f"{path}: {response.status} {answer.decode()}")
     return answer
+
+
+def make_node_key(root: Path) -> None:
+    """All nodes share it, since making keys would take longer than what is measured."""
+    (root / "nodes").mkdir()
+    subprocess.run(["openssl", "ecparam", "-genkey", "-name", "prime256v1", "-out", root / "key"], check=True)
+
+
+def enrol(master: Master, root: Path, name: str) -> None:
+    request = subprocess.check_output(["openssl", "req", "-new", "-key", root / "key", "-subj", f"/CN={name}"])
+    connection = master.connect()
+    send(connection, "PUT", f"/puppet-ca/v1/certificate_request/{name}", request)
+    (root / "nodes" / name).write_bytes(send(connection, "GET", f"/puppet-ca/v1/certificate/{name}"))
+    connection.close()
+
+
+def node_tls(root: Path, name: str) -> ssl.SSLContext:
+    tls = ssl.create_default_context(cafile=root / "ssl/certs/ca.pem")
+    tls.load_cert_chain(root / "nodes" / name, root / "key")
+    return tls

@@ -6,7 +6,8 @@ use anyhow::{Result, ensure};
 use kukla_system::command::Command;
 use kukla_system::disk;
 
-use super::{Module, Style, interpreter, text_of};
+use super::{Module, Style, text_of};
+use crate::script::interpreter;
 
 const LAUNCHER: &str = include_str!("launch.py");
 
@@ -20,7 +21,7 @@ impl AnsibleCore {
     /// The Python of the `ansible` command comes first, because it may be in a virtual environment.
     pub fn find() -> Option<Self> {
         let script = which::which("ansible").ok().and_then(|command| disk::require(&command).ok()).unwrap_or_default();
-        let own = Some(interpreter(script.lines().next().unwrap_or_default()));
+        let own = Some(interpreter(script.as_bytes()));
         let own = own.filter(|words| words.iter().any(|word| word.contains("python")));
         let others = ["python3", "/usr/bin/python3"].map(|python| vec![python.to_owned()]);
         own.into_iter().chain(others).find_map(|python| {

@@ -74,8 +74,8 @@ fn read_messages() -> Result<Receiver<Message>> {
     let (sender, receiver) = channel();
     std::thread::Builder::new().name("editor".into()).spawn(move || {
         loop {
-            match Message::read(&mut stdin().lock()).map(|message| message.map(|it| sender.send(it))) {
-                Ok(Some(Ok(()))) => {}
+            match Message::read(&mut stdin().lock()).map(|message| message.map(|it| sender.send(it).is_ok())) {
+                Ok(Some(true)) => {}
                 // The error quotes the message, which may hold secrets.
                 Err(error) if error.kind() == ErrorKind::InvalidData => tracing::warn!("skipped a malformed message"),
                 _ => return,

@@ -24,6 +24,7 @@ pub struct Catalogs {
 pub struct Kept {
     pub catalog: Catalog,
     pub environment: Arc<Environment>,
+    pub facts: Value,
 }
 
 impl Catalogs {

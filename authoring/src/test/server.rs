@@ -78,7 +78,7 @@ impl<'a> Server<'a> {
             "exports" => Catalog { resources: compiled.exports, edges: Vec::new(), ..compiled.catalog },
             _ => compiled.catalog,
         };
-        let kept = Kept { catalog, environment };
+        let kept = Kept { catalog, environment, facts: scenario.facts.clone() };
         let coverable = Value::array(kept.coverable(module).filter(|name| self.coverable.insert(name.clone())));
         Value::hash_of([("id", self.catalogs.add(kept).into()), ("coverable", coverable)])
     }

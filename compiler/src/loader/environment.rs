@@ -228,7 +228,8 @@ impl Environment {
             Some(inside) => self.disk.glob(self.root(), &inside.to_string_lossy()),
             None => self.disk.glob(base, pattern),
         };
-        self.keeper_of_glob(base, pattern).memo::<Globs>(&(base.to_owned(), Str::from(pattern)), || find().map(Arc::new))
+        self.keeper_of_glob(base, pattern)
+            .memo::<Globs>(&(base.to_owned(), Str::from(pattern)), || find().map(Arc::new))
     }
 
     /// The file that `module/name` or an absolute path stands for, if it exists.

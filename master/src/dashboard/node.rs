@@ -7,7 +7,9 @@ use maud::{Markup, html};
 
 use super::Visit;
 use super::page::{Page, Section};
-use super::pieces::{badge, code, deployment, figures, moment, path, place, search_path, shown, states, value_text, withheld};
+use super::pieces::{
+    badge, code, deployment, figures, moment, path, place, search_path, shown, states, value_text, withheld,
+};
 use super::view::Table;
 use crate::fleet::fact_leaves;
 use crate::refuse;

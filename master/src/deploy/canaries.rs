@@ -88,7 +88,12 @@ impl<'a> Chooser<'a> {
         });
         let all = store.database().read(|sql| records::all_of(sql, environment))?;
         let accepted = all.iter().filter(|it| it.state.is_accepted()).map(|it| it.number).chain([IN_PLACE]).collect();
-        Ok(Self { store, environment, able: able.into_iter().map(|node| (node.name.clone(), node)).collect(), accepted })
+        Ok(Self {
+            store,
+            environment,
+            able: able.into_iter().map(|node| (node.name.clone(), node)).collect(),
+            accepted,
+        })
     }
 
     /// Up to `count` of the nodes. One that only runs with `noop` is taken if they all do.
@@ -193,7 +198,12 @@ impl Canary {
     }
 
     /// The failures that are new, the first that is not, and the first part of the change that the run left out.
-    fn compare(&self, run: &Run, change: &Change, store: &Store) -> Result<(Vec<Cause>, Option<Cause>, Option<String>)> {
+    fn compare(
+        &self,
+        run: &Run,
+        change: &Change,
+        store: &Store,
+    ) -> Result<(Vec<Cause>, Option<Cause>, Option<String>)> {
         let faults = store.faults(run)?;
         let is_known = |resource: &Option<Str>, cause: &Cause| {
             // Messages have paths, which differ between deployments. So words count only where the change had a hand.

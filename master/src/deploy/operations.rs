@@ -251,7 +251,10 @@ impl Operation for Rollback {
         store.database().write(|sql| {
             let act = Act { time: records::lock(sql)?, by: Some(by.into()) };
             let Some(mut current) = undisturbed(sql, environment)?.filter(|live| live.number != IN_PLACE) else {
-                refuse!(CONFLICT, "`{environment}` is served from its files in place, so there is nothing to roll back");
+                refuse!(
+                    CONFLICT,
+                    "`{environment}` is served from its files in place, so there is nothing to roll back"
+                );
             };
             let (to, mut undone) = (self.to.unwrap_or(current.base), Vec::new());
             while current.number > to {

@@ -57,7 +57,8 @@ pub fn last_number(sql: &mut dyn Sql, environment: &str) -> Result<usize> {
 
 /// Those that have had a deployment, each with the number of the one that is live.
 pub fn environments(sql: &mut dyn Sql) -> Result<Map<Str, usize>> {
-    let rows = sql.rows("SELECT environment, number FROM deployments WHERE state = 'live' ORDER BY environment", &[])?;
+    let rows =
+        sql.rows("SELECT environment, number FROM deployments WHERE state = 'live' ORDER BY environment", &[])?;
     rows.iter().map(|row| Ok((row.get(0)?, row.get(1)?))).collect()
 }
 

@@ -28,13 +28,16 @@ const SAME_RUN: Duration = Duration::from_secs(10);
 /// How long a compile that began before a switch may take.
 const COMPILES_TAKE: Duration = Duration::from_secs(60);
 
+/// By environment.
+type LiveNumbers = Arc<Map<Str, usize>>;
+
 /// All the code of a site.
 pub struct Code {
     database: Arc<Database>,
     in_place: Arc<Site>,
     shelf: Shelf,
     /// The environments that have had a deployment, and when that was asked.
-    deployed: Mutex<Option<(Instant, Arc<Map<Str, usize>>)>>,
+    deployed: Mutex<Option<(Instant, LiveNumbers)>>,
 }
 
 /// What a node asks for.
@@ -116,11 +119,19 @@ impl Code {
 
     /// Of any tree in the database. Without one, the files in place.
     pub fn site(&self, environment: &str, number: usize, code: Option<&StoredCode>) -> Result<Arc<Site>> {
-        code.map_or(Ok(self.in_place.clone()), |code| Ok(self.shelf.unpacked(&self.database, environment, number, code)?.site))
+        code.map_or(Ok(self.in_place.clone()), |code| {
+            Ok(self.shelf.unpacked(&self.database, environment, number, code)?.site)
+        })
     }
 
     pub(crate) fn serve(&self, environment: &str, node: &str, need: Need) -> Result<Served> {
-        let in_place = || Served { site: self.in_place.clone(), deployed: None, number: IN_PLACE, is_trial: false, is_news: false };
+        let in_place = || Served {
+            site: self.in_place.clone(),
+            deployed: None,
+            number: IN_PLACE,
+            is_trial: false,
+            is_news: false,
+        };
         if !self.deployed()?.contains_key(environment) {
             return Ok(in_place());
         }
@@ -198,7 +209,7 @@ impl Code {
     }
 
     /// A site that has never deployed goes on without its database, as far as it could before.
-    fn deployed(&self) -> Result<Arc<Map<Str, usize>>> {
+    fn deployed(&self) -> Result<LiveNumbers> {
         let known = self.deployed.lock().clone();
         if let Some((_, names)) = known.as_ref().filter(|(asked, _)| asked.elapsed() < TRUSTED_FOR) {
             return Ok(names.clone());

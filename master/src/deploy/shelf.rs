@@ -57,7 +57,13 @@ impl Shelf {
         format!("{number}-{:.8}", digest_of(format!("{environment} {}", code.tree).as_bytes()).as_str())
     }
 
-    pub fn unpacked(&self, database: &Database, environment: &str, number: usize, code: &StoredCode) -> Result<Unpacked> {
+    pub fn unpacked(
+        &self,
+        database: &Database,
+        environment: &str,
+        number: usize,
+        code: &StoredCode,
+    ) -> Result<Unpacked> {
         let name = Self::name(environment, number, code);
         let known = || self.sites.read().get(&name).cloned();
         if let Some(unpacked) = known() {
@@ -70,7 +76,9 @@ impl Shelf {
         let (shelf, site) = match (&self.folder, &mut *scratch) {
             (Some(folder), _) => (folder.as_path(), Site::new(self.settings.clone())),
             (None, Some(scratch)) => (scratch.path(), Site::once(self.settings.clone())),
-            (None, none) => (none.insert(private_folder(&std::env::temp_dir())?).path(), Site::once(self.settings.clone())),
+            (None, none) => {
+                (none.insert(private_folder(&std::env::temp_dir())?).path(), Site::once(self.settings.clone()))
+            }
         };
         let (folder, root) = (shelf.join(&name), shelf.join(&name).join(environment));
         let is_intact = || Tree::read(&root, &self.settings).and_then(|it| it.digest()).is_ok_and(|it| it == code.tree);
@@ -87,7 +95,8 @@ impl Shelf {
         }
         let deployed = Deployed { root, is_classic: code.is_classic, version: version(number, code) };
         let served = deployed.clone();
-        let unpacked = Unpacked { site: Arc::new(site.serving(move |_| Ok(Some(served.clone())))), deployed: deployed.into() };
+        let unpacked =
+            Unpacked { site: Arc::new(site.serving(move |_| Ok(Some(served.clone())))), deployed: deployed.into() };
         self.sites.write().insert(name, unpacked.clone());
         Ok(unpacked)
     }

@@ -188,7 +188,12 @@ fn await_canaries(store: &Store, seen: &Deployment) -> Result<()> {
 }
 
 /// The request stands for the whole trial, so an agent whose master has died gets it at another.
-fn wake(sql: &mut dyn Sql, deployment: &mut Deployment, now: Timestamp, is_due: impl Fn(&Canary) -> bool) -> Result<()> {
+fn wake(
+    sql: &mut dyn Sql,
+    deployment: &mut Deployment,
+    now: Timestamp,
+    is_due: impl Fn(&Canary) -> bool,
+) -> Result<()> {
     let due: Vec<_> = deployment.canaries.iter_mut().filter(|canary| is_due(canary)).collect();
     if due.is_empty() {
         return Ok(());
@@ -208,7 +213,10 @@ fn progress(sql: &mut dyn Sql, deployment: &Deployment) -> Result<Map<Str, Progr
     let mut all = Map::default();
     for job in jobs(deployment) {
         let is_last = |node: &Str| {
-            deployment.canaries.iter().any(|it| it.node == *node && it.request.as_ref().is_some_and(|it| it.job == *job))
+            deployment
+                .canaries
+                .iter()
+                .any(|it| it.node == *node && it.request.as_ref().is_some_and(|it| it.job == *job))
         };
         all.extend(runs::progress(sql, job)?.into_iter().filter(|(node, _)| is_last(node)));
     }
@@ -240,7 +248,8 @@ pub fn stop(sql: &mut dyn Sql, deployment: &mut Deployment, state: State, act: A
     let nodes: Vec<_> = served.filter(was_woken).map(|canary| canary.node.clone()).collect();
     if !nodes.is_empty() {
         let by = act.by.as_ref().or(deployment.begun.by.as_ref()).map_or("", Str::as_str);
-        deployment.return_job = Some(runs::ask(sql, &runs::Request { nodes, noop: false, patience: RETURN_PATIENCE }, by)?);
+        deployment.return_job =
+            Some(runs::ask(sql, &runs::Request { nodes, noop: false, patience: RETURN_PATIENCE }, by)?);
     }
     (deployment.state, deployment.ended) = (state, Some(act));
     Ok(())

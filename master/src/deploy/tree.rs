@@ -90,7 +90,7 @@ fn survey(folder: &Path, left_out: &[Option<PathBuf>], settings: &Settings) -> R
     let (mut found, mut bytes) = (Vec::new(), 0_usize);
     for entry in walk.filter_entry(|entry| !is_left_out(entry.path())) {
         let entry = entry?;
-        let (path, status) = (entry.path(), entry.metadata()?);
+        let (path, status) = (entry.path(), entry.path().symlink_metadata()?);
         let name = path.strip_prefix(folder)?.to_str();
         let name = name.with_context(|| format!("the name of {} is not UTF-8", path.display()))?;
         bytes = bytes.saturating_add(if status.is_file() { status.len().try_into()? } else { 0 });
@@ -240,6 +240,7 @@ mod tests {
         for target in ["/etc", "../..", "../../a", "up/.."] {
             assert!(check(json!({"a": folder, "a/up": link(".."), "a/b": link(target)})).is_err(), "{target}");
         }
-        check(json!({"a": folder, "a/b": link("./../c"), "a/files": folder, "a/files/zone": link("/etc/zone")})).unwrap();
+        check(json!({"a": folder, "a/b": link("./../c"), "a/files": folder, "a/files/zone": link("/etc/zone")}))
+            .unwrap();
     }
 }

@@ -60,7 +60,9 @@ pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, re
             let outcome = if format == PSON {
                 in_pson(master, order, transaction)?
             } else if format == RICH_JSON && !master.store.forwards_catalogs() {
-                master.fulfil(order, None)?.then(|serialized, sharing| master.store.save_serialized(serialized, transaction, sharing))?
+                master
+                    .fulfil(order, None)?
+                    .then(|serialized, sharing| master.store.save_serialized(serialized, transaction, sharing))?
             } else {
                 master.fulfil(order, None)?.then(|mut compiled: Compiled, sharing| {
                     if format == JSON {

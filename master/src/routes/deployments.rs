@@ -15,7 +15,9 @@ use crate::{Master, refuse};
 
 pub fn router() -> Router<Arc<Master>> {
     let mut router = Router::new().route(&format!("{ROUTE}/check"), post(check));
-    for (name, handler) in [of::<Offer>(), of::<Pieces>(), of::<Begin>(), of::<Status>(), of::<Abort>(), of::<Rollback>()] {
+    for (name, handler) in
+        [of::<Offer>(), of::<Pieces>(), of::<Begin>(), of::<Status>(), of::<Abort>(), of::<Rollback>()]
+    {
         router = router.route(&format!("{ROUTE}/{name}"), handler);
     }
     router

@@ -70,7 +70,11 @@ pub async fn record_failed_compile(master: &Arc<Master>, node: Str, environment:
     // Not as the client's work, whose allowance has ended with its compile.
     let master = master.clone();
     let saving = tokio::task::spawn_blocking(move || {
-        let version = master.code.serve(&environment, &node, Need::Catalog).ok().and_then(|served| Some(served.deployed?.version.clone()));
+        let version = master
+            .code
+            .serve(&environment, &node, Need::Catalog)
+            .ok()
+            .and_then(|served| Some(served.deployed?.version.clone()));
         let report = Report { configuration_version: version.into(), ..Report::begin(&node, &environment) };
         master.store.save_failed_compile(cause, report, told)
     });

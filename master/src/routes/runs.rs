@@ -44,7 +44,9 @@ async fn ask(State(master): Shared, caller: Caller, request: Request) -> Answer<
 
 async fn progress(State(master): Shared, request: Request) -> Answer<Json<Map<Str, Progress>>> {
     let upload = Upload::read(&master, request, MAX_NEWS).await?;
-    master.blocking(move |master| master.database.read(|sql| runs::progress(sql, &upload.json::<Str>()?)).map(Json)).await
+    master
+        .blocking(move |master| master.database.read(|sql| runs::progress(sql, &upload.json::<Str>()?)).map(Json))
+        .await
 }
 
 /// The connection stops counting against `max_connections`, so it serves nothing after this.

@@ -48,7 +48,8 @@ pub async fn classes(State(master): Shared, uri: Uri, headers: HeaderMap) -> Ans
         .compiling(move |master| {
             let (parameters, patience) = (Parameters::new(&uri, &[]), master.config.settings.deployment_timeout);
             let name = parameters.environment()?;
-            let classes = master.in_environment(&*master.code.live(name)?, name, patience, |it| Ok(it.list_classes()?))?;
+            let classes =
+                master.in_environment(&*master.code.live(name)?, name, patience, |it| Ok(it.list_classes()?))?;
             let json = serde_json::to_vec(&classes)?;
             let tag = HeaderValue::from_str(&hex::encode(digest(&SHA256, &json)))?;
             let mut response = if headers.get(header::IF_NONE_MATCH) == Some(&tag) {
@@ -68,7 +69,8 @@ pub async fn modules(State(master): Shared, uri: Uri) -> Answer<Json<kukla_model
         .compiling(move |master| {
             if let Some(name) = Parameters::new(&uri, &[]).get("environment") {
                 let patience = master.config.settings.deployment_timeout;
-                return master.in_environment(&*master.code.live(name)?, name, patience, |it| Ok(Json(it.list_modules())));
+                return master
+                    .in_environment(&*master.code.live(name)?, name, patience, |it| Ok(Json(it.list_modules())));
             }
             let loaded = all_live(master)?;
             Ok(Json(kukla_model::Value::array(loaded.map(|it| it.list_modules()))))

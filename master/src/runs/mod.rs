@@ -186,7 +186,8 @@ mod tests {
             hear(database, node, &News { job: job.clone(), ending: Some(ending.clone()) }).unwrap();
         }
         hear(database, "ends", &News { job: job.clone(), ending: None }).unwrap();
-        let states = || ["ends", "freezes", "absent"].map(|node| database.read(|sql| progress(sql, job)).unwrap()[node].clone());
+        let states =
+            || ["ends", "freezes", "absent"].map(|node| database.read(|sql| progress(sql, job)).unwrap()[node].clone());
         assert_eq!(states(), [Progress::Ended(ending.clone()), Progress::Running, Progress::Asked]);
 
         database.write(|sql| withdraw(sql, job)).unwrap();

@@ -68,7 +68,10 @@ mod tests {
         let mut names: Vec<String> = database.read(|sql| sql.column(query, &[])).unwrap();
         names.retain(|name| super::ALL.iter().all(|table| table.name != name));
         names.retain(|name| !crate::store::index::TABLES.contains(&name.as_str()));
-        assert_eq!(names, ["cadirs", "deployment_lock", "index_lock", "preparations", "run_requests", "schema_version", "sessions"]);
+        assert_eq!(
+            names,
+            ["cadirs", "deployment_lock", "index_lock", "preparations", "run_requests", "schema_version", "sessions"]
+        );
         for &(table, width) in super::WIDENED {
             let query = "SELECT COUNT(*) FROM pragma_table_info($1)";
             assert_eq!(database.read(|sql| sql.value(query, crate::params![table])).unwrap(), Some(width));

@@ -69,7 +69,9 @@ impl Store {
 
     /// Stores a node's exports, records its catalog, and returns that as JSON.
     pub fn save_catalog(&self, compiled: &Compiled, transaction: Option<&str>, sharing: Sharing) -> Result<Bytes> {
-        if let Some(puppetdb) = self.puppetdb.as_ref().filter(|_| self.forwards_catalogs() && sharing == Sharing::Shared) {
+        if let Some(puppetdb) =
+            self.puppetdb.as_ref().filter(|_| self.forwards_catalogs() && sharing == Sharing::Shared)
+        {
             puppetdb.replace_catalog(compiled, transaction)?;
         }
         self.save_serialized(compiled.serialized()?, transaction, sharing)

@@ -20,14 +20,18 @@ impl Store {
     pub(crate) fn runs_since(&self, nodes: &[&Str], time: Timestamp) -> Result<Vec<(Str, Run)>> {
         let rows = self.database.read(|sql| {
             let test = format!("node IN ({}) AND received > $2", sql.dialect().texts(1));
-            let query = format!("SELECT node, summary FROM {} ORDER BY received", all_runs(sql, "node, received, summary", &test)?);
+            let query = format!(
+                "SELECT node, summary FROM {} ORDER BY received",
+                all_runs(sql, "node, received, summary", &test)?
+            );
             sql.rows(&query, params![serde_json::to_string(nodes)?, time.as_microsecond()])
         })?;
         rows.iter().map(|row| Ok((row.get(0)?, packed::parse(row.text(1)?.as_bytes())?))).collect()
     }
 
     pub(crate) fn faults(&self, run: &Run) -> Result<Faults> {
-        let summary = || Faults { failures: Vec::from_iter(run.cause.clone().map(|it| (None, it))), ..Faults::default() };
+        let summary =
+            || Faults { failures: Vec::from_iter(run.cause.clone().map(|it| (None, it))), ..Faults::default() };
         // The report then tells of a stored catalog.
         if run.cause.as_ref().is_some_and(|cause| cause.stage == Stage::Compile) {
             return Ok(summary());

@@ -1,5 +1,7 @@
 //! What the store gives to a compile that is not the master's.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use kukla_compiler::redaction::Redactor;
 use kukla_model::catalog::Resource;
@@ -12,7 +14,7 @@ use crate::fleet::{NodeRecord, SentFacts};
 use crate::{ca, params, refusal};
 
 impl Store {
-    pub(crate) fn settings(&self) -> &Settings {
+    pub(crate) fn settings(&self) -> &Arc<Settings> {
         &self.settings
     }
 

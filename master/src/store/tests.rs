@@ -31,7 +31,9 @@ fn compile(store: &Store, name: &str, cores: i64, exports: serde_json::Value) {
     let facts = parsed(json!({"cores": cores, "trusted": {"certname": "forged"}}));
     store.note_facts(&name.into(), "production", &facts, &trusted_from(name, &Value::Undef)).unwrap();
     let catalog = Catalog { name: name.into(), environment: "production".into(), ..Catalog::default() };
-    store.save_catalog(&Compiled { catalog, exports: parsed(exports), profile: None }, None, super::Sharing::Shared).unwrap();
+    store
+        .save_catalog(&Compiled { catalog, exports: parsed(exports), profile: None }, None, super::Sharing::Shared)
+        .unwrap();
 }
 
 fn ask(store: &Store, query: &str) -> serde_json::Value {
@@ -219,7 +221,9 @@ fn a_failure_and_the_chart_outlast_report_ttl() {
     let settings = Arc::new(kukla_system::load_settings(Role::Server, flags).unwrap());
     let store = Store::new(Arc::new(Database::open(Location::configured(&settings)).unwrap()), &settings).unwrap();
     for error in ["first", "second"] {
-        store.save_failed_compile(Cause::of_compile("a", error.into(), None), Report::begin("a", "test"), error.into()).unwrap();
+        store
+            .save_failed_compile(Cause::of_compile("a", error.into(), None), Report::begin("a", "test"), error.into())
+            .unwrap();
     }
     let later = Timestamp::now() + SignedDuration::from_hours(10);
     store.expire(later).unwrap();

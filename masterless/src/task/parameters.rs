@@ -50,7 +50,7 @@ fn typed(word: &Value, expected: Option<&Type>) -> Value {
 }
 
 fn types(metadata: &Metadata, environment: &Arc<Environment>) -> Result<Map<Str, Type>> {
-    let node = Node::local(&environment.settings().certname, Value::hash_of::<Str, Value>([]));
+    let node = Node::local(&environment.settings().certname, kukla_model::Hash::default().into());
     let mut types = Map::default();
     for (name, parameter) in metadata.parameters.iter().flatten() {
         let text = parameter.type_text.as_deref().unwrap_or("Data");

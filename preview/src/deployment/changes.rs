@@ -25,7 +25,11 @@ pub fn of(report: &mut Report, broken: &Set<&Str>) -> Vec<(Change, Vec<Str>)> {
         let key = if merges { (0, changed.map(shape)) } else { (index, None) };
         let (change, all) = changes.entry(key).or_default();
         for resource in changed.iter().flat_map(|changed| &changed.resources).filter(|it| is_applied(it)) {
-            add(&mut change.touched, (resource.change != Verb::Removed).then(|| resource.resource.clone()), MAX_TOUCHED);
+            add(
+                &mut change.touched,
+                (resource.change != Verb::Removed).then(|| resource.resource.clone()),
+                MAX_TOUCHED,
+            );
             add(&mut change.lasting, lasting(resource), MAX_LASTING);
         }
         let commands = changed.iter().flat_map(|changed| &changed.refreshed).filter(|it| it.starts_with("Exec["));

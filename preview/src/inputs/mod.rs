@@ -105,7 +105,12 @@ impl Fleet {
             }
             Asked::PuppetDb => master_data.with_source(Arc::new(puppetdb(&settings)?)),
         };
-        Ok(Self { settings: master_data.fitted(&settings)?, given, trial: Trial::default(), master_data: Arc::new(master_data) })
+        Ok(Self {
+            settings: master_data.fitted(&settings)?,
+            given,
+            trial: Trial::default(),
+            master_data: Arc::new(master_data),
+        })
     }
 
     /// The facts that flags give for a node, if they give any.

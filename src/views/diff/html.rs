@@ -28,7 +28,7 @@ fn section(group: &Group) -> Markup {
     let lines = body(group);
     let gist = lines.iter().find(|line| !line.starts_with('!')).or(lines.first());
     html! {
-        summary { h2 { (heading(group)) } span.nodes { (names(group)) } span.gist { (gist.map_or("", |it| it.trim())) } }
+        summary { h2 { (heading(group)) } span.nodes { (names(&group.nodes)) } span.gist { (gist.map_or("", |it| it.trim())) } }
         @if group.nodes.len() > MAX_NAMES {
             details.nodes { summary { "The other nodes" } (group.nodes.iter().skip(MAX_NAMES).join(", ")) }
         }

@@ -27,7 +27,10 @@ pub fn terminal(report: &Report) -> Vec<(Tint, String)> {
     lines.extend(report.caveats.iter().map(|caveat| (Tint::Yellow, format!("Caveat: {caveat}"))));
     lines.extend(refresh_totals(report).into_iter().map(|line| (Tint::Yellow, line)));
     for group in &report.groups {
-        lines.extend([(Tint::Plain, String::new()), (Tint::Bold, format!("{}: {}", heading(group), names(&group.nodes)))]);
+        lines.extend([
+            (Tint::Plain, String::new()),
+            (Tint::Bold, format!("{}: {}", heading(group), names(&group.nodes))),
+        ]);
         lines.extend(body(group).into_iter().map(|line| (tint(&line), line)));
     }
     lines

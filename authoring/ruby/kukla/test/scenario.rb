@@ -51,7 +51,7 @@ module Kukla
         rest = JSON.generate({ code: manifest(code), node: @node, settings: Settings.for_compiler, spec: spec,
                                parameters: layered(:node_params), extensions: layered(:trusted_facts),
                                external: layered(:trusted_external_data), has_server_facts: server_facts? })
-        %(#{rest.chop},"facts":#{Facts.json(@example, @node)}}).freeze
+        -%(#{rest.chop},"facts":#{Facts.json(@example, @node)}})
       end
 
       private

@@ -323,8 +323,7 @@ impl<'a> Scanner<'a, '_> {
 
     /// Also closes what was left open inside.
     fn close(&mut self, closer: &str) {
-        let mut frames = self.outer.iter().chain([&self.frame]);
-        if !frames.any(|frame| frame.closer == closer) {
+        if !self.outer.iter().chain([&self.frame]).any(|frame| frame.closer == closer) {
             return;
         }
         self.end_item();

@@ -95,6 +95,10 @@ module Kukla
       def kukla_assign(given)
         self[name_var] = given.delete(name_var) if name_var
         set_default(:provider)
+        kukla_assign_rest(given)
+      end
+
+      def kukla_assign_rest(given)
         set, unset = (self.class.allattrs | given.keys).partition { |name| given.key?(name) }
         set.each { |name| kukla_set(name, given[name]) }
         unset.each { |name| set_default(name) }

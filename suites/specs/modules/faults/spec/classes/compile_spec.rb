@@ -12,7 +12,7 @@ VALID = [
 ].freeze
 
 REFUSED = {
-  "gadget { 'a': colours => blue }" => /Parameter colours failed on Gadget\[a\]: Invalid value "blue". Valid values are/,
+  "gadget { 'a': colours => blue }" => /Parameter colours failed on Gadget\[a\]: Invalid value "blue". Valid values/,
   "gadget { 'a': home => 'a' }" => 'Parameter home failed on Gadget[a]: it is relative (line: 2)',
   "gadget { 'a': loud => yes, colours => crimson }" => /Validation of Gadget\[a\] failed: a loud gadget/,
   "gadget { 'a': loud => 1 }" => /Valid values are true, false, yes, no/,
