@@ -44,18 +44,18 @@ pub enum Reclassified {
     Stay,
 }
 
-pub enum Outcome<T> {
+pub enum CatalogAnswer<T> {
     Compiled(T, Sharing),
     Redirected(Box<Catalog>),
     NeedsFreshFacts,
 }
 
-impl<T> Outcome<T> {
-    pub fn then<U>(self, next: impl FnOnce(T, Sharing) -> Result<U>) -> Result<Outcome<U>> {
+impl<T> CatalogAnswer<T> {
+    pub fn then<U>(self, next: impl FnOnce(T, Sharing) -> Result<U>) -> Result<CatalogAnswer<U>> {
         match self {
-            Self::Compiled(compiled, sharing) => Ok(Outcome::Compiled(next(compiled, sharing)?, sharing)),
-            Self::Redirected(empty) => Ok(Outcome::Redirected(empty)),
-            Self::NeedsFreshFacts => Ok(Outcome::NeedsFreshFacts),
+            Self::Compiled(compiled, sharing) => Ok(CatalogAnswer::Compiled(next(compiled, sharing)?, sharing)),
+            Self::Redirected(empty) => Ok(CatalogAnswer::Redirected(empty)),
+            Self::NeedsFreshFacts => Ok(CatalogAnswer::NeedsFreshFacts),
         }
     }
 }
@@ -89,7 +89,11 @@ impl Product for Serialized {
 
 impl Master {
     /// Needs a thread of the compile queue.
-    pub(crate) fn fulfil<T: Product>(&self, order: Order, messages: Option<&dyn Fn(&Message)>) -> Result<Outcome<T>> {
+    pub(crate) fn compile_order<T: Product>(
+        &self,
+        order: Order,
+        messages: Option<&dyn Fn(&Message)>,
+    ) -> Result<CatalogAnswer<T>> {
         self.compile_in(order, Options { messages, ..Options::default() })
     }
 
@@ -98,12 +102,12 @@ impl Master {
         order: Order,
         messages: &dyn Fn(&Message),
         stand_ins: &StandIns,
-    ) -> Result<Outcome<Compiled>> {
+    ) -> Result<CatalogAnswer<Compiled>> {
         let options = Options { messages: Some(messages), stand_ins: Some(stand_ins), ..Options::default() };
         self.compile_in(order, options)
     }
 
-    fn compile_in<T: Product>(&self, order: Order, options: Options) -> Result<Outcome<T>> {
+    fn compile_in<T: Product>(&self, order: Order, options: Options) -> Result<CatalogAnswer<T>> {
         let Order { name, facts, keeps_facts, need, reads, mut trusted, environment: asked, if_reclassified } = order;
         let wanted = match if_reclassified {
             Reclassified::Follow | Reclassified::Redirect => Wanted::Preferred(&asked),
@@ -121,7 +125,7 @@ impl Master {
         if environment != asked && if_reclassified == Reclassified::Redirect {
             site.with_environment(&environment, patience, |_| ())?;
             let empty = Catalog { name, environment, catalog_format: catalog::FORMAT, ..Catalog::default() };
-            return Ok(Outcome::Redirected(empty.into()));
+            return Ok(CatalogAnswer::Redirected(empty.into()));
         }
         trusted.complete(&self.config.settings)?;
         let facts = match facts {
@@ -146,7 +150,7 @@ impl Master {
                 reads.all();
             }
             if reads.has_read_stale() {
-                return Ok(Outcome::NeedsFreshFacts);
+                return Ok(CatalogAnswer::NeedsFreshFacts);
             }
         }
         self.metrics.compile_failures.inc_by(compiled.is_err().into());
@@ -166,7 +170,7 @@ impl Master {
         self.metrics.compile_seconds.observe(time.as_secs_f64());
         let (resources, ms) = (compiled.resource_count(), time.as_micros() as f64 / 1000.0);
         tracing::info!(node = %node.name, %environment, resources, ms, "compiled a catalog");
-        Ok(Outcome::Compiled(compiled, if served.is_trial { Sharing::Withheld } else { Sharing::Shared }))
+        Ok(CatalogAnswer::Compiled(compiled, if served.is_trial { Sharing::Withheld } else { Sharing::Shared }))
     }
 
     /// `$trusted`, from the caller's certificate alone.

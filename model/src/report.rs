@@ -141,7 +141,7 @@ pub struct Event {
     #[serde(deserialize_with = "null_as_default")]
     pub message: String,
     pub name: Option<Str>,
-    pub status: Outcome,
+    pub status: EventStatus,
     pub time: Timestamp,
     #[serde(deserialize_with = "null_as_default")]
     pub redacted: bool,
@@ -152,7 +152,7 @@ pub struct Event {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Outcome {
+pub enum EventStatus {
     #[default]
     Success,
     Failure,
@@ -185,10 +185,10 @@ impl Report {
             ("resources", "corrective_change", count(|status| status.corrective_change)),
             ("changes", "total", statuses().map(|status| status.change_count).sum()),
             ("events", "total", statuses().map(|status| status.events.len()).sum()),
-            ("events", "failure", events(Outcome::Failure)),
-            ("events", "success", events(Outcome::Success)),
+            ("events", "failure", events(EventStatus::Failure)),
+            ("events", "success", events(EventStatus::Success)),
         ];
-        let rare = [("noop", events(Outcome::Noop)), ("audit", events(Outcome::Audit))];
+        let rare = [("noop", events(EventStatus::Noop)), ("audit", events(EventStatus::Audit))];
         let mut times = Map::<Str, f64>::default();
         for status in statuses() {
             *times.entry(status.resource_type.clone()).or_default() += status.evaluation_time.unwrap_or_default();
@@ -263,13 +263,13 @@ impl ResourceStatus {
     }
 
     pub fn record(&mut self, event: Event) {
-        self.failed |= event.status == Outcome::Failure;
+        self.failed |= event.status == EventStatus::Failure;
         self.corrective_change |= event.corrective_change;
-        if event.status == Outcome::Success {
+        if event.status == EventStatus::Success {
             self.changed = true;
             self.change_count += 1;
         }
-        if event.status != Outcome::Audit {
+        if event.status != EventStatus::Audit {
             self.out_of_sync = true;
             self.out_of_sync_count += 1;
         }
@@ -281,11 +281,11 @@ impl Event {
     /// What became of it, as a person is told.
     pub fn word(&self) -> &'static str {
         match self.status {
-            Outcome::Failure => "failed",
-            Outcome::Noop => "pending",
-            Outcome::Success if self.corrective_change => "corrected",
-            Outcome::Success => "changed",
-            Outcome::Audit => "audited",
+            EventStatus::Failure => "failed",
+            EventStatus::Noop => "pending",
+            EventStatus::Success if self.corrective_change => "corrected",
+            EventStatus::Success => "changed",
+            EventStatus::Audit => "audited",
         }
     }
 }
@@ -336,7 +336,7 @@ fn null_as_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(des
 mod tests {
     use super::*;
 
-    fn concluded(outcomes: &[Outcome]) -> Report {
+    fn concluded(outcomes: &[EventStatus]) -> Report {
         let mut status = ResourceStatus::default();
         outcomes.iter().for_each(|&outcome| status.record(Event { status: outcome, ..Event::default() }));
         let mut report = Report { transaction_completed: true, ..Report::begin("web1", "production") };
@@ -348,10 +348,10 @@ mod tests {
     #[test]
     fn the_status_and_the_exit_code_follow_the_events() {
         let summary = |outcomes| (concluded(outcomes).status, concluded(outcomes).exit_code());
-        assert_eq!(summary(&[Outcome::Noop]), (Status::Unchanged, 0));
-        assert_eq!(summary(&[Outcome::Success]), (Status::Changed, 2));
-        assert_eq!(summary(&[Outcome::Success, Outcome::Failure]), (Status::Failed, 6));
-        assert!(concluded(&[Outcome::Noop]).noop_pending);
+        assert_eq!(summary(&[EventStatus::Noop]), (Status::Unchanged, 0));
+        assert_eq!(summary(&[EventStatus::Success]), (Status::Changed, 2));
+        assert_eq!(summary(&[EventStatus::Success, EventStatus::Failure]), (Status::Failed, 6));
+        assert!(concluded(&[EventStatus::Noop]).noop_pending);
     }
 
     #[test]
@@ -360,6 +360,6 @@ mod tests {
             "resource_statuses": {"File[/a]": {"events": [{"corrective_change": null, "status": "noop"}]}}}"#;
         let report: Report = serde_json::from_str(text).unwrap();
         assert_eq!(report.time.to_string(), "2024-05-01T10:00:00.123456789Z");
-        assert_eq!(report.resource_statuses["File[/a]"].events[0].status, Outcome::Noop);
+        assert_eq!(report.resource_statuses["File[/a]"].events[0].status, EventStatus::Noop);
     }
 }

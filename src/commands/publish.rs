@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use kukla_agent::named::{Destination, Outcome, Publication};
+use kukla_agent::named::{Destination, Publication, Published};
 use kukla_compiler::loader::Site;
 use kukla_masterless::publish::{contents, readers};
 use kukla_model::publication;
@@ -48,7 +48,7 @@ impl Publish {
             None => Destination::Master,
         };
         let publication = Publication { name, catalog, contents, destination, is_forced: self.force };
-        let Outcome { checksum, is_new, readers } = publication.write(&settings)?;
+        let Published { checksum, is_new, readers } = publication.write(&settings)?;
         output::print(&format!("{} {name}, checksum {checksum}", if is_new { "Published" } else { "Unchanged:" }))?;
         if let Some(count) = readers {
             output::print(&format!("Nodes that can decrypt it: {count}. Publish it again when others enrol."))?;

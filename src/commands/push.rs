@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use kukla_agent::push::{Binary, Execution, Host, Outcome, Rollout, Transport};
+use kukla_agent::push::{Binary, Execution, Host, HostResult, Rollout, Transport};
 use kukla_compiler::STACK_SIZE;
 use kukla_master::fleet::Term;
 use kukla_masterless::push::{Order, Pusher, Work};
@@ -120,22 +120,22 @@ impl Push {
         let transport = self.connection.transport()?;
         let progress = Progress::new(&settings, self.rollout.format);
         let rollout = Rollout { parallel: self.parallel, batches: self.rollout.batches(), stack_size: STACK_SIZE };
-        let on_each_host = |work: &(dyn Fn(&Host) -> Result<Outcome> + Sync)| {
+        let on_each_host = |work: &(dyn Fn(&Host) -> Result<HostResult> + Sync)| {
             rollout.run(&hosts, |host| {
                 let ending = work(host);
                 progress.end(host, &ending);
-                ending.unwrap_or_else(|error| Outcome::of_error(&error))
+                ending.unwrap_or_else(|error| HostResult::of_error(&error))
             })
         };
         let outcomes = if let Some(line) = &self.command {
             ensure!(!settings.noop, "a command cannot be run with noop");
-            on_each_host(&|host| Execution::of_command(&transport, host, line).map(Outcome::Executed))?
+            on_each_host(&|host| Execution::of_command(&transport, host, line).map(HostResult::Executed))?
         } else if let Some(name) = self.task {
             let TaskOptions { feature: features, interpreter: interpreters, show_secrets: shows_secrets } =
                 self.task_options;
             let task =
                 Task::prepare(settings, &task::Request { name, arguments, features, interpreters, shows_secrets })?;
-            on_each_host(&|host| task.run(&transport, host).map(Outcome::Executed))?
+            on_each_host(&|host| task.run(&transport, host).map(HostResult::Executed))?
         } else {
             let work = match self.module {
                 Some(name) => Work::Module(name, arguments.parse().context("could not read --args")?),
@@ -143,7 +143,7 @@ impl Push {
             };
             let order = Order { work, force: self.force, remote_settings: self.remote_setting };
             let pusher = Pusher::new(Arc::unwrap_or_clone(settings), transport, order)?;
-            on_each_host(&|host| pusher.push(host, &|event| progress.show(host, event)).map(Outcome::Ran))?
+            on_each_host(&|host| pusher.push(host, &|event| progress.show(host, event)).map(HostResult::Ran))?
         };
         let rows: Vec<_> = hosts.iter().zip(outcomes).map(|(host, outcome)| progress.row(host, outcome)).collect();
         outcomes::print(self.rollout.format, "Host", &rows)?;

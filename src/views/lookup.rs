@@ -1,7 +1,7 @@
 //! The answer to a Hiera lookup, and how it was found.
 
 use anyhow::Result;
-use kukla_compiler::hiera::{Outcome, Step, Trace};
+use kukla_compiler::hiera::{Probe, Step, Trace};
 use kukla_compiler::values;
 use kukla_compiler::values::secrets::is_secret_entry;
 use kukla_model::Value;
@@ -76,9 +76,9 @@ fn step_line(step: &Step) -> String {
     let place = step.address.as_deref().unwrap_or("(a function)");
     let pattern = if place.ends_with(step.pattern.as_str()) { String::new() } else { format!(" ({})", step.pattern) };
     match &step.outcome {
-        Outcome::NoFile => format!("{place}{pattern}: no such file"),
-        Outcome::NoKey => format!("{place}{pattern}: no such key"),
-        Outcome::Found(value, location) => {
+        Probe::NoFile => format!("{place}{pattern}: no such file"),
+        Probe::NoKey => format!("{place}{pattern}: no such key"),
+        Probe::Found(value, location) => {
             let line = location.as_ref().map_or_else(String::new, |location| format!(":{}", location.line()));
             format!("{place}{line}{pattern}: found {}", shown(value))
         }
@@ -98,9 +98,9 @@ pub fn explanation_json(trace: &Trace) -> serde_json::Value {
 
 fn step_json(step: &Step) -> serde_json::Value {
     let (outcome, value, location) = match &step.outcome {
-        Outcome::NoFile => ("no_file", None, None),
-        Outcome::NoKey => ("no_key", None, None),
-        Outcome::Found(value, location) => ("found", Some(as_data(value, Secrets::Hide)), location.as_ref()),
+        Probe::NoFile => ("no_file", None, None),
+        Probe::NoKey => ("no_key", None, None),
+        Probe::Found(value, location) => ("found", Some(as_data(value, Secrets::Hide)), location.as_ref()),
     };
     json!({
         "layer": step.layer.to_string(),

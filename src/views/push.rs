@@ -2,7 +2,7 @@
 
 use std::io;
 
-use kukla_agent::push::{Answer, Event, Execution, Host, Outcome};
+use kukla_agent::push::{Answer, Event, Execution, Host, HostResult};
 use kukla_agent::transaction::{Observer, Terminal};
 use kukla_model::Map;
 use kukla_model::report::{Level, Log};
@@ -49,7 +49,7 @@ impl Progress {
         self.terminal().log(&log);
     }
 
-    pub fn end(&self, host: &Host, ending: &anyhow::Result<Outcome>) {
+    pub fn end(&self, host: &Host, ending: &anyhow::Result<HostResult>) {
         let terminal = self.terminal();
         terminal.clear();
         match ending {
@@ -59,12 +59,12 @@ impl Progress {
             }
             Err(error) => tracing::error!("{host}: {error:#}"),
             // A reader that has gone is noticed at the closing table.
-            Ok(Outcome::Executed(execution)) if self.format == Format::Text => _ = print_output(host, execution),
+            Ok(HostResult::Executed(execution)) if self.format == Format::Text => _ = print_output(host, execution),
             Ok(_) => {}
         }
     }
 
-    pub fn row(&self, host: &Host, outcome: Outcome) -> Row {
+    pub fn row(&self, host: &Host, outcome: HostResult) -> Row {
         Row { messages: self.messages.lock().swap_remove(host).unwrap_or_default(), ..row(host, outcome) }
     }
 
@@ -99,17 +99,17 @@ fn task_result(result: &Json) -> String {
     if rest.is_empty() { text } else { format!("{text}{:#}", Json::Object(rest)) }
 }
 
-fn row(host: &Host, outcome: Outcome) -> Row {
+fn row(host: &Host, outcome: HostResult) -> Row {
     let name = host.to_string();
     match outcome {
-        Outcome::Ran(tally) => Row::ran(name, tally),
-        Outcome::Executed(execution) => Row::executed(name, execution),
-        Outcome::Failed(reason) => Row::without_run(name, "failed", &reason),
+        HostResult::Ran(tally) => Row::ran(name, tally),
+        HostResult::Executed(execution) => Row::executed(name, execution),
+        HostResult::Failed(reason) => Row::without_run(name, "failed", &reason),
         // ssh ends with its verdict, after any banner. Our own errors begin with theirs.
-        Outcome::Unreachable(reason) => {
+        HostResult::Unreachable(reason) => {
             Row::without_run(name, "unreachable", reason.lines().last().unwrap_or_default())
         }
-        Outcome::CannotRun(reason) => Row::without_run(name, "cannot run", &reason),
-        Outcome::NotTried => Row::not_tried(name),
+        HostResult::CannotRun(reason) => Row::without_run(name, "cannot run", &reason),
+        HostResult::NotTried => Row::not_tried(name),
     }
 }

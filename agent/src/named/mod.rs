@@ -16,7 +16,7 @@ use kukla_model::Str;
 use kukla_model::settings::Settings;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-pub use publish::{Destination, Outcome, Publication};
+pub use publish::{Destination, Publication, Published};
 pub use pull::pull;
 pub use seal::Reader;
 

@@ -34,7 +34,7 @@ pub enum Destination {
     Share { root: PathBuf, readers: Vec<Reader> },
 }
 
-pub struct Outcome {
+pub struct Published {
     pub checksum: String,
     pub is_new: bool,
     /// How many nodes it is encrypted to, if it is.
@@ -52,7 +52,7 @@ struct Earlier {
 }
 
 impl Publication<'_> {
-    pub fn write(self, settings: &Settings) -> Result<Outcome> {
+    pub fn write(self, settings: &Settings) -> Result<Published> {
         let (root, mode, nodes) = match &self.destination {
             Destination::Master => (&settings.publishdir, PRIVATE, None),
             Destination::Share { root, readers } => (root, PUBLIC, has_secrets(&self.catalog).then_some(readers)),
@@ -79,7 +79,7 @@ impl Publication<'_> {
             // A node may be in the middle of pulling the one that was replaced.
             prune(&files, earlier.and_then(|earlier| earlier.bundle).iter().chain([&bundle]))?;
         }
-        Ok(Outcome { checksum, is_new, readers: nodes.map(Vec::len) })
+        Ok(Published { checksum, is_new, readers: nodes.map(Vec::len) })
     }
 }
 

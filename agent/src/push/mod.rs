@@ -18,7 +18,7 @@ pub use execution::{Answer, Execution};
 pub use host::Host;
 pub use kukla_model::runs::Tally;
 pub use protocol::{Event, Purpose, Request};
-pub use rollout::{Outcome, Rollout};
+pub use rollout::{HostResult, Rollout};
 pub use session::Session;
 pub use shell::{Call, Upload, execute};
 pub use ssh::{Binary, Transport};

@@ -19,7 +19,7 @@ pub struct Rollout {
 }
 
 #[derive(Debug)]
-pub enum Outcome {
+pub enum HostResult {
     Ran(Tally),
     Executed(Execution),
     /// The run was refused, had no catalog, or broke off.
@@ -30,7 +30,7 @@ pub enum Outcome {
     NotTried,
 }
 
-impl Outcome {
+impl HostResult {
     pub fn of_error(error: &anyhow::Error) -> Self {
         match error.downcast_ref() {
             Some(NotStarted::Unreachable(reason)) => Self::Unreachable(reason.clone()),
@@ -52,13 +52,13 @@ impl Outcome {
 
 impl Rollout {
     /// Each host's outcome, in the hosts' order.
-    pub fn run(&self, hosts: &[Host], push: impl Fn(&Host) -> Outcome + Sync) -> Result<Vec<Outcome>> {
-        let mut outcomes = self.batches.run(hosts, Outcome::is_failure, |batch| self.run_batch(batch, &push))?;
-        outcomes.resize_with(hosts.len(), || Outcome::NotTried);
+    pub fn run(&self, hosts: &[Host], push: impl Fn(&Host) -> HostResult + Sync) -> Result<Vec<HostResult>> {
+        let mut outcomes = self.batches.run(hosts, HostResult::is_failure, |batch| self.run_batch(batch, &push))?;
+        outcomes.resize_with(hosts.len(), || HostResult::NotTried);
         Ok(outcomes)
     }
 
-    fn run_batch(&self, hosts: &[Host], push: &(impl Fn(&Host) -> Outcome + Sync)) -> Result<Vec<Outcome>> {
+    fn run_batch(&self, hosts: &[Host], push: &(impl Fn(&Host) -> HostResult + Sync)) -> Result<Vec<HostResult>> {
         let jobs: Vec<_> = hosts.iter().map(|host| (host, OnceLock::new())).collect();
         let next = AtomicUsize::new(0);
         let work = || {
@@ -70,6 +70,6 @@ impl Rollout {
             let spawn = |_| thread::Builder::new().stack_size(self.stack_size).spawn_scoped(scope, work).map(drop);
             (0..self.parallel.get().min(hosts.len())).try_for_each(spawn)
         })?;
-        Ok(jobs.into_iter().map(|(_, outcome)| outcome.into_inner().unwrap_or(Outcome::NotTried)).collect())
+        Ok(jobs.into_iter().map(|(_, outcome)| outcome.into_inner().unwrap_or(HostResult::NotTried)).collect())
     }
 }

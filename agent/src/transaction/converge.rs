@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use kukla_model::report::{Event, Level, Outcome, ResourceStatus};
+use kukla_model::report::{Event, EventStatus, Level, ResourceStatus};
 use kukla_model::{Str, Value};
 use kukla_ruby::format::to_s;
 
@@ -139,11 +139,11 @@ impl Transaction<'_> {
         let (previous_value, desired_value) = (shown(&property.current), shown(&property.desired));
         let (old, new) = (to_s(&previous_value), to_s(&desired_value));
         let (outcome, mut message) = match outcome {
-            None => (Outcome::Noop, format!("current_value '{old}', should be '{new}' (noop)")),
-            Some(Err(error)) => (Outcome::Failure, format!("change from '{old}' to '{new}' failed: {error:#}")),
-            Some(Ok(())) if is_sensitive => (Outcome::Success, format!("changed {REDACTED} to {REDACTED}")),
+            None => (EventStatus::Noop, format!("current_value '{old}', should be '{new}' (noop)")),
+            Some(Err(error)) => (EventStatus::Failure, format!("change from '{old}' to '{new}' failed: {error:#}")),
+            Some(Ok(())) if is_sensitive => (EventStatus::Success, format!("changed {REDACTED} to {REDACTED}")),
             Some(Ok(())) => {
-                (Outcome::Success, property.message.clone().unwrap_or_else(|| success(property, &old, &new)))
+                (EventStatus::Success, property.message.clone().unwrap_or_else(|| success(property, &old, &new)))
             }
         };
         let remembered = self.memory.enforced(&status.resource, &property.name);
@@ -152,7 +152,7 @@ impl Transaction<'_> {
             message.push_str(" (corrective)");
         }
         let message = redacted(&self.index[id], message);
-        self.log(id, name, if outcome == Outcome::Failure { Level::Err } else { level }, message.clone());
+        self.log(id, name, if outcome == EventStatus::Failure { Level::Err } else { level }, message.clone());
         status.record(Event {
             property: Some(property.name.clone()),
             previous_value,
@@ -195,7 +195,7 @@ impl Transaction<'_> {
                     let message =
                         format!("audit change: previously recorded value '{old}' has been changed to '{value}'");
                     self.log(id, Some(&name), self.level(id), message.clone());
-                    let event = event(&format!("{name}_changed"), Outcome::Audit, message);
+                    let event = event(&format!("{name}_changed"), EventStatus::Audit, message);
                     let (previous_value, historical_value) = (value.into(), old.into());
                     status.record(Event {
                         audited: true,
@@ -233,7 +233,7 @@ impl Transaction<'_> {
         match outcome {
             Ok(()) => {
                 self.log(id, None, Level::Notice, format!("Triggered {cause}"));
-                status.record(event("refresh", Outcome::Success, format!("Triggered {cause}")));
+                status.record(event("refresh", EventStatus::Success, format!("Triggered {cause}")));
             }
             Err(error) => self.fail(id, status, "Failed to call refresh", &error),
         }
@@ -244,7 +244,7 @@ impl Transaction<'_> {
         let message = redacted(&self.index[id], format!("{what}: {error:#}"));
         self.publish_messages(id, None);
         self.log(id, None, Level::Err, message.clone());
-        status.record(event("resource_error", Outcome::Failure, message));
+        status.record(event("resource_error", EventStatus::Failure, message));
     }
 
     pub(super) fn provider_of(&mut self, id: Id) -> Result<&mut Box<dyn Provider>> {
@@ -268,7 +268,7 @@ impl Transaction<'_> {
     }
 }
 
-fn event(name: &str, status: Outcome, message: String) -> Event {
+fn event(name: &str, status: EventStatus, message: String) -> Event {
     Event { name: Some(name.into()), status, message, time: Timestamp::now(), ..Event::default() }
 }
 

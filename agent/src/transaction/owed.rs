@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use kukla_model::report::{Level, Log, Outcome, ResourceStatus};
+use kukla_model::report::{EventStatus, Level, Log, ResourceStatus};
 use kukla_model::{Map, Set, Str};
 use kukla_system::disk;
 use serde::{Deserialize, Serialize};
@@ -83,7 +83,7 @@ impl Transaction<'_> {
     pub(super) fn settle_refreshes(&mut self, node: Node, status: &ResourceStatus) {
         // What the end of the run broke off may be half done.
         let was_cut_short = status.failed && self.system.context.observer.stop_requested();
-        if status.events.iter().any(|event| matches!(event.status, Outcome::Success | Outcome::Audit)) {
+        if status.events.iter().any(|event| matches!(event.status, EventStatus::Success | EventStatus::Audit)) {
             self.confirm_change(node);
         }
         if was_cut_short || self.owed.since.is_empty() {

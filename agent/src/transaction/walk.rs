@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::ZonedDateTime;
 use kukla_model::Str;
 use kukla_model::catalog::Resource;
-use kukla_model::report::{Level, Outcome, ResourceStatus};
+use kukla_model::report::{EventStatus, Level, ResourceStatus};
 
 use super::graph::{Edge, Node};
 use super::index::Id;
@@ -90,7 +90,7 @@ impl Transaction<'_> {
             status.evaluation_time = Some(began.elapsed().as_secs_f64());
         }
         self.note_progress(id, &status);
-        let noop_events = status.events.iter().filter(|event| event.status == Outcome::Noop).count();
+        let noop_events = status.events.iter().filter(|event| event.status == EventStatus::Noop).count();
         let legacy = Legacy {
             events: status.events.len() - noop_events,
             noop_events: noop_events + usize::from(would_refresh),

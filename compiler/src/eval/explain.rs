@@ -12,7 +12,7 @@ use kukla_model::{Str, Value};
 use super::Evaluator;
 use crate::Result;
 use crate::catalog::{Cause, Inputs, Origin, ScopeId, cause};
-use crate::hiera::{Outcome, Trace};
+use crate::hiera::{Probe, Trace};
 use crate::resolve::{Expr, Kind, Target};
 
 /// Of each variable that has been assigned.
@@ -107,7 +107,7 @@ impl Evaluator {
 /// Each place that had the key, with the keys that its value interpolates.
 fn data_causes(trace: &Trace) -> Inputs {
     let found = trace.steps.iter().filter_map(|step| {
-        let Outcome::Found(_, location) = &step.outcome else { return None };
+        let Probe::Found(_, location) = &step.outcome else { return None };
         let place = step.address.as_ref().filter(|_| location.is_none()).unwrap_or(&step.level);
         let subject = ecow::eco_format!("{} ({place})", trace.key);
         Some(cause(Origin::Data, subject, location.clone(), step.lookups.iter().flat_map(data_causes).collect()))

@@ -41,7 +41,7 @@ pub use interpolate::interpolate;
 pub use key::DottedKey;
 pub use layer::LayerName;
 pub use merge::{Deep, Merge};
-pub use trace::{Outcome, Step, Trace, explain};
+pub use trace::{Probe, Step, Trace, explain};
 
 use crate::error::Fault;
 use crate::issue::{Issue, Sought};

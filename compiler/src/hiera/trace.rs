@@ -28,20 +28,20 @@ pub struct Step {
     /// The path as `hiera.yaml` has it, and what it became. A function may have neither.
     pub pattern: Str,
     pub address: Option<Str>,
-    pub outcome: Outcome,
+    pub outcome: Probe,
     /// The lookups that the value interpolates.
     pub lookups: Vec<Trace>,
 }
 
 #[derive(Clone, Debug)]
-pub enum Outcome {
+pub enum Probe {
     NoFile,
     NoKey,
     /// With the place of the key, if it is in a YAML file.
     Found(Value, Option<Location>),
 }
 
-impl Outcome {
+impl Probe {
     pub fn into_value(self) -> Option<Value> {
         if let Self::Found(value, _) = self { Some(value) } else { None }
     }
@@ -88,11 +88,11 @@ impl Trace {
 
 impl Step {
     fn is_secret(&self) -> bool {
-        matches!(self.outcome, Outcome::Found(Value::Sensitive(_), _))
+        matches!(self.outcome, Probe::Found(Value::Sensitive(_), _))
     }
 
     fn conceal(&mut self) {
-        if let Outcome::Found(value, _) = &mut self.outcome {
+        if let Probe::Found(value, _) = &mut self.outcome {
             conceal(value);
         }
     }

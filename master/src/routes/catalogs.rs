@@ -20,7 +20,7 @@ use super::gate::Caller;
 use super::parameters::{Parameters, unescaped};
 use super::puppet3::{Protocol, pson, uploads};
 use super::{Answer, Shared, fleet, nodes};
-use crate::catalog::{Order, Outcome, Reclassified};
+use crate::catalog::{CatalogAnswer, Order, Reclassified};
 use crate::client::Client;
 use crate::deploy::Need;
 use crate::fact_reads::FactReads;
@@ -61,10 +61,10 @@ pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, re
                 in_pson(master, order, transaction)?
             } else if format == RICH_JSON && !master.store.forwards_catalogs() {
                 master
-                    .fulfil(order, None)?
+                    .compile_order(order, None)?
                     .then(|serialized, sharing| master.store.save_serialized(serialized, transaction, sharing))?
             } else {
-                master.fulfil(order, None)?.then(|mut compiled: Compiled, sharing| {
+                master.compile_order(order, None)?.then(|mut compiled: Compiled, sharing| {
                     if format == JSON {
                         plain::flatten(&mut compiled.catalog);
                     }
@@ -72,12 +72,12 @@ pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, re
                 })?
             };
             match outcome {
-                Outcome::Compiled(json, _) => {
+                CatalogAnswer::Compiled(json, _) => {
                     let read = reads.map(|reads| [(READ_HEADER, reads.header())]);
                     Ok((read, encoding.send(format, json)?).into_response())
                 }
-                Outcome::Redirected(empty) => encoding.answer(format, &empty),
-                Outcome::NeedsFreshFacts => Ok(StatusCode::CONFLICT.into_response()),
+                CatalogAnswer::Redirected(empty) => encoding.answer(format, &empty),
+                CatalogAnswer::NeedsFreshFacts => Ok(StatusCode::CONFLICT.into_response()),
             }
         })
         .await;
@@ -88,14 +88,14 @@ pub async fn v3(State(master): Shared, Path(name): Path<Str>, caller: Caller, re
 }
 
 /// The store keeps the catalog as JSON, and only if the agent can take it.
-fn in_pson(master: &Master, order: Order, transaction: Option<&str>) -> Result<Outcome<bytes::Bytes>> {
+fn in_pson(master: &Master, order: Order, transaction: Option<&str>) -> Result<CatalogAnswer<bytes::Bytes>> {
     if master.store.forwards_catalogs() {
-        return master.fulfil(order, None)?.then(|compiled: Compiled, sharing| {
+        return master.compile_order(order, None)?.then(|compiled: Compiled, sharing| {
             let pson = pson::catalog(&compiled.catalog.to_json()?)?;
             master.store.save_catalog(&compiled, transaction, sharing).map(|_| pson)
         });
     }
-    master.fulfil(order, None)?.then(|serialized: Serialized, sharing| {
+    master.compile_order(order, None)?.then(|serialized: Serialized, sharing| {
         let pson = pson::catalog(&serialized.json)?;
         master.store.save_serialized(serialized, transaction, sharing).map(|_| pson)
     })
@@ -213,16 +213,16 @@ pub async fn v4(State(master): Shared, request: Request) -> Answer {
             let stand_ins = options.stand_ins.then(StandIns::default);
             let outcome = match &stand_ins {
                 Some(stand_ins) => master.preview(order, &capture, stand_ins)?,
-                None => master.fulfil::<Compiled>(order, options.capture_logs.then_some(&capture))?,
+                None => master.compile_order::<Compiled>(order, options.capture_logs.then_some(&capture))?,
             };
             let catalog = match outcome {
-                Outcome::Compiled(compiled, sharing) if persistence.catalog && stand_ins.is_none() => {
+                CatalogAnswer::Compiled(compiled, sharing) if persistence.catalog && stand_ins.is_none() => {
                     master.store.save_catalog(&compiled, request.transaction_uuid.as_deref(), sharing)?;
                     compiled.catalog
                 }
-                Outcome::Compiled(compiled, _) => compiled.catalog,
-                Outcome::Redirected(empty) => *empty,
-                Outcome::NeedsFreshFacts => refuse!(CONFLICT, "the code reads a stale fact"),
+                CatalogAnswer::Compiled(compiled, _) => compiled.catalog,
+                CatalogAnswer::Redirected(empty) => *empty,
+                CatalogAnswer::NeedsFreshFacts => refuse!(CONFLICT, "the code reads a stale fact"),
             };
             let logs = options.capture_logs.then(|| logs.take());
             encoding.answer(JSON, &V4Answer { catalog, logs, stand_ins: stand_ins.map(|it| it.were_used.get()) })

@@ -2,7 +2,7 @@
 
 use aws_lc_rs::digest::{SHA256, digest};
 use kukla_model::Str;
-use kukla_model::report::{Level, Log, Outcome, Report, ResourceStatus, Status};
+use kukla_model::report::{EventStatus, Level, Log, Report, ResourceStatus, Status};
 use serde::{Deserialize, Serialize};
 
 /// A summary is read for every node at once. The report has the rest.
@@ -87,7 +87,7 @@ impl Cause {
     }
 
     fn of_resource(report: &Report, status: &ResourceStatus) -> Self {
-        let event = status.events.iter().find(|event| event.status == Outcome::Failure).map(|event| &event.message);
+        let event = status.events.iter().find(|event| event.status == EventStatus::Failure).map(|event| &event.message);
         let is_its_error = |log: &&Log| log.level >= Level::Err && log.source.contains(status.resource.as_str());
         let message = event.or_else(|| report.logs.iter().find(is_its_error).map(|log| &log.message));
         let message = message.map_or("The report does not say why", String::as_str).into();

@@ -1,7 +1,7 @@
 //! Translates character classes.
 
 use super::escape::bracketed;
-use super::translate::{Dialect, Outcome, Translator};
+use super::translate::{Dialect, Translated, Translator};
 
 /// Each POSIX class with its ASCII members and all its members. Unlike `\w` and `\d`, these are Unicode in Ruby.
 const POSIX: [(&str, &str, &str); 14] = [
@@ -23,7 +23,7 @@ const POSIX: [(&str, &str, &str); 14] = [
 
 impl Translator<'_> {
     /// After a `[`.
-    pub(super) fn class(&mut self) -> Outcome {
+    pub(super) fn class(&mut self) -> Translated {
         self.out.push('[');
         if self.eat("^") {
             self.out.push('^');
@@ -46,7 +46,7 @@ impl Translator<'_> {
     }
 
     /// Returns a single character, which may start a range, or writes a whole set.
-    fn member(&mut self) -> Outcome<Option<char>> {
+    fn member(&mut self) -> Translated<Option<char>> {
         let set = match self.next().ok_or("has a `[` that is never closed")? {
             '[' => match self.posix_class() {
                 Some(set) => set,
@@ -62,7 +62,7 @@ impl Translator<'_> {
         Ok(None)
     }
 
-    fn range_from(&mut self, low: char) -> Outcome {
+    fn range_from(&mut self, low: char) -> Translated {
         self.literal(low);
         if self.rest.starts_with("-]") || self.rest.starts_with("-&&") || !self.eat("-") {
             return Ok(());

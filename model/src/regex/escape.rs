@@ -1,10 +1,10 @@
 //! Translates what follows a backslash.
 
-use super::translate::{Outcome, Translator};
+use super::translate::{Translated, Translator};
 
 impl Translator<'_> {
     /// After a backslash, outside a class.
-    pub(super) fn escape(&mut self) -> Outcome {
+    pub(super) fn escape(&mut self) -> Translated {
         if let Some(set) = self.shorthand()? {
             // Without case folding, which would let `\w` match the Kelvin sign.
             self.out.extend(["(?-i:", &set, ")"]);
@@ -33,7 +33,7 @@ impl Translator<'_> {
     }
 
     /// `\d`, `\p{Alpha}` and their like, as a class.
-    pub(super) fn shorthand(&mut self) -> Outcome<Option<String>> {
+    pub(super) fn shorthand(&mut self) -> Translated<Option<String>> {
         let Some(letter) = self.rest.chars().next() else { return Ok(None) };
         let mut negated = letter.is_ascii_uppercase();
         let members = match letter.to_ascii_lowercase() {
@@ -53,7 +53,7 @@ impl Translator<'_> {
         Ok(Some(bracketed(members, negated)))
     }
 
-    fn property(&mut self, name: &str) -> Outcome<String> {
+    fn property(&mut self, name: &str) -> Translated<String> {
         let name = name.to_ascii_lowercase().replace([' ', '_', '-'], "");
         if let Some(members) = self.posix_members(&name).filter(|_| name != "punct") {
             return Ok(members.to_owned());
@@ -66,7 +66,7 @@ impl Translator<'_> {
     }
 
     /// `\1` to `\9` always refer to groups. A higher number does only if that group has been opened.
-    fn numbered_reference(&mut self) -> Outcome<Option<usize>> {
+    fn numbered_reference(&mut self) -> Translated<Option<usize>> {
         let after = self.rest.trim_start_matches(|c: char| c.is_ascii_digit());
         let digits = &self.rest[..self.rest.len() - after.len()];
         let number =
@@ -81,7 +81,7 @@ impl Translator<'_> {
     }
 
     /// `\k<name>` matches what a group matched, and `\g<name>` runs a group again.
-    fn named_reference(&mut self, kind: char) -> Outcome {
+    fn named_reference(&mut self, kind: char) -> Translated {
         let end = if self.next() == Some('<') { '>' } else { '\'' };
         let name = self.until(end).ok_or("has a group name that never ends")?;
         let choices: Vec<_> = self.reference(name)?.iter().rev().map(|number| format!(r"\{kind}<{number}>")).collect();
@@ -90,7 +90,7 @@ impl Translator<'_> {
     }
 
     /// The groups that a name or a number means. The first pass knows no names yet, and finds none.
-    pub(super) fn reference(&mut self, name: &str) -> Outcome<Vec<usize>> {
+    pub(super) fn reference(&mut self, name: &str) -> Translated<Vec<usize>> {
         let numbers: Vec<_> = match name.parse::<isize>() {
             Ok(back @ ..0) => (self.shape.groups + 1).checked_add_signed(back).filter(|&n| n > 0).into_iter().collect(),
             Ok(number) => vec![number.unsigned_abs()],
@@ -101,7 +101,7 @@ impl Translator<'_> {
     }
 
     /// After a backslash that stands for one character.
-    pub(super) fn escaped_character(&mut self) -> Outcome<char> {
+    pub(super) fn escaped_character(&mut self) -> Translated<char> {
         if self.rest.starts_with(|c: char| c.is_digit(8)) {
             return self.byte(8, 3);
         }
@@ -123,7 +123,7 @@ impl Translator<'_> {
         })
     }
 
-    fn control(&mut self) -> Outcome<char> {
+    fn control(&mut self) -> Translated<char> {
         let byte = self.next().filter(char::is_ascii).ok_or("has an invalid control escape")? as u8;
         Ok(char::from(byte & 0x1f))
     }
@@ -139,7 +139,7 @@ impl Translator<'_> {
         char::from_u32(u32::from_str_radix(digits, 16).ok()?)
     }
 
-    fn byte(&mut self, radix: u32, most_digits: usize) -> Outcome<char> {
+    fn byte(&mut self, radix: u32, most_digits: usize) -> Translated<char> {
         let count = self.rest.chars().take(most_digits).take_while(|c| c.is_digit(radix)).count();
         let (digits, rest) = self.rest.split_at(count);
         self.rest = rest;

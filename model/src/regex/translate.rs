@@ -8,7 +8,7 @@ const DEPTH_LIMIT: usize = 50;
 /// Onigmo's own limit on a repetition count.
 const REPEAT_LIMIT: u32 = 100_000;
 
-pub(super) type Outcome<T = ()> = Result<T, &'static str>;
+pub(super) type Translated<T = ()> = Result<T, &'static str>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Dialect {
@@ -52,7 +52,7 @@ pub(super) struct Translator<'s> {
     may_be_empty: bool,
 }
 
-pub(super) fn translate(source: &str, dialect: Dialect) -> Outcome<(String, Shape)> {
+pub(super) fn translate(source: &str, dialect: Dialect) -> Translated<(String, Shape)> {
     let mut pass = Translator::run(source, dialect, Vec::new())?;
     if !pass.shape.names.is_empty() {
         let names = pass.shape.names.into_iter().zip(1..).map(|((name, _), number)| (name, number));
@@ -65,7 +65,7 @@ pub(super) fn translate(source: &str, dialect: Dialect) -> Outcome<(String, Shap
 }
 
 impl<'s> Translator<'s> {
-    fn run(source: &'s str, dialect: Dialect, known_names: Vec<(String, usize)>) -> Outcome<Self> {
+    fn run(source: &'s str, dialect: Dialect, known_names: Vec<(String, usize)>) -> Translated<Self> {
         let (out, shape, flags) = (String::with_capacity(source.len() * 2), Shape::default(), Flags::default());
         let mut pass = Self {
             rest: source,
@@ -100,7 +100,7 @@ impl<'s> Translator<'s> {
         Some(before)
     }
 
-    pub fn nested(&mut self, inside: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+    pub fn nested(&mut self, inside: impl FnOnce(&mut Self) -> Translated) -> Translated {
         if self.depth == DEPTH_LIMIT {
             return Err("nests more than 50 deep");
         }
@@ -131,7 +131,7 @@ impl<'s> Translator<'s> {
     }
 
     /// Everything up to an unmatched `)` or the end.
-    fn alternatives(&mut self) -> Outcome {
+    fn alternatives(&mut self) -> Translated {
         self.branch()?;
         while self.eat("|") {
             let earlier_may_be_empty = self.may_be_empty;
@@ -142,7 +142,7 @@ impl<'s> Translator<'s> {
         Ok(())
     }
 
-    fn branch(&mut self) -> Outcome {
+    fn branch(&mut self) -> Translated {
         let mut all_may_be_empty = true;
         loop {
             self.skip_ignored()?;
@@ -172,7 +172,7 @@ impl<'s> Translator<'s> {
         }
     }
 
-    fn skip_ignored(&mut self) -> Outcome {
+    fn skip_ignored(&mut self) -> Translated {
         loop {
             if self.flags.extended {
                 self.rest = self.rest.trim_start_matches([' ', '\t', '\n', '\r', '\x0c']);
@@ -188,7 +188,7 @@ impl<'s> Translator<'s> {
     }
 
     /// Ruby lets quantifiers pile up: `a{2}?` is `(?:a{2})?`, and `a{1,2}+` is `(?:a{1,2})+`.
-    fn quantifiers(&mut self, start: usize) -> Outcome {
+    fn quantifiers(&mut self, start: usize) -> Translated {
         for count in 0..DEPTH_LIMIT {
             self.skip_ignored()?;
             let (quantifier, is_symbol) = match self.interval()? {
@@ -231,7 +231,7 @@ impl<'s> Translator<'s> {
     }
 
     /// `{n}`, `{n,}`, `{,m}` or `{n,m}`. Any other brace is a plain character.
-    fn interval(&mut self) -> Outcome<Option<String>> {
+    fn interval(&mut self) -> Translated<Option<String>> {
         let Some(inside) = self.rest.strip_prefix('{') else { return Ok(None) };
         let after = inside.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',');
         let bounds = &inside[..inside.len() - after.len()];
@@ -251,7 +251,7 @@ impl<'s> Translator<'s> {
     }
 
     /// After a `(`.
-    fn group(&mut self) -> Outcome {
+    fn group(&mut self) -> Translated {
         let outer = self.flags;
         if let Some(kind) = ["?=", "?!", "?<=", "?<!", "?>", "?~"].into_iter().find(|kind| self.eat(kind)) {
             self.out.push('(');
@@ -284,7 +284,7 @@ impl<'s> Translator<'s> {
         if self.eat(")") { Ok(()) } else { Err("has a `(` that is never closed") }
     }
 
-    fn named_group(&mut self, end: char) -> Outcome {
+    fn named_group(&mut self, end: char) -> Translated {
         let name = self.until(end).filter(|name| name.starts_with(|c: char| !c.is_ascii_digit() && c != '-'));
         self.shape.groups += 1;
         self.shape.names.push((name.ok_or("has a group with an invalid name")?.to_owned(), self.shape.groups));
@@ -293,7 +293,7 @@ impl<'s> Translator<'s> {
     }
 
     /// Reads the `imx-imx` of a group and opens it. Returns the `:` or `)` that ended the options.
-    fn options(&mut self) -> Outcome<char> {
+    fn options(&mut self) -> Translated<char> {
         let ignored_case = self.flags.ignore_case;
         let mut on = true;
         let end = loop {

@@ -6,11 +6,11 @@ use std::ops::Range;
 use super::builder::Builder;
 use super::{Document, Objects, YamlError};
 
-type Outcome = Result<Document, YamlError>;
+type Parsed = Result<Document, YamlError>;
 
 /// Ruby ends the name of an alias or an anchor at a colon, and the parser needs a space there. Only the parser can
 /// tell such a name from the inside of a string, so all that look like one are tried first.
-pub(super) fn read(text: &str, objects: Objects) -> Outcome {
+pub(super) fn read(text: &str, objects: Objects) -> Parsed {
     let (outcome, _) = read_with_blanks(text, objects);
     let mut colons = if outcome.is_ok() { Vec::new() } else { colons_after_names(text) };
     if colons.is_empty() {
@@ -31,7 +31,7 @@ fn colons_after_names(text: &str) -> Vec<usize> {
 }
 
 /// Reads with a space put in at each place. The offsets that come back are those of the text as it is.
-fn read_with_spaces(text: &str, places: &[usize], objects: Objects) -> (Outcome, Vec<usize>) {
+fn read_with_spaces(text: &str, places: &[usize], objects: Objects) -> (Parsed, Vec<usize>) {
     let mut spaced = String::with_capacity(text.len() + places.len());
     let mut spaces = Vec::new();
     for &place in places {
@@ -73,7 +73,7 @@ impl Space {
 }
 
 /// Blanks out each [`Space`], within a bound on the work.
-fn read_with_blanks(text: &str, objects: Objects) -> (Outcome, Vec<usize>) {
+fn read_with_blanks(text: &str, objects: Objects) -> (Parsed, Vec<usize>) {
     const MAX_BYTES_READ: usize = 64 << 20;
     let mut text = Cow::from(text);
     let mut bytes_read = 0;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use kukla_master::deploy::Change;
 use kukla_model::{Map, Set, Str};
 
-use crate::diff::{Changes, Group, Outcome, ParameterChange, Report, ResourceChange, Verb};
+use crate::diff::{Changes, Effect, Group, ParameterChange, Report, ResourceChange, Verb};
 
 /// Beyond this, values are mostly each node's own, and a canary for each group would be the whole fleet.
 const MAX_GROUPS: usize = 20;
@@ -17,10 +17,10 @@ pub fn of(report: &mut Report, broken: &Set<&Str>) -> Vec<(Change, Vec<Str>)> {
     let mut changes = Map::<_, (Change, Vec<Str>)>::default();
     for (index, Group { nodes, outcome }) in report.groups.iter().enumerate() {
         let (changed, nodes) = match outcome {
-            Outcome::Broken { .. } => continue,
-            Outcome::Unknown { .. } => (None, nodes.iter().filter(|node| !broken.contains(node)).cloned().collect()),
-            Outcome::Mended { .. } => (None, nodes.clone()),
-            Outcome::Changed(changed) => (Some(changed), nodes.clone()),
+            Effect::Broken { .. } => continue,
+            Effect::Unknown { .. } => (None, nodes.iter().filter(|node| !broken.contains(node)).cloned().collect()),
+            Effect::Mended { .. } => (None, nodes.clone()),
+            Effect::Changed(changed) => (Some(changed), nodes.clone()),
         };
         let key = if merges { (0, changed.map(shape)) } else { (index, None) };
         let (change, all) = changes.entry(key).or_default();

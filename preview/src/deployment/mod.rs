@@ -17,7 +17,7 @@ use walkdir::WalkDir;
 
 pub use source::Source;
 
-use crate::diff::{Comparison, Depth, Outcome, Report, Sides};
+use crate::diff::{Comparison, Depth, Effect, Report, Sides};
 use crate::inputs::{Fleet, Given, require_site};
 use crate::text::count;
 
@@ -81,7 +81,7 @@ fn require_fit(new: &Environment, old: Option<&Environment>, source: &str) -> Re
 }
 
 fn objections(report: &Report, new: &Environment) -> Vec<String> {
-    let broken = report.groups.iter().filter(|group| matches!(group.outcome, Outcome::Broken { .. }));
+    let broken = report.groups.iter().filter(|group| matches!(group.outcome, Effect::Broken { .. }));
     let mut objections = match (broken.map(|group| group.nodes.len()).sum(), new.main()) {
         (0, Ok(_)) => Vec::new(),
         (0, Err(error)) => vec![format!("the main manifest does not load: {}", error.message)],

@@ -51,12 +51,12 @@ pub struct Report {
 pub struct Group {
     pub nodes: Vec<Str>,
     #[serde(flatten)]
-    pub outcome: Outcome,
+    pub outcome: Effect,
 }
 
 #[derive(PartialEq, Eq, Hash, Serialize)]
 #[serde(tag = "outcome", rename_all = "snake_case")]
-pub enum Outcome {
+pub enum Effect {
     /// It compiled before, and now does not.
     Broken {
         error: Failure,
@@ -80,15 +80,15 @@ pub struct Comparison<'a> {
 
 struct Verdict {
     /// None for a node that stays the same.
-    outcome: Option<Outcome>,
+    outcome: Option<Effect>,
     has_certificate: bool,
     was_skipped: bool,
-    stand_ins: Effect,
+    stand_ins: StandInEffect,
 }
 
 /// What stand-ins for encrypted values do to a node's result.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Effect {
+enum StandInEffect {
     None,
     /// There is no private key to find out with.
     Unchecked,
@@ -97,7 +97,7 @@ enum Effect {
 
 impl Comparison<'_> {
     pub fn run(&self, batch: &Batch) -> Result<Report> {
-        let (mut groups, warnings) = (Map::<Outcome, Vec<Str>>::default(), Warnings::default());
+        let (mut groups, warnings) = (Map::<Effect, Vec<Str>>::default(), Warnings::default());
         let (mut uncertified, mut unchecked, mut misled, mut doubtful) = (0, 0, 0, Vec::new());
         let compare = |known: &KnownNode| self.compare(known, &warnings);
         let (mut nodes, mut skipped) = (0, 0);
@@ -106,8 +106,8 @@ impl Comparison<'_> {
             nodes += 1;
             skipped += usize::from(was_skipped);
             uncertified += usize::from(!has_certificate);
-            unchecked += usize::from(stand_ins == Effect::Unchecked);
-            misled += usize::from(stand_ins == Effect::Misleading);
+            unchecked += usize::from(stand_ins == StandInEffect::Unchecked);
+            misled += usize::from(stand_ins == StandInEffect::Misleading);
             match outcome {
                 Some(outcome) => groups.entry(outcome).or_default().push(known.name.clone()),
                 None if !has_certificate => doubtful.push(known.name.clone()),
@@ -119,7 +119,7 @@ impl Comparison<'_> {
         }
         let mut caveats = Vec::from_iter(self.sides.missing_extensions(uncertified));
         if !caveats.is_empty() && !doubtful.is_empty() {
-            groups.insert(Outcome::unknown("the code reads certificate extensions, which are not known"), doubtful);
+            groups.insert(Effect::unknown("the code reads certificate extensions, which are not known"), doubtful);
         }
         if unchecked > 0 {
             let nodes = count(unchecked, "node");
@@ -152,8 +152,13 @@ impl Comparison<'_> {
         let inputs = match self.fleet.inputs(known) {
             Ok(inputs) => inputs,
             Err(error) => {
-                let outcome = Some(Outcome::unknown(format!("{error:#}")));
-                return Some(Verdict { outcome, has_certificate: true, was_skipped: false, stand_ins: Effect::None });
+                let outcome = Some(Effect::unknown(format!("{error:#}")));
+                return Some(Verdict {
+                    outcome,
+                    has_certificate: true,
+                    was_skipped: false,
+                    stand_ins: StandInEffect::None,
+                });
             }
         };
         let classes = self.sides.classify(&inputs)?;
@@ -164,10 +169,10 @@ impl Comparison<'_> {
     }
 
     /// Stand-ins give what is shown. Where the private key is at hand, the real values tell whether that is true.
-    fn judge(&self, name: &str, classes: &Classes, previews: [Built; 2]) -> (Option<Outcome>, Effect) {
+    fn judge(&self, name: &str, classes: &Classes, previews: [Built; 2]) -> (Option<Effect>, StandInEffect) {
         let is_recorded = self.sides.old.is_recorded();
         if !previews.iter().any(|built| built.stand_ins.were_used.get()) {
-            return (self.outcome(name, &previews, None), Effect::None);
+            return (self.outcome(name, &previews, None), StandInEffect::None);
         }
         let real = self.sides.build(name, classes, self.fleet, Pass::Decrypted);
         let is_wrong_key = |built: &Built| built.error().is_some_and(|it| matches!(it.fault, Fault::Ciphertext));
@@ -175,28 +180,30 @@ impl Comparison<'_> {
             let tested = previews.iter().rev().find_map(|built| Some((built, built.stand_ins.tested_at.get()?)));
             let outcome = match (self.outcome(name, &previews, None), tested) {
                 _ if is_recorded => {
-                    Some(Outcome::unknown("its catalog holds secrets, and there is no key to them here"))
+                    Some(Effect::unknown("its catalog holds secrets, and there is no key to them here"))
                 }
                 (None, Some((built, at))) => {
                     let at = place(at, built.root.as_deref().unwrap_or(Path::new("")));
-                    Some(Outcome::unknown(format!("{at} tests an encrypted value, for which there is only a stand-in")))
+                    Some(Effect::unknown(format!("{at} tests an encrypted value, for which there is only a stand-in")))
                 }
                 (outcome, _) => outcome,
             };
-            return (outcome, Effect::Unchecked);
+            return (outcome, StandInEffect::Unchecked);
         }
         let truth = self.outcome(name, &real, Some(&previews));
-        let Some(Outcome::Changed(changes)) = truth.as_ref().filter(|_| !is_recorded) else {
-            return (truth, Effect::None);
+        let Some(Effect::Changed(changes)) = truth.as_ref().filter(|_| !is_recorded) else {
+            return (truth, StandInEffect::None);
         };
         match self.outcome(name, &previews, None) {
-            Some(Outcome::Changed(shown)) if shown.is_like(changes) => (Some(Outcome::Changed(shown)), Effect::None),
-            _ => (truth, Effect::Misleading),
+            Some(Effect::Changed(shown)) if shown.is_like(changes) => {
+                (Some(Effect::Changed(shown)), StandInEffect::None)
+            }
+            _ => (truth, StandInEffect::Misleading),
         }
     }
 
     /// What differs, if anything. Where the builds hold decrypted values, `twins` are the same with stand-ins.
-    fn outcome(&self, name: &str, [old, new]: &[Built; 2], twins: Option<&[Built; 2]>) -> Option<Outcome> {
+    fn outcome(&self, name: &str, [old, new]: &[Built; 2], twins: Option<&[Built; 2]>) -> Option<Effect> {
         if old.is_shared_with(new) && !served::has_changes([old, new]) {
             return None;
         }
@@ -209,17 +216,17 @@ impl Comparison<'_> {
                 let has_exports = stored.is_some() || !self.sides.old.is_recorded();
                 let scope = Scope { depth: self.depth, crosses_dialects, has_exports };
                 Changes::between([before, stored.as_ref().unwrap_or(after)], [old, new], &normalizer, scope)
-                    .map(Outcome::Changed)
+                    .map(Effect::Changed)
             }
-            (Ok(_), Err(error)) => Some(Outcome::Broken { error: failure(error) }),
-            (Err(error), Ok(_)) if self.sides.old.is_recorded() => Some(Outcome::Unknown { error: failure(error) }),
-            (Err(error), Ok(_)) => Some(Outcome::Mended { error: failure(error) }),
-            (Err(before), Err(error)) => Some(Outcome::Unknown { error: failure(error).after(failure(before)) }),
+            (Ok(_), Err(error)) => Some(Effect::Broken { error: failure(error) }),
+            (Err(error), Ok(_)) if self.sides.old.is_recorded() => Some(Effect::Unknown { error: failure(error) }),
+            (Err(error), Ok(_)) => Some(Effect::Mended { error: failure(error) }),
+            (Err(before), Err(error)) => Some(Effect::Unknown { error: failure(error).after(failure(before)) }),
         }
     }
 }
 
-impl Outcome {
+impl Effect {
     fn unknown(reason: impl Into<String>) -> Self {
         Self::Unknown { error: reason.into().into() }
     }

@@ -1,7 +1,7 @@
 //! One page with every group and every node's name.
 
 use itertools::Itertools;
-use kukla_preview::diff::{Group, Outcome, Report};
+use kukla_preview::diff::{Effect, Group, Report};
 use maud::{Markup, html};
 
 use super::{MAX_NAMES, body, heading, names, refresh_totals, summary, tint, title};
@@ -36,12 +36,12 @@ fn section(group: &Group) -> Markup {
     }
 }
 
-fn tone(outcome: &Outcome) -> &'static str {
+fn tone(outcome: &Effect) -> &'static str {
     match outcome {
-        Outcome::Broken { .. } => "broken",
-        Outcome::Unknown { .. } => "unknown",
-        Outcome::Mended { .. } => "mended",
-        Outcome::Changed(_) => "different",
+        Effect::Broken { .. } => "broken",
+        Effect::Unknown { .. } => "unknown",
+        Effect::Mended { .. } => "mended",
+        Effect::Changed(_) => "different",
     }
 }
 

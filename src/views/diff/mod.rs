@@ -13,7 +13,7 @@ pub use html::html;
 pub use markdown::markdown;
 
 use crate::output::Tint;
-use kukla_preview::diff::{Changes, Group, Outcome, ParameterChange, Report, ResourceChange, Verb};
+use kukla_preview::diff::{Changes, Effect, Group, ParameterChange, Report, ResourceChange, Verb};
 use kukla_preview::text::count;
 
 /// More names than this are only counted, except in HTML and JSON.
@@ -52,7 +52,7 @@ fn summary(report: &Report) -> String {
 fn refresh_totals(report: &Report) -> Vec<String> {
     let mut totals = Map::<&str, usize>::default();
     for group in report.groups.iter().filter(|_| report.groups.len() > 1) {
-        if let Outcome::Changed(changes) = &group.outcome {
+        if let Effect::Changed(changes) = &group.outcome {
             for name in &changes.refreshed {
                 *totals.entry(name).or_default() += group.nodes.len();
             }
@@ -78,12 +78,12 @@ fn one_line(text: &str) -> String {
     printable(text).replace('\n', "\\n")
 }
 
-fn state(outcome: &Outcome) -> &'static str {
+fn state(outcome: &Effect) -> &'static str {
     match outcome {
-        Outcome::Broken { .. } => "would stop compiling",
-        Outcome::Unknown { .. } => "could not be compared",
-        Outcome::Mended { .. } => "would compile again",
-        Outcome::Changed(_) => "would change",
+        Effect::Broken { .. } => "would stop compiling",
+        Effect::Unknown { .. } => "could not be compared",
+        Effect::Mended { .. } => "would compile again",
+        Effect::Changed(_) => "would change",
     }
 }
 
@@ -102,11 +102,11 @@ pub fn names(nodes: &[Str]) -> String {
 /// The first character of each line says what it is, as in a unified diff.
 fn body(group: &Group) -> Vec<String> {
     let lines = match &group.outcome {
-        Outcome::Broken { error } | Outcome::Unknown { error } => {
+        Effect::Broken { error } | Effect::Unknown { error } => {
             error.text.lines().map(|it| format!("  {it}")).collect()
         }
-        Outcome::Mended { error } => vec![format!("  it failed with: {}", error.text)],
-        Outcome::Changed(changes) => change_lines(changes),
+        Effect::Mended { error } => vec![format!("  it failed with: {}", error.text)],
+        Effect::Changed(changes) => change_lines(changes),
     };
     lines.iter().map(|line| one_line(line)).collect()
 }

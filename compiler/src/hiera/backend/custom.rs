@@ -8,7 +8,7 @@ use crate::hiera::class::Searched;
 use crate::hiera::hierarchy::Level;
 use crate::hiera::key::DottedKey;
 use crate::hiera::layer::{self, LayerId};
-use crate::hiera::{Host, LayerName, Merge, Outcome, Step, trace};
+use crate::hiera::{Host, LayerName, Merge, Probe, Step, trace};
 
 /// The arguments of a backend's `lookup`.
 pub struct BackendQuery<'a> {
@@ -29,7 +29,7 @@ pub fn ask(host: &mut impl Host, query: BackendQuery) -> Result<Option<Value>> {
     let backend = query.backend;
     let found = in_progress(host, query.key, |host| host.ask_backend(query))?;
     trace::note_step(host, || {
-        let outcome = found.clone().map_or(Outcome::NoKey, |value| Outcome::Found(value, None));
+        let outcome = found.clone().map_or(Probe::NoKey, |value| Probe::Found(value, None));
         let (layer, level) = (LayerName::Global, backend.into());
         (Step { layer, level, pattern: "".into(), address: None, outcome, lookups: Vec::new() }, false)
     });

@@ -21,7 +21,7 @@ use super::class::Searched;
 use super::hierarchy::{Address, Level, Location};
 use super::key::DottedKey;
 use super::layer::LayerId;
-use super::{Outcome, Step, interpolate};
+use super::{Probe, Step, interpolate};
 use crate::error::Jump;
 use crate::hiera::Host;
 use crate::{Error, Result, bail};
@@ -68,8 +68,8 @@ pub struct Place<'a> {
 
 impl<'a> Place<'a> {
     /// The value of the key's root here, interpolated.
-    pub fn find(self, host: &mut impl Host, key: &DottedKey) -> Result<Outcome> {
-        let Some(data) = self.data(host, key)? else { return Ok(Outcome::NoFile) };
+    pub fn find(self, host: &mut impl Host, key: &DottedKey) -> Result<Probe> {
+        let Some(data) = self.data(host, key)? else { return Ok(Probe::NoFile) };
         match (&mut host.hiera_mut().searched, &self.level.declared.backend) {
             (Some(searched), Backend::LookupKey(_) | Backend::DataDig(_)) => *searched = Searched::Opaque,
             (Some(Searched::Data(searched)), _) => searched.push(Arc::clone(data)),
@@ -81,16 +81,16 @@ impl<'a> Place<'a> {
                 self.ask(host, key, function, key.to_array())?.map(|value| key.bury(value)).transpose()?
             }
             _ => {
-                let Some(entry) = data.entry(key.root) else { return Ok(Outcome::NoKey) };
+                let Some(entry) = data.entry(key.root) else { return Ok(Probe::NoKey) };
                 let value = self.resolve(host, key, entry).map_err(|error| data.blame(error, key.root, entry))?;
-                return Ok(Outcome::Found(value, data.locate(entry)));
+                return Ok(Probe::Found(value, data.locate(entry)));
             }
         };
-        Ok(found.map_or(Outcome::NoKey, |value| Outcome::Found(value, None)))
+        Ok(found.map_or(Probe::NoKey, |value| Probe::Found(value, None)))
     }
 
     /// What the trace shows of this place, and whether that was decrypted.
-    pub fn step(self, key: &DottedKey, outcome: &Outcome) -> (Step, bool) {
+    pub fn step(self, key: &DottedKey, outcome: &Probe) -> (Step, bool) {
         let step = Step {
             layer: self.layer.name(),
             level: self.level.declared.name.clone(),

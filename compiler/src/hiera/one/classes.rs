@@ -9,7 +9,7 @@ use super::{Search, hierarchy, resolve, step};
 use crate::Result;
 use crate::hiera::class::Searched;
 use crate::hiera::config::Level;
-use crate::hiera::{Host, Merge, Outcome, trace};
+use crate::hiera::{Host, Merge, Probe, trace};
 
 impl Search<'_> {
     /// Each class that is tried is included, if it exists.
@@ -21,11 +21,11 @@ impl Search<'_> {
         for class in self.classes(host, level, namespace)? {
             let name = Str::from(format!("{class}::{}", self.key));
             let outcome = if !host.include_if_exists(&class)? {
-                Outcome::NoFile
+                Probe::NoFile
             } else if let Some(value) = variable(host, &name)? {
-                Outcome::Found(resolve(host, level, &value)?, None)
+                Probe::Found(resolve(host, level, &value)?, None)
             } else {
-                Outcome::NoKey
+                Probe::NoKey
             };
             trace::note_step(host, || (step(level, class, name, &outcome), false));
             let Some(found) = outcome.into_value() else { continue };

@@ -20,7 +20,7 @@ use super::class::Searched;
 use super::config::{Config, Level, Places};
 use super::layer::{self, LayerId};
 use super::merge::Deep;
-use super::{Host, LayerName, Merge, Outcome, Step, trace};
+use super::{Host, LayerName, Merge, Probe, Step, trace};
 use crate::{Result, bail};
 use interpolate::{interpolate, interpolate_all};
 
@@ -114,7 +114,7 @@ impl Search<'_> {
             let path = Str::from([datadir.trim_end_matches('/'), "/", &source, &level.extension].concat());
             let format = if let Backend::File(format) = level.backend { format } else { Format::Yaml };
             let data = backend::hash_file(host.environment(), &path, format)?;
-            let outcome = data.as_ref().map_or(Ok(Outcome::NoFile), |data| self.in_file(host, level, data))?;
+            let outcome = data.as_ref().map_or(Ok(Probe::NoFile), |data| self.in_file(host, level, data))?;
             let is_encrypted = || {
                 let entry = data.as_ref().and_then(|data| data.entry(self.key));
                 matches!(level.backend, Backend::Eyaml) && entry.is_some_and(|it| backend::has_ciphertext(&it.value))
@@ -129,7 +129,7 @@ impl Search<'_> {
         Ok(answer)
     }
 
-    fn in_file(self, host: &mut impl Host, level: &Level, data: &Arc<Data>) -> Result<Outcome> {
+    fn in_file(self, host: &mut impl Host, level: &Level, data: &Arc<Data>) -> Result<Probe> {
         let entry = data.entry(self.key);
         match (&mut host.hiera_mut().searched, entry) {
             (Some(Searched::Data(searched)), None) => searched.push(Arc::clone(data)),
@@ -137,9 +137,9 @@ impl Search<'_> {
             (Some(searched), Some(_)) => *searched = Searched::Opaque,
             _ => {}
         }
-        let Some(entry) = entry else { return Ok(Outcome::NoKey) };
+        let Some(entry) = entry else { return Ok(Probe::NoKey) };
         let value = resolve(host, level, &entry.value).map_err(|error| data.blame(error, self.key, entry))?;
-        Ok(Outcome::Found(value, data.locate(entry)))
+        Ok(Probe::Found(value, data.locate(entry)))
     }
 
     /// Adds what a lower level has to the answer so far, and tells whether that ends the search.
@@ -191,7 +191,7 @@ fn hierarchy(level: &Level) -> &[Str] {
     if let Places::Paths(patterns) = &level.places { patterns } else { &[] }
 }
 
-fn step(level: &Level, pattern: Str, address: Str, outcome: &Outcome) -> Step {
+fn step(level: &Level, pattern: Str, address: Str, outcome: &Probe) -> Step {
     Step {
         layer: LayerName::Global,
         level: level.name.clone(),
