@@ -19,6 +19,11 @@ use tikv_jemallocator::Jemalloc;
 #[global_allocator]
 static ALLOCATOR: MetricAlloc<Jemalloc> = MetricAlloc::new(Jemalloc);
 
+/// Where the kernel gives huge pages unasked, they would add a quarter to the memory.
+#[expect(unsafe_code, reason = "jemalloc reads its options from a symbol of this name")]
+#[unsafe(export_name = "_rjem_malloc_conf")]
+static ALLOCATOR_OPTIONS: &[u8; 10] = b"thp:never\0";
+
 /// The deep stack is not a second thread's: with one, the kernel takes 10 ms to set up the first lock-free map.
 fn main() -> ExitCode {
     stacker::grow(STACK_SIZE, cli::run).unwrap_or_else(|error| output::fail(&error))
