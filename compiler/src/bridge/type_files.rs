@@ -60,7 +60,8 @@ impl TypeFile<'_> {
         in_worker: impl FnOnce() -> Result<(Value, Vec<Str>), WorkerError>,
     ) -> Result<(Value, Vec<Str>)> {
         let mode = self.environment.settings().ruby_mode;
-        let ours = if mode == RubyMode::Worker { None } else { self.in_process(method, argument) };
+        let may_interpret = mode != RubyMode::Worker && !self.environment.is_inert();
+        let ours = if may_interpret { self.in_process(method, argument) } else { None };
         match ours {
             Some(ours) if mode == RubyMode::Auto => Ok(ours),
             _ => {

@@ -114,13 +114,16 @@ fn opening_a_folder_runs_none_of_its_code() {
         ("repo/hiera.yaml", "version: 5\nhierarchy: [{name: own, lookup_key: own}]\n"),
         ("repo/modules/a/lib/puppet/functions/own.rb", ruby),
         ("repo/modules/a/lib/puppet/type/gadget.rb", ruby),
+        ("repo/modules/a/lib/puppet/type/plain.rb", "Puppet::Type.newtype(:plain) { newparam(:name) }"),
         ("repo/modules/a/lib/puppet/datatypes/thing.rb", ruby),
         ("repo/modules/a/types/sly.pp", "type A::Sly = Enum[generate('$ROOT/repo/mark'), own()]"),
         ("repo/modules/a/manifests/init.pp", "class a (A::Sly $b = 'b', Thing $c = 1, Gadget $d = 1, $e) { }"),
+        ("repo/modules/a/manifests/b.pp", "class a::b { plain { 'a': known_only_by_running => 1 } }"),
         ("repo/manifests/site.pp", "include a\ngadget { 'a': size => own() }\nlookup('k')\nnotice(a::nope())"),
     ]);
     let mut client = Client::new(&site, "repo");
     assert!(client.open("modules/a/manifests/init.pp").is_empty());
+    assert!(client.open("modules/a/manifests/b.pp").is_empty());
     assert_eq!(client.open("manifests/site.pp"), ["unknown-function 3:7-3:14"]);
     for (method, piece) in
         itertools::iproduct!(["hover", "completion", "definition"], ["gad^get", "si^ze", "o^wn", "'k^'"])
