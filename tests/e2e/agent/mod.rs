@@ -1,5 +1,6 @@
 //! `kukla agent` against `kukla master`. Every test has a network of its own, so the master is on its usual port.
 
+mod deploy;
 mod documents;
 mod enrolment;
 mod facts;
@@ -17,12 +18,22 @@ const MASTER: &str = "certname = localhost\nbindaddress = 127.0.0.1\nkey_type = 
 const NODE: &str = "certname = web1\nserver = localhost\nkey_type = ec\n";
 const MANIFEST: &str = "code/environments/production/manifests/site.pp";
 const MODULE: &str = "code/environments/production/modules/site";
+const WAITING: &str = "Waiting for requests to run";
+const RAN: &str = "The next run is in";
 
 /// A master, and one node. Manifests find the node's folder in the fact `$home`.
 struct Pair {
     site: Site,
     node: Site,
     master: Option<Background>,
+}
+
+/// An agent that has had its first run, and waits.
+fn waiting(mut agent: Command) -> Background {
+    let mut agent = agent.args(["--verbose", "--runinterval=1h"]).start();
+    agent.wait_for(RAN);
+    agent.wait_for(WAITING);
+    agent
 }
 
 fn with_pair(test: impl FnOnce(&mut Pair)) {

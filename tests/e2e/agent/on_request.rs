@@ -7,19 +7,8 @@ use std::process::Command;
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use super::{MASTER, Pair, with_pair, with_pair_set};
+use super::{MASTER, Pair, RAN, WAITING, waiting, with_pair, with_pair_set};
 use crate::support::{Background, Master, Outcome, Postgres, Run, Site, isolated, require, require_root, wait_until};
-
-const WAITING: &str = "Waiting for requests to run";
-const RAN: &str = "The next run is in";
-
-/// An agent that has had its first run, and waits.
-fn waiting(mut agent: Command) -> Background {
-    let mut agent = agent.args(["--verbose", "--runinterval=1h"]).start();
-    agent.wait_for(RAN);
-    agent.wait_for(WAITING);
-    agent
-}
 
 fn node(name: &str) -> (Site, Background) {
     let home = Site::new(&[("puppet.conf", &format!("certname = {name}\nserver = localhost\nkey_type = ec\n"))]);
