@@ -19,6 +19,7 @@ mod harness;
 mod hiera;
 mod language;
 mod lsp;
+mod manual;
 mod master;
 mod modules;
 mod named;
