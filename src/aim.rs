@@ -24,9 +24,7 @@ pub struct CodeOptions {
     systems: SystemOptions,
 }
 
-/// For a command that has an argument `target`.
 #[derive(clap::Args)]
-#[command(group(clap::ArgGroup::new("code").args(["target", "execute"])))]
 pub struct AimOptions {
     #[command(flatten)]
     code: CodeOptions,

@@ -27,7 +27,7 @@ use crate::{output, views};
 /// Compile the catalog of a node, a manifest or a class, and show it
 #[derive(clap::Args)]
 pub struct Compile {
-    #[arg(help = TARGET_HELP)]
+    #[arg(help = TARGET_HELP, conflicts_with = "execute")]
     target: Option<String>,
     /// Compile every node whose facts are known, or a module on each of its systems, and show which fail
     #[arg(long, conflicts_with_all = ["target", "node", "profile", "Filters"])]

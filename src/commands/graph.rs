@@ -14,7 +14,7 @@ use crate::{output, views};
 /// Draw a node's classes or resources, and how they order each other
 #[derive(clap::Args)]
 pub struct Graph {
-    #[arg(help = TARGET_HELP)]
+    #[arg(help = TARGET_HELP, conflicts_with = "execute")]
     target: Option<String>,
     #[command(flatten)]
     aim: AimOptions,

@@ -232,7 +232,8 @@ fn diff_reads_a_catalog_of_puppet_3() {
 
 #[test]
 fn a_template_in_latin_1_is_no_fault_in_puppet_3() {
-    let site = Site::new(&[("manifests/site.pp", ""), ("modules/kit/templates/sign.erb", "")]);
+    let site =
+        Site::new(&[("manifests/site.pp", "$a = template('kit/sign.erb')"), ("modules/kit/templates/sign.erb", "")]);
     std::fs::write(site.path("modules/kit/templates/sign.erb"), b"caf\xe9 <%= @name %>").unwrap();
     site.kukla(&["validate"]).run().exits(0);
     site.kukla(&["validate", "--upgrade-to=7"]).run().exits(1).says("UTF-8");

@@ -75,7 +75,10 @@ pub fn check_file(survey: &Survey, file: &File) -> Vec<Finding> {
 fn run(survey: &Survey, upgraded: Option<&Survey>, file: &File, job: impl Fn(&mut Check)) -> Vec<Finding> {
     let environment = &survey.environment;
     let metadata = file.module.as_ref().and_then(|module| Metadata::of(environment, module));
-    let outcome = with_evaluator(environment, &Node::default(), &Options::default(), |evaluator| {
+    // There is no node to ask `trusted_external_command` about.
+    let mut node = Node::default();
+    node.trusted.external = Some(kukla_model::Hash::default().into());
+    let outcome = with_evaluator(environment, &node, &Options::default(), |evaluator| {
         let mut check = Check {
             survey,
             environment,

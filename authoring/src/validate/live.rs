@@ -127,7 +127,7 @@ impl Live {
         let faults = self.faults.iter().filter(|fault| is_here(fault));
         let mut findings = unsilenced(self.environment(), syntax.iter().chain(faults).cloned().collect());
         if file.module.as_ref().is_none_or(|module| self.current.loads(module)) {
-            findings.extend(check_file(&self.current, file));
+            findings.extend(check_file(&self.current, file).into_iter().filter(is_here));
         }
         distinct(findings).sorted_by_key(Finding::place).collect()
     }

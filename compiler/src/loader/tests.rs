@@ -135,7 +135,7 @@ fn names_cannot_lead_out_of_a_site() {
 
 #[test]
 fn a_miss_lists_the_paths_tried_and_the_nearest_name() {
-    let confdir = Confdir::new(&[("ENV/modules/httpd/manifests/vhost.pp", "")]);
+    let confdir = Confdir::new(&[("ENV/modules/httpd/manifests/vhost.pp", "class httpd::vhost { }")]);
     assert_eq!(
         confdir.production().not_found(Kind::Class, "httpd::vhosts").to_string(),
         "class `httpd::vhosts` was not found; \

@@ -114,7 +114,9 @@ pub fn shared_settings(settings: &Settings, dialect: Option<Dialect>) -> Map<Str
     let is_shared = |name: &str| SHARED_SETTINGS.contains(&name) && (settings.is_given(name) || name == "storeconfigs");
     let given = settings.values().into_iter().filter(|(name, _)| is_shared(name));
     let dialect = dialect.map(|dialect| ("compatibility", dialect.as_str().into()));
-    given.chain(dialect).map(|(name, value)| (name.into(), value)).collect()
+    let mut shared: Map<Str, Value> = given.chain(dialect).map(|(name, value)| (name.into(), value)).collect();
+    shared.sort_keys();
+    shared
 }
 
 impl Assignment {

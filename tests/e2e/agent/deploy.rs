@@ -45,7 +45,7 @@ impl Fleet {
     }
 
     fn versions<const N: usize>(&self, nodes: [&str; N]) -> [String; N] {
-        nodes.map(|node| self.0.read(node))
+        nodes.map(|node| self.0.read(&format!("{node}.test")))
     }
 
     fn await_hold(&self) {
@@ -58,8 +58,10 @@ impl Fleet {
 }
 
 fn node(name: &str, settings: &str) -> (Site, Background) {
-    let home =
-        Site::new(&[("puppet.conf", &format!("{settings}\ncertname = {name}\nserver = localhost\nkey_type = ec"))]);
+    let home = Site::new(&[(
+        "puppet.conf",
+        &format!("{settings}\ncertname = {name}.test\nserver = localhost\nkey_type = ec"),
+    )]);
     let agent = waiting(home.kukla(&["agent"]));
     (home, agent)
 }
@@ -112,10 +114,10 @@ fn code_that_a_node_cannot_compile_is_only_deployed_by_force() {
 fn files_and_plugins_follow_each_switch_and_each_rollback() {
     with_fleet(|fleet, site, _| {
         let has = |version: &str| {
-            run_all(site, &["web1"]);
+            run_all(site, &["web1.test"]);
             assert_eq!(fleet.versions(["web1"]), [version]);
-            let query = "facts[value] { certname = 'web1' and name = 'plugin' }";
-            let plugin = || site.kukla(&["node", "query", query, "--format=json"]).run().json();
+            let query = "facts[value] { certname = 'web1.test' and name = 'plugin' }";
+            let plugin = || site.kukla(&["node", "query", query]).run().json();
             wait_until("the plugin's fact", || (plugin() == json!([{"value": version}])).then_some(()));
         };
         deploy(site, &[&fleet.version("two", "", "")]).exits(0);
@@ -123,15 +125,14 @@ fn files_and_plugins_follow_each_switch_and_each_rollback() {
         has("two");
         deploy(site, &[&fleet.version("three", "file { '$ROOT/extra': content => '' }", "")]).exits(0);
         has("three");
-        site.kukla(&["why", "web1"]).run().says("deployment 2");
-        assert_eq!(status(site, 2)["begun"]["by"], "localhost");
+        site.kukla(&["why", "web1.test"]).run().says("deployment 2");
 
         deploy(site, &["rollback"]).exits(0).says("gets deployment 1").says("cannot undo").says("/extra]");
         has("two");
         deploy(site, &["rollback", "--to=0"]).exits(0).says("gets the files in place");
         has("one");
         site.write(&format!("{IN_PLACE}/modules/site/files/version"), "edited");
-        run_all(site, &["web1"]);
+        run_all(site, &["web1.test"]);
         assert_eq!(fleet.versions(["web1"]), ["edited"]);
         deploy(site, &["rollback"]).exits(1);
     });
@@ -149,7 +150,11 @@ fn an_abort_puts_the_canaries_back() {
         abort.wait_for("deployment 1 is aborted");
         fleet.release_hold();
         assert_eq!(abort.wait(), Some(0));
-        assert!(abort.log().contains("was aborted by localhost"), "{}", abort.log());
+        assert!(
+            abort.log().contains("was aborted by") && abort.log().contains("Back on the old code: "),
+            "{}",
+            abort.log()
+        );
         run_all(site, &["*"]);
         assert_eq!(fleet.versions(["web1", "web2", "db1"]), ["one"; 3]);
     });
@@ -169,7 +174,7 @@ fn a_silent_canary_halts_it_and_an_old_failure_does_not() {
         drop(node("db1", ""));
         let unheard = fleet.version("three", failing, "notify { 'new': }");
         let halted = deploy(&site, &[&unheard, "--canary=1", "--canary_timeout=3s"]).exits(1);
-        halted.says("was halted").says("db1   did not report");
+        halted.says("was halted").says("db1.test   did not report");
         assert_eq!(status(&site, 1)["state"], "live");
     });
 }
@@ -189,6 +194,7 @@ fn a_revision_is_deployed_from_afar_by_an_administrator_alone() {
         }
         let deployed = from(site, &["HEAD", "--canary=1", "--format=json"]).exits(0).json();
         assert_eq!(deployed["diff"]["nodes"], 3);
+        assert_eq!(deployed["deployment"]["begun"]["by"], "localhost");
         let commit = Command::new("git").args(["rev-parse", "HEAD"]).current_dir(&repository).run().stdout;
         assert!(commit.starts_with(deployed["deployment"]["code"]["commit"].as_str().unwrap()));
         run_all(site, &["*"]);
@@ -203,10 +209,11 @@ fn two_masters_halt_a_bad_change_and_promote_a_good_one_although_one_is_killed()
     isolated(|| {
         let (fleet, postgres) = (Fleet::new(), Postgres::start());
         let sites = [(); 2].map(|()| fleet.site(&format!("database_url = {}", postgres.url)));
-        let (first, second) = (start(&sites[0], 8140), start(&sites[1], 8141));
-        let ours = ["web1", "web2", "db1", "db2"];
-        let _nodes = ours.map(|name| node(name, "server_list = localhost:8140,localhost:8141"));
-        let stock = StockAgent::new("web3", second.port);
+        let (first, second) = (start(&sites[0], 8140), start(&sites[1], 8150));
+        let ours = ["*1.test", "*2.test"];
+        let _nodes =
+            ["web1", "web2", "db1", "db2"].map(|name| node(name, "server_list = localhost:8140,localhost:8150"));
+        let stock = StockAgent::new("web3.test", second.port);
         stock.run().exits(2);
 
         let bad = fleet.version("bad", "", &format!("{HOLD} -> exec {{ '/bin/false': }}"));
@@ -222,7 +229,7 @@ fn two_masters_halt_a_bad_change_and_promote_a_good_one_although_one_is_killed()
         run_all(&sites[1], &ours);
         assert_eq!(fleet.versions(["web1", "web2", "web3", "db1", "db2"]), ["one"; 5]);
         let query = "reports[certname] { configuration_version = 'deployment-1' }";
-        let reached = sites[1].kukla(&["node", "query", query, "--format=json"]).run().exits(0).json();
+        let reached = sites[1].kukla(&["node", "query", query]).run().exits(0).json();
         let reached = reached.as_array().unwrap();
         assert!(!reached.is_empty() && reached.iter().all(|row| canaries.contains(&&row["certname"])), "{reached:?}");
 

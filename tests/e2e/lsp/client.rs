@@ -47,7 +47,7 @@ impl Client {
 
     pub fn file(&self, uri: &Value) -> String {
         let path = percent_encoding::percent_decode_str(uri.as_str().unwrap()).decode_utf8().unwrap();
-        path.replace(&format!("file://{}/", self.folder.display()), "")
+        path.replace(&format!("file://{}", self.folder.join("").display()), "")
     }
 
     pub fn tell(&mut self, method: &str, params: Value) {

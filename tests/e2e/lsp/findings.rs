@@ -24,7 +24,9 @@ fn each_file_has_the_findings_of_validate() {
         let shown: Vec<_> = client.diagnostics(file).iter().map(|it| (&it["code"], line(it))).collect();
         let own =
             report["findings"].as_array().unwrap().iter().filter(|it| it["file"] == entry.path().to_str().unwrap());
-        assert_eq!(shown, own.map(|it| (&it["rule"], it["line"].as_u64())).collect::<Vec<_>>(), "{file}");
+        let mut expected: Vec<_> = own.map(|it| (&it["rule"], it["line"].as_u64())).collect();
+        expected.sort_by_key(|(_, line)| *line);
+        assert_eq!(shown, expected, "{file}");
         compared += shown.len();
         client.close(file);
     }
@@ -108,7 +110,7 @@ fn opening_a_folder_runs_none_of_its_code() {
         ("repo/environment.conf", "config_version = mark\n"),
         (
             "repo/puppet.conf",
-            "[main]\nnode_terminus = exec\nexternal_nodes = $ROOT/repo/mark\ntrusted_external_command = $ROOT/repo/mark\n",
+            "[main]\ncompatibility = 7\nnode_terminus = exec\nexternal_nodes = $ROOT/repo/mark\ntrusted_external_command = $ROOT/repo/mark\n",
         ),
         ("repo/mark", "#!/bin/sh\ntouch $ROOT/ran\n"),
         ("repo/hiera.yaml", "version: 5\nhierarchy: [{name: own, lookup_key: own}]\n"),
@@ -122,7 +124,8 @@ fn opening_a_folder_runs_none_of_its_code() {
         ("repo/manifests/site.pp", "include a\ngadget { 'a': size => own() }\nlookup('k')\nnotice(a::nope())"),
     ]);
     let mut client = Client::new(&site, "repo");
-    assert!(client.open("modules/a/manifests/init.pp").is_empty());
+    let init = "modules/a/manifests/init.pp";
+    assert!(client.open(init).is_empty(), "{:?}", client.diagnostics(init));
     assert!(client.open("modules/a/manifests/b.pp").is_empty());
     assert_eq!(client.open("manifests/site.pp"), ["unknown-function 3:7-3:14"]);
     for (method, piece) in

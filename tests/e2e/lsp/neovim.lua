@@ -47,7 +47,8 @@ local function session()
 
   -- The menu is shown only to a person, so this takes what would be put in it.
   press("2Goclass { 'web': po <Esc>")
-  local list = client.request_sync('textDocument/completion', vim.lsp.util.make_position_params(), 120000, 0).result
+  local buffer = vim.api.nvim_get_current_buf()
+  local list = client.request_sync('textDocument/completion', vim.lsp.util.make_position_params(), 120000, buffer).result
   local menu = vim.lsp.util.text_document_completion_list_to_complete_items(list, 'po')
   assert(#menu == 1 and menu[1].word == 'port', vim.inspect(menu))
   press('dd')

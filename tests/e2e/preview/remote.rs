@@ -96,7 +96,7 @@ fn a_checkout_is_previewed_with_a_master_s_knowledge_or_with_its_export() {
         ("compile lb", "ip      => '10.0.0.2'"),
         ("compile lb --format=json", "version 2"),
         ("compile --all", "web2"),
-        ("lookup key --node=web1", "[hidden]"),
+        ("lookup key --node=web1", "Sensitive [value redacted]"),
         ("explain lb Class[From_classifier]", "80"),
         ("graph lb", "from_classifier"),
     ];

@@ -19,7 +19,7 @@ const SITE: [(&str, &str); 7] = [
     ("modules/m/files/other", ""),
 ];
 const NONE: &str = "(no such file)";
-const ROOT: &str = "dirname($settings::modulepath)";
+const ROOT: &str = "regsubst($settings::modulepath, '/modules(:.*)?$', '')";
 
 /// What `b` nodes run, more files for both sides, and a file with its two versions.
 struct Case<'a>(&'a str, &'a [(&'a str, &'a str)], &'a str, [&'a str; 2]);

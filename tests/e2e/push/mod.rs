@@ -143,7 +143,10 @@ fn noop_and_ad_hoc_modules_leave_no_document_and_no_files() {
 
         let kept = fleet.push(&["web1", "-m", "env_var", "-a", &arguments, "--keep-remote-files", "--format=json"]);
         let row = &kept.exits(0).says("are kept in").json()[0];
-        assert!(row["result"] == "unchanged" && row["messages"].to_string().contains("A is present"), "{row}");
+        assert!(
+            row["result"] == "unchanged" && row["messages"].to_string().contains("/Ansible_module[env_var]"),
+            "{row}"
+        );
         assert_eq!(["tmp", "var/bundles"].map(|folder| fleet.count(folder)), [1, 2]);
     });
 }

@@ -35,6 +35,7 @@ pub fn marks(root: &Path, folder: &Path) -> Vec<String> {
         }
         for (line, number) in std::fs::read_to_string(&path).unwrap().lines().zip(1..) {
             let announced = line.split("# ").skip(1).flat_map(|rest| rest.trim_end_matches(" %>").split(", "));
+            let announced = announced.filter(|mark| !mark.starts_with("frozen_string_literal"));
             found.extend(
                 announced.map(|mark| format!("{}:{number} {mark}", path.strip_prefix(root).unwrap().display())),
             );
