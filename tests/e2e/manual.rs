@@ -90,5 +90,6 @@ fn the_first_site_compiles_as_the_manual_says() {
     let (site, text) = (Site::new(&[]), page("docs/getting-started.md"));
     let section = text.split("## ").find(|section| section.starts_with("A first site")).unwrap();
     let run = |arguments| kukla(&[]).args::<Vec<_>, _>(arguments).current_dir(site.root()).run().exits(0);
-    section.lines().filter_map(arguments).map(run).last().unwrap().says("File[/var/tmp/kukla-starter/motd]");
+    let mut outcomes: Vec<_> = section.lines().filter_map(arguments).map(run).collect();
+    outcomes.pop().unwrap().says("File[/var/tmp/kukla-starter/motd]");
 }

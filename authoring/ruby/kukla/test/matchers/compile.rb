@@ -59,7 +59,7 @@ module Kukla
     # What an agent would make of it.
     class Catalog
       %i[kukla_cycle kukla_automatic].each do |question|
-        define_method(question) { (@rehearsal ||= Rehearsal.new(self, @request.first)).public_send(question) }
+        define_method(question) { (@rehearsal ||= Rehearsal.new(self, kukla_request.first)).public_send(question) }
       end
     end
 
