@@ -7,7 +7,7 @@ use kukla_model::settings::Dialect;
 use kukla_model::{Map, Str, Value};
 
 use super::Evaluator;
-use crate::issue::{Checked, Issue};
+use crate::issue::{Checked, Issue, Sought};
 use crate::loader::Kind;
 use crate::resolve::{self, Constant, Expr, Names, Resolver, is_constant};
 use crate::syntax::ast::{self, TypeAlias};
@@ -107,7 +107,8 @@ impl Evaluator {
 
     pub fn unknown_type(&self, name: &str) -> Error {
         let name = unrooted(name);
-        let mut error = self.environment.not_found(Kind::TypeAlias, &name.to_ascii_lowercase());
+        let issue = Issue::NotFound(Sought::ResourceType, name.into());
+        let mut error = self.environment.not_found(Kind::TypeAlias, &name.to_ascii_lowercase()).because(issue);
         error.message = format!("`{name}` is not a data type, a type alias or a resource type");
         let resource_types = kukla_model::schema::builtin_names(self.environment.dialect())
             .map(kukla_model::catalog::capitalize_segments);

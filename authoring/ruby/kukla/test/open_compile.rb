@@ -81,6 +81,13 @@ module Kukla
         OpenCompile.leading? ? @source ||= super : super
       end
 
+      private
+
+      # A function that the example calls directly sees a mock of `lookupvar` and its kin.
+      def singleton_method_added(name)
+        super unless OpenCompile.leading? && Mocks.any? && Puppet::Parser::Scope::USED_BY_PUPPET.include?(name)
+      end
+
       Puppet::Parser::Scope.prepend(self)
     end
 

@@ -95,5 +95,15 @@ module Kukla
         valid.merge(@errors.transform_values { nil })
       end
     end
+
+    # rspec-puppet has types judge a path as the example's system would.
+    module PretendedPaths
+      def absolute_path?(path, platform = nil)
+        family = Facter.value('os.family') || Facter.value('osfamily')
+        super(path, platform || (:windows if family.to_s.casecmp?('windows')))
+      end
+
+      [Puppet::Util, Puppet::Util.singleton_class].each { |owner| owner.prepend(self) }
+    end
   end
 end

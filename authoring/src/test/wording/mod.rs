@@ -9,7 +9,7 @@ use std::path::Path;
 use itertools::Itertools;
 use kukla_compiler::Error;
 use kukla_compiler::issue::{Checked, Evaluating, Issue, ParameterFault, Sought};
-use kukla_compiler::source::Location;
+use kukla_compiler::source::{Location, Span};
 use kukla_compiler::types::Type;
 use kukla_compiler::values;
 use kukla_model::{Str, Value};
@@ -87,7 +87,12 @@ impl Wording<'_> {
             Evaluating::Declaration | Evaluating::DefinedResource => "Error while evaluating a Resource Statement, ",
             Evaluating::Other => return None,
         };
-        let place = if *code == Evaluating::DefinedResource { line(Some(location)) } else { column(location) };
+        let place = match code {
+            Evaluating::DefinedResource => line(Some(location)),
+            _ if raised.class == EVALUATION_ERROR => column(self.error.location.as_ref().unwrap_or(location)),
+            Evaluating::MethodCall => column(&dot_before(location)),
+            _ => column(location),
+        };
         Some(Exception {
             class: EVALUATION_ERROR,
             message: format!("Evaluation Error: {activity}{}{place}", raised.message),
@@ -214,6 +219,12 @@ fn line(location: Option<&Location>) -> String {
 
 fn column(location: &Location) -> String {
     format!(" ({}line: {}, column: {})", file(location), location.line(), location.source.column(location.span.start))
+}
+
+/// Puppet places a method's call at its dot.
+fn dot_before(name: &Location) -> Location {
+    let dot = name.source.text.get(..name.span.start as usize).and_then(|before| before.rfind('.'));
+    dot.map_or_else(|| name.clone(), |dot| name.source.at(Span::new(dot, dot + 1)))
 }
 
 /// The code that a spec puts together is in no file.
