@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use kukla_compiler::functions::builtins;
+use kukla_compiler::functions::builtin;
 use kukla_compiler::loader::{FunctionSource, placement};
 use kukla_compiler::source::{Location, Source, Span};
 use kukla_model::settings::Dialect;
@@ -38,7 +38,7 @@ impl Resolver<'_> {
             }
             Symbol::Function(name) => {
                 let dialect = environment.dialect();
-                if dialect != Dialect::Three && builtins(dialect).contains_key(name.as_str()) {
+                if dialect != Dialect::Three && matches!(builtin(environment, name), Ok(Some(_))) {
                     return None;
                 }
                 let file = environment.function(name).ok().flatten().map(|function| match function {

@@ -35,6 +35,14 @@ pub fn find(environment: &Environment, name: &str) -> Result<Arc<dyn Callable>> 
     })
 }
 
+/// The built-in that a name stands for in Puppet 7 or 8. A function of the main manifests outranks it.
+pub fn builtin(environment: &Environment, name: &str) -> Result<Option<&'static Builtin>> {
+    let Some(&builtin) = builtins(environment.dialect()).get(name) else { return Ok(None) };
+    // Puppet has this one only from PuppetDB's package, so a site without that may write its own anywhere.
+    let is_replaced = name == "puppetdb_query" && matches!(environment.function(name)?, Some(FunctionSource::Puppet(_)));
+    Ok((!is_replaced && !environment.is_function_of_main(name)?).then_some(builtin))
+}
+
 /// The module's Ruby that a name stands for, unless it stands for something else.
 pub fn ruby_source(environment: &Environment, name: &str) -> Result<Option<FunctionSource>> {
     if builtins(environment.dialect()).contains_key(name) {
@@ -44,10 +52,7 @@ pub fn ruby_source(environment: &Environment, name: &str) -> Result<Option<Funct
 }
 
 fn in_later_puppet(environment: &Environment, name: &str) -> Result<Option<Arc<dyn Callable>>> {
-    // Puppet has this one only from PuppetDB's package, so a site without that may write its own.
-    let is_replaced =
-        name == "puppetdb_query" && matches!(environment.function(name)?, Some(FunctionSource::Puppet(_)));
-    if let Some(&builtin) = builtins(environment.dialect()).get(name).filter(|_| !is_replaced) {
+    if let Some(builtin) = builtin(environment, name)? {
         return Ok(Some(Arc::new(builtin)));
     }
     Ok(match defined(environment, name)? {

@@ -24,7 +24,7 @@ use kukla_model::settings::Dialect;
 
 pub use builtin::Builtin;
 pub use flow::resolve_deferred;
-pub use library::{find, ruby_source};
+pub use library::{builtin, find, ruby_source};
 use stdlib::StandIn;
 pub use stdlib::stdlib;
 

@@ -90,6 +90,10 @@ impl Environment {
         })
     }
 
+    pub(crate) fn is_function_of_main(&self, name: &str) -> Result<bool> {
+        Ok(self.main()?.definitions.functions.contains_key(name))
+    }
+
     /// Whether several modules have a Ruby function of this name.
     pub fn is_function_contested(&self, name: &str) -> Result<bool> {
         Ok(self.global_ruby_functions()?.0.get(name).is_some_and(|file| !file.hidden.is_empty()))
