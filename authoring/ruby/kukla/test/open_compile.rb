@@ -73,7 +73,10 @@ module Kukla
     module DirectCalls
       def call_function(name, arguments, &block)
         function = OpenCompile.ruby_function(name.to_s) if OpenCompile.leading?
-        function ? function.call(self, *arguments, &block) : super
+        return function.call(self, *arguments, &block) if function
+
+        Test.unsupported!("`#{name}` would not see the mock of the scope's `#{@kukla_mocked}`") if @kukla_mocked
+        super
       end
 
       # The same object each time, for a mock.
@@ -85,7 +88,8 @@ module Kukla
 
       # A function that the example calls directly sees a mock of `lookupvar` and its kin.
       def singleton_method_added(name)
-        super unless OpenCompile.leading? && Mocks.any? && Puppet::Parser::Scope::USED_BY_PUPPET.include?(name)
+        is_mock = OpenCompile.leading? && Mocks.any? && Puppet::Parser::Scope::USED_BY_PUPPET.include?(name)
+        is_mock ? @kukla_mocked = name : super
       end
 
       Puppet::Parser::Scope.prepend(self)

@@ -185,3 +185,17 @@ module Puppet
     end
   end
 end
+
+# What the providers of cron and yumrepo inherit from. Validation calls none of it.
+module Puppet
+  module Util
+    module IniConfig
+      %i[Section PhysicalFile FileCollection].each { |name| const_set(name, Class.new) }
+    end
+
+    # A kind of file that a provider keeps its records in.
+    class FileType
+      def self.newfiletype(_name); end
+    end
+  end
+end

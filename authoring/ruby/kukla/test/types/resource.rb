@@ -166,7 +166,7 @@ module Puppet
     def [](name)
       raise Error, "Invalid parameter #{name}(#{name.to_sym.inspect})" unless self.class.validattr?(name)
 
-      value(kukla_attribute(name))
+      parameter(kukla_attribute(name))&.value
     end
 
     def value(name)
