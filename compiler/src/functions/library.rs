@@ -39,7 +39,8 @@ pub fn find(environment: &Environment, name: &str) -> Result<Arc<dyn Callable>> 
 pub fn builtin(environment: &Environment, name: &str) -> Result<Option<&'static Builtin>> {
     let Some(&builtin) = builtins(environment.dialect()).get(name) else { return Ok(None) };
     // Puppet has this one only from PuppetDB's package, so a site without that may write its own anywhere.
-    let is_replaced = name == "puppetdb_query" && matches!(environment.function(name)?, Some(FunctionSource::Puppet(_)));
+    let is_replaced =
+        name == "puppetdb_query" && matches!(environment.function(name)?, Some(FunctionSource::Puppet(_)));
     Ok((!is_replaced && !environment.is_function_of_main(name)?).then_some(builtin))
 }
 

@@ -139,6 +139,23 @@ fn files_and_plugins_follow_each_switch_and_each_rollback() {
 }
 
 #[test]
+fn a_backup_holds_the_deployed_code() {
+    isolated(|| {
+        let fleet = Fleet::new();
+        let (site, restored) = (fleet.site(""), fleet.site(""));
+        let master = start(&site, 8140);
+        let _node = node("web1", "");
+        deploy(&site, &[&fleet.version("two", "", "")]).exits(0);
+        site.kukla(&["store", "backup"]).arg(restored.path("backup")).run().exits(0);
+        drop(master);
+        restored.kukla(&["store", "restore", "backup"]).run().exits(0);
+        let _master = start(&restored, 8140);
+        run_all(&restored, &["*"]);
+        assert_eq!(fleet.versions(["web1"]), ["two"]);
+    });
+}
+
+#[test]
 fn an_abort_puts_the_canaries_back() {
     with_fleet(|fleet, site, _| {
         deploy(site, &["abort"]).exits(1);

@@ -40,7 +40,16 @@ fn a_released_store_is_read_backed_up_and_served_whole() {
 }
 
 #[test]
-fn what_database_3_holds_can_be_queried_before_and_after_its_migration_and_from_its_backup() {
+fn database_3_is_whole() {
+    assert_queries_hold_before_and_after_migration_and_from_the_backup("database-3");
+}
+
+#[test]
+fn database_4_is_whole() {
+    assert_queries_hold_before_and_after_migration_and_from_the_backup("database-4");
+}
+
+fn assert_queries_hold_before_and_after_migration_and_from_the_backup(fixture: &str) {
     let check = |site: &Site, flags: &[&str]| {
         for (query, rows) in [
             ("inventory[facts.os.family] {}", json!([{"facts.os.family": "Debian"}])),
@@ -53,7 +62,7 @@ fn what_database_3_holds_can_be_queried_before_and_after_its_migration_and_from_
         }
         site.kukla(&["node", "query", "reports {}"]).args(flags).run().exits(0).never_says("hunter2");
     };
-    let site = overlaid(copy_of("master"), "database-3");
+    let site = overlaid(copy_of("master"), fixture);
     check(&site, &[]);
     drop(Master::start(&site));
     check(&site, &[]);
