@@ -59,6 +59,20 @@ fn several_processes_report_what_one_does() {
 }
 
 #[test]
+fn an_error_that_holds_a_catalog_comes_back_from_another_process() {
+    let site = module(&[("classes/a", "describe('web') { it { catalogue; absent_helper } }"), ("classes/b", LOG)]);
+    test(&site, &["--jobs", "2"]).run().exits(1).says("absent_helper").says("2 examples, 1 failure\n");
+}
+
+#[test]
+fn a_suite_for_an_older_voxpupuli_test_has_its_helpers() {
+    let spec = "describe('web') { it { expect(param_value(catalogue, 'notify', 'web', :message)).to eq(80) } }";
+    let site = module(&[("classes/a", spec)]);
+    site.write("puppet-web/spec/spec_helper.rb", "require 'voxpupuli/test/spec_helper'");
+    test(&site, &[]).run().exits(0).says("1 example, 0 failures");
+}
+
+#[test]
 fn a_process_that_dies_fails_the_run() {
     let site = module(&[("classes/a", "describe('web') { it { exit!(0) } }"), ("classes/b", LOG)]);
     test(&site, &["--jobs", "2"]).run().exits(1).says("a_spec.rb has no results").says("1 example, 0 failures");

@@ -89,7 +89,7 @@ module Kukla
 
       def copy
         yield
-      rescue TypeError, ArgumentError
+      rescue TypeError, ArgumentError, Kukla::Unsupported
         nil
       end
     end

@@ -46,6 +46,8 @@ module Kukla
         child = fork do
           work(queue, results)
           exit!(0)
+        rescue StandardError, ScriptError => e
+          warn e.full_message
         ensure
           exit!(1) # The hooks of `at_exit` are the parent's.
         end

@@ -5,6 +5,9 @@
 Kukla::Test::Releases.use_current
 require 'kukla/test/helpers/fixtures'
 require 'kukla/test/helpers/supported_os'
+# Before release 10 it brought that gem's helpers, which many suites still call.
+release = Kukla::Test::Releases.installed('voxpupuli-test')
+require 'kukla/test/helpers/puppetlabs' unless release && release.version.segments.first >= 10
 
 module Kukla
   module Test
