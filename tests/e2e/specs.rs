@@ -69,7 +69,7 @@ fn a_suite_for_an_older_voxpupuli_test_has_its_helpers() {
     let spec = "describe('web') { it { expect(param_value(catalogue, 'notify', 'web', :message)).to eq(80) } }";
     let site = module(&[("classes/a", spec)]);
     site.write("puppet-web/spec/spec_helper.rb", "require 'voxpupuli/test/spec_helper'");
-    test(&site, &[]).run().exits(0).says("1 example, 0 failures");
+    test(&site, &[]).run().exits(0).says("2 examples, 0 failures");
 }
 
 #[test]
