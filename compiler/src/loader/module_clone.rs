@@ -4,8 +4,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use kukla_model::Str;
 use kukla_model::settings::{Dialect, Settings};
+use kukla_model::{Str, Value, yaml};
 
 use super::disk::{Disk, read_source};
 use super::layout::{Layout, is_module_name, modules_in};
@@ -98,6 +98,7 @@ impl ModuleClone {
             modules.extend(modules_in(disk, std::slice::from_ref(&folder), settings.compatibility)?);
             modules.extend(subfolders(&folder).filter(|path| is_module(path)).map(|path| named(&path)));
         }
+        modules.extend(self.linked_fixtures(disk)?);
         if let Some(parent) = self.original.parent().filter(|_| self.has_neighbours) {
             // A module's Ruby is run, so what others have left in a shared folder such as /tmp is not taken.
             let owner = |path: &Path| path.symlink_metadata().ok().map(|it| it.uid());
@@ -106,6 +107,17 @@ impl ModuleClone {
         }
         modules.retain(|module| is_module_name(&module.name, settings.compatibility));
         Ok(modules)
+    }
+
+    /// The folders of the clone that `rake spec_prep` would link among the fixtures.
+    fn linked_fixtures(&self, disk: &Disk) -> Result<Vec<Module>> {
+        let list = disk.read(&self.module.path.join(".fixtures.yml"))?.and_then(|file| yaml::load(&file.text).ok());
+        let links = list.as_ref().and_then(|list| list.get("fixtures")?.get("symlinks")?.as_hash());
+        let linked = |(name, target): (&Value, &Value)| {
+            let path = self.module.path.join(target.as_str()?.strip_prefix("#{source_dir}/")?);
+            path.is_dir().then_some(Module { name: name.as_str()?.into(), path })
+        };
+        Ok(links.into_iter().flat_map(|links| links.iter()).filter_map(linked).collect())
     }
 }
 

@@ -57,6 +57,14 @@ fn a_file_a_snippet_and_a_class_are_compiled_on_a_system() {
 }
 
 #[test]
+fn a_fixture_that_would_be_linked_is_a_module() {
+    let site = clone();
+    site.write("puppet-web/.fixtures.yml", "fixtures:\n  symlinks:\n    helper: '#{source_dir}/spec/fixtures/other'");
+    site.write("puppet-web/spec/fixtures/other/templates/note.epp", "from the fixture");
+    kukla(&site, &["compile", "-e", "notify { epp('helper/note'): }"]).run().exits(0).says("Notify[from the fixture]");
+}
+
+#[test]
 fn each_offline_command_knows_a_clone() {
     let site = clone();
     let run = |arguments: &[&str]| kukla(&site, arguments).arg("--os=debian-12").run().exits(0);
