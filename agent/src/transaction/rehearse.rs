@@ -65,7 +65,7 @@ impl Rehearsal<'_> {
                     }
                     Err(Refusal::Invalid(error)) => {
                         invalid = Some(resource.reference());
-                        bail!("{}: {}", located(resource), redacted(resource, format!("{error:#}")))
+                        bail!(invalidity(resource, &error))
                     }
                 });
             let order: Vec<Id> = (0..self.catalog.resources.len()).collect();
@@ -75,6 +75,14 @@ impl Rehearsal<'_> {
                 _ => transaction.refuse_cycle().err().map(Objection::Cycle).or(unjudged.map(Objection::Unjudged)),
             }
         })
+    }
+
+    /// Why one resource is invalid, if it is known to be.
+    pub fn fault_of(&self, resource: &Resource) -> Option<String> {
+        match self.with_transaction(|transaction| self.provider(resource, transaction.system).err())? {
+            Refusal::Invalid(error) => Some(invalidity(resource, &error)),
+            Refusal::Unsupported(_) => None,
+        }
     }
 
     /// Each resource's autorequires and the like, also to resources that the catalog lacks. An invalid one has none.
@@ -113,6 +121,10 @@ impl Rehearsal<'_> {
         };
         job(&mut Transaction::new(self.catalog, &System::new(&context), &mut Map::default()))
     }
+}
+
+fn invalidity(resource: &Resource, error: &anyhow::Error) -> String {
+    format!("{}: {}", located(resource), redacted(resource, format!("{error:#}")))
 }
 
 impl Provider for Validated {

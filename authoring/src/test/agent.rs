@@ -29,11 +29,16 @@ pub fn answer(kept: &Kept, question: &str, arguments: &[Value]) -> Result<Value>
             let name = name.to_ascii_lowercase();
             (schema::is_core(&name) || kept.environment.ruby_type(&name).is_some()).into()
         }
+        ("is_of_module", [Value::String(name)]) => is_of_module(kept, name).into(),
         ("mistyped", [Value::String(subject), Value::String(expected), value]) => {
             mistyped(kept, subject, expected, value).into()
         }
         ("rehearse", [Value::Hash(validated)]) => rehearse(kept, validated, objection)?,
         ("automatic", [Value::Hash(validated)]) => rehearse(kept, validated, automatic_edges)?,
+        ("fault", [Value::String(type_name), Value::String(title)]) => {
+            let resource = kept.find(type_name, title).context(WorkerError::Garbled)?;
+            rehearse(kept, &Hash::default(), |rehearsal| rehearsal.fault_of(resource).into())?
+        }
         ("loose_dependency", []) => loose_dependency(kept).into(),
         _ => bail!(WorkerError::Garbled),
     })
@@ -42,15 +47,17 @@ pub fn answer(kept: &Kept, question: &str, arguments: &[Value]) -> Result<Value>
 /// None at all, unless some are of modules' types. Only those come with their details.
 fn primitives(kept: &Kept) -> Value {
     let all = || kept.catalog.resources.iter().filter(|resource| !is_container(resource));
-    let is_of_module = |resource: &Resource| {
-        let name = resource.type_name.to_ascii_lowercase();
-        !schema::is_core(&name) && kept.environment.ruby_type(&name).is_some()
-    };
+    let is_of_module = |resource: &Resource| is_of_module(kept, &resource.type_name);
     let describe = |resource: &Resource| match resource {
         _ if is_of_module(resource) => kept.describe(resource),
         Resource { type_name, title, .. } => Value::hash_of([("type", type_name.clone()), ("title", title.clone())]),
     };
     if all().any(is_of_module) { Value::array(all().map(describe)) } else { Vec::<Value>::new().into() }
+}
+
+fn is_of_module(kept: &Kept, type_name: &str) -> bool {
+    let name = type_name.to_ascii_lowercase();
+    !schema::is_core(&name) && kept.environment.ruby_type(&name).is_some()
 }
 
 /// For the Resource API, whose attributes have data types.
@@ -63,7 +70,7 @@ fn mistyped(kept: &Kept, subject: &str, expected: &str, value: &Value) -> Option
     }
 }
 
-fn rehearse(kept: &Kept, validated: &Hash, ask: fn(&Rehearsal) -> Value) -> Result<Value> {
+fn rehearse(kept: &Kept, validated: &Hash, ask: impl FnOnce(&Rehearsal) -> Value) -> Result<Value> {
     let of_modules = validated.iter().map(|(reference, summary)| {
         let summary = if summary.is_undef() { None } else { Some(read_summary(summary)?) };
         Some((reference.as_str()?.into(), summary))

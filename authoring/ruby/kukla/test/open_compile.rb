@@ -71,11 +71,15 @@ module Kukla
 
     # For a scope.
     module DirectCalls
+      LOGGING = %w[alert crit debug emerg err info notice warning].freeze
+
       def call_function(name, arguments, &block)
         function = OpenCompile.ruby_function(name.to_s) if OpenCompile.leading?
         return function.call(self, *arguments, &block) if function
 
-        Test.unsupported!("`#{name}` would not see the mock of the scope's `#{@kukla_mocked}`") if @kukla_mocked
+        if @kukla_mocked && !LOGGING.include?(name.to_s)
+          Test.unsupported!("`#{name}` would not see the mock of the scope's `#{@kukla_mocked}`")
+        end
         super
       end
 

@@ -43,16 +43,18 @@ module Kukla
 
       def start_child(queue)
         pipe, results = IO.pipe.each(&:binmode)
-        child = fork do
-          work(queue, results)
-          exit!(0)
-        rescue StandardError, ScriptError => e
-          warn e.full_message
-        ensure
-          exit!(1) # The hooks of `at_exit` are the parent's.
-        end
+        child = fork { work_and_exit(queue, results) }
         results.close
         [pipe, child]
+      end
+
+      def work_and_exit(queue, results)
+        work(queue, results)
+        exit!(0)
+      rescue StandardError, ScriptError => e
+        warn e.full_message
+      ensure
+        exit!(1) # The hooks of `at_exit` are the parent's.
       end
 
       def work(queue, results)

@@ -27,6 +27,10 @@ module Kukla
         end
       end
 
+      def kukla_validate(reference)
+        raise @errors[reference] if @errors.key?(reference)
+      end
+
       def kukla_automatic
         @kukla_automatic ||= @catalog.kukla_job('automatic', summaries(&:kukla_automatic)).transform_values do |edges|
           edges.group_by { |relation, _| relation.to_sym }.transform_values { |group| group.map(&:last) }

@@ -5,6 +5,8 @@ module Kukla
     # Whether one resource comes before another, or notifies it, as rspec-puppet sees that. It follows chains of one
     # metaparameter from the two resources and from their containers, which is less than the agent's whole graph.
     class Relationships
+      AUTOREQUIRING = %w[Exec File Package User].freeze
+
       def initialize(catalog)
         @catalog = catalog
         @reached = {}
@@ -59,8 +61,24 @@ module Kukla
 
       # Automatic ones count as their type spells them.
       def neighbours(resource, kind, automatic)
+        validate(resource, kind) unless automatic
         written = [resource[kind]].flatten.compact.filter_map { |reference| find(reference)&.ref }
         automatic ? written + @catalog.kukla_automatic.dig(resource.ref, kind).to_a : written
+      end
+
+      # To learn a resource's automatic relationships, rspec-puppet has its type validate it.
+      def validate(resource, kind)
+        if AUTOREQUIRING.include?(resource.type)
+          fault = @catalog.kukla_job('fault', resource.type, resource.title) if kind == :require
+          raise Errors.from('message' => fault) if fault
+        elsif adds_by_itself?(resource.type, kind)
+          @catalog.kukla_validate(resource.ref)
+        end
+      end
+
+      def adds_by_itself?(type, kind)
+        @catalog.kukla_job('is_of_module', type) &&
+          Puppet::Type.type(type).kukla_automatic.any? { |(relation, _), _| relation.to_sym == kind }
       end
 
       def named(type, name)

@@ -58,8 +58,10 @@ module Kukla
 
     # What an agent would make of it.
     class Catalog
-      %i[kukla_cycle kukla_automatic].each do |question|
-        define_method(question) { (@rehearsal ||= Rehearsal.new(self, kukla_request.first)).public_send(question) }
+      %i[kukla_cycle kukla_automatic kukla_validate].each do |question|
+        define_method(question) do |*arguments|
+          (@rehearsal ||= Rehearsal.new(self, kukla_request.first)).public_send(question, *arguments)
+        end
       end
     end
 

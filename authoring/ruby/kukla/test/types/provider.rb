@@ -46,6 +46,14 @@ module Kukla
         end
       end
 
+      def get_env(name, *)
+        ENV.fetch(name, nil)
+      end
+
+      def set_env(name, value = nil, *)
+        ENV[name] = value
+      end
+
       def suitable?
         kukla_conditions[:confine].all? { |all| all.all? { |test, values| kukla_passes?(test, [values].flatten) } }
       end
@@ -189,6 +197,7 @@ end
 # What the providers of cron and yumrepo inherit from. Validation calls none of it.
 module Puppet
   module Util
+    # The parts of an INI file.
     module IniConfig
       %i[Section PhysicalFile FileCollection].each { |name| const_set(name, Class.new) }
     end

@@ -48,6 +48,14 @@ describe 'faults::nothing' do
   given("gadget { 'a': home => '/a' } file { '/a': }") { is_expected.to contain_gadget('a').that_requires('File[/a]') }
   given("file { ['/a', '/a/b']: }") { is_expected.to contain_file('/a/b').that_requires('File[/a]') }
 
+  ["exec { 'a': provider => absent, require => Notify['b'] }", "gadget { 'a': home => 'c', require => Notify['b'] }",
+   "service { 'a': provider => absent, require => Notify['b'] }"].each do |code|
+    given("#{code} notify { 'b': }") do
+      check = -> { is_expected.to public_send("contain_#{code[/\w+/]}", 'a').that_requires('Notify[b]') }
+      code.start_with?('service') ? check.call : expect(&check).to(raise_error(Puppet::Error))
+    end
+  end
+
   context 'on Windows' do
     let(:facts) { { osfamily: 'windows', os: { family: 'windows' } } }
 
