@@ -17,10 +17,10 @@ pub struct Failure {
 
 impl Failure {
     pub(super) fn new(error: &anyhow::Error, normalizer: &Normalizer) -> Self {
-        let text = normalizer.text(&format!("{error:#}"));
+        let text = normalizer.error(&format!("{error:#}"));
         let compiler = error.downcast_ref::<kukla_compiler::Error>();
         let located = compiler.and_then(|error| Some(format!("{} {}", error.message, error.location.as_ref()?)));
-        Self { fault: located.map_or_else(|| text.clone(), |fault| normalizer.text(&fault)), text }
+        Self { fault: located.map_or_else(|| text.clone(), |fault| normalizer.error(&fault)), text }
     }
 
     /// For a node that fails on both sides.

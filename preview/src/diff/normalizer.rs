@@ -48,6 +48,11 @@ impl<'a> Normalizer<'a> {
         self.general(&self.redactor().text(text))
     }
 
+    /// No agent gets an error, so its side's folder never matters.
+    pub fn error(&self, text: &str) -> String {
+        self.general(&self.with_sides(&self.redactor().text(text)))
+    }
+
     pub fn reference(&self, resource: &Resource) -> String {
         self.text(&resource.reference())
     }
@@ -66,10 +71,13 @@ impl<'a> Normalizer<'a> {
         old == new || wire(old).is_some_and(|old| Some(old) == wire(new))
     }
 
-    /// The longer root goes first, since one side may lie within the other.
     fn without_roots(&self, text: &str) -> String {
-        let builds = self.builds.iter().filter(|_| !self.folders_matter);
-        let mut roots: Vec<_> = builds.filter_map(|built| built.root.as_deref()?.to_str()).collect();
+        if self.folders_matter { text.to_owned() } else { self.with_sides(text) }
+    }
+
+    /// The longer root goes first, since one side may lie within the other.
+    fn with_sides(&self, text: &str) -> String {
+        let mut roots: Vec<_> = self.builds.iter().filter_map(|built| built.root.as_deref()?.to_str()).collect();
         roots.sort_by_key(|root| std::cmp::Reverse(root.len()));
         roots.iter().fold(text.to_owned(), |text, root| text.replace(&format!("{root}/"), "<side>/"))
     }

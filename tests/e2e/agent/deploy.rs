@@ -97,7 +97,8 @@ fn with_fleet(test: impl FnOnce(&Fleet, &Site, &[Site])) {
 fn code_that_a_node_cannot_compile_is_only_deployed_by_force() {
     with_fleet(|fleet, site, _| {
         let broken = fleet.version("two", "", "include absent");
-        deploy(site, &[&broken]).exits(1).says("1 node would stop compiling: db1").says("nothing was deployed");
+        let refused = deploy(site, &[&broken]).exits(1).says("1 node would stop compiling: db1");
+        refused.says("<side>/manifests/site.pp").says("nothing was deployed");
         deploy(site, &[&fleet.version("fine", "", ""), "--noop"]).exits(0).says("3 nodes would change");
         deploy(site, &["status"]).exits(0).says("Nothing was deployed");
         run_all(site, &["*"]);
