@@ -131,3 +131,22 @@ impl Connection {
         }
     }
 }
+
+/// How a command reaches the master's state.
+pub(crate) enum Way<T> {
+    Local(T),
+    /// `HOST[:PORT]`
+    Master(String),
+}
+
+impl<T> Way<T> {
+    /// Without a master, this machine's settings name the database.
+    pub fn choose(settings: &Settings, master: Option<&str>, open: impl FnOnce() -> Result<Option<T>>) -> Result<Self> {
+        if let Some(master) = master {
+            return Ok(Self::Master(master.into()));
+        }
+        let confdir = settings.confdir.display();
+        let none = || format!("{confdir} has no store yet; `--master HOST` asks a master elsewhere");
+        open()?.map(Self::Local).with_context(none)
+    }
+}

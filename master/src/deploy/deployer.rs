@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 
 use super::tree::PIECE_BYTES;
 use super::{INTERVAL, Offer, Operation, Pieces, Proposal, ROUTE, Shown, State, Status, Tree, records, steps};
-use crate::remote;
+use crate::remote::{self, Way};
 use crate::store::Store;
 
 /// How long a deployment is followed while its master or its database does not answer.
@@ -20,34 +20,22 @@ const OUTAGE: Duration = Duration::from_secs(300);
 
 pub struct Deployer {
     settings: Arc<Settings>,
-    way: Way,
-}
-
-enum Way {
-    Store(Arc<Store>),
-    Master(String),
+    way: Way<Arc<Store>>,
 }
 
 impl Deployer {
-    /// `master` is `HOST[:PORT]`. Without one, this machine's settings name the database.
     pub fn open(settings: &Arc<Settings>, master: Option<&str>) -> Result<Self> {
-        let way = match master {
-            Some(master) => Way::Master(master.into()),
-            None => {
-                let confdir = settings.confdir.display();
-                let none = || format!("{confdir} has no store yet; `--master HOST` asks a master elsewhere");
-                let store = Store::open_existing(settings)?.with_context(none)?;
-                let is_current = store.database().read(records::has_tables)?;
-                ensure!(is_current, "the master is of an earlier release, which has no deployments; restart it");
-                Way::Store(store)
-            }
-        };
+        let way = Way::choose(settings, master, || Store::open_existing(settings))?;
+        if let Way::Local(store) = &way {
+            let is_current = store.database().read(records::has_tables)?;
+            ensure!(is_current, "the master is of an earlier release, which has no deployments; restart it");
+        }
         Ok(Self { settings: settings.clone(), way })
     }
 
     pub fn ask<O: Operation>(&self, operation: &O) -> Result<O::Answer> {
         match &self.way {
-            Way::Store(store) => operation.perform(store, &self.local_name()),
+            Way::Local(store) => operation.perform(store, &self.local_name()),
             Way::Master(master) => remote::post(&self.settings, master, &format!("{ROUTE}/{}", O::NAME), operation),
         }
     }
@@ -79,7 +67,7 @@ impl Deployer {
     /// A master runs the check itself, since it has the keys, the classifier and the modules outside the tree.
     pub fn check<T: DeserializeOwned>(&self, proposal: &Proposal, here: impl FnOnce() -> Result<T>) -> Result<T> {
         match &self.way {
-            Way::Store(_) => here(),
+            Way::Local(_) => here(),
             Way::Master(master) => remote::post(&self.settings, master, &format!("{ROUTE}/check"), proposal),
         }
     }
@@ -105,7 +93,7 @@ impl Deployer {
     /// With the database at hand, it also takes the next step, as no master may be running.
     fn look(&self, status: &Status) -> Result<Shown> {
         let shown = self.ask(status)?.pop().context("the deployment is no longer on record")?;
-        if let Way::Store(store) = &self.way {
+        if let Way::Local(store) = &self.way {
             steps::advance(store, &shown.deployment)?;
         }
         Ok(shown)

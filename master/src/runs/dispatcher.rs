@@ -10,7 +10,8 @@ use kukla_model::{Map, Str};
 
 use super::{INTERVAL, Progress, ROUTE, Request};
 use crate::db::{self, Database};
-use crate::{remote, state};
+use crate::remote::{self, Way};
+use crate::state;
 
 /// The version of the database that added the requests.
 const SINCE_VERSION: usize = 5;
@@ -20,28 +21,16 @@ const LONGEST_EXTRA_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Dispatcher {
     settings: Arc<Settings>,
-    way: Way,
-}
-
-enum Way {
-    Database(Box<Database>),
-    Master(String),
+    way: Way<Database>,
 }
 
 impl Dispatcher {
-    /// `master` is `HOST[:PORT]`. Without one, this machine's settings name the database.
     pub fn open(settings: &Arc<Settings>, master: Option<&str>) -> Result<Self> {
-        let way = match master {
-            Some(master) => Way::Master(master.into()),
-            None => {
-                let confdir = settings.confdir.display();
-                let none = || format!("{confdir} has no store yet; `--master HOST` asks a master elsewhere");
-                let database = state::open_existing(settings)?.with_context(none)?;
-                let is_current = database.read(db::version)? >= SINCE_VERSION;
-                ensure!(is_current, "the master is of an earlier release, which cannot wake agents; restart it");
-                Way::Database(database.into())
-            }
-        };
+        let way = Way::choose(settings, master, || state::open_existing(settings))?;
+        if let Way::Local(database) = &way {
+            let is_current = database.read(db::version)? >= SINCE_VERSION;
+            ensure!(is_current, "the master is of an earlier release, which cannot wake agents; restart it");
+        }
         Ok(Self { settings: settings.clone(), way })
     }
 
@@ -74,14 +63,14 @@ impl Dispatcher {
 
     fn ask(&self, request: &Request) -> Result<Str> {
         match &self.way {
-            Way::Database(database) => database.write(|sql| super::ask(sql, request, &self.settings.certname)),
+            Way::Local(database) => database.write(|sql| super::ask(sql, request, &self.settings.certname)),
             Way::Master(master) => remote::post(&self.settings, master, ROUTE, request),
         }
     }
 
     fn progress(&self, job: &str) -> Result<Map<Str, Progress>> {
         match &self.way {
-            Way::Database(database) => database.read(|sql| super::progress(sql, job)),
+            Way::Local(database) => database.read(|sql| super::progress(sql, job)),
             Way::Master(master) => remote::post(&self.settings, master, &format!("{ROUTE}/progress"), &job),
         }
     }
