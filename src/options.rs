@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use itertools::Itertools;
 use kukla_master::deploy::Code;
 use kukla_master::fleet::{Filter, Question, Records, Term};
@@ -106,12 +106,10 @@ impl StoreOptions {
     }
 
     pub fn ask<Q: Question>(&self, settings: &Arc<Settings>, question: &Q) -> Result<Q::Answer> {
-        if let Some(master) = &self.master {
-            return remote::ask(settings, master, question);
-        }
-        let none =
-            || format!("{} has no store yet; `--master HOST` asks a master elsewhere", settings.confdir.display());
-        let store = &Store::open_existing(settings)?.with_context(none)?;
+        let store = &match remote::Way::choose(settings, self.master.as_deref(), || Store::open_existing(settings))? {
+            remote::Way::Local(store) => store,
+            remote::Way::Master(master) => return remote::ask(settings, &master, question),
+        };
         let code = &Code::of_command(store);
         question.answer(&Records { store, code, server_facts: &kukla_agent::facts::of_server() })
     }

@@ -133,7 +133,7 @@ impl Connection {
 }
 
 /// How a command reaches the master's state.
-pub(crate) enum Way<T> {
+pub enum Way<T> {
     Local(T),
     /// `HOST[:PORT]`
     Master(String),
