@@ -81,6 +81,7 @@ fn function(name: &str, parameters: &str, body: &str) -> String {
 
 #[test]
 fn a_files_data_that_depends_on_the_node_is_not_shared() {
+    require("ruby");
     for block in ["context.interpolate('%{facts.code}')", "options['node']", "eval('options')['node']"] {
         let body = format!("context.cached_file_data(options['path']) {{ |_| {{ 'who' => {block} }} }}");
         let level = "{ name: n, data_hash: who, path: file, options: { node: '%{facts.code}' } }";
@@ -147,6 +148,7 @@ fn site_with_registry(start: &str, manifest: &str) -> Site {
 
 #[test]
 fn a_change_to_a_helpers_constant_shows_in_other_functions() {
+    require("ruby");
     for start in ["{}", "{ 'a' => 0 }"] {
         let site = site_with_registry(start, "fetch('a') put('a', 1) notify { 'm': message => fetch('a') }");
         assert_eq!(Compiler::new(&site, "0").run(""), 1.into(), "{start}");
@@ -155,6 +157,7 @@ fn a_change_to_a_helpers_constant_shows_in_other_functions() {
 
 #[test]
 fn a_restart_runs_no_command_again() {
+    require("ruby");
     let manifest = r#"$counts = [1, 2].map |$_| { generate('/bin/sh', '-c', "printf x >> ${facts['code']}; cat ${facts['code']}") }
         fetch('a') put('a', 1)
         notify { 'm': message => $counts.join(' ') }"#;

@@ -8,6 +8,7 @@ use crate::support::{Master, Run, require};
 
 #[test]
 fn each_processor_gets_the_report_whichever_others_fail() {
+    require("ruby");
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://user:hunter2@{}/upload", listener.local_addr().unwrap());
     let receiver = std::thread::spawn(move || {
