@@ -52,7 +52,9 @@ impl Flags {
         }
         output::set_colour(settings.color);
         logging::start(&settings);
-        settings.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+        for warning in settings.warnings() {
+            tracing::warn!("{warning}");
+        }
         Ok(settings)
     }
 }

@@ -127,7 +127,9 @@ impl<V> NameMap<V> {
     fn build_index(&mut self) {
         let positions = HashTable::with_capacity(self.entries.capacity());
         let index = self.index.insert(Box::new(Index { positions, hasher: RandomState::default() }));
-        (0..self.entries.len()).for_each(|position| index.add(&self.entries, position));
+        for position in 0..self.entries.len() {
+            index.add(&self.entries, position);
+        }
     }
 }
 
@@ -155,7 +157,9 @@ impl<V> IntoIterator for NameMap<V> {
 
 impl<V> Extend<(Str, V)> for NameMap<V> {
     fn extend<I: IntoIterator<Item = (Str, V)>>(&mut self, entries: I) {
-        entries.into_iter().for_each(|(name, value)| drop(self.insert(name, value)));
+        for (name, value) in entries {
+            self.insert(name, value);
+        }
     }
 }
 

@@ -193,9 +193,15 @@ impl Report {
         for status in statuses() {
             *times.entry(status.resource_type.clone()).or_default() += status.evaluation_time.unwrap_or_default();
         }
-        counts.into_iter().for_each(|(group, name, count)| self.set_metric(group, name, count));
-        rare.into_iter().filter(|(_, count)| *count > 0).for_each(|(name, n)| self.set_metric("events", name, n));
-        times.into_iter().for_each(|(name, seconds)| self.set_metric("time", &name.to_lowercase(), seconds));
+        for (group, name, count) in counts {
+            self.set_metric(group, name, count);
+        }
+        for (name, n) in rare.into_iter().filter(|(_, count)| *count > 0) {
+            self.set_metric("events", name, n);
+        }
+        for (name, seconds) in times {
+            self.set_metric("time", &name.to_lowercase(), seconds);
+        }
         self.noop_pending = self.count("events", "noop") > 0;
         self.corrective_change = self.count("resources", "corrective_change") > 0;
         self.status = match self.exit_code() {
@@ -338,7 +344,9 @@ mod tests {
 
     fn concluded(outcomes: &[EventStatus]) -> Report {
         let mut status = ResourceStatus::default();
-        outcomes.iter().for_each(|&outcome| status.record(Event { status: outcome, ..Event::default() }));
+        for &outcome in outcomes {
+            status.record(Event { status: outcome, ..Event::default() });
+        }
         let mut report = Report { transaction_completed: true, ..Report::begin("web1", "production") };
         report.resource_statuses.insert("File[/a]".into(), status);
         report.conclude();

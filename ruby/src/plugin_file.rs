@@ -50,7 +50,9 @@ impl PluginFile {
     fn read(&mut self, node: Option<Node>, depth: usize) {
         let (Some(node), Some(depth)) = (node, depth.checked_sub(1)) else { return };
         if let Some(statements) = node.as_statements_node() {
-            statements.body().iter().for_each(|statement| self.read(Some(statement), depth));
+            for statement in statements.body().iter() {
+                self.read(Some(statement), depth);
+            }
         } else if let Some(call) = node.as_call_node() {
             self.plugins.extend(plugin(&call));
         } else {

@@ -77,7 +77,9 @@ impl Compile {
                 let job = |environment: &Arc<Environment>, node: &Node, options: Options| {
                     let options = Options { profile: self.profile, ..options };
                     let (compiled, declarations) = kukla_compiler::outline(environment, node, options)?;
-                    compiled.profile.iter().for_each(|profile| eprintln!("{}", printable(&views::profile(profile))));
+                    if let Some(profile) = &compiled.profile {
+                        eprintln!("{}", printable(&views::profile(profile)));
+                    }
                     let (catalog, exports) = (&compiled.catalog, &compiled.exports);
                     view.show(catalog, || {
                         let redactor = Redactor::of_compile(catalog.resources.iter().chain(exports), environment);

@@ -78,7 +78,9 @@ impl Validate {
                 report.findings.iter().map(findings::annotation).collect::<String>() + &findings::summary(&report)
             }
             Format::Text => {
-                report.findings.iter().for_each(|finding| output::diagnose(&finding.diagnostic, finding.severity));
+                for finding in &report.findings {
+                    output::diagnose(&finding.diagnostic, finding.severity);
+                }
                 findings::summary(&report)
             }
         })?;

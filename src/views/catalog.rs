@@ -88,7 +88,9 @@ impl Listing<'_> {
             children[parent].extend(is_listed(child).then_some(child));
         }
         let primitives = (0..size).filter(|&id| !structure.is_container(id));
-        primitives.filter_map(|id| structure.class_of(id)).for_each(|class| sizes[class] += 1);
+        for class in primitives.filter_map(|id| structure.class_of(id)) {
+            sizes[class] += 1;
+        }
         let mut pending: Vec<(Id, usize)> = (0..size).rev().filter(|&id| is_listed(id)).map(|id| (id, 0)).collect();
         let mut lines = Vec::new();
         while let Some((id, depth)) = pending.pop() {

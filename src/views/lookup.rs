@@ -55,7 +55,9 @@ fn explain(trace: &Trace, depth: usize, lines: &mut Vec<(usize, String)>) {
         lines.extend(level.first().map(|step| (depth + 1, format!("{} layer, level \"{}\"", step.layer, step.level))));
         for step in level {
             lines.push((depth + 2, step_line(step)));
-            step.lookups.iter().for_each(|inner| explain(inner, depth + 3, lines));
+            for inner in &step.lookups {
+                explain(inner, depth + 3, lines);
+            }
         }
     }
     lines.push((

@@ -26,11 +26,15 @@ pub fn with_legacy(facts: &Hash) -> Hash {
 fn derive(facts: &Tree, lsb: impl Fn(&str, &Value) -> Option<Value>) -> Tree {
     let mut legacy = Tree::default();
     let mut copy = |name: &str, path: &str| legacy.insert(name, facts.get(path).cloned());
-    COPIES.iter().for_each(|(name, path)| copy(name, path));
+    for (name, path) in COPIES {
+        copy(name, path);
+    }
     for (part, key) in [("id", "Distributor ID"), ("codename", "Codename"), ("description", "Description")] {
         legacy.insert(&format!("lsbdist{part}"), facts.get(&format!("os.distro.{part}")).and_then(|own| lsb(key, own)));
     }
-    [hardware, disks, interfaces, host_keys].iter().for_each(|add| add(&mut legacy, facts));
+    for add in [hardware, disks, interfaces, host_keys] {
+        add(&mut legacy, facts);
+    }
     legacy
 }
 

@@ -198,7 +198,9 @@ fn set_release(facts: &mut Tree, path: &str, version: Option<&str>) {
     let Some(version) = version else { return };
     let mut release = Tree::default();
     release.set("full", version);
-    ["major", "minor"].into_iter().zip(version.split('.')).for_each(|(name, part)| release.set(name, part));
+    for (name, part) in ["major", "minor"].into_iter().zip(version.split('.')) {
+        release.set(name, part);
+    }
     facts.set(path, release);
 }
 

@@ -70,7 +70,9 @@ impl Plugins {
 /// Asks, and gives what Ruby logged to the resource at hand.
 fn logged<T: DeserializeOwned>(helper: &Helper, system: &System, request: impl serde::Serialize) -> Result<T> {
     let answer = helper.ask(request);
-    helper.take_logs().into_iter().for_each(|(level, message)| system.log(level, message));
+    for (level, message) in helper.take_logs() {
+        system.log(level, message);
+    }
     answer
 }
 

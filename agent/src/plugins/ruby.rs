@@ -37,7 +37,9 @@ impl Ruby {
         self.send(request)?;
         let message = match self.0.receive() {
             Err(WorkerError::TimedOut(_)) => {
-                self.0.id().into_iter().for_each(kill_family);
+                if let Some(id) = self.0.id() {
+                    kill_family(id);
+                }
                 // The socket's clock is coarser than the run's.
                 deadline::sleep(deadline::remaining().unwrap_or_default())?;
                 return Err(Overdue.into());

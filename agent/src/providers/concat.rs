@@ -208,9 +208,9 @@ impl Fragments {
                 let message = format!("{}: its target is not in the catalog", fragment.reference());
                 system.publish(kukla_model::report::Log::new(Level::Warning, message));
             }
-            addresses
-                .into_iter()
-                .for_each(|address| fragments.entry(address).or_default().push(fragment.title.clone()));
+            for address in addresses {
+                fragments.entry(address).or_default().push(fragment.title.clone());
+            }
         }
         Ok(Self(fragments))
     }

@@ -185,7 +185,9 @@ impl Exec {
             output = self.run(&self.command, system)?;
         }
         if self.log_output == "true" || (self.log_output == "on_failure" && !is_accepted(&output)) {
-            self.shown(&output.text()).lines().for_each(|line| system.log(self.level, line));
+            for line in self.shown(&output.text()).lines() {
+                system.log(self.level, line);
+            }
         }
         let (command, expected) = (self.command.text(), self.returns.join(","));
         ensure!(

@@ -37,7 +37,9 @@ impl<'a> Session<'a> {
         unless_gone(protocol::send(&mut self.connection.input, &bundle))?;
         let Reply::Done(tally) = self.answer(contents)? else { bail!("the host sent no result") };
         let (_, said) = self.connection.process.end();
-        said.lines().for_each(|line| (self.watch)(Event::Log(Log::new(Level::Warning, line))));
+        for line in said.lines() {
+            (self.watch)(Event::Log(Log::new(Level::Warning, line)));
+        }
         Ok(tally)
     }
 

@@ -211,7 +211,9 @@ mod tests {
         let stream = b"banner\nMARK\nno line endMARK255\nlater";
         for size in 1..stream.len() {
             let mut marked = Marked::new("MARK");
-            stream.chunks(size).for_each(|chunk| marked.add(chunk));
+            for chunk in stream.chunks(size) {
+                marked.add(chunk);
+            }
             assert_eq!((marked.code(), marked.into_content()), (Some(255), b"no line end".to_vec()));
         }
     }

@@ -142,7 +142,9 @@ impl<'a> Run<'a> {
     /// Reports what differs from a catalog. Nothing is changed, not even by a resource with `noop => false`.
     pub fn test(&mut self, catalog: &Catalog, means: &Means) {
         let mut catalog = catalog.clone();
-        catalog.resources.iter_mut().for_each(|resource| drop(resource.parameters.shift_remove("noop")));
+        for resource in &mut catalog.resources {
+            resource.parameters.shift_remove("noop");
+        }
         self.options.noop = true;
         self.apply(&catalog, means);
     }

@@ -127,7 +127,9 @@ impl<'a> Transaction<'a> {
         if !come_first {
             order.push(id);
         }
-        made.into_iter().for_each(|child| self.generate(child, depth + 1, order, claims));
+        for child in made {
+            self.generate(child, depth + 1, order, claims);
+        }
         if come_first {
             order.push(id);
         }

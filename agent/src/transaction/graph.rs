@@ -141,8 +141,12 @@ mod tests {
 
     fn graph(edges: &[(Node, Node)]) -> Graph {
         let mut graph = Graph::default();
-        (0..SIZE).for_each(|priority| _ = graph.add(priority));
-        edges.iter().for_each(|&(from, to)| graph.connect(from, Edge { to, carries_events: false }));
+        for priority in 0..SIZE {
+            graph.add(priority);
+        }
+        for &(from, to) in edges {
+            graph.connect(from, Edge { to, carries_events: false });
+        }
         graph
     }
 

@@ -152,7 +152,9 @@ impl<'a> Search<'a> {
             if let Ok(Some(program)) = self.environment.manifest(path) {
                 let imports = (!program.imports.is_empty()).then(|| self.environment.imports_of(&program).0);
                 self.arrive(imports.iter().flatten().map(|it| PathBuf::from(&*it.source.path)).collect(), reach);
-                Body::all_in(&program).for_each(|body| self.follow_body(body, module.as_deref(), reach));
+                for body in Body::all_in(&program) {
+                    self.follow_body(body, module.as_deref(), reach);
+                }
             }
         } else if let Ok(Some(source)) = self.environment.read(path) {
             // Ruby and templates call functions in many ways, so any word that looks like a name counts.
@@ -192,7 +194,9 @@ impl<'a> Search<'a> {
             waiting.extend(expr.children().into_iter().enumerate().map(|(index, child)| (child, reach_at(index))));
         }
         for (name, reach) in names {
-            candidates(&namespaces, &name).iter().for_each(|name| self.follow(name, reach));
+            for name in candidates(&namespaces, &name).iter() {
+                self.follow(name, reach);
+            }
         }
     }
 

@@ -135,7 +135,9 @@ impl Usage {
 
     pub fn merge(mut self, other: Self) -> Self {
         for (own, others) in [(&mut self.variables, other.variables), (&mut self.declarers, other.declarers)] {
-            others.into_iter().for_each(|(name, more)| own.entry(name).or_default().extend(more));
+            for (name, more) in others {
+                own.entry(name).or_default().extend(more);
+            }
         }
         self.amended.extend(other.amended);
         self.parameterised.extend(other.parameterised);

@@ -18,7 +18,9 @@ impl<'a> Check<'a> {
         match &self.file.content {
             Content::Manifest(program, _) => {
                 self.each_rule(|rule, check| (rule.manifest)(check, program));
-                Body::all_in(program).for_each(|body| self.walk_body(body));
+                for body in Body::all_in(program) {
+                    self.walk_body(body);
+                }
             }
             Content::Epp(template) => self.walk_body(Body::of_template(template)),
             _ => {}
@@ -37,13 +39,19 @@ impl<'a> Check<'a> {
         self.each_rule(|rule, check| (rule.body)(check));
         self.walk_parameters(body.parameters);
         self.walk_block(body.statements);
-        body.return_type.into_iter().for_each(|expr| self.walk(expr));
+        if let Some(expr) = body.return_type {
+            self.walk(expr);
+        }
     }
 
     fn walk_parameters(&mut self, parameters: &[Parameter]) {
         for parameter in parameters {
-            parameter.type_expr.iter().for_each(|expr| self.walk(expr));
-            self.perhaps(|check| parameter.default.iter().for_each(|expr| check.walk(expr)));
+            if let Some(expr) = &parameter.type_expr {
+                self.walk(expr);
+            }
+            if let Some(default) = &parameter.default {
+                self.perhaps(|check| check.walk(default));
+            }
         }
     }
 
@@ -93,7 +101,9 @@ impl<'a> Check<'a> {
     }
 
     fn walk_all(&mut self, exprs: &[&Expr]) {
-        exprs.iter().for_each(|expr| self.walk(expr));
+        for expr in exprs {
+            self.walk(expr);
+        }
     }
 }
 

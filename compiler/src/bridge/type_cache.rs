@@ -85,6 +85,8 @@ impl Helper {
 
 fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
     let mut context = Context::new(&SHA256);
-    parts.into_iter().for_each(|part| context.update(part));
+    for part in parts {
+        context.update(part);
+    }
     hex::encode(context.finish())
 }

@@ -78,7 +78,9 @@ impl Names {
         tags.add(Tag(self.names.insert_full(name.clone()).0 as u32));
         if segments(&name).nth(1).is_some() {
             let parts = if name.ends_with("::") { name.trim_end_matches("::") } else { &name };
-            segments(parts).for_each(|segment| tags.add(self.intern(segment)));
+            for segment in segments(parts) {
+                tags.add(self.intern(segment));
+            }
         }
         true
     }
@@ -128,7 +130,9 @@ impl Builder {
         let Some(Inherited { container, count }) = self.resources[id].inherited_tags.take() else { return };
         let mut tags = std::mem::take(&mut self.resources[id].tags);
         tags.list.reserve_exact(count as usize);
-        self.resources[container].tags.iter().take(count as usize).for_each(|tag| tags.add(tag));
+        for tag in self.resources[container].tags.iter().take(count as usize) {
+            tags.add(tag);
+        }
         self.resources[id].tags = tags;
     }
 

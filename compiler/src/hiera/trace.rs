@@ -131,8 +131,10 @@ pub fn traced<H: Host>(
         let is_named = trace.value.as_ref().is_some_and(|value| is_named_secret(key, value));
         if trace.is_secret() || is_named || result.is_err() {
             trace.conceal();
-        } else if trace.steps.iter().any(Step::is_secret) {
-            trace.value.iter_mut().for_each(conceal);
+        } else if trace.steps.iter().any(Step::is_secret)
+            && let Some(value) = &mut trace.value
+        {
+            conceal(value);
         }
         tracer.open.last_mut().map_or(&mut tracer.finished, |outer| &mut outer.pending).push(trace);
     }

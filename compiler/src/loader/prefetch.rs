@@ -109,34 +109,47 @@ impl<'a> Guesses<'a> {
         for (parameters, body) in classes.chain(program.defines.iter().map(|define| (&define.parameters, &define.body)))
         {
             let types = parameters.iter().filter_map(|parameter: &Parameter| parameter.type_expr.as_ref());
-            body.iter().chain(types).for_each(|expr| self.scan(expr, odds));
+            for expr in body.iter().chain(types) {
+                self.scan(expr, odds);
+            }
         }
-        program.type_aliases.iter().for_each(|alias| self.scan(&alias.definition, odds));
-        program.body.iter().for_each(|expr| self.scan(expr, odds));
-        program.classes.iter().filter_map(|class| class.parent.as_ref()).for_each(|parent| self.guess(parent, odds));
+        for alias in &program.type_aliases {
+            self.scan(&alias.definition, odds);
+        }
+        for expr in &program.body {
+            self.scan(expr, odds);
+        }
+        for parent in program.classes.iter().filter_map(|class| class.parent.as_ref()) {
+            self.guess(parent, odds);
+        }
     }
 
     fn scan(&mut self, expr: &Expr, odds: Odds) {
         match &expr.kind {
             ExprKind::Call(call) if matches!(call.name.as_str(), "include" | "contain" | "require") => {
-                call.arguments.iter().filter_map(literal_name).for_each(|name| self.guess(name, odds));
+                for name in call.arguments.iter().filter_map(literal_name) {
+                    self.guess(name, odds);
+                }
             }
             ExprKind::Resource(resource) => match literal_name(&resource.type_expr) {
-                Some("class") => resource
-                    .bodies
-                    .iter()
-                    .filter_map(|body| literal_name(&body.title))
-                    .for_each(|name| self.guess(name, odds)),
-                name => name.into_iter().for_each(|name| self.guess(name, odds)),
+                Some("class") => {
+                    for name in resource.bodies.iter().filter_map(|body| literal_name(&body.title)) {
+                        self.guess(name, odds);
+                    }
+                }
+                Some(name) => self.guess(name, odds),
+                None => {}
             },
             ExprKind::TypeName(name) if name.contains("::") => {
                 let files = self.environment.own_file("types", &unrooted(name).to_ascii_lowercase());
                 self.add(name, files, odds);
             }
-            ExprKind::If(_) | ExprKind::Case(_) => {
-                expr.children().into_iter().for_each(|child| self.scan(child, Odds::Possible))
+            kind => {
+                let odds = if matches!(kind, ExprKind::If(_) | ExprKind::Case(_)) { Odds::Possible } else { odds };
+                for child in expr.children() {
+                    self.scan(child, odds);
+                }
             }
-            _ => expr.children().into_iter().for_each(|child| self.scan(child, odds)),
         }
     }
 

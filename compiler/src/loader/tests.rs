@@ -18,7 +18,9 @@ struct Confdir(tempfile::TempDir);
 impl Confdir {
     fn new(files: &[(&str, &str)]) -> Self {
         let confdir = Self(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, text)| confdir.write(name, text));
+        for (name, text) in files {
+            confdir.write(name, text);
+        }
         confdir
     }
 
@@ -176,7 +178,9 @@ fn import_patterns_match_as_in_ruby() {
         [("*", "a1 a2 a3 b"), ("a[12]", "a1 a2"), ("?.pp", "b"), ("{d/e,a{3,1}}", "a1 a3 e"), ("d/**/*.pp", "e g")]
     {
         let confdir = Confdir::new(&[("manifests/site.pp", &format!("import '{pattern}'"))]);
-        files.iter().for_each(|file| confdir.write(&format!("manifests/{file}"), ""));
+        for file in &files {
+            confdir.write(&format!("manifests/{file}"), "");
+        }
         let environment = confdir.production();
         let paths = environment.main().unwrap().programs.iter().map(|program| &program.source.path);
         let stems: Vec<_> = paths.map(|path| path.rsplit('/').next().unwrap().trim_end_matches(".pp")).collect();

@@ -189,7 +189,9 @@ impl Code {
     }
 
     pub(crate) fn flush(&self, environment: Option<&str>) {
-        self.sites().for_each(|site| site.flush(environment));
+        for site in self.sites() {
+            site.flush(environment);
+        }
     }
 
     /// Removes from the disk what no request can need.

@@ -21,7 +21,9 @@ impl Fixture {
         let files = "secret modules/a/files/one modules/a/files/tree/x modules/a/files/tree/.hidden \
             modules/a/files/tree/sub/y.bak modules/a/lib/same.rb modules/b/lib/same.rb modules/b/lib/own.rb \
             modules/b/files/two hosts/web/key";
-        files.split(' ').for_each(|name| disk::write(&root.join(name), name, disk::PUBLIC).unwrap());
+        for name in files.split(' ') {
+            disk::write(&root.join(name), name, disk::PUBLIC).unwrap();
+        }
         let mounts = format!("[private] # note\r\n  path {}/hosts/%h\r\n  allow *", root.display());
         disk::write(&root.join("fileserver.conf"), mounts, disk::PUBLIC).unwrap();
         symlink("../../b/files/two", root.join("modules/a/files/inside")).unwrap();

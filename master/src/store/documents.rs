@@ -114,7 +114,9 @@ impl Store {
         self.flush()?;
         let Some(json) = self.catalog_json(node)? else { return Ok(None) };
         let mut catalog: Catalog = packed::parse(&json)?;
-        catalog.resources.iter_mut().for_each(resource::redact);
+        for resource in &mut catalog.resources {
+            resource::redact(resource);
+        }
         Ok(Some(catalog))
     }
 

@@ -30,7 +30,9 @@ impl Store {
         let groups = grouped(exports)?;
         let digest = (!groups.is_empty()).then(|| {
             let mut digest = Context::new(&SHA256);
-            groups.values().for_each(|json| digest.update(json));
+            for json in groups.values() {
+                digest.update(json);
+            }
             hex::encode(digest.finish())
         });
         let query = "SELECT exports_digest FROM nodes WHERE name = $1";

@@ -53,7 +53,9 @@ pub fn collection_order(left: &Export, right: &Export) -> Ordering {
 /// Leaves plain data with no secret: a `Sensitive` parameter goes, and one inside another value is masked.
 pub fn redact(resource: &mut Resource) {
     resource.parameters.retain(|name, _| !resource.sensitive_parameters.contains(name));
-    resource.parameters.values_mut().for_each(|value| *value = plain(value));
+    for value in resource.parameters.values_mut() {
+        *value = plain(value);
+    }
 }
 
 pub fn check_depth(export: &Resource) -> Result<()> {

@@ -154,7 +154,9 @@ impl Exports {
                 exports.push(Export { node: node.clone(), resource: resource::normalised(export) });
             }
         }
-        by_type.values_mut().for_each(|exports| exports.sort_by(resource::collection_order));
+        for exports in by_type.values_mut() {
+            exports.sort_by(resource::collection_order);
+        }
         Self(by_type)
     }
 

@@ -124,7 +124,9 @@ fn silent_nodes_and_old_reports_expire_each_in_their_time() {
     let Fixture { store, .. } = &fixture();
     compile(store, "a", 2, json!([{"type": "Host", "title": "h"}]));
     let report = Report::begin("a", "production");
-    (0..2).for_each(|_| store.save_report(report.clone(), &[]).unwrap());
+    for _ in 0..2 {
+        store.save_report(report.clone(), &[]).unwrap();
+    }
     let now = Timestamp::now();
     let left_after = |days: i64| {
         store.expire(now + SignedDuration::from_hours(24 * days)).unwrap();

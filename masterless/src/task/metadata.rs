@@ -92,10 +92,14 @@ impl Metadata {
     pub fn secrets_in(&self, given: &Map<Str, Value>) -> SecretTexts {
         let mut secrets = SecretTexts::default();
         for (name, _) in self.parameters.iter().flatten().filter(|(_, parameter)| parameter.sensitive) {
-            given.get(name).into_iter().for_each(|value| secrets.add_secret(value));
+            if let Some(value) = given.get(name) {
+                secrets.add_secret(value);
+            }
         }
         let escaped: Vec<_> = secrets.texts().filter_map(|text| serde_json::to_string(text).ok()).collect();
-        escaped.iter().for_each(|json| secrets.add_text(&json[1..json.len() - 1]));
+        for json in &escaped {
+            secrets.add_text(&json[1..json.len() - 1]);
+        }
         secrets
     }
 }

@@ -126,6 +126,8 @@ pub fn capitalize_segments(name: &str) -> Str {
 
 fn revived<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map<Str, Value>, D::Error> {
     let mut parameters = Map::<Str, Value>::deserialize(deserializer)?;
-    parameters.values_mut().for_each(|value| *value = std::mem::take(value).revived());
+    for value in parameters.values_mut() {
+        *value = std::mem::take(value).revived();
+    }
     Ok(parameters)
 }

@@ -36,6 +36,8 @@ impl Eq for Patch {}
 
 impl Hash for Patch {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.edits().for_each(|line| line.hash(state));
+        for line in self.edits() {
+            line.hash(state);
+        }
     }
 }

@@ -69,7 +69,9 @@ impl Anchors {
             let name = (self.names.len() + 1).to_string();
             self.names.entry(identity).or_insert(name);
         } else {
-            children(value).for_each(|child| self.find(child));
+            for child in children(value) {
+                self.find(child);
+            }
         }
     }
 }

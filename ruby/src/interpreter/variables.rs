@@ -231,7 +231,9 @@ impl<'a> Vm<'a> {
         self.write_back()?;
         if !self.variables.had_effects.replace(true) {
             // A variable that is made from here on must not become an instance variable.
-            (0..self.variables.instance.len()).for_each(|index| _ = self.instance_variable(index));
+            for index in 0..self.variables.instance.len() {
+                self.instance_variable(index);
+            }
         }
         let result = self.answer(question)?;
         self.check_still_current()?;

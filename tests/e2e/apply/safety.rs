@@ -17,7 +17,9 @@ const NOBODY: Option<u32> = Some(65534);
 /// A site in which another user owns `home`, and has planted the links `home/folder` and `home/file`.
 fn planted() -> Site {
     let site = Site::new(&[("etc/shadow", "secret\n"), ("home/own/notes", "")]);
-    ["home", "home/own"].iter().for_each(|folder| chown(site.path(folder), NOBODY, NOBODY).unwrap());
+    for folder in ["home", "home/own"] {
+        chown(site.path(folder), NOBODY, NOBODY).unwrap();
+    }
     for (link, target) in [("home/folder", "etc"), ("home/file", "etc/shadow"), ("home/honest", "home/own")] {
         symlink(site.path(target), site.path(link)).unwrap();
         lchown(site.path(link), NOBODY, NOBODY).unwrap();

@@ -73,7 +73,9 @@ fn an_exported_ca_forgets_no_revocation_and_repeats_no_serial() {
     other.kukla(&["ca", "key"]).run().exits(0);
     other.kukla(&["ca", "export"]).arg(new.path("ca")).run().exits(1).says("holds another CA");
     let foreign = ["ssl/certs/ca.pem", "ssl/certs/localhost.pem"];
-    foreign.iter().for_each(|name| other.write(name, &old.read(name)));
+    for name in &foreign {
+        other.write(name, &old.read(name));
+    }
     other.kukla(&["master", "--certname=localhost"]).run().exits(1).says("issued by another CA");
     assert_eq!(foreign.map(|name| other.read(name)), foreign.map(|name| old.read(name)));
 }

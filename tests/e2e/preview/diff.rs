@@ -25,7 +25,9 @@ fn git(site: &Site, folder: &str, words: &str) -> String {
 }
 
 pub fn commit(site: &Site, folder: &str) {
-    ["init -q", "add -A", "commit -qm change"].iter().for_each(|words| drop(git(site, folder, words)));
+    for words in ["init -q", "add -A", "commit -qm change"] {
+        git(site, folder, words);
+    }
 }
 
 #[test]

@@ -49,7 +49,9 @@ fn a_killed_master_forgets_no_certificate_and_repeats_no_serial() {
     let all = master.administrator(&site).ask("GET /puppet-ca/v1/certificate_statuses/any?state=signed").is(200).json();
     let column = |key| all.as_array().unwrap().iter().map(|it| it[key].to_string()).collect::<BTreeSet<_>>();
     let names = column("name");
-    signed.iter().for_each(|name| assert!(names.contains(&format!("{name:?}")), "{name} was lost"));
+    for name in &signed {
+        assert!(names.contains(&format!("{name:?}")), "{name} was lost");
+    }
     assert_eq!(column("serial_number").len(), names.len());
 }
 
@@ -148,7 +150,9 @@ fn nodes_are_served_beside_stalled_clients_and_a_flood_of_requests() {
                 (0..10).for_each(|turn| drop(Applicant::new(&format!("n{client}-{turn}")).apply(master).is(200)))
             });
         }
-        (0..20).for_each(|_| drop(node.catalog("web1").is(200).says("served")));
+        for _ in 0..20 {
+            node.catalog("web1").is(200).says("served");
+        }
     });
 }
 

@@ -42,7 +42,9 @@ fn line_ends_marks_and_tabs_change_nothing() {
     ];
     for save in savings {
         let site = Site::new(&[]);
-        FILES.iter().for_each(|(name, text)| site.write(name, &save(name, text)));
+        for (name, text) in &FILES {
+            site.write(name, &save(name, text));
+        }
         assert_eq!(message(&site), serde_json::json!(["de José", "à José"]));
     }
 }

@@ -74,7 +74,9 @@ fn killing_a_master_under_load_loses_nothing_that_was_acknowledged() {
         let query = "SELECT summary::json ->> 'job_id' FROM reports";
         let stored = Command::new("psql").args([&postgres.url, "-Atc", query]).run().exits(0).stdout;
         let stored: BTreeSet<_> = stored.lines().collect();
-        runs.iter().flatten().for_each(|run| assert!(stored.contains(run.as_str()), "{run} was lost"));
+        for run in runs.iter().flatten() {
+            assert!(stored.contains(run.as_str()), "{run} was lost");
+        }
         let (stranger, certificates) = (survivor.stranger(), certificates.concat());
         assert!(certificates.len() >= REPORTS);
         for (name, pem) in &certificates {

@@ -11,7 +11,9 @@ const FOR_8: &str =
 /// A clone of these files, in a folder `puppet-web`.
 fn clone(files: &[(&str, &str)]) -> Site {
     let site = Site::new(&[]);
-    files.iter().for_each(|(name, text)| site.write(&format!("puppet-web/{name}"), text));
+    for (name, text) in files {
+        site.write(&format!("puppet-web/{name}"), text);
+    }
     site
 }
 

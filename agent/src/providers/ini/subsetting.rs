@@ -97,7 +97,9 @@ impl Provider for Subsetting {
         if !self.is_wanted {
             items.retain(|item| !self.is_named(item, &self.key));
         } else if items.iter().any(|item| self.is_named(item, &self.key)) {
-            items.iter_mut().filter(|item| self.is_named(item, &self.key)).for_each(|item| item.clone_from(&own));
+            for item in items.iter_mut().filter(|item| self.is_named(item, &self.key)) {
+                item.clone_from(&own);
+            }
         } else {
             items.insert(self.insertion_point(&items), own);
         }

@@ -199,7 +199,9 @@ mod tests {
 
     fn assert_ascending(compare: fn(&str, &str) -> Ordering, versions: &[&str]) {
         for (i, a) in versions.iter().enumerate() {
-            versions.iter().enumerate().for_each(|(j, b)| assert_eq!(compare(a, b), i.cmp(&j), "{a} and {b}"));
+            for (j, b) in versions.iter().enumerate() {
+                assert_eq!(compare(a, b), i.cmp(&j), "{a} and {b}");
+            }
         }
     }
 

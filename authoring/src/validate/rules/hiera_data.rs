@@ -35,7 +35,9 @@ fn file(check: &mut Check) {
         }
         _ => None,
     };
-    fault.into_iter().for_each(|fault| check.report(Severity::Error, fault));
+    if let Some(fault) = fault {
+        check.report(Severity::Error, fault);
+    }
 }
 
 fn layer(check: &Check) -> LayerName {

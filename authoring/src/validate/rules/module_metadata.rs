@@ -20,7 +20,10 @@ pub const RULE: Rule = Rule {
 fn file(check: &mut Check) {
     let (Content::Metadata, Some(module)) = (&check.file.content, check.module()) else { return };
     let Some(metadata) = check.metadata() else {
-        return Metadata::read(&module.path).err().into_iter().for_each(|fault| check.report(Severity::Error, fault));
+        if let Err(fault) = Metadata::read(&module.path) {
+            check.report(Severity::Error, fault);
+        }
+        return;
     };
     let dependencies = metadata.dependencies.iter().filter_map(|it| Some((it.name.as_str(), unmet(check, it)?)));
     let faults: Vec<_> = misnamed(&metadata, module).into_iter().chain(dependencies).collect();

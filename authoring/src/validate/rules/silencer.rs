@@ -29,6 +29,8 @@ fn file(check: &mut Check) {
             }
             _ => source.at(Span { start: start as u32, end: source.line_span(number).end }),
         };
-        faults.into_iter().for_each(|fault| check.report(Severity::Warning, fault.at(place.clone())));
+        for fault in faults {
+            check.report(Severity::Warning, fault.at(place.clone()));
+        }
     }
 }

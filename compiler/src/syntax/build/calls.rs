@@ -50,7 +50,9 @@ impl Builder<'_> {
 
     pub(super) fn array(&mut self, pair: Pair) -> Result<ExprKind> {
         let items = self.items(pair)?;
-        items.iter().for_each(|item| self.check_value(item));
+        for item in &items {
+            self.check_value(item);
+        }
         Ok(ExprKind::Array(items))
     }
 

@@ -86,7 +86,9 @@ impl Builder<'_> {
         let mut parts = pair.into_inner();
         let exported = parts.take_if(Rule::exported).is_some();
         let query = parts.take_if(Rule::expression).map(|query| self.expression(query)).transpose()?;
-        query.iter().for_each(|query| self.check_query(query));
+        if let Some(query) = &query {
+            self.check_query(query);
+        }
         let attributes = self.attributes(parts)?;
         Ok(ExprKind::Collector(Box::new(Collector { type_name: type_name.clone(), exported, query, attributes })))
     }

@@ -229,7 +229,9 @@ fn index(tables: &[(&[Kind], Rows)]) -> Map<&'static str, Method> {
                 differs_in_puppet_3: None,
                 only_in: None,
             });
-            kinds.iter().for_each(|&kind| _ = method.bodies[kind as usize].get_or_insert((most, body)));
+            for &kind in *kinds {
+                method.bodies[kind as usize].get_or_insert((most, body));
+            }
         }
     }
     for (names, test) in old::DIFFERENCES {
