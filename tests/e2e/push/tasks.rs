@@ -113,7 +113,7 @@ fn a_task_fails_by_its_exit_code_or_its_error() {
 #[test]
 fn a_sensitive_parameter_is_in_no_output_command_line_or_file() {
     with_fleet(|fleet| {
-        let script = "#!/bin/sh\n{ cat /proc/[0-9]*/cmdline; find $TMPDIR -type f -exec cat {} +; } >$ROOT/seen\n\
+        let script = "#!/bin/sh\n{ cat /proc/[0-9]*/cmdline 2>&-; find $TMPDIR -type f -exec cat {} +; } >$ROOT/seen\n\
                       cat >&2; echo \"$PT_key\" >&2; echo '{\"_sensitive\": \"token\"}'";
         let metadata = json!({"parameters": {"key": {"type": "String[8]", "sensitive": true}}});
         add_task(&fleet.site, "init", &metadata, script);
