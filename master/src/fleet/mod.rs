@@ -128,7 +128,7 @@ impl Records<'_> {
         KnownSecrets::new(catalog, &self.code.loaded()).and_possible(twin.as_ref())
     }
 
-    /// The known secrets too, since an earlier release stored reports with them.
+    /// The known secrets too, since decoding a value may uncover one.
     fn hide_in(&self, report: &mut Report, catalog: Catalog, twin: Option<&Catalog>) -> Redaction {
         for event in report.resource_statuses.values_mut().flat_map(|status| &mut status.events) {
             decode(&mut event.previous_value, &event.message);

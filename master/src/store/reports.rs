@@ -7,11 +7,12 @@ use aws_lc_rs::digest::{SHA256, digest};
 use jiff::Timestamp;
 use kukla_compiler::loader::Environment;
 use kukla_model::Str;
+use kukla_model::catalog::Catalog;
 use kukla_model::report::{Report, Status};
 use serde::{Deserialize, Serialize};
 
 use super::index::reports::Received;
-use super::{Cause, Stage, State, Store, index, nodes, packed, standing};
+use super::{Cause, Stage, State, Store, index, nodes, packed, secrets, standing};
 use crate::db::Sql;
 use crate::params;
 
@@ -128,14 +129,18 @@ impl Store {
         rows.iter().map(|row| Ok((row.get(0)?, packed::parse(row.text(1)?.as_bytes())?))).collect()
     }
 
-    /// An earlier release may have stored it with secrets.
     pub(crate) fn report(&self, id: &str) -> Result<Option<(Run, Report)>> {
         let row = self.database.read(|sql| {
             let query = format!("SELECT summary, report FROM {}", all_runs(sql, "summary, report", "id = $1")?);
             sql.row(&query, params![id])
         })?;
         let Some(row) = row else { return Ok(None) };
-        Ok(Some((packed::parse(row.text(0)?.as_bytes())?, packed::read(&row.get::<Vec<u8>>(1)?)?)))
+        let mut report: Report = packed::read(&row.get::<Vec<u8>>(1)?)?;
+        if self.database.read(|sql| secrets::is_unredacted(sql, id))? {
+            let catalog = Catalog { holds_secrets: true, ..self.catalog_with_secrets(&report.host) };
+            secrets::hide_all_possible(catalog, &mut report);
+        }
+        Ok(Some((packed::parse(row.text(0)?.as_bytes())?, report)))
     }
 
     /// The last `hours` hours, the present one last.

@@ -15,8 +15,8 @@ use kukla_model::report::{Event, Level, Log, Report};
 use kukla_model::value::REDACTED;
 use kukla_model::{Map, Set, Str, Value};
 
-use super::{Cause, Store, packed};
-use crate::db::Sql;
+use super::{Cause, Store, index, packed};
+use crate::db::{self, Sql};
 use crate::params;
 
 pub struct KnownSecrets {
@@ -78,6 +78,18 @@ pub(super) fn has_unseen_catalog(sql: &mut dyn Sql, node: &str) -> anyhow::Resul
         UNION SELECT 1 WHERE NOT EXISTS (SELECT 1 FROM nodes WHERE name = $1 AND retired < last_heard)
             AND EXISTS (SELECT 1 FROM reports WHERE node = $1)";
     Ok(sql.row(query, params![node])?.is_some())
+}
+
+/// Database 3 stored reports with their secrets, and no producer. The catalog that knew those secrets may be gone.
+pub(super) fn is_unredacted(sql: &mut dyn Sql, report: &str) -> anyhow::Result<bool> {
+    let query = "SELECT 1 FROM reports WHERE id = $1 AND producer IS NULL";
+    Ok(db::version(sql)? < index::SINCE || sql.row(query, params![report])?.is_some())
+}
+
+pub(super) fn hide_all_possible(catalog: Catalog, report: &mut Report) {
+    let known = KnownSecrets::new(catalog, &[]);
+    known.hide_in(report);
+    known.and_possible(None).hide_in(report);
 }
 
 pub(super) fn is_quiet(report: &Report) -> bool {

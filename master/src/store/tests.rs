@@ -233,3 +233,28 @@ fn a_failure_and_the_chart_outlast_report_ttl() {
     assert_eq!(store.standing("a").unwrap().unwrap().cause().unwrap().message, "second");
     assert_eq!(store.hourly_runs(later, CHARTED_HOURS).unwrap().iter().map(|hour| hour.runs[0]).sum::<usize>(), 2);
 }
+
+#[test]
+fn a_report_from_database_3_shows_no_secret_that_has_left_the_catalog() {
+    let Fixture { store, .. } = &fixture();
+    compile(store, "a", 2, json!([]));
+    let message = "value changed 'absent' to 'u:walrus'";
+    let event = json!({"property": "value", "desired_value": "u:walrus", "message": message, "status": "success"});
+    let statuses =
+        json!({"Setting[db]": {"resource_type": "Setting", "title": "db", "changed": true, "events": [event]}});
+    let logs = json!([{"source": "/Stage[main]/Setting[db]/value", "message": message}]);
+    store.save_report(parsed(json!({"host": "a", "resource_statuses": statuses, "logs": logs})), &[]).unwrap();
+    let id = store.runs("a", 0, 1).unwrap().remove(0).id;
+    let shown = || [json!(store.report(&id).unwrap().unwrap().1), ask(store, "events {}"), ask(store, "reports {}")];
+    assert!(shown().iter().all(|it| it.to_string().contains("walrus")));
+
+    let as_migrated = |sql: &mut dyn crate::db::Sql| {
+        sql.execute("UPDATE reports SET producer = NULL", &[])?;
+        index::reports::remove(sql, std::slice::from_ref(&id))?;
+        index::note(sql, index::Part::LatestReports, &id)
+    };
+    store.database.write(as_migrated).unwrap();
+    for text in shown().map(|it| it.to_string()) {
+        assert!(text.contains("value changed") && !text.contains("walrus"), "{text}");
+    }
+}

@@ -63,3 +63,9 @@ CREATE TABLE node_code (
     plugins_time BIGINT,
     PRIMARY KEY (environment, node)
 );
+
+-- Reports with no producer were stored with their secrets. They are indexed again, with more hidden.
+DELETE FROM events WHERE report IN (SELECT id FROM reports WHERE producer IS NULL);
+DELETE FROM indexed_reports WHERE id IN (SELECT id FROM reports WHERE producer IS NULL);
+INSERT INTO unindexed SELECT CASE WHEN received = report_time THEN 'latest reports' ELSE 'reports' END, id
+    FROM reports LEFT JOIN nodes ON name = node WHERE producer IS NULL ON CONFLICT DO NOTHING;

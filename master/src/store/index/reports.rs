@@ -12,7 +12,7 @@ use crate::db::{Param, Sql};
 use crate::params;
 use crate::store::nodes::label;
 use crate::store::puppetdb::wire;
-use crate::store::{KnownSecrets, Run, packed, secrets};
+use crate::store::{Run, packed, secrets};
 
 pub struct Received<'a> {
     pub id: &'a str,
@@ -33,10 +33,8 @@ pub(super) fn add_stored(sql: &mut dyn Sql, id: &str) -> Result<()> {
         catalog = stored.and_then(|it| packed::read(&it).ok()).unwrap_or(Catalog { holds_secrets: true, ..catalog });
     }
     catalog.holds_secrets |= packed::parse::<Run>(row.text(3)?.as_bytes())?.holds_secrets;
-    catalog.holds_secrets |= secrets::has_unseen_catalog(sql, &report.host)?;
-    let known = KnownSecrets::new(catalog, &[]);
-    known.hide_in(&mut report);
-    known.and_possible(None).hide_in(&mut report);
+    catalog.holds_secrets |= secrets::has_unseen_catalog(sql, &report.host)? || secrets::is_unredacted(sql, id)?;
+    secrets::hide_all_possible(catalog, &mut report);
     add(
         sql,
         &report,
