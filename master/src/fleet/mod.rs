@@ -134,11 +134,7 @@ impl Records<'_> {
             decode(&mut event.previous_value, &event.message);
             decode(&mut event.desired_value, &event.message);
         }
-        let known = KnownSecrets::new(catalog, &self.code.loaded());
-        known.hide_in(report);
-        let redaction = known.and_possible(twin);
-        redaction.hide_in(report);
-        redaction
+        KnownSecrets::new(catalog, &self.code.loaded()).hide_all_in(report, twin)
     }
 
     /// For a catalog that holds secrets: the same with stand-ins. What the two have in common is no secret.

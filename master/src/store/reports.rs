@@ -12,7 +12,7 @@ use kukla_model::report::{Report, Status};
 use serde::{Deserialize, Serialize};
 
 use super::index::reports::Received;
-use super::{Cause, Stage, State, Store, index, nodes, packed, secrets, standing};
+use super::{Cause, KnownSecrets, Stage, State, Store, index, nodes, packed, secrets, standing};
 use crate::db::Sql;
 use crate::params;
 
@@ -138,7 +138,7 @@ impl Store {
         let mut report: Report = packed::read(&row.get::<Vec<u8>>(1)?)?;
         if self.database.read(|sql| secrets::is_unredacted(sql, id))? {
             let catalog = Catalog { holds_secrets: true, ..self.catalog_with_secrets(&report.host) };
-            secrets::hide_all_possible(catalog, &mut report);
+            KnownSecrets::new(catalog, &[]).hide_all_in(&mut report, None);
         }
         Ok(Some((packed::parse(row.text(0)?.as_bytes())?, report)))
     }

@@ -86,12 +86,6 @@ pub(super) fn is_unredacted(sql: &mut dyn Sql, report: &str) -> anyhow::Result<b
     Ok(db::version(sql)? < index::SINCE || sql.row(query, params![report])?.is_some())
 }
 
-pub(super) fn hide_all_possible(catalog: Catalog, report: &mut Report) {
-    let known = KnownSecrets::new(catalog, &[]);
-    known.hide_in(report);
-    known.and_possible(None).hide_in(report);
-}
-
 pub(super) fn is_quiet(report: &Report) -> bool {
     let is_routine = |log: &Log| log.source == "Puppet" && matches!(log.level, Level::Info | Level::Notice);
     report.resource_statuses.is_empty() && report.logs.iter().all(is_routine)
@@ -135,6 +129,14 @@ impl KnownSecrets {
                 log.message = without_old_lines(&log.message);
             }
         }
+    }
+
+    /// Hides these and the possible ones, and returns the rule that it used.
+    pub fn hide_all_in(self, report: &mut Report, twin: Option<&Catalog>) -> Redaction {
+        self.hide_in(report);
+        let redaction = self.and_possible(twin);
+        redaction.hide_in(report);
+        redaction
     }
 
     /// `twin` is the node's catalog with stand-ins. Without it, any value of a catalog that holds secrets may be one.

@@ -12,7 +12,7 @@ use crate::db::{Param, Sql};
 use crate::params;
 use crate::store::nodes::label;
 use crate::store::puppetdb::wire;
-use crate::store::{Run, packed, secrets};
+use crate::store::{KnownSecrets, Run, packed, secrets};
 
 pub struct Received<'a> {
     pub id: &'a str,
@@ -34,7 +34,7 @@ pub(super) fn add_stored(sql: &mut dyn Sql, id: &str) -> Result<()> {
     }
     catalog.holds_secrets |= packed::parse::<Run>(row.text(3)?.as_bytes())?.holds_secrets;
     catalog.holds_secrets |= secrets::has_unseen_catalog(sql, &report.host)? || secrets::is_unredacted(sql, id)?;
-    secrets::hide_all_possible(catalog, &mut report);
+    KnownSecrets::new(catalog, &[]).hide_all_in(&mut report, None);
     add(
         sql,
         &report,
